@@ -1,0 +1,103 @@
+// The command line, the table and the JSON.
+#include <cstdio>
+#include <iostream>
+#include <map>
+
+#include "benchmarks/bench.hpp"
+#include "kernels/core/error.hpp"
+
+namespace cudaimage::bench {
+namespace {
+
+constexpr const char* kUsage =
+    "usage: cudaimage-bench [--frames FOLDER] [--only 'PATTERN|PATTERN'] [--json FILE]\n"
+    "  --frames  photographs named NAME-720p.jpg, NAME-1080p.jpg and NAME-4k.jpg (default: a generated "
+    "scene)\n"
+    "  --only    shell patterns for the names of the rows to run, as in 'median*'\n"
+    "  --json    also write the rows to FILE\n";
+
+constexpr const char* kUnitNames[] = {"us", "/s", "MB", "%"};
+constexpr const char* kTableLine = "%-58s %4s %9s %9s %9s %7s %9s %8s %-6s %s\n";
+
+std::multimap<int, void (*)(Bench&)>& sections() {
+  static std::multimap<int, void (*)(Bench&)> registered;
+  return registered;
+}
+
+std::string number(std::optional<double> value, const char* missing) {
+  if (!value) return missing;
+  char text[32];
+  std::snprintf(text, sizeof text, *value < 100 ? "%.2f" : "%.0f", *value);
+  return text;
+}
+
+// Above 1 when ours is the better figure.
+std::optional<double> lead(const Row& row, std::optional<double> other) {
+  if (!other) return std::nullopt;
+  return row.unit == Unit::PerSecond ? row.ours / *other : *other / row.ours;
+}
+
+void write_json(const std::string& path, const std::string& gpu, const std::vector<Row>& rows) {
+  std::ofstream file(path);
+  file << R"({"gpu": ")" << gpu << R"(", "rows": [)";
+  for (const Row& row : rows) {
+    file << (&row == rows.data() ? "\n" : ",\n") << R"(  {"name": ")" << row.name << R"(", "unit": ")"
+         << kUnitNames[static_cast<int>(row.unit)] << R"(", "ours": )" << number(row.ours, "null")
+         << R"(, "rotating": )" << number(row.rotating, "null") << R"(, "peer_name": ")" << row.peer_name
+         << R"(", "peer": )" << number(row.peer, "null") << R"(, "ratio": )"
+         << number(lead(row, row.peer), "null") << R"(, "floor": )" << number(row.floor, "null")
+         << R"(, "bar": )" << number(row.bar, "null") << "}";
+  }
+  file << "\n]}\n";
+  if (!file.flush()) throw std::runtime_error("cannot write " + path);
+}
+
+int run(std::map<std::string, std::string>& options) {
+  cudaDeviceProp gpu{};
+  check_cuda(cudaGetDeviceProperties(&gpu, 0), "cudaGetDeviceProperties");
+  Bench bench(options["--frames"], options["--only"]);
+  std::printf("%s\n", gpu.name);
+  std::printf(kTableLine, "work", "unit", "ours", "rotating", "peer", "ratio", "floor", "bar", "", "peer is");
+  int failures = 0;
+  for (const auto& [order, section] : sections()) {
+    try {
+      section(bench);
+    } catch (const std::exception& failure) {
+      std::cerr << "error: " << failure.what() << "\n";
+      ++failures;
+    }
+  }
+  if (!options["--json"].empty()) write_json(options["--json"], gpu.name, bench.rows());
+  return failures == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+Section::Section(int order, void (*run)(Bench&)) { sections().emplace(order, run); }
+
+void Bench::report(Row row) {
+  const auto cell = [](std::optional<double> value) { return number(value, "-"); };
+  std::printf(kTableLine, row.name.c_str(), kUnitNames[static_cast<int>(row.unit)], cell(row.ours).c_str(),
+              cell(row.rotating).c_str(), cell(row.peer).c_str(), cell(lead(row, row.peer)).c_str(),
+              cell(row.floor).c_str(), cell(row.bar).c_str(),
+              lead(row, row.bar).value_or(1) < 1 ? "MISSED" : "", row.peer ? row.peer_name.c_str() : "");
+  std::fflush(stdout);
+  rows_.push_back(std::move(row));
+}
+
+}  // namespace cudaimage::bench
+
+int main(int argc, char** argv) try {
+  std::map<std::string, std::string> options = {{"--frames", ""}, {"--only", ""}, {"--json", ""}};
+  for (int index = 1; index < argc; index += 2) {
+    if (!options.contains(argv[index]) || index + 1 == argc) {
+      std::cerr << cudaimage::bench::kUsage;
+      return 2;
+    }
+    options[argv[index]] = argv[index + 1];
+  }
+  return cudaimage::bench::run(options);
+} catch (const std::exception& failure) {
+  std::cerr << "error: " << failure.what() << "\n";
+  return 1;
+}

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "kernels/core/format.hpp"
+#include "kernels/core/math.hpp"
+
+namespace cudaimage {
+
+enum class ColorMatrix { Bt601, Bt709, Bt2020, Smpte240m, Fcc };
+
+// The default is JFIF's.
+struct Colorimetry {
+  ColorMatrix matrix = ColorMatrix::Bt601;  // read for YUV only
+  bool full_range = true;
+  bool chroma_left = false;  // chroma sits on its first luma column, not between the columns
+  bool chroma_top = false;   // likewise for rows
+
+  bool operator==(const Colorimetry&) const = default;
+};
+
+// An affine map between two 8-bit colour encodings, in 16.16 fixed point.
+struct ColorTransform {
+  int32_t rows[3][4];  // three factors, then the offset with the rounding half in it
+
+  CUDAIMAGE_HOST_DEVICE int apply(int component, int first, int second, int third) const {
+    const int32_t* row = rows[component];
+    return clamp((row[0] * first + row[1] * second + row[2] * third + row[3]) >> 16, 0, 255);
+  }
+};
+
+// Grey counts as YUV with neutral chroma: its second and third inputs are ignored.
+ColorTransform color_transform(ColorModel from_model, const Colorimetry& from, ColorModel to_model,
+                               const Colorimetry& to);
+
+}  // namespace cudaimage

@@ -1,0 +1,87 @@
+#include "kernels/core/format.hpp"
+
+namespace cudaimage {
+namespace {
+
+constexpr FormatInfo planar_yuv(Format format, const char* name, int u, int v, int shift_x, int shift_y) {
+  return {format,
+          name,
+          ColorModel::Yuv,
+          1,
+          3,
+          3,
+          false,
+          {{{0, 0, 1, 0, 0}, {u, 0, 1, shift_x, shift_y}, {v, 0, 1, shift_x, shift_y}}}};
+}
+
+constexpr FormatInfo two_plane_yuv(Format format, const char* name, int u, int v) {
+  return {format, name, ColorModel::Yuv, 1,
+          2,      3,    false,           {{{0, 0, 1, 0, 0}, {1, u, 2, 1, 1}, {1, v, 2, 1, 1}}}};
+}
+
+constexpr FormatInfo packed_yuv(Format format, const char* name, int y, int u, int v) {
+  return {format, name, ColorModel::Yuv, 1,
+          1,      3,    false,           {{{0, y, 2, 0, 0}, {0, u, 4, 1, 0}, {0, v, 4, 1, 0}}}};
+}
+
+constexpr FormatInfo grey(Format format, const char* name, int bytes) {
+  return {format, name, ColorModel::Grey, bytes, 1, 1, false, {{{0, 0, bytes, 0, 0}}}};
+}
+
+// The name spells the byte order.
+constexpr FormatInfo packed_rgb(Format format, const char* name) {
+  const std::string_view order = name;
+  const int step = static_cast<int>(order.size());
+  FormatInfo info{format, name, ColorModel::Rgb, 1, 1, step, order.find('A') != std::string_view::npos, {}};
+  for (int offset = 0; offset < step; ++offset) {
+    const size_t color = std::string_view("RGB").find(order[offset]);
+    info.components[color == std::string_view::npos ? 3 : color] = {0, offset, step, 0, 0};
+  }
+  return info;
+}
+
+// In the order of the enumeration.
+constexpr std::array kFormats = {
+    planar_yuv(Format::I420, "I420", 1, 2, 1, 1),
+    planar_yuv(Format::YV12, "YV12", 2, 1, 1, 1),
+    two_plane_yuv(Format::NV12, "NV12", 0, 1),
+    two_plane_yuv(Format::NV21, "NV21", 1, 0),
+    planar_yuv(Format::Y42B, "Y42B", 1, 2, 1, 0),
+    planar_yuv(Format::Y444, "Y444", 1, 2, 0, 0),
+    planar_yuv(Format::Y41B, "Y41B", 1, 2, 2, 0),
+    packed_yuv(Format::YUY2, "YUY2", 0, 1, 3),
+    packed_yuv(Format::UYVY, "UYVY", 1, 0, 2),
+    packed_yuv(Format::YVYU, "YVYU", 0, 3, 1),
+    grey(Format::GRAY8, "GRAY8", 1),
+    grey(Format::GRAY16_LE, "GRAY16_LE", 2),
+    grey(Format::F32LE, "F32LE", 4),
+    packed_rgb(Format::RGB, "RGB"),
+    packed_rgb(Format::BGR, "BGR"),
+    packed_rgb(Format::RGBA, "RGBA"),
+    packed_rgb(Format::BGRA, "BGRA"),
+    packed_rgb(Format::RGBx, "RGBx"),
+    packed_rgb(Format::BGRx, "BGRx"),
+    packed_rgb(Format::xRGB, "xRGB"),
+    packed_rgb(Format::xBGR, "xBGR"),
+    FormatInfo{Format::RGBP,
+               "RGBP",
+               ColorModel::Rgb,
+               1,
+               3,
+               3,
+               false,
+               {{{0, 0, 1, 0, 0}, {1, 0, 1, 0, 0}, {2, 0, 1, 0, 0}}}},
+};
+
+}  // namespace
+
+const FormatInfo& format_info(Format format) { return kFormats[static_cast<size_t>(format)]; }
+
+std::optional<Format> format_from_name(std::string_view name) {
+  for (const FormatInfo& info : kFormats) {
+    if (name == info.name) return info.format;
+  }
+  return std::nullopt;
+}
+
+}  // namespace cudaimage

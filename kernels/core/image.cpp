@@ -1,0 +1,73 @@
+#include "kernels/core/image.hpp"
+
+#include <algorithm>
+
+namespace cudaimage {
+namespace {
+
+int subsampled(int length, int shift) { return divide_up(length, 1 << shift); }
+
+}  // namespace
+
+ComponentView ImageView::component(int index) const {
+  const ComponentInfo& part = info().components[index];
+  const Plane& plane = planes[part.plane];
+  return {plane.data + part.offset, plane.stride, part.step, subsampled(width, part.shift_x),
+          subsampled(height, part.shift_y)};
+}
+
+size_t ImageView::row_bytes(int plane) const {
+  size_t bytes = 0;
+  for (const ComponentInfo& part : info().components) {
+    if (part.plane == plane) bytes = std::max(bytes, size_t(subsampled(width, part.shift_x)) * part.step);
+  }
+  return bytes;
+}
+
+int ImageView::rows(int plane) const {
+  for (const ComponentInfo& part : info().components) {
+    if (part.plane == plane) return subsampled(height, part.shift_y);
+  }
+  return 0;
+}
+
+int ImageView::black(int component) const {
+  if (component == 3) return 0;
+  if (info().model == ColorModel::Yuv && component > 0) return 128;
+  if (colorimetry.full_range) return 0;
+  return info().sample_bytes == 2 ? 16 << 8 : 16;
+}
+
+ImageView ImageView::crop(const Rectangle& area) const {
+  ImageView cropped = *this;
+  cropped.width = area.width;
+  cropped.height = area.height;
+  for (int index = 0; index < info().component_count; ++index) {
+    const ComponentInfo& part = info().components[index];
+    cropped.planes[part.plane].data =
+        component(index).at(area.x >> part.shift_x, area.y >> part.shift_y) - part.offset;
+  }
+  return cropped;
+}
+
+ImageLayout ImageLayout::aligned(Format format, int width, int height, size_t row_alignment) {
+  const ImageView shape{format, width, height};
+  ImageLayout layout{format, width, height};
+  for (int plane = 0; plane < shape.info().plane_count; ++plane) {
+    const size_t stride = round_up(shape.row_bytes(plane), row_alignment);
+    layout.offsets[plane] = layout.size;
+    layout.strides[plane] = static_cast<ptrdiff_t>(stride);
+    layout.size += stride * shape.rows(plane);
+  }
+  return layout;
+}
+
+ImageView ImageLayout::view(uint8_t* base, const Colorimetry& colorimetry) const {
+  ImageView image{format, width, height, {}, colorimetry};
+  for (int plane = 0; plane < image.info().plane_count; ++plane) {
+    image.planes[plane] = {base + offsets[plane], strides[plane]};
+  }
+  return image;
+}
+
+}  // namespace cudaimage

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/core/colorimetry.hpp"
+#include "kernels/core/format.hpp"
+#include "kernels/core/math.hpp"
+
+namespace cudaimage {
+
+// One of Y, U, V, R, G, B or A, as a grey picture of its own size.
+struct ComponentView {
+  uint8_t* data;
+  ptrdiff_t stride;
+  int step;  // bytes between samples
+  int width, height;
+
+  CUDAIMAGE_HOST_DEVICE uint8_t* at(int x, int y) const { return data + y * stride + ptrdiff_t{x} * step; }
+};
+
+struct Plane {
+  uint8_t* data = nullptr;
+  ptrdiff_t stride = 0;
+};
+
+struct Rectangle {
+  int x = 0, y = 0, width = 0, height = 0;
+
+  bool operator==(const Rectangle&) const = default;
+};
+
+// Pixels that someone else owns, in the memory of the backend that is given the view.
+//
+// Planes and strides are aligned to a sample and no more, though 16 bytes is the usual and fast case.
+// An operation writes only the bytes of its rows. On the device it may read any aligned 16 bytes that
+// hold one of them.
+struct ImageView {
+  Format format = Format::GRAY8;
+  int width = 0, height = 0;
+  std::array<Plane, kMaxPlanes> planes{};
+  Colorimetry colorimetry{};
+
+  const FormatInfo& info() const { return format_info(format); }
+  ComponentView component(int index) const;
+  size_t row_bytes(int plane) const;
+  int rows(int plane) const;
+
+  // A component's value in black. Alpha and padding give 0.
+  int black(int component) const;
+
+  // The corner lies on the chroma grid.
+  ImageView crop(const Rectangle& area) const;
+};
+
+// Where the planes of a picture lie in one block of memory.
+struct ImageLayout {
+  Format format = Format::GRAY8;
+  int width = 0, height = 0;
+  std::array<size_t, kMaxPlanes> offsets{};
+  std::array<ptrdiff_t, kMaxPlanes> strides{};
+  size_t size = 0;
+
+  // The default suits the kernels.
+  static ImageLayout aligned(Format format, int width, int height, size_t row_alignment = 128);
+
+  ImageView view(uint8_t* base, const Colorimetry& colorimetry = {}) const;
+  bool operator==(const ImageLayout&) const = default;
+};
+
+}  // namespace cudaimage

@@ -1,0 +1,15 @@
+kernel_modules += {
+  'core': {
+    'host': files(
+      'buffer.cpp',
+      'colorimetry.cpp',
+      'error.cpp',
+      'format.cpp',
+      'image.cpp',
+      'launch.cpp',
+      'parallel.cpp',
+      'stream.cpp',
+    ),
+    'cuda': files('probe.cu'),
+  },
+}

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+namespace cudaimage {
+
+// Calls work(begin, end) on ranges that cover [0, count), on all cores, and returns when they are done.
+// A range holds at least `grain` items, but for the last. An exception from `work` reaches the caller.
+void parallel_for(int count, int grain, const std::function<void(int begin, int end)>& work);
+
+}  // namespace cudaimage
+
+// Compiles a CPU loop for AVX2 as well, and picks when the library loads. ThreadSanitizer is not up by then.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define CUDAIMAGE_VECTORIZED __attribute__((target_clones("arch=x86-64-v3", "default")))
+#else
+#define CUDAIMAGE_VECTORIZED
+#endif

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "kernels/core/border.hpp"
+#include "kernels/core/image.hpp"
+#include "kernels/core/workspace.hpp"
+
+namespace cudaimage {
+
+inline constexpr int kMaxMedianRadius = 63;
+
+struct MedianSettings {
+  int radius_x = 1, radius_y = 1;  // 0 to kMaxMedianRadius
+  Border border = Border::Replicate;
+  bool luma_only = false;  // copy U and V; no effect on other colour models
+};
+
+// The exact median of each component. The pictures have one size and one of kFilterFormats, and do not
+// overlap.
+void median(const ImageView& input, const ImageView& output, const MedianSettings& settings,
+            Workspace& workspace);
+
+}  // namespace cudaimage

@@ -1,0 +1,33 @@
+# Each folder adds an entry: {'host': C++ files, 'cuda': CUDA files, 'uses': other modules besides core}.
+kernel_modules = {}
+subdir('core')
+subdir('color')
+subdir('median')
+subdir('bilateral')
+subdir('downscale')
+subdir('jpeg')
+
+kernel_deps = {}
+foreach name, module : kernel_modules
+  uses = [cuda_runtime_dep, jpeg_dep]
+  foreach other : module.get('uses', []) + (name == 'core' ? [] : ['core'])
+    uses += kernel_deps[other]
+  endforeach
+  library = static_library(
+    name,
+    module['host'],
+    module['cuda'].length() > 0 ? cuda_compiler.process(module['cuda']) : [],
+    include_directories: project_root,
+    dependencies: uses,
+    gnu_symbol_visibility: 'hidden',
+    pic: true,
+  )
+  kernel_deps += {
+    name: declare_dependency(link_with: library, include_directories: project_root, dependencies: uses),
+  }
+endforeach
+
+kernels_dep = []
+foreach name, module_dep : kernel_deps
+  kernels_dep += module_dep
+endforeach

@@ -1,0 +1,66 @@
+# nvcc is driven directly: Meson 1.0's CUDA support neither tracks headers nor links the runtime statically.
+if get_option('nvcc') != ''
+  nvcc = find_program(get_option('nvcc'))
+else
+  nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc')
+endif
+
+nvcc_file = run_command('realpath', nvcc.full_path(), check: true).stdout().strip()
+cuda_root = fs.parent(fs.parent(nvcc_file))
+cuda_include_args = []
+cuda_library_dirs = []
+foreach root : [cuda_root / 'targets' / host_machine.cpu_family() + '-linux', cuda_root]
+  if cuda_include_args.length() == 0 and root != '/usr' and fs.exists(root / 'include/cuda_runtime.h')
+    cuda_include_args = ['-isystem' + root / 'include']
+    cuda_library_dirs = [root / 'lib64', root / 'lib']
+  endif
+endforeach
+
+cuda_headers_dep = declare_dependency(compile_args: cuda_include_args, dependencies: dependency('threads'))
+cuda_runtime_dep = declare_dependency(
+  dependencies: [
+    cuda_headers_dep,
+    cpp.find_library('cudart_static', dirs: cuda_library_dirs, static: true),
+    cpp.find_library('dl'),
+    cpp.find_library('rt'),
+  ],
+)
+
+cuda_architectures = get_option('gpu_architectures')
+if cuda_architectures.length() == 0
+  known = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
+  # Code for x.0 runs on every x.y, so Ada runs Ampere's.
+  foreach architecture : ['75', '80', '90', '100', '120']
+    if 'sm_' + architecture in known
+      cuda_architectures += architecture
+    endif
+  endforeach
+endif
+
+nvcc_args = [
+  '-std=c++20',
+  '-O3',
+  '--expt-relaxed-constexpr',
+  '-ccbin=' + cpp.cmd_array()[-1],
+  '-Xcompiler=-fPIC,-fvisibility=hidden,-fno-strict-aliasing,-Wall,-Wextra,-Wno-unknown-pragmas',
+  '-Xfatbin=-compress-all',
+  '-I' + meson.project_source_root(),
+]
+foreach architecture : cuda_architectures
+  nvcc_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)
+endforeach
+# PTX of the first architecture serves future GPUs, and lets CUDA_FORCE_PTX_JIT=1 test its code on any GPU.
+nvcc_args += '-gencode=arch=compute_@0@,code=compute_@0@'.format(cuda_architectures[0])
+if get_option('werror')
+  nvcc_args += ['--Werror=all-warnings', '-Xcompiler=-Werror']
+endif
+if get_option('debug')
+  nvcc_args += '-lineinfo'
+endif
+
+cuda_compiler = generator(
+  nvcc,
+  output: '@PLAINNAME@.o',
+  depfile: '@PLAINNAME@.d',
+  arguments: nvcc_args + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+)

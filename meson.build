@@ -1,0 +1,21 @@
+project(
+  'gst-cudaimage',
+  'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+fs = import('fs')
+project_root = include_directories('.')
+jpeg_dep = dependency('libjpeg')
+# Kernels read pixels through wider types, on the host too.
+add_project_arguments('-fno-strict-aliasing', '-Wno-unknown-pragmas', language: 'cpp')
+
+subdir('kernels/toolkit')
+subdir('kernels')
+subdir('plugin')
+subdir('tests')
+subdir('benchmarks')

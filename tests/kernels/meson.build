@@ -1,0 +1,31 @@
+# Each folder adds an entry: {'sources': test files, 'modules': the kernel modules under test}.
+kernel_tests = {}
+subdir('core')
+subdir('median')
+subdir('bilateral')
+subdir('downscale')
+subdir('decode')
+subdir('encode')
+
+foreach name, suite : kernel_tests
+  cases = static_library(
+    name + '-cases',
+    suite['sources'],
+    dependencies: [gtest_dep, test_support_dep],
+    override_options: ['optimization=1'],
+  )
+  native = []
+  emulated = []
+  foreach module : suite['modules']
+    native += kernel_deps[module]
+    emulated += emulated_deps.get(module, [])
+  endforeach
+
+  program = executable(name + '-test', link_whole: cases, dependencies: [gtest_dep, test_support_dep, native])
+  test(name, program, suite: 'kernels', protocol: 'gtest', timeout: 600)
+
+  if emulated.length() > 0
+    program = executable(name + '-emulated-test', link_whole: cases, dependencies: [gtest_dep, test_support_dep, emulated])
+    test(name + '-emulated', program, env: {'GST_CUDAIMAGE_BACKEND': 'cuda'}, suite: 'emulated', protocol: 'gtest', timeout: 600)
+  endif
+endforeach

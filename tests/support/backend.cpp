@@ -1,0 +1,31 @@
+#include "tests/support/backend.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <stdexcept>
+#include <string_view>
+
+namespace emulator {
+[[gnu::weak]] int lane();
+}
+
+namespace cudaimage::test {
+
+Backend backend() {
+  const char* variable = std::getenv("GST_CUDAIMAGE_BACKEND");
+  const std::string_view wanted = variable ? variable : "auto";
+  if (wanted == "cpu") return Backend::Cpu;
+  int devices = 0;
+  if (cudaGetDeviceCount(&devices) == cudaSuccess && devices > 0) return Backend::Cuda;
+  if (wanted == "cuda") throw std::runtime_error("GST_CUDAIMAGE_BACKEND=cuda, but there is no CUDA device");
+  return Backend::Cpu;
+}
+
+bool emulated() { return emulator::lane != nullptr; }
+
+int rounds(int usual) {
+  const char* percent = std::getenv("CUDAIMAGE_TEST_ROUNDS");
+  return percent ? std::max(1, static_cast<int>(usual * std::atof(percent) / 100)) : usual;
+}
+
+}  // namespace cudaimage::test

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "kernels/core/stream.hpp"
+
+namespace cudaimage::test {
+
+// What GST_CUDAIMAGE_BACKEND names; without it, CUDA if there is a device. Throws if it names CUDA in vain.
+Backend backend();
+
+// Whether the kernels run in the emulator, where large pictures take too long.
+bool emulated();
+
+// CUDAIMAGE_TEST_ROUNDS percent of `usual`, at least 1: fewer under compute-sanitizer, more for a soak.
+int rounds(int usual);
+
+}  // namespace cudaimage::test

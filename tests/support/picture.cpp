@@ -1,0 +1,120 @@
+#include "tests/support/picture.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+namespace cudaimage::test {
+namespace {
+
+int read_sample(const uint8_t* at, int bytes) { return bytes == 1 ? at[0] : at[0] | at[1] << 8; }
+
+void write_sample(uint8_t* at, int bytes, int value) {
+  at[0] = static_cast<uint8_t>(value);
+  if (bytes == 2) at[1] = static_cast<uint8_t>(value >> 8);
+}
+
+// value_at(component, x, y) gives each sample.
+template <class ValueAt>
+void fill(const ImageView& image, ValueAt value_at) {
+  const FormatInfo& info = image.info();
+  for (int index = 0; index < info.component_count; ++index) {
+    const ComponentView part = image.component(index);
+    for (int y = 0; y < part.height; ++y) {
+      for (int x = 0; x < part.width; ++x)
+        write_sample(part.at(x, y), info.sample_bytes, value_at(index, x, y));
+    }
+  }
+}
+
+}  // namespace
+
+ImageLayout random_layout(Random& random, Format format, int width, int height) {
+  ImageLayout layout = ImageLayout::aligned(format, width, height);
+  if (random() % 2 == 0) return layout;
+  const ImageView shape{format, width, height};
+  const int unit = shape.info().sample_bytes;
+  layout.size = 0;
+  for (int plane = 0; plane < shape.info().plane_count; ++plane) {
+    layout.offsets[plane] = layout.size + random_int(random, 0, 8) * unit;
+    layout.strides[plane] = static_cast<ptrdiff_t>(shape.row_bytes(plane)) + random_int(random, 0, 8) * unit;
+    layout.size =
+        layout.offsets[plane] + layout.strides[plane] * (shape.rows(plane) - 1) + shape.row_bytes(plane);
+  }
+  return layout;
+}
+
+Picture::Picture(const ImageLayout& layout, const Colorimetry& colorimetry)
+    : layout_(layout), colorimetry_(colorimetry), bytes_(layout.size, kPoison) {}
+
+bool Picture::padding_intact() const {
+  Picture padding_only = *this;
+  copy_on_host(padding_only.view(), Picture(layout_).view());
+  return std::ranges::all_of(padding_only.bytes_, [](uint8_t byte) { return byte == kPoison; });
+}
+
+int sample(const ImageView& image, int component, int x, int y) {
+  return read_sample(image.component(component).at(x, y), image.info().sample_bytes);
+}
+
+void set_sample(const ImageView& image, int component, int x, int y, int value) {
+  write_sample(image.component(component).at(x, y), image.info().sample_bytes, value);
+}
+
+void fill_noise(const ImageView& image, Random& random) {
+  fill(image, [&](int, int, int) { return static_cast<int>(random() & 0xffff); });
+}
+
+void fill_scene(const ImageView& image, Random& random) {
+  const FormatInfo& info = image.info();
+  const float scale = info.sample_bytes == 2 ? 257 : 1;
+  const uint32_t seed = random();
+  fill(image, [&](int index, int column, int row) {
+    const int x = column << info.components[index].shift_x;
+    const int y = row << info.components[index].shift_y;
+    const uint32_t patch = ((x + y / 3) / 97 * 7919U + (y + x / 5) / 61 * 104729U + seed) * 2654435761U;
+    const bool chroma = info.model == ColorModel::Yuv && index > 0;
+    const float tint = static_cast<float>(patch >> (8 + 5 * index) & 31) - 16;
+    const float shade = static_cast<float>(patch >> 25) - 64 + 40 * std::sin(x * 0.011F + y * 0.007F);
+    const float texture = (patch >> 4 & 3) * 6 * std::sin(x * 0.9F + (patch & 7) * y * 0.21F);
+    const float noise = static_cast<float>(random() % 1024) / 128 - 4;
+    const float value = 128 + (chroma ? 2 * tint + noise / 2 : tint + shade + texture + noise);
+    return static_cast<int>(std::clamp(value, 0.0F, 255.0F) * scale);
+  });
+}
+
+std::string difference(const ImageView& actual, const ImageView& expected, int tolerance) {
+  const FormatInfo& info = expected.info();
+  if (actual.width != expected.width || actual.height != expected.height) return "the sizes differ";
+  for (int index = 0; index < std::min(info.component_count, actual.info().component_count); ++index) {
+    const ComponentView ours = actual.component(index);
+    const ComponentView right = expected.component(index);
+    if (ours.width != right.width || ours.height != right.height) return "the subsampling differs";
+    for (int y = 0; y < right.height; ++y) {
+      for (int x = 0; x < right.width; ++x) {
+        const int got = read_sample(ours.at(x, y), info.sample_bytes);
+        const int wanted = read_sample(right.at(x, y), info.sample_bytes);
+        if (std::abs(got - wanted) <= tolerance) continue;
+        return std::string(info.name) + " " + std::to_string(expected.width) + "x" +
+               std::to_string(expected.height) + ", component " + std::to_string(index) + " at (" +
+               std::to_string(x) + ", " + std::to_string(y) + "): " + std::to_string(got) + " instead of " +
+               std::to_string(wanted);
+      }
+    }
+  }
+  return {};
+}
+
+BackendPicture::BackendPicture(const Picture& picture, Stream& stream)
+    : host_(picture), stream_(stream), buffer_(stream.image_memory(), picture.bytes().size()) {
+  stream_.copy(buffer_.data(), host_.bytes().data(), host_.bytes().size());
+  stream_.synchronize();
+}
+
+const Picture& BackendPicture::download() {
+  stream_.copy(host_.bytes().data(), buffer_.data(), host_.bytes().size());
+  stream_.synchronize();
+  return host_;
+}
+
+}  // namespace cudaimage::test

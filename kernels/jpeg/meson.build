@@ -1,2 +1,3 @@
+kernel_modules += {'jpeg': {'host': files('libjpeg.cpp', 'tables.cpp'), 'cuda': []}}
 subdir('decode')
 subdir('encode')

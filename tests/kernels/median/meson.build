@@ -1,0 +1,1 @@
+kernel_tests += {'median': {'sources': files('median_test.cpp'), 'modules': ['median']}}

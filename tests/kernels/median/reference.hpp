@@ -1,0 +1,71 @@
+// The median by its definition, for the tests and the benchmark.
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "kernels/median/median.hpp"
+#include "tests/support/picture.hpp"
+
+namespace cudaimage::test {
+
+// The positions that a window reads along one axis; -1 for black.
+inline std::vector<int> window_positions(int centre, int radius, int length, Border border) {
+  std::vector<int> positions;
+  for (int offset = -radius; offset <= radius; ++offset) {
+    int position = centre + offset;
+    while (border == Border::Reflect && length > 1 && (position < 0 || position >= length)) {
+      position = position < 0 ? -position : 2 * (length - 1) - position;
+    }
+    const int nearest = std::clamp(position, 0, length - 1);
+    positions.push_back(border == Border::Zero && nearest != position ? -1 : nearest);
+  }
+  return positions;
+}
+
+// Whether `value` is the median of the window at x, y: neither side of it holds more than half the samples.
+inline bool is_median(int value, const ImageView& input, int component, int x, int y,
+                      const MedianSettings& settings) {
+  const ComponentView view = input.component(component);
+  const bool wide = input.info().sample_bytes == 2;
+  const int black = input.black(component);
+  const std::vector<int> columns = window_positions(x, settings.radius_x, view.width, settings.border);
+  const std::vector<int> rows = window_positions(y, settings.radius_y, view.height, settings.border);
+  size_t below = 0, above = 0;
+  for (const int row : rows) {
+    for (const int column : columns) {
+      const uint8_t* bytes = row < 0 || column < 0 ? nullptr : view.at(column, row);
+      const int neighbour = bytes ? bytes[0] | (wide ? bytes[1] << 8 : 0) : black;
+      below += neighbour < value;
+      above += neighbour > value;
+    }
+  }
+  return std::max(below, above) <= rows.size() * columns.size() / 2;
+}
+
+// Empty if `output` is the median of `input`; else where it first is not. Where checking every sample would
+// read more than `budget` samples a component, it checks an even spread of them, and the last.
+inline std::string median_fault(const ImageView& input, const ImageView& output,
+                                const MedianSettings& settings, int64_t budget = 30'000'000) {
+  for (int component = 0; component < input.info().component_count; ++component) {
+    const bool copied = settings.luma_only && input.info().model == ColorModel::Yuv && component > 0;
+    const MedianSettings window = copied ? MedianSettings{0, 0} : settings;
+    const ComponentView view = input.component(component);
+    const int64_t count = int64_t{view.width} * view.height;
+    int64_t step = 1 + count * (2 * window.radius_x + 1) * (2 * window.radius_y + 1) / budget;
+    while (std::gcd(step, view.width) != 1) ++step;  // so that every column has its turn
+    for (int64_t index = count - 1; index >= 0; index -= step) {
+      const int x = static_cast<int>(index % view.width);
+      const int y = static_cast<int>(index / view.width);
+      const int value = sample(output, component, x, y);
+      if (is_median(value, input, component, x, y, window)) continue;
+      return std::to_string(value) + " is not the median of component " + std::to_string(component) + " at " +
+             std::to_string(x) + ", " + std::to_string(y);
+    }
+  }
+  return {};
+}
+
+}  // namespace cudaimage::test

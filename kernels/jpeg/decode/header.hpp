@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "kernels/core/format.hpp"
+#include "kernels/jpeg/decode/frame.hpp"
 #include "kernels/jpeg/metadata.hpp"
 
 namespace cudaimage::jpeg {
@@ -27,6 +28,7 @@ enum class Quirk {
 };
 using QuirkSet = std::bitset<static_cast<size_t>(Quirk::Count)>;
 const char* describe(Quirk quirk);
+inline void note(QuirkSet& quirks, Quirk quirk) { quirks.set(static_cast<size_t>(quirk)); }
 
 inline constexpr int kMaxScans = 500;
 inline constexpr size_t kMaxFileBytes = size_t{512} << 20;
@@ -38,6 +40,7 @@ struct Header {
   bool full_range = true;                 // false with ffmpeg's CS=ITU601 comment
   Metadata metadata;
   QuirkSet quirks;
+  ColorSpace color_space = ColorSpace::Grey;
 };
 
 // Reads one file's markers, and checks the limits before any memory is taken. Throws UnusableFile.

@@ -1,0 +1,1 @@
+kernel_tests += {'decode': {'sources': files('corpus_test.cpp'), 'modules': ['jpeg-decode']}}

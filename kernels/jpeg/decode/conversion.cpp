@@ -1,0 +1,146 @@
+#include "kernels/jpeg/decode/conversion.hpp"
+
+#include <utility>
+
+namespace cudaimage::jpeg {
+namespace {
+
+constexpr int kOne = 1 << 16, kHalf = 1 << 15, kCenter = 128;
+
+constexpr int fixed(double value) { return static_cast<int>(value * kOne + 0.5); }
+
+// Both have libjpeg's constants and rounding, which differ from the exact ones in the last bit.
+constexpr ColorTransform kJfifToRgb = {{
+    {kOne, 0, fixed(1.402), kHalf - kCenter* fixed(1.402)},
+    {kOne, -fixed(0.34414), -fixed(0.71414), kHalf + kCenter*(fixed(0.34414) + fixed(0.71414))},
+    {kOne, fixed(1.772), 0, kHalf - kCenter* fixed(1.772)},
+}};
+constexpr ColorTransform kRgbToJfif = {{
+    {fixed(0.299), fixed(0.587), fixed(0.114), kHalf},
+    {-fixed(0.16874), -fixed(0.33126), kHalf, kCenter* kOne + kHalf - 1},
+    {kHalf, -fixed(0.41869), -fixed(0.08131), kCenter* kOne + kHalf - 1},
+}};
+
+bool has_luma(const Header& header) {
+  return header.color_space == ColorSpace::Grey || header.color_space == ColorSpace::YCbCr;
+}
+
+Target turned(const ComponentView& view, Orientation turn) {
+  using enum Orientation;
+  Target target{view.data, view.step, view.stride, view.width, view.height};
+  if (turn == MirrorHorizontally || turn == Rotate180 || turn == Rotate90 || turn == Transverse) {
+    target.origin = target.at(view.width - 1, 0);
+    target.step_x = -target.step_x;
+  }
+  if (turn == MirrorVertically || turn == Rotate180 || turn == Rotate270 || turn == Transverse) {
+    target.origin = target.at(0, view.height - 1);
+    target.step_y = -target.step_y;
+  }
+  if (swaps_sides(turn)) {
+    std::swap(target.step_x, target.step_y);
+    std::swap(target.width, target.height);
+  }
+  return target;
+}
+
+// Grows a plane to the picture's size divided by `reduction_x` and `reduction_y`.
+Upsampler upsampler(const Frame& frame, const Planes& planes, int index, int reduction_x = 1,
+                    int reduction_y = 1) {
+  using enum Upsampler::Method;
+  const Component& component = frame.components[index];
+  Upsampler result{planes[index],
+                   Repeat,
+                   component.sampling_x * reduction_x,
+                   frame.max_sampling_x,
+                   component.sampling_y * reduction_y,
+                   frame.max_sampling_y};
+  const auto grows_by = [&](int across, int down) {
+    return result.from_x * across == result.to_x && result.from_y * down == result.to_y;
+  };
+  const bool wide_enough = component.width > 2;
+  if (grows_by(1, 1)) result.method = None;
+  if (grows_by(1, 2)) result.method = TriangleDown;
+  if (grows_by(2, 1) && wide_enough) result.method = TriangleAcross;
+  if (grows_by(2, 2) && wide_enough) result.method = TriangleBoth;
+  return result;
+}
+
+RgbSource rgb_source(const Header& header, const Frame& frame, const Planes& planes) {
+  RgbSource source{header.color_space, {}, kJfifToRgb};
+  for (int index = 0; index < frame.component_count; ++index)
+    source.planes[index] = upsampler(frame, planes, index);
+  if (!header.full_range) {
+    source.to_rgb = color_transform(ColorModel::Yuv, {.full_range = false}, ColorModel::Rgb, {});
+  }
+  return source;
+}
+
+ComponentConversion plan_component(const Header& header, const Frame& frame, const Planes& planes,
+                                   const ImageView& output, Orientation turn, int index) {
+  using Input = ComponentConversion::Input;
+  const ComponentInfo& part = output.info().components[index];
+  ComponentConversion result{.input = has_luma(header) ? Input::Neutral : Input::Rgb,
+                             .plane = {},
+                             .component = index,
+                             .width = frame.width,
+                             .height = frame.height,
+                             .box_width = 1 << (swaps_sides(turn) ? part.shift_y : part.shift_x),
+                             .box_height = 1 << (swaps_sides(turn) ? part.shift_x : part.shift_y),
+                             .target = turned(output.component(index), turn)};
+  if (!has_luma(header) || index >= frame.component_count) return result;
+
+  // A plane that the file has already reduced is not enlarged only to be reduced again.
+  const Component& component = frame.components[index];
+  const int reduction_x =
+      frame.max_sampling_x % (component.sampling_x * result.box_width) ? 1 : result.box_width;
+  const int reduction_y =
+      frame.max_sampling_y % (component.sampling_y * result.box_height) ? 1 : result.box_height;
+  result.input = Input::Plane;
+  result.plane = upsampler(frame, planes, index, reduction_x, reduction_y);
+  result.width = divide_up(frame.width, reduction_x);
+  result.height = divide_up(frame.height, reduction_y);
+  result.box_width /= reduction_x;
+  result.box_height /= reduction_y;
+  return result;
+}
+
+}  // namespace
+
+bool is_own_plane(const Header& header, const Frame& frame, const ImageView& output, Orientation turn,
+                  int index) {
+  const FormatInfo& format = output.info();
+  if (turn != Orientation::Upright || !has_luma(header) || format.model == ColorModel::Rgb) return false;
+  if (index >= frame.component_count || index >= format.component_count) return false;
+  const ComponentInfo& part = format.components[index];
+  const Component& component = frame.components[index];
+  return part.step == 1 && component.sampling_x << part.shift_x == frame.max_sampling_x &&
+         component.sampling_y << part.shift_y == frame.max_sampling_y;
+}
+
+RgbConversion plan_rgb_conversion(const Header& header, const Frame& frame, const Planes& planes,
+                                  const ImageView& output, Orientation turn) {
+  const FormatInfo& format = output.info();
+  ComponentView pixels = output.component(0);
+  pixels.data = output.planes[0].data;
+  uint32_t byte_order = 0;
+  for (int index = 0; index < format.component_count; ++index)
+    byte_order |= index << 4 * format.components[index].offset;
+  return {rgb_source(header, frame, planes),
+          turned(pixels, turn),
+          pixels.step,
+          byte_order,
+          turned(output.component(1), turn),
+          turned(output.component(2), turn)};
+}
+
+YuvConversion plan_yuv_conversion(const Header& header, const Frame& frame, const Planes& planes,
+                                  const ImageView& output, Orientation turn, bool skip_own_planes) {
+  YuvConversion result{rgb_source(header, frame, planes), kRgbToJfif, 0, {}};
+  for (int index = 0; index < output.info().component_count; ++index) {
+    if (skip_own_planes && is_own_plane(header, frame, output, turn, index)) continue;
+    result.components[result.component_count++] = plan_component(header, frame, planes, output, turn, index);
+  }
+  return result;
+}
+
+}  // namespace cudaimage::jpeg

@@ -1,0 +1,51 @@
+#include "kernels/jpeg/decode/decode.hpp"
+
+#include "kernels/jpeg/decode/cpu_decoder.hpp"
+
+namespace cudaimage::jpeg {
+namespace {
+
+const char* describe_damage(Finding finding) {
+  switch (finding) {
+    case Finding::RestartMarkerLost:
+      return "a restart marker is lost or out of order";
+    case Finding::CutShort:
+      return "the scan ends before its last block";
+    case Finding::ScanMissing:
+      return "a scan is missing or has a broken header";
+    case Finding::InvalidCode:
+      return "the scan is corrupt: it holds an invalid code";
+    case Finding::EndsOutOfStep:
+      return "the scan is corrupt: its data goes on after the last block";
+    case Finding::SpareBytes:
+    case Finding::Count:
+      break;
+  }
+  return "";
+}
+
+DecodeReport make_report(const FileLayout& layout, const Findings& in_data) {
+  const auto found = [&](Finding finding) { return layout.findings.has(finding) || in_data.has(finding); };
+  DecodeReport report{
+      .damage = {}, .cpu_fallback = !layout.frame.sequential_huffman(), .quirks = layout.quirks};
+  for (int index = 0; index < static_cast<int>(Finding::Count) && report.damage.empty(); ++index) {
+    if (found(static_cast<Finding>(index))) report.damage = describe_damage(static_cast<Finding>(index));
+  }
+  if (report.damage.empty() && found(Finding::SpareBytes)) note(report.quirks, Quirk::SpareBytes);
+  return report;
+}
+
+}  // namespace
+
+void start_decode(const Header& header, std::span<const uint8_t> file, const ImageView& output,
+                  Orientation turn, Workspace& workspace) {
+  if (workspace.stream().on_gpu()) throw std::runtime_error("the CUDA backend cannot decode JPEG yet");
+  workspace.state<CpuDecoder>().decode(header, file, output, turn);
+}
+
+DecodeReport finish_decode(Workspace& workspace) {
+  const CpuDecoder& decoder = workspace.state<CpuDecoder>();
+  return make_report(decoder.layout(), decoder.findings());
+}
+
+}  // namespace cudaimage::jpeg

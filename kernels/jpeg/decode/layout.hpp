@@ -1,0 +1,60 @@
+// Where the scans, restart intervals and data bytes of a file lie. Both backends decode from this.
+#pragma once
+
+#include <vector>
+
+#include "kernels/jpeg/decode/findings.hpp"
+#include "kernels/jpeg/decode/frame.hpp"
+#include "kernels/jpeg/decode/header.hpp"
+#include "kernels/jpeg/decode/segment_reader.hpp"
+
+namespace cudaimage::jpeg {
+
+// Short enough that a byte can count the stuffing in it, and a multiple of every vector width.
+inline constexpr uint32_t kMaxStretchBytes = 480;
+
+// Bytes of a scan without a marker among them. Those that do not follow an 0xFF in the stretch are data.
+struct Stretch {
+  uint32_t offset;  // in the file
+  uint16_t size, data_bytes;
+};
+
+// What lies between two restart markers; the whole scan if there are none.
+struct IntervalLayout {
+  uint32_t first_stretch = 0, stretch_count = 0;
+  uint32_t data_bytes = 0;
+  bool lost = true;  // no marker starts it
+};
+
+struct ScanLayout {
+  Scan scan;
+  size_t first_interval = 0;  // it has scan.interval_count() of them
+};
+
+// It keeps its memory from one file to the next.
+struct FileLayout {
+  Frame frame;
+  Findings findings;
+  QuirkSet quirks;
+
+  // The segments and scans that the pixels depend on, and how many of these parts each scan completes.
+  std::vector<ByteSpan> parts;
+  std::vector<size_t> parts_through_scan;
+
+  // Only for sequential Huffman files. Each component is in one scan, which may have lost all its intervals.
+  std::vector<ScanLayout> scans;
+  std::vector<IntervalLayout> intervals;
+  std::vector<Stretch> stretches;
+
+  // `file` has passed read_header.
+  void read(ByteSpan file);
+
+  std::span<const IntervalLayout> intervals_of(const ScanLayout& scan) const {
+    return std::span(intervals).subspan(scan.first_interval, scan.scan.interval_count());
+  }
+  std::span<const Stretch> stretches_of(const IntervalLayout& interval) const {
+    return std::span(stretches).subspan(interval.first_stretch, interval.stretch_count);
+  }
+};
+
+}  // namespace cudaimage::jpeg

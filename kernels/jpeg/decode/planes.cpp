@@ -1,0 +1,33 @@
+#include "kernels/jpeg/decode/planes.hpp"
+
+namespace cudaimage::jpeg {
+namespace {
+
+ptrdiff_t plane_stride(const Frame& frame, int index) {
+  constexpr int kRowAlignment = 32;
+  return round_up(frame.mcus_across() * frame.components[index].sampling_x * kBlockSide, kRowAlignment);
+}
+
+size_t plane_size(const Frame& frame, int index) {
+  return plane_stride(frame, index) * frame.mcus_down() * frame.components[index].sampling_y * kBlockSide;
+}
+
+}  // namespace
+
+size_t planes_size(const Frame& frame) {
+  size_t size = 0;
+  for (int index = 0; index < frame.component_count; ++index) size += plane_size(frame, index);
+  return size;
+}
+
+Planes planes_at(uint8_t* memory, const Frame& frame) {
+  Planes planes{};
+  for (int index = 0; index < frame.component_count; ++index) {
+    const Component& component = frame.components[index];
+    planes[index] = {memory, plane_stride(frame, index), 1, component.width, component.height};
+    memory += plane_size(frame, index);
+  }
+  return planes;
+}
+
+}  // namespace cudaimage::jpeg

@@ -1,0 +1,55 @@
+#include "kernels/jpeg/decode/segment_reader.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/jpeg/markers.hpp"
+
+namespace cudaimage::jpeg {
+namespace {
+
+// Codes below SOF0 are reserved, so they are stray or damaged bytes.
+bool is_structural(uint8_t code) { return code >= marker::kSof0 && !marker::is_restart(code); }
+
+MarkerPosition find_structural_marker(ByteSpan file, size_t offset) {
+  MarkerPosition found = find_marker(file, offset);
+  while (!is_structural(found.code)) found = find_marker(file, found.end);
+  return found;
+}
+
+}  // namespace
+
+MarkerPosition find_marker(ByteSpan file, size_t offset) {
+  while (offset < file.size()) {
+    const void* prefix = std::memchr(&file[offset], marker::kPrefix, file.size() - offset);
+    if (!prefix) break;
+    const size_t begin = static_cast<const uint8_t*>(prefix) - file.data();
+    offset = begin;
+    while (offset < file.size() && file[offset] == marker::kPrefix) ++offset;
+    if (offset == file.size()) return {begin, offset, marker::kEoi};
+    const uint8_t code = file[offset++];
+    if (code != marker::kStuffing) return {begin, offset, code};
+  }
+  return {file.size(), file.size(), marker::kEoi};
+}
+
+std::optional<Segment> SegmentReader::next() {
+  constexpr size_t kMarkerBytes = 2, kLengthBytes = 2;
+  const MarkerPosition found = find_structural_marker(file_, offset_);
+  const ByteSpan rest = file_.subspan(found.end);
+  if (marker::stands_alone(found.code) || rest.size() < kLengthBytes) return std::nullopt;
+  const size_t length = std::max<size_t>(big_endian16(rest, 0), kLengthBytes);
+  if (length > rest.size()) return std::nullopt;
+  skipped_bytes_ |= found.begin != offset_;
+  offset_ = found.end + length;
+  return Segment{found.code, file_.subspan(found.end - kMarkerBytes, kMarkerBytes + length),
+                 rest.subspan(kLengthBytes, length - kLengthBytes)};
+}
+
+ByteSpan SegmentReader::skip_scan() {
+  const size_t begin = offset_;
+  offset_ = find_structural_marker(file_, begin).begin;
+  return file_.subspan(begin, offset_ - begin);
+}
+
+}  // namespace cudaimage::jpeg

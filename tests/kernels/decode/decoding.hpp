@@ -1,0 +1,33 @@
+// Runs the decoder as its callers do.
+#pragma once
+
+#include <optional>
+
+#include "kernels/jpeg/decode/decode.hpp"
+#include "tests/support/picture.hpp"
+
+namespace cudaimage::test {
+
+struct Decoded {
+  Picture picture;
+  jpeg::DecodeReport report;
+};
+
+inline Decoded decode_into(const ImageLayout& layout, Workspace& workspace, std::span<const uint8_t> file,
+                           jpeg::Orientation turn = jpeg::Orientation::Upright) {
+  BackendPicture output(Picture(layout), workspace.stream());
+  jpeg::start_decode(jpeg::read_header(file), file, output.view(), turn, workspace);
+  const Picture& picture = output.download();
+  return {picture, jpeg::finish_decode(workspace)};
+}
+
+// Without a format, to the file's natural one.
+inline Decoded decode(Workspace& workspace, std::span<const uint8_t> file,
+                      std::optional<Format> format = Format::RGB) {
+  const jpeg::Header header = jpeg::read_header(file);
+  return decode_into(
+      ImageLayout::aligned(format.value_or(header.natural_format), header.width, header.height), workspace,
+      file);
+}
+
+}  // namespace cudaimage::test

@@ -3,6 +3,7 @@ test_support_dep = declare_dependency(
   link_with: static_library(
     'test-support',
     'backend.cpp',
+    'expected_jpeg.cpp',
     'picture.cpp',
     'reference_jpeg.cpp',
     include_directories: project_root,

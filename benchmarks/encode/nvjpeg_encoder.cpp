@@ -1,0 +1,97 @@
+#include "benchmarks/encode/nvjpeg_encoder.hpp"
+
+#if CUDAIMAGE_HAVE_NVJPEG
+#include <nvjpeg.h>
+
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+namespace cudaimage::bench {
+namespace {
+
+void check(nvjpegStatus_t status) {
+  if (status != NVJPEG_STATUS_SUCCESS)
+    throw std::runtime_error("nvJPEG's encoder failed: " + std::to_string(status));
+}
+
+nvjpegChromaSubsampling_t subsampling_of(Format format) {
+  if (format == Format::GRAY8) return NVJPEG_CSS_GRAY;
+  if (format == Format::Y444) return NVJPEG_CSS_444;
+  return format == Format::Y42B ? NVJPEG_CSS_422 : NVJPEG_CSS_420;
+}
+
+class NvjpegEncoder {
+ public:
+  NvjpegEncoder(const ImageView& image, const jpeg::EncodeSettings& settings)
+      : image_(image), file_(Memory::Pinned, size_t{2} * image.width * image.height) {
+    cudaStream_t stream = stream_.handle();
+    check(nvjpegCreateSimple(&library_));
+    check(nvjpegEncoderStateCreate(library_, &state_, stream));
+    check(nvjpegEncoderParamsCreate(library_, &parameters_, stream));
+    check(nvjpegEncoderParamsSetQuality(parameters_, settings.quality, stream));
+    check(nvjpegEncoderParamsSetOptimizedHuffman(parameters_, settings.optimize_huffman, stream));
+    check(nvjpegEncoderParamsSetSamplingFactors(parameters_, subsampling_of(image.format), stream));
+#if NVJPEG_VER_MAJOR >= 13
+    check(nvjpegEncoderParamsSetRestartInterval(parameters_, settings.restart_interval, stream));
+#endif
+    for (int plane = 0; plane < image.info().plane_count; ++plane) {
+      planes_.channel[plane] = image.planes[plane].data;
+      planes_.pitch[plane] = image.planes[plane].stride;
+    }
+  }
+  NvjpegEncoder(const NvjpegEncoder&) = delete;
+  NvjpegEncoder& operator=(const NvjpegEncoder&) = delete;
+
+  ~NvjpegEncoder() {
+    nvjpegEncoderParamsDestroy(parameters_);
+    nvjpegEncoderStateDestroy(state_);
+    nvjpegDestroy(library_);
+  }
+
+  std::span<const uint8_t> encode() {
+    check(start());
+    size_t size = file_.capacity();
+    check(nvjpegEncodeRetrieveBitstream(library_, state_, file_.data(), &size, stream_.handle()));
+    stream_.synchronize();
+    return {file_.data(), size};
+  }
+
+ private:
+  nvjpegStatus_t start() {
+    if (image_.format == Format::RGB) {
+      return nvjpegEncodeImage(library_, state_, parameters_, &planes_, NVJPEG_INPUT_RGBI, image_.width,
+                               image_.height, stream_.handle());
+    }
+#if NVJPEG_VER_MAJOR >= 13
+    if (image_.format == Format::NV12) {
+      return nvjpegEncode(library_, state_, parameters_, &planes_, NVJPEG_CSS_420, NVJPEG_INPUT_NV12,
+                          image_.width, image_.height, stream_.handle());
+    }
+#endif
+    return nvjpegEncodeYUV(library_, state_, parameters_, &planes_, subsampling_of(image_.format),
+                           image_.width, image_.height, stream_.handle());
+  }
+
+  ImageView image_;
+  Stream stream_{Backend::Cuda};
+  Buffer file_;
+  nvjpegImage_t planes_{};
+  nvjpegHandle_t library_ = nullptr;
+  nvjpegEncoderState_t state_ = nullptr;
+  nvjpegEncoderParams_t parameters_ = nullptr;
+};
+
+}  // namespace
+
+EncodeCall nvjpeg_encoder(const ImageView& image, const jpeg::EncodeSettings& settings) {
+  if (NVJPEG_VER_MAJOR < 13 && (image.format == Format::NV12 || settings.restart_interval > 0)) return {};
+  return [encoder = std::make_shared<NvjpegEncoder>(image, settings)] { return encoder->encode(); };
+}
+
+}  // namespace cudaimage::bench
+#else
+cudaimage::bench::EncodeCall cudaimage::bench::nvjpeg_encoder(const ImageView&, const jpeg::EncodeSettings&) {
+  return {};
+}
+#endif

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "kernels/jpeg/encode/encode.hpp"
+
+namespace cudaimage::bench {
+
+// Encodes one picture on the device into host memory, and waits for the file.
+using EncodeCall = std::function<std::span<const uint8_t>()>;
+
+// nvJPEG with a stream, a state and a pinned buffer of its own. It takes planar YUV, NV12, RGB and grey,
+// and converts no range or matrix. Empty without nvJPEG, or where this version lacks the format or setting.
+EncodeCall nvjpeg_encoder(const ImageView& image, const jpeg::EncodeSettings& settings);
+
+}  // namespace cudaimage::bench

@@ -1,0 +1,68 @@
+#include "kernels/jpeg/encode/encode.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+
+#include "kernels/jpeg/encode/convert.hpp"
+#include "kernels/jpeg/encode/gpu_coder.hpp"
+
+namespace cudaimage::jpeg {
+namespace {
+
+struct EncodeState {
+  explicit EncodeState(Stream& stream) : planes(stream.image_memory()) {}
+
+  Buffer planes;
+  encoder::Bytes opening;
+  encoder::LibjpegCoder cpu_coder;
+  std::span<const uint8_t> cpu_file;
+};
+
+void require_range(const char* name, int value, int least, int most) {
+  if (value >= least && value <= most) return;
+  throw std::invalid_argument(std::string("a JPEG's ") + name + " must be " + std::to_string(least) + " to " +
+                              std::to_string(most) + ", not " + std::to_string(value));
+}
+
+void validate(const ImageView& image, const EncodeSettings& settings) {
+  if (std::ranges::count(kEncoderFormats, image.format) == 0) {
+    throw std::invalid_argument(std::string("JPEG cannot hold ") + image.info().name + " samples");
+  }
+  require_range("width", image.width, 1, kMaxSide);
+  require_range("height", image.height, 1, kMaxSide);
+  require_range("quality", settings.quality, 0, 100);
+  require_range("restart interval", settings.restart_interval, 0, kMaxRestartInterval);
+}
+
+}  // namespace
+
+Subsampling natural_subsampling(Format format) {
+  const FormatInfo& info = format_info(format);
+  if (info.model == ColorModel::Grey) return Subsampling::Grey;
+  const ComponentInfo& chroma = info.components[1];
+  if (info.model == ColorModel::Rgb || chroma.shift_y > 0) return Subsampling::Yuv420;
+  constexpr Subsampling kByShift[] = {Subsampling::Yuv444, Subsampling::Yuv422, Subsampling::Yuv411};
+  return kByShift[chroma.shift_x];
+}
+
+void start_encode(const ImageView& image, const EncodeSettings& settings, const Metadata& metadata,
+                  Workspace& workspace) {
+  validate(image, settings);
+  auto& state = workspace.state<EncodeState>();
+  state.opening.clear();
+  encoder::write_opening(metadata, state.opening);
+  const encoder::Frame frame = encoder::prepare_frame(image, settings, state.planes, workspace.stream());
+  if (workspace.stream().on_gpu()) {
+    workspace.state<encoder::GpuCoder>().start(frame, settings, state.opening);
+  } else {
+    state.cpu_file = state.cpu_coder.code_planes(frame, settings, state.opening);
+  }
+}
+
+std::span<const uint8_t> finish_encode(Workspace& workspace) {
+  if (workspace.stream().on_gpu()) return workspace.state<encoder::GpuCoder>().finish();
+  return workspace.state<EncodeState>().cpu_file;
+}
+
+}  // namespace cudaimage::jpeg

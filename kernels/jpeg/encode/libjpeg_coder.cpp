@@ -1,0 +1,134 @@
+#include "kernels/jpeg/encode/libjpeg_coder.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+
+#include <jerror.h>
+
+namespace cudaimage::jpeg::encoder {
+namespace {
+
+constexpr size_t kSoiBytes = 2;
+constexpr int kMaxStripRows = 2 * kBlockSide;
+
+// libjpeg reads whole blocks, from planes of their own. Returns the plane's row if it is like that already.
+uint8_t* padded_row(const ComponentView& plane, int y, int padded_width, uint8_t* spare) {
+  uint8_t* row = plane.at(0, std::min(y, plane.height - 1));
+  if (plane.step == 1 && plane.width >= padded_width) return row;
+  const int width = std::min(plane.width, padded_width);
+  if (plane.step == 1) {
+    std::memcpy(spare, row, width);
+  } else {
+    for (int x = 0, step = plane.step; x < width; ++x) spare[x] = row[x * step];
+  }
+  std::fill(spare + width, spare + padded_width, spare[width - 1]);
+  return spare;
+}
+
+void copy_component(Compressor& jpeg, const Frame& frame, int component, const int16_t* coefficients,
+                    jvirt_barray_ptr array) {
+  const int across = frame.blocks_across_mcu(component);
+  const int down = frame.blocks_down_mcu(component);
+  const int first_in_mcu = component == 0 ? 0 : frame.luma_blocks() + component - 1;
+  for (int row = 0; row < frame.mcus_down * down; ++row) {
+    JBLOCKROW blocks = *jpeg.call(jpeg->mem->access_virt_barray, array, row, 1, TRUE);
+    for (int column = 0; column < frame.mcus_across; ++column) {
+      const size_t mcu = size_t{1} * (row / down) * frame.mcus_across + column;
+      const size_t block = mcu * frame.blocks_per_mcu() + first_in_mcu + row % down * across;
+      std::memcpy(blocks + column * across, coefficients + block * kBlockSize, across * sizeof(JBLOCK));
+    }
+  }
+}
+
+}  // namespace
+
+void LibjpegCoder::Destination::start_at(size_t offset) {
+  constexpr size_t kLeastRoom = 16384;
+  if (bytes.size() < offset + kLeastRoom) bytes.resize(offset + offset / 2 + kLeastRoom);
+  next_output_byte = bytes.data() + offset;
+  free_in_buffer = bytes.size() - offset;
+}
+
+boolean LibjpegCoder::Destination::grow(j_compress_ptr info) {
+  auto& destination = *static_cast<Destination*>(info->dest);
+  try {
+    destination.start_at(destination.bytes.size());
+    return TRUE;
+  } catch (const std::bad_alloc&) {
+    info->err->msg_code = JERR_OUT_OF_MEMORY;
+  }
+  info->err->error_exit(reinterpret_cast<j_common_ptr>(info));
+  return FALSE;
+}
+
+void LibjpegCoder::configure(Compressor& jpeg, const Frame& frame, const EncodeSettings& settings,
+                             const Bytes& opening) {
+  destination_.init_destination = destination_.term_destination = [](j_compress_ptr) {};
+  destination_.empty_output_buffer = Destination::grow;
+  destination_.start_at(opening.size() - kSoiBytes);  // the opening will replace libjpeg's SOI
+  jpeg->dest = &destination_;
+  jpeg->image_width = frame.width;
+  jpeg->image_height = frame.height;
+  jpeg->input_components = frame.component_count;
+  jpeg->in_color_space = frame.component_count == 1 ? JCS_GRAYSCALE : JCS_YCbCr;
+  jpeg.call(jpeg_set_defaults);
+  jpeg.call(jpeg_set_quality, settings.quality, TRUE);
+  jpeg->comp_info[0].h_samp_factor = frame.luma_across;
+  jpeg->comp_info[0].v_samp_factor = frame.luma_down;
+  jpeg->write_JFIF_header = FALSE;
+  jpeg->dct_method = JDCT_ISLOW;
+  jpeg->restart_interval = settings.restart_interval;
+  jpeg->optimize_coding = settings.optimize_huffman;
+  if (settings.progressive) jpeg.call(jpeg_simple_progression);
+}
+
+std::span<const uint8_t> LibjpegCoder::finish(Compressor& jpeg, const Bytes& opening) {
+  jpeg.call(jpeg_finish_compress);
+  std::ranges::copy(opening, destination_.bytes.begin());
+  return {destination_.bytes.data(), destination_.next_output_byte};
+}
+
+std::span<const uint8_t> LibjpegCoder::code_planes(const Frame& frame, const EncodeSettings& settings,
+                                                   const Bytes& opening) {
+  Compressor jpeg;  // a used one would keep its optimised tables
+  configure(jpeg, frame, settings, opening);
+  jpeg->raw_data_in = TRUE;
+  jpeg.call(jpeg_start_compress, TRUE);
+  JSAMPROW rows[3][kMaxStripRows];
+  JSAMPARRAY planes[] = {rows[0], rows[1], rows[2]};
+  for (int mcu_row = 0; mcu_row < frame.mcus_down; ++mcu_row) {
+    for (int index = 0; index < frame.component_count; ++index) {
+      const int width = jpeg->comp_info[index].width_in_blocks * kBlockSide;
+      const int height = frame.blocks_down_mcu(index) * kBlockSide;
+      strips_[index].resize(width * height);
+      for (int row = 0; row < height; ++row) {
+        rows[index][row] =
+            padded_row(frame.planes[index], mcu_row * height + row, width, &strips_[index][row * width]);
+      }
+    }
+    jpeg.call(jpeg_write_raw_data, planes, frame.luma_down * kBlockSide);
+  }
+  return finish(jpeg, opening);
+}
+
+std::span<const uint8_t> LibjpegCoder::code_coefficients(const Frame& frame, const int16_t* coefficients,
+                                                         const EncodeSettings& settings,
+                                                         const Bytes& opening) {
+  Compressor jpeg;
+  configure(jpeg, frame, settings, opening);
+  jvirt_barray_ptr arrays[3] = {};
+  for (int index = 0; index < frame.component_count; ++index) {
+    const int down = frame.blocks_down_mcu(index);
+    arrays[index] =
+        jpeg.call(jpeg->mem->request_virt_barray, JPOOL_IMAGE, FALSE,
+                  frame.mcus_across * frame.blocks_across_mcu(index), frame.mcus_down * down, down);
+  }
+  jpeg.call(jpeg_write_coefficients, arrays);
+  for (int index = 0; index < frame.component_count; ++index) {
+    copy_component(jpeg, frame, index, coefficients, arrays[index]);
+  }
+  return finish(jpeg, opening);
+}
+
+}  // namespace cudaimage::jpeg::encoder

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "kernels/jpeg/encode/segments.hpp"
+#include "kernels/jpeg/libjpeg.hpp"
+
+namespace cudaimage::jpeg::encoder {
+
+// What libjpeg-turbo does for the encoder: all coding on the CPU backend, and progressive scans on both.
+// Each call gives a whole file that starts with `opening`, valid until the next call.
+class LibjpegCoder {
+ public:
+  std::span<const uint8_t> code_planes(const Frame& frame, const EncodeSettings& settings,
+                                       const Bytes& opening);
+
+  // Takes what compute_coefficients wrote.
+  std::span<const uint8_t> code_coefficients(const Frame& frame, const int16_t* coefficients,
+                                             const EncodeSettings& settings, const Bytes& opening);
+
+ private:
+  // Grows as libjpeg fills it.
+  struct Destination : jpeg_destination_mgr {
+    Bytes bytes;
+
+    void start_at(size_t offset);
+    static boolean grow(j_compress_ptr info);
+  };
+
+  void configure(Compressor& jpeg, const Frame& frame, const EncodeSettings& settings, const Bytes& opening);
+  std::span<const uint8_t> finish(Compressor& jpeg, const Bytes& opening);
+
+  Destination destination_{};
+  Bytes strips_[3];
+};
+
+}  // namespace cudaimage::jpeg::encoder

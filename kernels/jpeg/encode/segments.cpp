@@ -1,0 +1,136 @@
+#include "kernels/jpeg/encode/segments.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <stdexcept>
+#include <string_view>
+
+#include "kernels/jpeg/markers.hpp"
+
+namespace cudaimage::jpeg::encoder {
+namespace {
+
+constexpr int kMaxWord = 65535;
+
+// Appends a segment, and keeps its length field up to date.
+class Segment {
+ public:
+  Segment(Bytes& file, uint8_t code) : file_(file), length_offset_(file.size() + 2) {
+    file.insert(file.end(), {marker::kPrefix, code, 0, 0});
+  }
+
+  Segment& bytes(std::span<const uint8_t> values) {
+    file_.insert(file_.end(), values.begin(), values.end());
+    const size_t length = file_.size() - length_offset_;
+    file_[length_offset_] = length >> 8;
+    file_[length_offset_ + 1] = length;
+    return *this;
+  }
+
+  Segment& byte(uint8_t value) { return bytes({&value, 1}); }
+  Segment& word(int value) { return byte(value >> 8).byte(value); }
+  Segment& long_word(int value) { return word(value >> 16).word(value); }
+  Segment& identifier(std::string_view name) {
+    return bytes({reinterpret_cast<const uint8_t*>(name.data()), name.size()}).byte(0);
+  }
+
+ private:
+  Bytes& file_;
+  size_t length_offset_;
+};
+
+// Without a unit, the densities are the pixel aspect ratio.
+void write_jfif(const Metadata& metadata, Bytes& file) {
+  constexpr int kVersion = 0x0101;
+  const int64_t width = std::max(metadata.pixel_aspect_width, 1);
+  const int64_t height = std::max(metadata.pixel_aspect_height, 1);
+  const int64_t larger = std::max(width, height);
+  const int64_t larger_density = std::min<int64_t>(larger / std::gcd(width, height), kMaxWord);
+  const auto density = [&](int64_t side) {
+    return std::max<int>((side * larger_density + larger / 2) / larger, 1);
+  };
+  Segment segment(file, marker::kApp0);
+  segment.identifier("JFIF").word(kVersion).byte(0).word(density(width)).word(density(height));
+  segment.byte(0).byte(0);  // no thumbnail
+}
+
+void write_exif(Orientation orientation, Bytes& file) {
+  constexpr int kBigEndianTiff = 0x4D4D002A;
+  constexpr int kDirectoryOffset = 8;
+  constexpr int kOrientationTag = 0x0112;
+  constexpr int kShortType = 3;
+  Segment segment(file, marker::kApp1);
+  segment.identifier("Exif").byte(0).long_word(kBigEndianTiff).long_word(kDirectoryOffset);
+  segment.word(1);  // one entry, of one value
+  segment.word(kOrientationTag).word(kShortType).long_word(1).word(static_cast<int>(orientation)).word(0);
+  segment.long_word(0);  // no further directory
+}
+
+void write_icc_profile(std::span<const uint8_t> profile, Bytes& file) {
+  constexpr size_t kChunkBytes = kMaxWord - 16;
+  const size_t chunks = divide_up(profile.size(), kChunkBytes);
+  if (chunks > UINT8_MAX) throw std::invalid_argument("the ICC profile is larger than a JPEG file can hold");
+  for (size_t chunk = 0; chunk < chunks; ++chunk) {
+    const std::span<const uint8_t> rest = profile.subspan(chunk * kChunkBytes);
+    Segment segment(file, marker::kApp2);
+    segment.identifier("ICC_PROFILE").byte(chunk + 1).byte(chunks);
+    segment.bytes(rest.first(std::min(rest.size(), kChunkBytes)));
+  }
+}
+
+void write_quant_table(int slot, int quality, Bytes& file) {
+  const QuantTable table = quant_table(slot, quality);
+  std::array<uint8_t, kBlockSize> steps{};
+  std::ranges::transform(kZigzag, steps.begin(), [&](int position) { return table[position]; });
+  Segment(file, marker::kDqt).byte(slot).bytes(steps);
+}
+
+void write_frame_header(const Frame& frame, Bytes& file) {
+  constexpr int kPrecision = 8;
+  Segment segment(file, marker::kSof0);
+  segment.byte(kPrecision).word(frame.height).word(frame.width).byte(frame.component_count);
+  for (int index = 0; index < frame.component_count; ++index) {
+    const int factors = frame.blocks_across_mcu(index) << 4 | frame.blocks_down_mcu(index);
+    segment.byte(index + 1).byte(factors).byte(table_slot(index));
+  }
+}
+
+void write_huffman_table(int slot, int table_class, const HuffmanSpec& spec, Bytes& file) {
+  Segment segment(file, marker::kDht);
+  segment.byte(table_class << 4 | slot).bytes(spec.counts);
+  segment.bytes(std::span(spec.symbols).first(spec.symbol_count()));
+}
+
+void write_scan_header(const Frame& frame, Bytes& file) {
+  Segment segment(file, marker::kSos);
+  segment.byte(frame.component_count);
+  for (int index = 0; index < frame.component_count; ++index) {
+    segment.byte(index + 1).byte(table_slot(index) << 4 | table_slot(index));
+  }
+  segment.byte(0).byte(kBlockSize - 1).byte(0);  // every bit of every coefficient
+}
+
+}  // namespace
+
+void write_opening(const Metadata& metadata, Bytes& file) {
+  file.push_back(marker::kPrefix);
+  file.push_back(marker::kSoi);
+  write_jfif(metadata, file);
+  if (metadata.orientation != Orientation::Upright) write_exif(metadata.orientation, file);
+  write_icc_profile(metadata.icc_profile, file);
+}
+
+void write_coding_segments(const Frame& frame, const EncodeSettings& settings, const HuffmanSpecs& specs,
+                           Bytes& file) {
+  for (int slot = 0; slot < frame.table_count(); ++slot) write_quant_table(slot, settings.quality, file);
+  write_frame_header(frame, file);
+  for (int slot = 0; slot < frame.table_count(); ++slot) {
+    for (int table_class : {kDcClass, kAcClass}) {
+      write_huffman_table(slot, table_class, specs.slots[slot][table_class], file);
+    }
+  }
+  if (settings.restart_interval > 0) Segment(file, marker::kDri).word(settings.restart_interval);
+  write_scan_header(frame, file);
+}
+
+}  // namespace cudaimage::jpeg::encoder

@@ -1,0 +1,211 @@
+#include <algorithm>
+#include <future>
+
+#include "tests/kernels/encode/fixture.hpp"
+#include "tests/support/reference_jpeg.hpp"
+
+namespace cudaimage::test {
+namespace {
+
+using jpeg::EncodeSettings;
+using jpeg::Subsampling;
+
+constexpr std::array kSubsamplings = {Subsampling::Auto,   Subsampling::Yuv420, Subsampling::Yuv422,
+                                      Subsampling::Yuv444, Subsampling::Yuv411, Subsampling::Grey};
+constexpr std::array kMatrices = {ColorMatrix::Bt601, ColorMatrix::Bt709, ColorMatrix::Bt2020,
+                                  ColorMatrix::Smpte240m, ColorMatrix::Fcc};
+
+template <class Value>
+Picture painted(const ImageLayout& layout, const Colorimetry& colorimetry, Value value) {
+  Picture picture(layout, colorimetry);
+  for (int index = 0; index < picture.view().info().component_count; ++index) {
+    const ComponentView plane = picture.view().component(index);
+    for (int y = 0; y < plane.height; ++y) {
+      for (int x = 0; x < plane.width; ++x) *plane.at(x, y) = value(index, x, y);
+    }
+  }
+  return picture;
+}
+
+class Encode : public EncodeFixture {
+ protected:
+  bool one_in(int count) { return random_int(random_, 1, count) == 1; }
+
+  EncodeSettings random_settings() {
+    return {.quality = random_int(random_, 0, 100),
+            .subsampling = one_in(2) ? Subsampling::Auto : random_choice(random_, kSubsamplings),
+            .restart_interval = one_in(2) ? 0 : random_int(random_, 1, one_in(2) ? 4 : 80),
+            .optimize_huffman = one_in(3)};
+  }
+
+  Picture random_picture(int longest_side, const Colorimetry& colorimetry = {}) {
+    const Format format = random_choice(random_, kEncoderFormats);
+    const int width = random_int(random_, 1, longest_side);
+    const int height = random_int(random_, 1, longest_side);
+    return one_in(3) ? noise(format, width, height, colorimetry) : scene(format, width, height, colorimetry);
+  }
+
+  static bool runs_large_pictures() { return !emulated() && rounds(100) >= 100; }
+};
+
+TEST_F(Encode, EqualsCjpegForRgbAndGrey) {
+  for (Format format : {Format::RGB, Format::GRAY8}) {
+    const Picture picture = scene(format, 203, 120);
+    EXPECT_EQ(file_difference(encode(picture), reference_encode(picture.view())), "");
+  }
+}
+
+TEST_F(Encode, TakesEveryFormatToEverySubsampling) {
+  for (int index = 0; index < rounds(kEncoderFormats.size()); ++index) {
+    const Picture picture =
+        noise(kEncoderFormats[index % kEncoderFormats.size()], 37 + index % 2, 22 + index % 3);
+    for (Subsampling subsampling : kSubsamplings) ASSERT_EQ(fault(picture, {.subsampling = subsampling}), "");
+  }
+}
+
+// Also more frames than a launch number counts.
+TEST_F(Encode, EqualsLibjpegOnRandomPicturesAndSettings) {
+  for (int round = 0; round < rounds(300); ++round) {
+    const Picture picture = random_picture(random_choice(random_, std::array{3, 20, 70, 220}));
+    ASSERT_EQ(fault(picture, random_settings()), "") << "round " << round;
+  }
+}
+
+TEST_F(Encode, ProgressiveEqualsLibjpeg) {
+  for (int round = 0; round < rounds(40); ++round) {
+    EncodeSettings settings = random_settings();
+    settings.progressive = !one_in(5);
+    ASSERT_EQ(fault(random_picture(150), settings), "") << "round " << round;
+  }
+}
+
+TEST_F(Encode, ConvertsEveryRangeAndMatrixUnlessToldNotTo) {
+  for (int round = 0; round < rounds(80); ++round) {
+    const Colorimetry colorimetry{random_choice(random_, kMatrices), one_in(3)};
+    EncodeSettings settings = random_settings();
+    settings.convert_color = !one_in(4);
+    ASSERT_EQ(fault(random_picture(50, colorimetry), settings), "") << "round " << round;
+  }
+}
+
+TEST_F(Encode, StudioColorBarsDecodeToTheirColors) {
+  struct Bar {
+    std::array<int, 3> bt709, rgb;
+  };
+  const Bar bars[] = {{{16, 128, 128}, {0, 0, 0}},
+                      {{235, 128, 128}, {255, 255, 255}},
+                      {{63, 102, 240}, {255, 0, 0}},
+                      {{173, 42, 26}, {0, 255, 0}},
+                      {{32, 240, 118}, {0, 0, 255}}};
+  for (const Bar& bar : bars) {
+    const Picture input = painted(ImageLayout::aligned(Format::NV12, 16, 16), {ColorMatrix::Bt709, false},
+                                  [&](int component, int, int) { return bar.bt709[component]; });
+    const Picture expected = painted(ImageLayout::aligned(Format::RGB, 16, 16), {},
+                                     [&](int component, int, int) { return bar.rgb[component]; });
+    EXPECT_EQ(difference(reference_decode(encode(input, {.quality = 100})).view(), expected.view(), 2), "");
+  }
+}
+
+// A tile codes 31, 47, 63 or 191 MCUs.
+TEST_F(Encode, RestartsAtAndAroundTileEdges) {
+  const std::pair<Format, int> cases[] = {
+      {Format::I420, 31}, {Format::Y42B, 47}, {Format::Y444, 63}, {Format::GRAY8, 191}};
+  for (int index = 0; index < rounds(4); ++index) {
+    const auto [format, tile_mcus] = cases[index % 4];
+    const Picture picture = scene(format, 250, 130);
+    for (int interval : {1, tile_mcus - 1, tile_mcus, tile_mcus + 1, 2 * tile_mcus, 65535}) {
+      ASSERT_EQ(fault(picture, {.restart_interval = interval}), "");
+    }
+  }
+}
+
+TEST_F(Encode, NoiseAtQuality100OutgrowsTheBufferAndFits) {
+  const Picture extremes = painted(ImageLayout::aligned(Format::Y444, 120, 72), {},
+                                   [&](int, int, int) { return one_in(2) ? 255 : 0; });
+  EXPECT_GT(encode(extremes, {.quality = 100}).size(), 120U * 72 * 3);
+  EXPECT_EQ(fault(extremes, {.quality = 100, .restart_interval = 1}), "");
+  EXPECT_EQ(fault(noise(Format::RGB, 200, 130), {100, Subsampling::Yuv444, 0, true}), "");
+}
+
+// The largest DC differences and AC values, the longest runs, and blocks of two bits.
+TEST_F(Encode, CodesExtremePatterns) {
+  using Pattern = int (*)(int, int, int);
+  const Pattern patterns[] = {
+      [](int, int, int) { return 0; },
+      [](int, int, int) { return 128; },
+      [](int, int x, int y) { return (x / 8 + y / 8) % 2 * 255; },
+      [](int, int x, int y) { return (x + y) % 2 * 255; },
+      [](int, int x, int y) { return ((x + 1) / 2 + (y + 1) / 2) % 2 * 255; },
+      [](int, int x, int y) { return 126 + (x + y) % 2 * 20; },
+  };
+  for (Pattern pattern : patterns) {
+    const Picture picture =
+        painted(ImageLayout::aligned(one_in(2) ? Format::GRAY8 : Format::I420, 136, 104), {}, pattern);
+    EXPECT_EQ(fault(picture, {.quality = 100}), "");
+    EXPECT_EQ(fault(picture, {.quality = 50, .optimize_huffman = true}), "");
+  }
+}
+
+// More tiles than one look-back covers, and counts so uneven that the longest codes must be shortened.
+TEST_F(Encode, EqualsLibjpegOnVideoFrames) {
+  if (rounds(100) < 100) GTEST_SKIP() << "too large for a short run";
+  EXPECT_EQ(fault(scene(Format::I420, 1920, 1080), {.quality = 97, .optimize_huffman = true}), "");
+  for (int round = 0; runs_large_pictures() && round < 12; ++round) {
+    EXPECT_EQ(fault(random_picture(2500), random_settings()), "");
+  }
+}
+
+TEST_F(Encode, TakesTheLongestSides) {
+  if (rounds(100) < 100) GTEST_SKIP() << "too large for a short run";
+  EXPECT_EQ(fault(noise(Format::GRAY8, 65500, 1)), "");
+  EXPECT_EQ(fault(noise(Format::RGB, 1, 65500), {.subsampling = Subsampling::Grey}), "");
+}
+
+TEST_F(Encode, TakesAHundredMegapixels) {
+  if (!runs_large_pictures()) GTEST_SKIP() << "too large for a short run";
+  const Picture picture =
+      painted(ImageLayout::aligned(Format::RGB, 12241, 8170), {},
+              [](int component, int x, int y) { return (x * y >> 9) + (x >> component); });
+  EXPECT_EQ(file_difference(encode(picture), reference_encode(picture.view())), "");
+}
+
+TEST_F(Encode, WorkspacesRunAtOnce) {
+  if (!runs_large_pictures()) GTEST_SKIP() << "needs real threads, and large frames to overlap";
+  const Picture picture = scene(Format::I420, 1920, 1080);
+  const Bytes expected = expected_jpeg(picture.view());
+  const auto count_wrong_files = [&] {
+    Workspace workspace(backend());
+    const BackendPicture input(picture, workspace.stream());
+    int wrong = 0;
+    for (int frame = 0; frame < (workspace.stream().on_gpu() ? 600 : 3); ++frame) {
+      jpeg::start_encode(input.view(), {}, {}, workspace);
+      workspace.stream().synchronize();
+      wrong += !std::ranges::equal(jpeg::finish_encode(workspace), expected);
+    }
+    return wrong;
+  };
+  std::array<std::future<int>, 8> threads;
+  for (auto& thread : threads) thread = std::async(std::launch::async, count_wrong_files);
+  for (auto& thread : threads) EXPECT_EQ(thread.get(), 0);
+}
+
+TEST_F(Encode, RefusesWhatJpegCannotHoldAndGoesOn) {
+  const auto refusal = [&](const Picture& picture, const EncodeSettings& settings) -> std::string {
+    try {
+      encode(picture, settings);
+    } catch (const std::invalid_argument& error) {
+      return error.what();
+    }
+    return "accepted";
+  };
+  const Picture small = noise(Format::GRAY8, 8, 8);
+  EXPECT_EQ(refusal(noise(Format::GRAY8, 65501, 1), {}), "a JPEG's width must be 1 to 65500, not 65501");
+  EXPECT_EQ(refusal(noise(Format::GRAY8, 1, 65501), {}), "a JPEG's height must be 1 to 65500, not 65501");
+  EXPECT_EQ(refusal(noise(Format::GRAY16_LE, 8, 8), {}), "JPEG cannot hold GRAY16_LE samples");
+  EXPECT_EQ(refusal(small, {.quality = 101}), "a JPEG's quality must be 0 to 100, not 101");
+  EXPECT_EQ(refusal(small, {.restart_interval = -1}), "a JPEG's restart interval must be 0 to 65535, not -1");
+  EXPECT_EQ(fault(small), "");
+}
+
+}  // namespace
+}  // namespace cudaimage::test

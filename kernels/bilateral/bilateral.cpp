@@ -1,0 +1,57 @@
+#include "kernels/bilateral/bilateral.hpp"
+
+#include "kernels/bilateral/arguments.hpp"
+#include "kernels/bilateral/bilateral_job.hpp"
+#include "kernels/core/unfiltered.hpp"
+
+namespace cudaimage {
+namespace {
+
+using namespace bilateral_detail;
+
+template <int kChannels>
+Job<kChannels> make_job(const ImageView& input, const ImageView& output, const BilateralSettings& settings) {
+  const FormatInfo& info = input.info();
+  Job<kChannels> job{};
+  job.layer_count = info.model == ColorModel::Yuv && !settings.luma_only ? 3 : 1;
+  for (int index = 0; index < job.layer_count * kChannels; ++index) {
+    Layer<kChannels>& layer = job.layers[index / kChannels];
+    layer.from[index % kChannels] = input.component(index);
+    layer.to[index % kChannels] = output.component(index);
+    layer.black = input.black(index);
+  }
+  if (info.component_count == 4) job.fourth = {input.component(3), output.component(3)};
+  job.sixteen_bits = info.sample_bytes == 2;
+  job.radius = settings.radius;
+  job.border = settings.border;
+  job.space_scale = whole_number_scale(settings.sigma_space);
+  job.color_scale = whole_number_scale(settings.sigma_color);
+  return job;
+}
+
+template <int kChannels>
+void run(const Job<kChannels>& job, Stream& stream) {
+  if (!stream.on_gpu()) return filter_on_cpu(job);
+  if (job.radius <= kMaxStripRadius<kChannels>) return filter_in_strips(job, stream);
+  filter_in_tiles(job, stream);
+}
+
+}  // namespace
+
+void bilateral(const ImageView& input, const ImageView& output, const BilateralSettings& settings,
+               Workspace& workspace) {
+  check_format("input", input, kFilterFormats);
+  check_output(output, input);
+  check_radius(settings.radius);
+  check_sigma("sigma-space", settings.sigma_space);
+  check_sigma("sigma-color", settings.sigma_color);
+
+  Stream& stream = workspace.stream();
+  if (settings.radius == 0) return stream.copy(output, input);
+  if (input.info().model == ColorModel::Rgb) return run(make_job<3>(input, output, settings), stream);
+  const GreyJob job = make_job<1>(input, output, settings);
+  copy_unfiltered_planes(output, input, job.layer_count, stream);
+  run(job, stream);
+}
+
+}  // namespace cudaimage

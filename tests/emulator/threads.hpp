@@ -127,3 +127,24 @@ template <class T>
 T atomicCAS(T* address, std::type_identity_t<T> expected, std::type_identity_t<T> value) {
   return emulator::exchange(address, *address == expected ? value : *address);
 }
+
+namespace emulator {
+
+// mma.sync.m8n8k16 of signed by unsigned bytes: lane 4g + t holds bytes 4t to 4t+3 of row g of the one matrix
+// and of column g of the other, and sums columns 2t and 2t+1 of row g. Sanitizers would only slow it down.
+[[gnu::no_sanitize("address", "undefined")]] inline void mma_m8n8k16_s8_u8(int& left, int& right,
+                                                                           uint32_t row_bytes,
+                                                                           uint32_t column_bytes) {
+  const auto* lanes =
+      reinterpret_cast<const uint64_t*>(&meet_warp(~0U, uint64_t{column_bytes} << 32 | row_bytes).values);
+  const uint64_t* row = lanes + lane() / 4 * 4;
+  const uint64_t* columns = lanes + lane() % 4 * 8;
+  for (int index = 0; index < 16; ++index) {
+    const int shift = index % 4 * 8;
+    const auto factor = static_cast<int8_t>(row[index / 4] >> shift);
+    left += factor * static_cast<uint8_t>(columns[index / 4] >> (32 + shift));
+    right += factor * static_cast<uint8_t>(columns[4 + index / 4] >> (32 + shift));
+  }
+}
+
+}  // namespace emulator

@@ -1,0 +1,44 @@
+// A conversion, as both backends carry it out.
+#pragma once
+
+#include "kernels/core/stream.hpp"
+
+namespace cudaimage::color {
+
+inline constexpr int kColors = 3;
+inline constexpr int kAlpha = 3;
+inline constexpr int kOpaque = 255;
+
+struct SourceComponent {
+  ComponentView view;
+  int shift_x, shift_y;
+};
+
+// The weights, in quarters, of the pixel before a chroma sample's first, of that one, and of the next.
+struct ChromaTaps {
+  int shift;
+  int quarters[3];
+};
+
+struct Conversion {
+  int width, height;
+  SourceComponent sources[kMaxComponents];  // grey stands in for its own chroma, which the transform ignores
+  bool keeps_alpha;
+  int wide_divisor;  // from 16 bits to 8; 0 for an 8-bit source
+  ColorTransform transform;
+  ComponentView targets[kMaxComponents];
+  int full_size_targets;  // the rest are subsampled chroma
+  bool subsampled;
+  ChromaTaps across, down;
+};
+
+CUDAIMAGE_HOST_DEVICE int narrowed(int wide_sample, int divisor) {
+  return clamp((wide_sample + divisor / 2) / divisor, 0, 255);
+}
+
+// From a sum with both directions' ChromaTaps.
+CUDAIMAGE_HOST_DEVICE int chroma_mean(int sixteenths) { return (sixteenths + 8) >> 4; }
+
+void convert_on_gpu(const Conversion& conversion, Stream& stream);
+
+}  // namespace cudaimage::color

@@ -1,0 +1,6 @@
+kernel_tests += {
+  'downscale': {
+    'sources': files('convert_test.cpp', 'downscale_test.cpp', 'reference.cpp'),
+    'modules': ['downscale'],
+  },
+}

@@ -1,0 +1,120 @@
+#include "kernels/downscale/downscale.hpp"
+
+#include <stdexcept>
+#include <string>
+
+#include "kernels/color/bars.hpp"
+#include "kernels/color/convert.hpp"
+#include "kernels/downscale/scaler.hpp"
+
+namespace cudaimage {
+namespace {
+
+using namespace scaling;
+
+// Grey has no chroma: its unused components have no shifts.
+const ComponentInfo& chroma_of(const ImageView& image) { return image.info().components[1]; }
+
+// Scales without changing colours, and keeps the plan while the task stays the same.
+class Resampler {
+ public:
+  explicit Resampler(Stream& stream) : stream_(stream), scratch_(stream) {}
+
+  void run(const ImageView& input, const Rectangle& area, const ImageView& output, ScaleMethod method) {
+    const Rectangle rest{area.x % (1 << chroma_of(input).shift_x), area.y % (1 << chroma_of(input).shift_y),
+                         area.width, area.height};
+    const ImageView source =
+        input.crop({area.x - rest.x, area.y - rest.y, rest.x + rest.width, rest.y + rest.height});
+    prepare({input.format, output.format, input.colorimetry, output.colorimetry, rest, output.width,
+             output.height, method});
+
+    Frame frame{};
+    for (size_t plane = 0; plane < plan_.planes.size(); ++plane) {
+      frame[plane] = {source.planes[plan_.planes[plane].source_plane], output.planes[plane]};
+    }
+    if (stream_.on_gpu() && plan_.halves() && halve_on_gpu(plan_, frame, stream_)) return;
+    if (!scaler_) scaler_ = make_scaler();
+    scaler_->run(frame, stream_);
+  }
+
+ private:
+  void prepare(const Task& task) {
+    if (task == task_) return;
+    scaler_.reset();
+    plan_ = make_plan(task);
+    task_ = task;
+  }
+
+  std::unique_ptr<Scaler> make_scaler() {
+    if (!stream_.on_gpu()) return make_cpu_scaler(plan_, scratch_);
+    if (plan_.like_pillow) return make_filter_scaler(plan_, scratch_, stream_);
+    if (auto tiled = make_tiled_sum_scaler(plan_, scratch_, stream_)) return tiled;
+    return make_long_sum_scaler(plan_, scratch_, stream_);
+  }
+
+  Stream& stream_;
+  Scratch scratch_;
+  Task task_;
+  Plan plan_;
+  std::unique_ptr<Scaler> scaler_;
+};
+
+struct DownscaleState {
+  explicit DownscaleState(Stream& stream) : resampler(stream), unconverted(stream.image_memory()) {}
+
+  Resampler resampler;
+  Buffer unconverted;
+};
+
+Rectangle checked_area(const std::optional<Rectangle>& wanted, const ImageView& image, const char* role) {
+  const Rectangle area = wanted.value_or(Rectangle{0, 0, image.width, image.height});
+  if (area.x < 0 || area.y < 0 || area.width < 1 || area.height < 1 || area.width > image.width - area.x ||
+      area.height > image.height - area.y) {
+    throw std::invalid_argument(std::string("the ") + role + " rectangle is empty or outside its picture");
+  }
+  return area;
+}
+
+bool same_colors(const ImageView& input, const ImageView& output) {
+  const bool has_matrix = output.info().model == ColorModel::Yuv;
+  return input.colorimetry.full_range == output.colorimetry.full_range &&
+         (!has_matrix || input.colorimetry.matrix == output.colorimetry.matrix);
+}
+
+// The format to scale into before converting. Chroma goes straight to the output's resolution, so halved
+// 4:2:0 gives RGB with a colour for every pixel.
+Format unconverted_format(const ImageView& input, const ImageView& output) {
+  if (input.info().model != ColorModel::Yuv) return input.format;
+  if (output.info().model == ColorModel::Grey) return Format::GRAY8;
+  if (chroma_of(output).shift_y > 0) return Format::I420;
+  return chroma_of(output).shift_x > 0 ? Format::Y42B : Format::Y444;
+}
+
+}  // namespace
+
+void downscale(const ImageView& input, const ImageView& output, const DownscaleSettings& settings,
+               Workspace& workspace) {
+  const Rectangle source = checked_area(settings.source, input, "source");
+  const Rectangle target = checked_area(settings.target, output, "target");
+  auto& state = workspace.state<DownscaleState>();
+  fill_bars(output, target, workspace);
+  const ImageView content = output.crop(target);
+
+  const Format format = unconverted_format(input, output);
+  if (same_colors(input, output) && (output.format == input.format || output.format == format)) {
+    return state.resampler.run(input, source, content, settings.method);
+  }
+  if (input.info().model != ColorModel::Yuv && source.width == target.width &&
+      source.height == target.height) {
+    return convert(input.crop(source), content, workspace);
+  }
+  const ImageLayout layout = ImageLayout::aligned(format, target.width, target.height);
+  state.unconverted.reserve(layout.size);
+  const ImageView unconverted =
+      layout.view(state.unconverted.data(), {input.colorimetry.matrix, input.colorimetry.full_range,
+                                             output.colorimetry.chroma_left, output.colorimetry.chroma_top});
+  state.resampler.run(input, source, unconverted, settings.method);
+  convert(unconverted, content, workspace);
+}
+
+}  // namespace cudaimage

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "kernels/core/image.hpp"
+#include "kernels/core/workspace.hpp"
+
+namespace cudaimage {
+
+// Area is the exact mean, halves rounded up. At 8 bits the three filters give Pillow's pixels; at 16 bits
+// they neither round nor clip between the two directions.
+enum class ScaleMethod { Area, Bilinear, Bicubic, Lanczos, Nearest };
+
+struct DownscaleSettings {
+  ScaleMethod method = ScaleMethod::Area;
+  std::optional<Rectangle> source{};  // the part of the input to read, at any corner
+  std::optional<Rectangle> target{};  // the part of the output that it fills, with bars on the chroma grid
+};
+
+// Scales by any ratio, up or down. The input has one of kFilterFormats. The output has the same format,
+// matrix and range, or any of kOutputFormats with any colorimetry. Throws std::invalid_argument for a
+// rectangle that is empty or outside its picture.
+void downscale(const ImageView& input, const ImageView& output, const DownscaleSettings& settings,
+               Workspace& workspace);
+
+// Scaling a chroma plane as a grey picture moves co-sited samples toward the centre of their luma pair, and
+// beyond a halving they end up nearer to it. An output with the siting given here is scaled that way; for
+// any other, chroma is moved to exactly where the output's colorimetry says.
+constexpr bool stays_cosited(bool cosited, int source_length, int target_length) {
+  return cosited && source_length <= int64_t{2} * target_length;
+}
+
+}  // namespace cudaimage

@@ -1,0 +1,116 @@
+#include "kernels/downscale/plan.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace cudaimage::scaling {
+namespace {
+
+// One component of one picture along one direction.
+struct Sampling {
+  int luma_length;
+  int factor;  // luma samples for each of its own
+  bool cosited;
+
+  int length(int luma_offset = 0) const { return divide_up(luma_offset + luma_length, factor); }
+
+  // How far its samples lie before the centre of their luma samples, in halves of one.
+  int lead() const { return cosited ? factor - 1 : 0; }
+};
+
+Axis as_grey_picture(int begin, int source_length, int target_length) {
+  const int64_t pitch = int64_t{2} * source_length;
+  return {begin, source_length, target_length, 0, pitch, int64_t{2} * target_length, pitch};
+}
+
+Axis make_axis(int luma_start, const Sampling& from, const Sampling& to) {
+  const int begin = luma_start / from.factor;
+  const int offset = luma_start % from.factor;
+  const bool keeps_siting =
+      to.factor == 1 || to.cosited == stays_cosited(from.cosited, from.luma_length, to.luma_length);
+  if (from.factor == to.factor && offset == 0 && keeps_siting) {
+    return as_grey_picture(begin, from.length(), to.length());
+  }
+  // Half a luma sample of either picture is a whole number of these units.
+  const int64_t source_half = to.luma_length;
+  const int64_t target_half = from.luma_length;
+  Axis axis{begin, from.length(offset), to.length()};
+  axis.origin = (2 * offset + from.lead()) * source_half - to.lead() * target_half;
+  axis.pitch = 2 * to.factor * target_half;
+  axis.unit = 2 * from.factor * source_half;
+  // Chroma that gains resolution is interpolated, not repeated: that is the mean over one source sample.
+  axis.footprint = to.factor < from.factor ? std::max(axis.pitch, axis.unit) : axis.pitch;
+  return axis;
+}
+
+Axis horizontal_axis(const Task& task, const ComponentInfo& from, const ComponentInfo& to) {
+  return make_axis(task.source.x, {task.source.width, 1 << from.shift_x, task.source_colorimetry.chroma_left},
+                   {task.target_width, 1 << to.shift_x, task.target_colorimetry.chroma_left});
+}
+
+Axis vertical_axis(const Task& task, const ComponentInfo& from, const ComponentInfo& to) {
+  return make_axis(task.source.y, {task.source.height, 1 << from.shift_y, task.source_colorimetry.chroma_top},
+                   {task.target_height, 1 << to.shift_y, task.target_colorimetry.chroma_top});
+}
+
+Packing packing_of(Format format, int step) {
+  if (format == Format::YUY2) return Packing::Yuy2;
+  if (format == Format::UYVY) return Packing::Uyvy;
+  if (format == Format::GRAY16_LE) return Packing::SixteenBits;
+  constexpr Packing kByStep[] = {Packing::OneByte, Packing::TwoBytes, Packing::ThreeBytes,
+                                 Packing::FourBytes};
+  return kByStep[step - 1];
+}
+
+PlanePlan plan_plane(const Task& task, int plane, bool like_pillow) {
+  const ImageView source{task.source_format, task.source.x + task.source.width,
+                         task.source.y + task.source.height};
+  const ImageView target{task.target_format, task.target_width, task.target_height};
+  const int bytes = source.info().sample_bytes;
+  const auto taps = [&](const Axis& axis, int64_t max_exact_total) {
+    return like_pillow ? pillow_taps(axis, task.method) : exact_taps(axis, task.method, max_exact_total);
+  };
+
+  PlanePlan plan;
+  std::vector<Channel> channels;
+  bool halves = task.method == ScaleMethod::Area;
+  for (int index = 0; index < target.info().component_count; ++index) {
+    const ComponentInfo& from = source.info().components[index];
+    const ComponentInfo& to = target.info().components[index];
+    if (to.plane != plane) continue;
+    const Axis across = horizontal_axis(task, from, to);
+    const Axis down = vertical_axis(task, from, to);
+    halves = halves && across.halves() && down.halves() && from.step == to.step;
+    if (channels.empty()) {
+      plan.source_plane = from.plane;
+      // Column sums are kept in 32 bits.
+      plan.rows = taps(down, std::numeric_limits<int32_t>::max() >> 8 * bytes);
+      plan.halving = packing_of(task.target_format, to.step);
+    }
+    channels.push_back(
+        {taps(across, kFineTotal), from.offset, from.step / bytes, to.offset, to.step / bytes});
+  }
+  plan.source_length = static_cast<int>(source.row_bytes(plan.source_plane) / bytes);
+  plan.source_rows = source.rows(plan.source_plane);
+  plan.columns = interleave(channels, static_cast<int>(target.row_bytes(plane) / bytes));
+  if (!halves) plan.halving.reset();
+  return plan;
+}
+
+}  // namespace
+
+bool Plan::halves() const {
+  return std::ranges::all_of(planes, [](const PlanePlan& plane) { return plane.halving.has_value(); });
+}
+
+Plan make_plan(const Task& task) {
+  const FormatInfo& info = format_info(task.target_format);
+  const bool filters = task.method != ScaleMethod::Area && task.method != ScaleMethod::Nearest;
+  Plan plan{{}, info.sample_bytes, filters && info.sample_bytes == 1};
+  for (int plane = 0; plane < info.plane_count; ++plane) {
+    plan.planes.push_back(plan_plane(task, plane, plan.like_pillow));
+  }
+  return plan;
+}
+
+}  // namespace cudaimage::scaling

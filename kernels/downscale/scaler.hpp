@@ -1,0 +1,45 @@
+// The ways to carry out a plan.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "kernels/core/stream.hpp"
+#include "kernels/downscale/plan.hpp"
+
+namespace cudaimage::scaling {
+
+struct PlanePair {
+  Plane source, target;
+};
+
+// In the order of Plan::planes.
+using Frame = std::array<PlanePair, kMaxPlanes>;
+
+// What a workspace keeps when the plan changes, so that a crop that varies takes no new memory.
+struct Scratch {
+  explicit Scratch(Stream& stream) : tables(stream.image_memory()), between_passes(stream.image_memory()) {}
+
+  Buffer tables, between_passes;
+};
+
+// It refers to the plan and the scratch memory that it was made with.
+class Scaler {
+ public:
+  virtual ~Scaler() = default;
+  virtual void run(const Frame& frame, Stream& stream) = 0;
+};
+
+std::unique_ptr<Scaler> make_cpu_scaler(const Plan& plan, Scratch& scratch);
+
+// For plans like Pillow's.
+std::unique_ptr<Scaler> make_filter_scaler(const Plan& plan, Scratch& scratch, Stream& stream);
+
+// For other plans. Null if a window is too large for one tile.
+std::unique_ptr<Scaler> make_tiled_sum_scaler(const Plan& plan, Scratch& scratch, Stream& stream);
+std::unique_ptr<Scaler> make_long_sum_scaler(const Plan& plan, Scratch& scratch, Stream& stream);
+
+// For plans that halve. Returns false, with nothing done, if the planes are not aligned for it.
+bool halve_on_gpu(const Plan& plan, const Frame& frame, Stream& stream);
+
+}  // namespace cudaimage::scaling

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include "tests/kernels/downscale/reference.hpp"
+#include "tests/support/backend.hpp"
+
+namespace cudaimage::test {
+
+inline constexpr std::array kMethods = {ScaleMethod::Area, ScaleMethod::Bilinear, ScaleMethod::Bicubic,
+                                        ScaleMethod::Lanczos, ScaleMethod::Nearest};
+
+class DownscaleFixture : public ::testing::Test {
+ protected:
+  Picture blank(Format format, int width, int height, const Colorimetry& colorimetry = {}) {
+    return Picture(random_layout(random_, format, width, height), colorimetry);
+  }
+
+  Picture noise(Format format, int width, int height, const Colorimetry& colorimetry = {}) {
+    Picture picture = blank(format, width, height, colorimetry);
+    fill_noise(picture.view(), random_);
+    return picture;
+  }
+
+  // Fills `output` on the backend under test, and checks that the CPU backend gives the same bytes.
+  Picture run(const Picture& input, const Picture& output, const DownscaleSettings& settings = {}) {
+    const BackendPicture source(input, workspace_.stream());
+    BackendPicture target(output, workspace_.stream());
+    downscale(source.view(), target.view(), settings, workspace_);
+    Picture result = target.download();
+    EXPECT_TRUE(result.padding_intact());
+    if (workspace_.stream().on_gpu()) {
+      Picture on_cpu = output;
+      downscale(input.view(), on_cpu.view(), settings, cpu_workspace_);
+      EXPECT_TRUE(result.bytes() == on_cpu.bytes()) << difference(result.view(), on_cpu.view());
+    }
+    return result;
+  }
+
+  int between(int low, int high) { return random_int(random_, low, high); }
+
+  Random random_{1};
+  Workspace workspace_{backend()};
+  Workspace cpu_workspace_{Backend::Cpu};
+};
+
+// value_at(component, x, y) gives each sample.
+template <class ValueAt>
+void paint(const Picture& picture, ValueAt value_at) {
+  const ImageView image = picture.view();
+  for (int index = 0; index < image.info().component_count; ++index) {
+    const ComponentView part = image.component(index);
+    for (int y = 0; y < part.height; ++y) {
+      for (int x = 0; x < part.width; ++x) set_sample(image, index, x, y, value_at(index, x, y));
+    }
+  }
+}
+
+}  // namespace cudaimage::test

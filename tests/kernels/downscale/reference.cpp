@@ -1,0 +1,171 @@
+#include "tests/kernels/downscale/reference.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace cudaimage::test {
+namespace {
+
+double filter_at(ScaleMethod method, double offset) {
+  const double x = std::abs(offset);
+  if (method == ScaleMethod::Bilinear) return x < 1 ? 1 - x : 0;
+  if (method == ScaleMethod::Bicubic) {
+    if (x < 1) return 1 - 2.5 * x * x + 1.5 * x * x * x;
+    return x < 2 ? 2 - 4 * x + 2.5 * x * x - 0.5 * x * x * x : 0;
+  }
+  if (x == 0) return 1;
+  const double angle = std::numbers::pi * x;
+  return x < 3 ? 3 * std::sin(angle) * std::sin(angle / 3) / (angle * angle) : 0;
+}
+
+// Area weights are whole numbers, so that its sums, and which of them are halves, are exact.
+double weight_of(ScaleMethod method, int64_t source, int64_t sources, int64_t target, int64_t targets) {
+  if (method == ScaleMethod::Nearest) return (2 * target + 1) * sources / (2 * targets) == source ? 1 : 0;
+  if (method == ScaleMethod::Area) {
+    const int64_t overlap = std::min((source + 1) * targets, (target + 1) * sources) -
+                            std::max(source * targets, target * sources);
+    return static_cast<double>(std::max<int64_t>(overlap, 0));
+  }
+  const double ratio = static_cast<double>(sources) / static_cast<double>(targets);
+  return filter_at(method, (source + 0.5 - (target + 0.5) * ratio) / std::max(ratio, 1.0));
+}
+
+struct Mix {
+  std::vector<std::pair<int, double>> terms;
+  double total = 0;
+};
+
+std::vector<Mix> mixes(ScaleMethod method, int sources, int targets) {
+  const int reach = 3 * (sources / targets + 2);
+  std::vector<Mix> all(targets);
+  for (int target = 0; target < targets; ++target) {
+    const int middle = static_cast<int>((target + 0.5) * sources / targets);
+    for (int source = std::max(middle - reach, 0); source < std::min(middle + reach, sources); ++source) {
+      const double weight = weight_of(method, source, sources, target, targets);
+      if (weight != 0) all[target].terms.emplace_back(source, weight);
+      all[target].total += weight;
+    }
+  }
+  return all;
+}
+
+int rounded(double value, int white) { return std::clamp(static_cast<int>(value + 0.5), 0, white); }
+
+void scale_component(const ComponentView& from, const ComponentView& to, int bytes, ScaleMethod method) {
+  const int white = bytes == 1 ? 255 : 65535;
+  const bool rounds_between = bytes == 1 && scale_tolerance(method) > 0;
+  const std::vector<Mix> across = mixes(method, from.width, to.width);
+  const std::vector<Mix> down = mixes(method, from.height, to.height);
+
+  std::vector<double> narrowed(size_t(to.width) * from.height);
+  for (int y = 0; y < from.height; ++y) {
+    for (int x = 0; x < to.width; ++x) {
+      double sum = 0;
+      for (const auto& [source, weight] : across[x].terms) {
+        const uint8_t* at = from.at(source, y);
+        sum += weight * (bytes == 1 ? at[0] : at[0] + 256 * at[1]);
+      }
+      narrowed[size_t(y) * to.width + x] = rounds_between ? rounded(sum / across[x].total, white) : sum;
+    }
+  }
+  for (int y = 0; y < to.height; ++y) {
+    for (int x = 0; x < to.width; ++x) {
+      double sum = 0;
+      for (const auto& [source, weight] : down[y].terms)
+        sum += weight * narrowed[size_t(source) * to.width + x];
+      const int value = rounded(sum / (down[y].total * (rounds_between ? 1 : across[x].total)), white);
+      for (int byte = 0; byte < bytes; ++byte) to.at(x, y)[byte] = static_cast<uint8_t>(value >> 8 * byte);
+    }
+  }
+}
+
+using Color = std::array<double, 3>;
+
+struct Encoding {
+  ColorModel model;
+  double red, blue;  // their shares of luma
+  double black, luma_span, chroma_span;
+
+  explicit Encoding(const ImageView& image)
+      : model(image.info().model),
+        red(image.colorimetry.matrix == ColorMatrix::Bt709 ? 0.2126 : 0.299),
+        blue(image.colorimetry.matrix == ColorMatrix::Bt709 ? 0.0722 : 0.114),
+        black(image.colorimetry.full_range ? 0 : 16),
+        luma_span(image.colorimetry.full_range ? 255 : 219),
+        chroma_span(image.colorimetry.full_range ? 255 : 224) {}
+
+  Color decode(Color samples) const {
+    const double luma = (samples[0] - black) / luma_span;
+    if (model == ColorModel::Grey) return {luma, luma, luma};
+    if (model == ColorModel::Rgb)
+      return {luma, (samples[1] - black) / luma_span, (samples[2] - black) / luma_span};
+    const double more_blue = (samples[1] - 128) / chroma_span * 2 * (1 - blue);
+    const double more_red = (samples[2] - 128) / chroma_span * 2 * (1 - red);
+    return {luma + more_red, luma - (red * more_red + blue * more_blue) / (1 - red - blue), luma + more_blue};
+  }
+
+  double encode(const Color& rgb, int component) const {
+    if (model == ColorModel::Rgb) return black + luma_span * rgb[component];
+    const double luma = red * rgb[0] + (1 - red - blue) * rgb[1] + blue * rgb[2];
+    if (component == 0) return black + luma_span * luma;
+    return 128 +
+           chroma_span / 2 * (component == 1 ? (rgb[2] - luma) / (1 - blue) : (rgb[0] - luma) / (1 - red));
+  }
+};
+
+Color samples_at(const ImageView& image, int x, int y) {
+  const FormatInfo& info = image.info();
+  Color samples{};
+  for (int index = 0; index < std::min(info.component_count, 3); ++index) {
+    const ComponentInfo& part = info.components[index];
+    samples[index] = sample(image, index, std::min(x, image.width - 1) >> part.shift_x,
+                            std::min(y, image.height - 1) >> part.shift_y);
+  }
+  if (info.sample_bytes == 2) samples[0] /= image.colorimetry.full_range ? 257 : 256;
+  return samples;
+}
+
+void convert_component(const ImageView& input, const ImageView& output, int index) {
+  const Encoding from(input);
+  const Encoding to(output);
+  const ComponentView part = output.component(index);
+  const int columns = 1 << output.info().components[index].shift_x;
+  const int rows = 1 << output.info().components[index].shift_y;
+  const bool has_alpha = input.info().has_alpha && output.info().has_alpha;
+  for (int y = 0; y < part.height; ++y) {
+    for (int x = 0; x < part.width; ++x) {
+      double sum = 0;
+      for (int pixel = 0; pixel < columns * rows && index < 3; ++pixel) {
+        sum += to.encode(
+            from.decode(samples_at(input, x * columns + pixel % columns, y * rows + pixel / columns)), index);
+      }
+      const int alpha = has_alpha ? sample(input, 3, x, y) : 255;
+      *part.at(x, y) = index == 3 ? alpha : rounded(sum / (columns * rows), 255);
+    }
+  }
+}
+
+}  // namespace
+
+Picture reference_scale(const ImageView& input, Format format, int width, int height, ScaleMethod method) {
+  Picture result(ImageLayout::aligned(format, width, height), input.colorimetry);
+  const FormatInfo& info = format_info(format);
+  for (int index = 0; index < info.component_count; ++index) {
+    scale_component(input.component(index), result.view().component(index), info.sample_bytes, method);
+  }
+  return result;
+}
+
+Picture reference_convert(const ImageView& input, Format format, Colorimetry colorimetry) {
+  // Grey from YUV is its luma.
+  if (format == Format::GRAY8 && input.info().model == ColorModel::Yuv)
+    colorimetry.matrix = input.colorimetry.matrix;
+  Picture result(ImageLayout::aligned(format, input.width, input.height), colorimetry);
+  for (int index = 0; index < format_info(format).component_count; ++index) {
+    convert_component(input, result.view(), index);
+  }
+  return result;
+}
+
+}  // namespace cudaimage::test

@@ -36,8 +36,7 @@ void gather_row(const MedianChannel& channel, Border border, int begin, int end,
     return;
   }
   const auto beyond = [&](int column) {
-    const int x = border_position(column, input.width, border);
-    return x < 0 ? static_cast<Sample>(channel.black) : *sample_at<Sample>(input, x, y);
+    return channel.read<Sample>(border_position(column, input.width, border), y);
   };
   const int first = std::max(begin, 0);
   const int last = std::min(end, input.width);
@@ -80,13 +79,11 @@ void median_on_cpu(const MedianJob& job) {
   const int down = divide_up(job.channels[0].input.height, tile_height);
   parallel_for(across * down, 1, [&](int begin, int end) {
     for (int tile = begin; tile < end; ++tile) {
-      const int x = tile % across * kTileWidth;
-      const int y = tile / across * tile_height;
       for (int index = 0; index < job.channel_count; ++index) {
         const MedianChannel& channel = job.channels[index];
-        const int width = std::min(kTileWidth, channel.input.width - x);
-        const int height = std::min(tile_height, channel.input.height - y);
-        if (width > 0 && height > 0) filter(job, channel, {x, y, width, height});
+        const Rectangle area =
+            tile_area(channel.input, tile % across, tile / across, kTileWidth, tile_height);
+        if (area.width > 0 && area.height > 0) filter(job, channel, area);
       }
     }
   });

@@ -8,6 +8,12 @@ namespace cudaimage {
 struct MedianChannel {
   ComponentView input, output;
   int black;
+
+  // For coordinates from border_position().
+  template <class Sample>
+  CUDAIMAGE_HOST_DEVICE uint32_t read(int x, int y) const {
+    return x < 0 || y < 0 ? black : *reinterpret_cast<const Sample*>(input.at(x, y));
+  }
 };
 
 struct MedianJob {
@@ -24,6 +30,28 @@ struct MedianJob {
   CUDAIMAGE_HOST_DEVICE int median_rank() const { return window_width() * window_height() / 2; }
 };
 
+// Whether the job writes every byte of a plane's rows. It leaves out chroma under luma_only, and the spare
+// luma byte that ends a YUY2 row of odd width.
+bool covers_plane(const MedianJob& job, const ImageView& image, int plane);
+
+// A tile of a grid over `whole`, cut to its size: to no width or height, or less, if it lies outside.
+template <class Sized>
+CUDAIMAGE_HOST_DEVICE Rectangle tile_area(const Sized& whole, unsigned column, unsigned row, int width,
+                                          int height) {
+  const int x = static_cast<int>(column) * width;
+  const int y = static_cast<int>(row) * height;
+  return {x, y, whole.width - x < width ? whole.width - x : width,
+          whole.height - y < height ? whole.height - y : height};
+}
+
 void median_on_cpu(const MedianJob& job);
+
+// The GPU's methods, from small windows to large.
+inline constexpr int kMaxCudaNetworkRadius = 4;
+bool suits_3x3_kernel(const MedianJob& job, const ImageView& input, const ImageView& output);
+void launch_3x3_median(const MedianJob& job, const ImageView& input, const ImageView& output, Stream& stream);
+void launch_network_median(const MedianJob& job, Stream& stream);
+void launch_histogram_median(const MedianJob& job, Stream& stream);   // 8 bits
+void launch_rank_median(const MedianJob& job, Workspace& workspace);  // 16 bits, one channel
 
 }  // namespace cudaimage

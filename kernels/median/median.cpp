@@ -38,8 +38,8 @@ ImageView plane_as_grey(const ImageView& image, int plane) {
   return {Format::GRAY8, static_cast<int>(image.row_bytes(plane)), image.rows(plane), {image.planes[plane]}};
 }
 
-// Whether the job writes every byte of a plane's rows. It leaves out chroma under luma_only, and the spare
-// luma byte that ends a YUY2 row of odd width.
+}  // namespace
+
 bool covers_plane(const MedianJob& job, const ImageView& image, int plane) {
   size_t bytes = 0;
   for (int index = 0; index < job.channel_count; ++index) {
@@ -48,8 +48,6 @@ bool covers_plane(const MedianJob& job, const ImageView& image, int plane) {
   }
   return bytes == image.row_bytes(plane);
 }
-
-}  // namespace
 
 void median(const ImageView& input, const ImageView& output, const MedianSettings& settings,
             Workspace& workspace) {
@@ -62,8 +60,17 @@ void median(const ImageView& input, const ImageView& output, const MedianSetting
     if (!covers_plane(job, input, plane))
       stream.copy(plane_as_grey(output, plane), plane_as_grey(input, plane));
   }
-  if (stream.on_gpu()) throw std::runtime_error("the median has no CUDA kernels yet");
-  median_on_cpu(job);
+  if (!stream.on_gpu()) {
+    median_on_cpu(job);
+  } else if (suits_3x3_kernel(job, input, output)) {
+    launch_3x3_median(job, input, output, stream);
+  } else if (std::max(job.radius_x, job.radius_y) <= kMaxCudaNetworkRadius) {
+    launch_network_median(job, stream);
+  } else if (job.sample_bytes == 1) {
+    launch_histogram_median(job, stream);
+  } else {
+    launch_rank_median(job, workspace);
+  }
 }
 
 }  // namespace cudaimage

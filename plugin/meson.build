@@ -1,0 +1,49 @@
+gst_deps = []
+foreach name : ['gstreamer', 'gstreamer-base', 'gstreamer-video', 'gstreamer-cuda']
+  gst_deps += dependency(name + '-1.0', version: '>= 1.22', include_type: 'system')
+endforeach
+
+plugin_sources = files(
+  'common/codec.cpp',
+  'common/context_search.cpp',
+  'common/device.cpp',
+  'common/element.cpp',
+  'common/filter.cpp',
+  'common/gst_cuda.cpp',
+  'common/properties.cpp',
+  'common/work_queue.cpp',
+  'cudamedian.cpp',
+  'decoder/decode_frame.cpp',
+  'decoder/decoder.cpp',
+  'decoder/fault_log.cpp',
+  'decoder/output_caps.cpp',
+  'decoder/splitter.cpp',
+  'frames/device_frame.cpp',
+  'frames/frame_memory.cpp',
+  'frames/input_frame.cpp',
+  'frames/metas.cpp',
+  'frames/outlet.cpp',
+  'frames/raw_caps.cpp',
+  'frames/raw_format.cpp',
+  'plugin.cpp',
+)
+
+# Under /usr or /usr/local, GStreamer looks only in its own folder.
+plugin_dir = get_option('libdir') / 'gstreamer-1.0'
+if get_option('prefix') in ['/usr', '/usr/local']
+  plugin_dir = dependency('gstreamer-1.0').get_variable(pkgconfig: 'pluginsdir')
+endif
+
+plugin = shared_module(
+  'gstcudaimage',
+  plugin_sources,
+  cpp_args: '-DCUDAIMAGE_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: [gst_deps, kernels_dep],
+  gnu_symbol_visibility: 'inlineshidden',
+  # The static CUDA runtime stays private, since the application may bring another version.
+  link_args: ['-Wl,--exclude-libs,ALL', get_option('b_sanitize') == 'none' ? '-Wl,--no-undefined' : []],
+  override_options: ['optimization=' + (get_option('optimization') == '3' ? '2' : get_option('optimization'))],
+  install: true,
+  install_dir: plugin_dir,
+)
+plugin_build_dir = meson.current_build_dir()

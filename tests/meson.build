@@ -7,3 +7,5 @@ endif
 
 subdir('emulator')
 subdir('kernels')
+subdir('elements')
+subdir('python')

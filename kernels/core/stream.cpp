@@ -56,6 +56,14 @@ void Stream::fill(void* to, uint8_t value, size_t size) {
   }
 }
 
+void Stream::fill(const Plane& to, uint8_t value, size_t row_bytes, int rows) {
+  if (on_gpu()) {
+    check_cuda(cudaMemset2DAsync(to.data, to.stride, value, row_bytes, rows, handle_), "cudaMemset2DAsync");
+  } else {
+    for (int y = 0; y < rows; ++y) std::memset(to.data + y * to.stride, value, row_bytes);
+  }
+}
+
 void Stream::synchronize() {
   if (on_gpu()) check_cuda(cudaStreamSynchronize(handle_), "cudaStreamSynchronize");
 }

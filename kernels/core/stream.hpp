@@ -38,6 +38,7 @@ class Stream {
   void copy(void* to, const void* from, size_t size);
   void copy(const ImageView& to, const ImageView& from);
   void fill(void* to, uint8_t value, size_t size);
+  void fill(const Plane& to, uint8_t value, size_t row_bytes, int rows);
 
   // Spins. A live feed waits on an Event instead.
   void synchronize();

@@ -1,3 +1,3 @@
-kernel_modules += {'jpeg': {'host': files('libjpeg.cpp', 'tables.cpp'), 'cuda': []}}
+kernel_modules += {'jpeg': {'host': files('companions.cpp', 'framer.cpp', 'libjpeg.cpp', 'tables.cpp'), 'cuda': []}}
 subdir('decode')
 subdir('encode')

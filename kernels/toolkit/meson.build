@@ -58,9 +58,11 @@ if get_option('debug')
   nvcc_args += '-lineinfo'
 endif
 
+# Meson does the same for the C++ compiler.
+ccache = find_program('ccache', required: false)
 cuda_compiler = generator(
-  nvcc,
+  ccache.found() ? ccache : nvcc,
   output: '@PLAINNAME@.o',
   depfile: '@PLAINNAME@.d',
-  arguments: nvcc_args + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
+  arguments: (ccache.found() ? [nvcc.full_path()] : []) + nvcc_args + ['-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@'],
 )

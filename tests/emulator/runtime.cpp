@@ -130,6 +130,11 @@ cudaError_t cudaMemsetAsync(void* to, int value, size_t size, cudaStream_t) {
   return cudaSuccess;
 }
 
+cudaError_t cudaMemset2DAsync(void* to, size_t stride, int value, size_t width, size_t height, cudaStream_t) {
+  for (size_t y = 0; y < height; ++y) std::memset(static_cast<char*>(to) + y * stride, value, width);
+  return cudaSuccess;
+}
+
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) { return create(stream); }
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return destroy(stream); }
 cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }

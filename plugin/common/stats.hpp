@@ -1,0 +1,15 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace cudaimage::plugin {
+
+// An element's counters. Its frames share them, since a CPU map downstream counts at the producer.
+struct Stats {
+  std::atomic<uint64_t> frames, uploads, downloads;
+  std::atomic<uint64_t> cpu_fallbacks;
+  std::atomic<uint64_t> damaged, dropped;
+};
+
+}  // namespace cudaimage::plugin

@@ -1,0 +1,330 @@
+#include "plugin/decoder/decoder.hpp"
+
+#include <utility>
+
+#include "plugin/common/properties.hpp"
+#include "plugin/elements.hpp"
+#include "plugin/frames/orientation_tag.hpp"
+#include "plugin/frames/raw_caps.hpp"
+
+#define GST_CAT_DEFAULT category()
+
+namespace cudaimage::plugin {
+namespace {
+
+GQuark task_quark() {
+  static const GQuark quark = g_quark_from_static_string("cudaimage-decoder-task");
+  return quark;
+}
+
+FrameShape shape_of(const CodedFrame& coded, jpeg::Orientation turn, GstCaps* input_caps) {
+  const jpeg::Header& header = coded.pictures[0].header;
+  FrameShape shape{header.width, header.height, header.natural_format, header.full_range,
+                   coded.pictures.size() == 2};
+  if (shape.two_fields) {
+    shape.height += coded.pictures[1].header.height;
+  } else {
+    shape.pixel_aspect_width = header.metadata.pixel_aspect_width;
+    shape.pixel_aspect_height = header.metadata.pixel_aspect_height;
+  }
+  if (input_caps) {
+    gst_structure_get_fraction(gst_caps_get_structure(input_caps, 0), "pixel-aspect-ratio",
+                               &shape.pixel_aspect_width, &shape.pixel_aspect_height);
+  }
+  if (jpeg::swaps_sides(turn)) {
+    std::swap(shape.width, shape.height);
+    std::swap(shape.pixel_aspect_width, shape.pixel_aspect_height);
+    if (shape.natural_format == Format::Y42B) shape.natural_format = Format::Y444;  // no format has 4:4:0
+  }
+  return shape;
+}
+
+// The base class insists on a pool, though our frames come from the outlet.
+gboolean add_unused_pool(GstVideoDecoder*, GstQuery* query) {
+  while (gst_query_get_n_allocation_pools(query) > 0) gst_query_remove_nth_allocation_pool(query, 0);
+  const ObjectPtr<GstBufferPool> pool(gst_buffer_pool_new());
+  gst_buffer_pool_set_config(pool.get(), gst_buffer_pool_get_config(pool.get()));
+  gst_query_add_allocation_pool(query, pool.get(), 0, 0, 0);
+  return TRUE;
+}
+
+}  // namespace
+
+class Decoder::FrameJob final : public Job {
+ public:
+  FrameJob(Decoder& owner, CodecFramePtr frame, Task task, std::shared_ptr<const OutputPlan> plan)
+      : owner_(owner), frame_(std::move(frame)), task_(std::move(task)), plan_(std::move(plan)) {}
+
+  void run(Lane& lane) override {
+    if (plan_) decoded_ = decode_frame(task_.coded, task_.turn, *plan_->outlet, lane);
+  }
+
+  GstFlowReturn deliver() override {
+    if (const GstFlowReturn flow = report(); flow != GST_FLOW_OK) return flow;
+    if (!plan_) return gst_video_decoder_drop_frame(owner_.decoder(), frame_.release());
+    follow_downstream();
+    if (!owner_.apply(plan_)) {
+      return GST_PAD_IS_FLUSHING(owner_.decoder()->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
+    }
+    if (!task_.coded.pictures.empty()) {
+      owner_.announce(task_.coded.pictures[0].header.metadata.orientation,
+                      task_.turn != jpeg::Orientation::Upright);
+    }
+    if (task_.coded.pictures.empty() || !decoded_.report.damage.empty()) {
+      GST_BUFFER_FLAG_SET(decoded_.buffer.get(), GST_BUFFER_FLAG_CORRUPTED);
+    }
+    frame_->output_buffer = decoded_.buffer.release();
+    return gst_video_decoder_finish_frame(owner_.decoder(), frame_.release());
+  }
+
+ private:
+  GstFlowReturn report() {
+    FaultLog& faults = owner_.faults_.value();
+    const CodedFrame& coded = task_.coded;
+    if (coded.pictures.empty()) {
+      return task_.report_fault
+                 ? faults.bad_frame(FaultLog::Outcome::Dropped, coded.index, timestamp(), coded.fault)
+                 : GST_FLOW_OK;
+    }
+    faults.note(coded.pictures[0].header.quirks | decoded_.report.quirks);
+    if (decoded_.report.cpu_fallback) ++owner_.stats()->cpu_fallbacks;
+    if (!decoded_.report.damage.empty())
+      return faults.bad_frame(FaultLog::Outcome::Damaged, coded.index, timestamp(), decoded_.report.damage);
+    faults.good_frame();
+    return GST_FLOW_OK;
+  }
+
+  // For input without timestamps, the one that follows from the frame rate.
+  GstClockTime timestamp() const {
+    const StreamLock lock(owner_.decoder()->stream_lock);
+    int frames = 0, seconds = 1;
+    if (owner_.input_caps_)
+      gst_structure_get_fraction(gst_caps_get_structure(owner_.input_caps_.get(), 0), "framerate", &frames,
+                                 &seconds);
+    if (GST_CLOCK_TIME_IS_VALID(frame_->pts) || frames <= 0) return frame_->pts;
+    return gst_util_uint64_scale_int(task_.coded.index * GST_SECOND, seconds, frames);
+  }
+
+  // Downstream may have changed its mind while this frame was in flight, and would refuse it now.
+  void follow_downstream() {
+    if (plan_->generation == owner_.generation_) return;
+    const std::shared_ptr<const OutputPlan> old = std::exchange(plan_, owner_.plan_for(plan_->shape));
+    if (plan_->outlet->format() != old->outlet->format()) owner_.queue().run_now(*this);
+  }
+
+  Decoder& owner_;
+  CodecFramePtr frame_;
+  Task task_;
+  std::shared_ptr<const OutputPlan> plan_;  // null if nothing is put out
+  DecodedFrame decoded_;
+};
+
+Decoder::Decoder(GstElement* element) : Codec(element) {
+  gst_video_decoder_set_packetized(decoder(), TRUE);
+  gst_video_decoder_set_max_errors(decoder(), -1);
+  gst_video_decoder_set_use_default_pad_acceptcaps(decoder(), TRUE);
+  GST_PAD_SET_ACCEPT_TEMPLATE(decoder()->sinkpad);
+}
+
+void Decoder::init_class(GstElementClass* element_class) {
+  Codec::init_class(element_class);
+  CapsPtr jpeg_caps(gst_caps_new_empty_simple("image/jpeg"));
+  add_pad_template(element_class, "sink", GST_PAD_SINK, jpeg_caps);
+  add_pad_template(element_class, "src", GST_PAD_SRC, raw_template_caps(kOutputFormats));
+
+  const Properties properties(element_class, &Decoder::settings_);
+  properties.add(&Settings::auto_orient, "auto-orient",
+                 "Turn the pixels upright as EXIF says, instead of sending a tag");
+  properties.add(&Settings::placeholders, "placeholders",
+                 "Put out a grey corrupted frame for each input that is dropped");
+  properties.add(&Settings::max_pixels, "max-pixels", "Frames with more pixels are dropped", uint64_t{1},
+                 G_MAXUINT64);
+
+  GstVideoDecoderClass& base = *GST_VIDEO_DECODER_CLASS(element_class);
+  base.decide_allocation = add_unused_pool;
+  base.drain = [](GstVideoDecoder*) { return GST_FLOW_OK; };
+  base.set_format = [](GstVideoDecoder* self, GstVideoCodecState* state) -> gboolean {
+    auto& owner = of<Decoder>(self);
+    owner.input_caps_ = share(state->caps);
+    ++owner.generation_;
+    gboolean parsed = FALSE;
+    gst_structure_get_boolean(gst_caps_get_structure(state->caps, 0), "parsed", &parsed);
+    Splitter::Source& source = owner.splitter_->source;
+    source = {parsed != FALSE, source.timed, state->info.width, state->info.height};
+    return TRUE;
+  };
+  base.handle_frame = [](GstVideoDecoder* self, GstVideoCodecFrame* frame) {
+    auto& owner = of<Decoder>(self);
+    return owner.guard([&] { return owner.handle_frame(CodecFramePtr(frame)); });
+  };
+  base.src_event = [](GstVideoDecoder* self, GstEvent* event) {
+    if (GST_EVENT_TYPE(event) == GST_EVENT_RECONFIGURE) ++of<Decoder>(self).generation_;
+    return parent_class<GstVideoDecoderClass>(self)->src_event(self, event);
+  };
+}
+
+void Decoder::start() {
+  splitter_.emplace();
+  faults_.emplace(*this);
+  had_input_ = false;
+}
+
+void Decoder::stop() {
+  Codec::stop();
+  splitter_.reset();
+  last_shape_.reset();
+  waiting_placeholders_.clear();
+  input_caps_.reset();
+  plan_ = applied_plan_ = nullptr;
+  announced_orientation_.reset();
+}
+
+void Decoder::add_stats(GstStructure* structure, const Stats& stats) const {
+  Codec::add_stats(structure, stats);
+  gst_structure_set(structure, "damaged", G_TYPE_UINT64, stats.damaged.load(), "dropped", G_TYPE_UINT64,
+                    stats.dropped.load(), nullptr);
+}
+
+GstFlowReturn Decoder::receive(BufferPtr buffer) {
+  had_input_ = true;
+  return submit_frames(splitter_->push(std::move(buffer), settings_.get().max_pixels));
+}
+
+void Decoder::before_drain(GstEvent* event) {
+  switch (GST_EVENT_TYPE(event)) {
+    case GST_EVENT_FLUSH_STOP:
+      splitter_->reset();
+      waiting_placeholders_.clear();
+      break;
+    case GST_EVENT_EOS:
+    case GST_EVENT_SEGMENT_DONE:
+    case GST_EVENT_STREAM_START:
+      submit_frames(splitter_->finish(settings_.get().max_pixels));
+      break;
+    case GST_EVENT_SEGMENT: {
+      const GstSegment* segment = nullptr;
+      gst_event_parse_segment(event, &segment);
+      splitter_->source.timed = segment->format == GST_FORMAT_TIME;
+      had_input_ |= segment->format == GST_FORMAT_BYTES;  // so that an empty file is an error
+      break;
+    }
+    default:
+      break;
+  }
+}
+
+void Decoder::after_drain(GstEvent* event) {
+  const GstEventType type = GST_EVENT_TYPE(event);
+  if (type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP) announced_orientation_.reset();
+  if (type != GST_EVENT_EOS || !had_input_ || last_shape_ || failed()) return;
+  std::string cause = faults_->first_cause();
+  // Any large file holds bytes that look like an SOI, and the cause found there would mislead.
+  if (cause.empty() || (splitter_->began_with_other_data() && !splitter_->source.timed)) {
+    cause = "not a JPEG: the stream does not begin with a start-of-image marker";
+  }
+  GST_ELEMENT_ERROR(element(), STREAM, DECODE, ("No frame could be decoded: %s", cause.c_str()), (nullptr));
+}
+
+GstFlowReturn Decoder::submit_frames(std::vector<CodedFrame> frames) {
+  GstFlowReturn flow = GST_FLOW_OK;
+  for (CodedFrame& coded : frames) {
+    flow = coded.pictures.empty() ? submit_unusable(std::move(coded)) : submit_picture(std::move(coded));
+    if (flow != GST_FLOW_OK && flow != GST_FLOW_NOT_LINKED) break;
+  }
+  return flow;
+}
+
+GstFlowReturn Decoder::submit_picture(CodedFrame coded) {
+  const bool turns = settings_.get().auto_orient && coded.pictures.size() == 1;
+  const jpeg::Orientation turn =
+      turns ? coded.pictures[0].header.metadata.orientation : jpeg::Orientation::Upright;
+  const FrameShape shape = shape_of(coded, turn, input_caps_.get());
+  last_shape_ = shape;
+  expect_frames_of(shape.width, shape.height);
+  for (BufferPtr& stamp : std::exchange(waiting_placeholders_, {})) {
+    const GstFlowReturn flow =
+        submit_task({{std::move(stamp), {}, {}}, shape, jpeg::Orientation::Upright, false});
+    if (flow != GST_FLOW_OK) return flow;
+  }
+  return submit_task({std::move(coded), shape, turn});
+}
+
+GstFlowReturn Decoder::submit_unusable(CodedFrame coded) {
+  const bool placeholders = settings_.get().placeholders;
+  if (last_shape_ || !placeholders)
+    return submit_task({std::move(coded), placeholders ? last_shape_ : std::nullopt});
+  // The base class sees this input only once its placeholder has a size. Nothing is in flight yet.
+  const GstClockTime timestamp = GST_BUFFER_PTS(coded.stamp.get());
+  waiting_placeholders_.push_back(std::move(coded.stamp));
+  queue().drain();
+  return faults_->bad_frame(FaultLog::Outcome::Dropped, coded.index, timestamp, coded.fault);
+}
+
+// The task rides on its buffer, since in reverse playback the base class holds buffers back.
+GstFlowReturn Decoder::submit_task(Task task) {
+  BufferPtr stamp = std::move(task.coded.stamp);
+  gst_mini_object_set_qdata(GST_MINI_OBJECT(stamp.get()), task_quark(), new Task(std::move(task)),
+                            [](gpointer owned) { delete static_cast<Task*>(owned); });
+  return submit(std::move(stamp));
+}
+
+GstFlowReturn Decoder::handle_frame(CodecFramePtr frame) {
+  const std::unique_ptr<Task> task(
+      static_cast<Task*>(gst_mini_object_steal_qdata(GST_MINI_OBJECT(frame->input_buffer), task_quark())));
+  if (!task) throw std::logic_error("a frame reached the decoder without its header");
+  const bool late = gst_video_decoder_get_max_decode_time(decoder(), frame.get()) < 0;
+  GST_LOG_OBJECT(element(), "input %" G_GUINT64_FORMAT "%s", task->coded.index, late ? " is late" : "");
+  std::shared_ptr<const OutputPlan> plan;
+  if (task->shape && !late) plan = plan_for(*task->shape);
+  auto job = std::make_unique<FrameJob>(*this, std::move(frame), std::move(*task), std::move(plan));
+  if (decoder()->input_segment.rate > 0) {
+    queue().push(std::move(job));
+    return GST_FLOW_OK;
+  }
+  // Backwards, the base class collects the frames of a group as it goes.
+  queue().run_now(*job);
+  return job->deliver();
+}
+
+std::shared_ptr<const Decoder::OutputPlan> Decoder::plan_for(const FrameShape& shape) {
+  const StreamLock lock(decoder()->stream_lock);
+  const unsigned generation = generation_;
+  if (plan_ && plan_->shape == shape && plan_->generation == generation) return plan_;
+  CapsPtr caps = choose_output_caps(*this, decoder()->srcpad, shape, input_caps_.get());
+  std::shared_ptr<Outlet> outlet =
+      Outlet::open(*this, decoder()->srcpad, caps.get(), plan_ ? plan_->outlet : nullptr);
+  return plan_ = std::make_shared<const OutputPlan>(
+             OutputPlan{shape, std::move(caps), std::move(outlet), generation});
+}
+
+bool Decoder::apply(const std::shared_ptr<const OutputPlan>& plan) {
+  const std::shared_ptr<const OutputPlan> previous = std::exchange(applied_plan_, plan);
+  if (previous == plan || (previous && gst_caps_is_equal(previous->caps.get(), plan->caps.get())))
+    return true;
+  GstVideoInfo info;
+  gst_video_info_from_caps(&info, plan->caps.get());
+  {
+    const StreamLock lock(decoder()->stream_lock);
+    const CodecStatePtr state(gst_video_decoder_set_output_state(decoder(), GST_VIDEO_INFO_FORMAT(&info),
+                                                                 info.width, info.height, nullptr));
+    state->info = info;
+    state->caps = share(plan->caps.get()).release();
+  }
+  const Latency delay = latency(info.fps_n, info.fps_d);
+  gst_video_decoder_set_latency(decoder(), delay.min, delay.max);
+  return gst_video_decoder_negotiate(decoder());
+}
+
+void Decoder::announce(jpeg::Orientation stored, bool turned) {
+  if (std::exchange(announced_orientation_, {{stored, turned}}) == std::pair(stored, turned)) return;
+  const char* value = orientation_tag(turned ? jpeg::Orientation::Upright : stored);
+  const MiniPtr<GstTagList> tags(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, value, nullptr));
+  // A frame that says nothing leaves a container's rotation in force.
+  const bool says_nothing = stored == jpeg::Orientation::Upright;
+  gst_video_decoder_merge_tags(decoder(), tags.get(),
+                               says_nothing ? GST_TAG_MERGE_KEEP : GST_TAG_MERGE_REPLACE);
+}
+
+bool add_cudajpegdec(GstPlugin* plugin) { return Element::add_to<Decoder>(plugin); }
+
+}  // namespace cudaimage::plugin

@@ -1,0 +1,99 @@
+#include "plugin/decoder/output_caps.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "plugin/common/gst_cuda.hpp"
+#include "plugin/frames/raw_caps.hpp"
+
+namespace cudaimage::plugin {
+namespace {
+
+// The file's own format, then its colour model, with the chroma that loses least first. Grey comes last.
+std::vector<Format> formats_by_merit(Format natural) {
+  const auto chroma_shift = [](const FormatInfo& info) {
+    return info.components[1].shift_x + info.components[1].shift_y;
+  };
+  const FormatInfo& own = format_info(natural);
+  const int own_shift = own.model == ColorModel::Grey ? 2 : chroma_shift(own);
+  std::vector<Format> formats(kOutputFormats.begin(), kOutputFormats.end());
+  std::ranges::stable_sort(formats, {}, [&](Format format) {
+    const FormatInfo& info = format_info(format);
+    const int lost = chroma_shift(info) - own_shift;
+    return std::tuple(format != natural, info.model == ColorModel::Grey,
+                      (info.model == ColorModel::Rgb) != (own.model == ColorModel::Rgb), lost > 0,
+                      std::abs(lost));
+  });
+  return formats;
+}
+
+const char* colorimetry_for(ColorModel model, bool full_range) {
+  if (model == ColorModel::Rgb) return GST_VIDEO_COLORIMETRY_SRGB;
+  return full_range ? "1:4:0:0" : "2:4:0:0";  // BT.601's matrix; JPEG names no transfer or primaries
+}
+
+void copy_from_container(GstStructure* structure, GstCaps* input_caps) {
+  if (!input_caps) return;
+  const GstStructure* input = gst_caps_get_structure(input_caps, 0);
+  for (const char* field : {"framerate", "multiview-mode", "multiview-flags"}) {
+    if (const GValue* value = gst_structure_get_value(input, field))
+      gst_structure_set_value(structure, field, value);
+  }
+}
+
+CapsPtr offer(Format format, const FrameShape& shape, GstCaps* input_caps, bool with_cuda) {
+  const FormatInfo& info = format_info(format);
+  // Woven fields are still a whole picture to a consumer that takes only progressive frames.
+  const CapsPtr caps(gst_caps_from_string(shape.two_fields
+                                              ? "video/x-raw,interlace-mode={interleaved,progressive}"
+                                              : "video/x-raw,interlace-mode=progressive"));
+  GstStructure* structure = gst_caps_get_structure(caps.get(), 0);
+  gst_structure_set(structure, "format", G_TYPE_STRING, info.name,                         //
+                    "width", G_TYPE_INT, shape.width, "height", G_TYPE_INT, shape.height,  //
+                    "pixel-aspect-ratio", GST_TYPE_FRACTION, shape.pixel_aspect_width,
+                    shape.pixel_aspect_height,                                                    //
+                    "colorimetry", G_TYPE_STRING, colorimetry_for(info.model, shape.full_range),  //
+                    "framerate", GST_TYPE_FRACTION_RANGE, 0, 1, G_MAXINT, 1, nullptr);
+  if (info.model == ColorModel::Yuv)
+    gst_structure_set(structure, "chroma-site", G_TYPE_STRING, "jpeg", nullptr);
+  copy_from_container(structure, input_caps);
+  return in_either_memory(caps.get(), with_cuda && cuda_memory_supports(format));
+}
+
+bool is_grey(GstCaps* caps, guint index) {
+  const char* format = gst_structure_get_string(gst_caps_get_structure(caps, index), "format");
+  return g_strcmp0(format, format_info(Format::GRAY8).name) == 0;
+}
+
+}  // namespace
+
+CapsPtr choose_output_caps(const Element& decoder, GstPad* source_pad, const FrameShape& shape,
+                           GstCaps* input_caps) {
+  CapsPtr offered(gst_caps_new_empty());
+  for (const Format format : formats_by_merit(shape.natural_format)) {
+    gst_caps_append(offered.get(), offer(format, shape, input_caps, decoder.may_use_cuda()).release());
+  }
+  // Downstream's order of structures comes first, so that a format asked for behind a converter reaches us.
+  // Within a structure, ours does.
+  const CapsPtr downstream(gst_pad_peer_query_caps(source_pad, nullptr));
+  CapsPtr possible(gst_caps_intersect_full(downstream.get(), offered.get(), GST_CAPS_INTERSECT_FIRST));
+  if (gst_caps_is_empty(possible.get())) {
+    const CapsPtr natural = offer(shape.natural_format, shape, input_caps, false);
+    throw NegotiationError("The decoder can change only the format. " +
+                           describe_mismatch(decoder, natural.get(), downstream.get()));
+  }
+  const bool grey_file = shape.natural_format == Format::GRAY8;
+  possible =
+      grey_file ? with_memory_first(possible.get(), false) : order_by_memory(source_pad, possible.get());
+
+  guint chosen = 0;
+  while (!grey_file && chosen < gst_caps_get_size(possible.get()) && is_grey(possible.get(), chosen))
+    ++chosen;
+  CapsPtr caps(gst_caps_copy_nth(possible.get(), chosen % gst_caps_get_size(possible.get())));
+  GstStructure* structure = gst_caps_get_structure(caps.get(), 0);
+  gst_structure_fixate_field_string(structure, "interlace-mode", "interleaved");
+  gst_structure_fixate_field_nearest_fraction(structure, "framerate", 0, 1);
+  return CapsPtr(gst_caps_fixate(caps.release()));
+}
+
+}  // namespace cudaimage::plugin

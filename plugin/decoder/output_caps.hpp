@@ -1,0 +1,23 @@
+#pragma once
+
+#include "kernels/core/format.hpp"
+#include "plugin/common/element.hpp"
+
+namespace cudaimage::plugin {
+
+// Everything about a decoded frame that shows in its caps.
+struct FrameShape {
+  int width = 0, height = 0;
+  Format natural_format = Format::GRAY8;
+  bool full_range = true;
+  bool two_fields = false;
+  int pixel_aspect_width = 1, pixel_aspect_height = 1;
+
+  bool operator==(const FrameShape&) const = default;
+};
+
+// The best fixed caps that downstream takes. `input_caps` may be null. Throws NegotiationError.
+CapsPtr choose_output_caps(const Element& decoder, GstPad* source_pad, const FrameShape& shape,
+                           GstCaps* input_caps);
+
+}  // namespace cudaimage::plugin

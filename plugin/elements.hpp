@@ -1,0 +1,14 @@
+#pragma once
+
+#include <gst/gst.h>
+
+namespace cudaimage::plugin {
+
+bool add_cudajpegdec(GstPlugin* plugin);
+bool add_cudajpegenc(GstPlugin* plugin);
+bool add_cudamedian(GstPlugin* plugin);
+bool add_cudabilateral(GstPlugin* plugin);
+bool add_cudajointbilateral(GstPlugin* plugin);
+bool add_cudadownscale(GstPlugin* plugin);
+
+}  // namespace cudaimage::plugin

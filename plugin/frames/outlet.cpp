@@ -1,0 +1,96 @@
+#include "plugin/frames/outlet.hpp"
+
+#include "kernels/core/error.hpp"
+#include "plugin/common/gst_cuda.hpp"
+#include "plugin/frames/raw_caps.hpp"
+
+namespace cudaimage::plugin {
+namespace {
+
+constexpr const char* kRouteNames[] = {"device frames", "CUDAMemory", "system memory"};
+
+BufferPtr buffer_with(GstMemory* memory) {
+  BufferPtr buffer(gst_buffer_new());
+  gst_buffer_append_memory(buffer.get(), memory);
+  return buffer;
+}
+
+GstMemory* wrap(const std::shared_ptr<Buffer>& bytes, size_t size) {
+  return gst_memory_new_wrapped(GstMemoryFlags{}, bytes->data(), size, 0, size, new std::shared_ptr(bytes),
+                                [](gpointer owner) { delete static_cast<std::shared_ptr<Buffer>*>(owner); });
+}
+
+}  // namespace
+
+std::shared_ptr<Outlet> Outlet::open(const Element& element, GstPad* source_pad, GstCaps* caps,
+                                     const std::shared_ptr<Outlet>& previous) {
+  const RawFormat format = RawFormat::from_caps(caps);
+  Route route = Route::SystemMemory;
+  if (format.cuda_memory) {
+    route = Route::CudaMemory;
+  } else if (!element.may_use_cuda() || device_frames_wanted(source_pad)) {
+    route = Route::DeviceFrames;
+  }
+  GST_CAT_DEBUG_OBJECT(element.category(), source_pad, "puts out %s as %" GST_PTR_FORMAT,
+                       kRouteNames[static_cast<int>(route)], caps);
+  if (previous && previous->format_ == format && previous->route_ == route) return previous;
+  return std::make_shared<Outlet>(element, caps, route);
+}
+
+Outlet::Outlet(const Element& element, GstCaps* caps, Route route)
+    : format_(RawFormat::from_caps(caps)), route_(route) {
+  const Device device = element.device();
+  if (route != Route::CudaMemory) {
+    store_ = std::make_shared<FrameStore>(device, format_.layout, element.stats());
+  } else if (device.context()) {
+    cuda_pool_ = new_cuda_pool(device.context(), caps);
+  } else {
+    throw NegotiationError("The CPU backend has no CUDAMemory");
+  }
+}
+
+Outlet::~Outlet() {
+  if (cuda_pool_) gst_buffer_pool_set_active(cuda_pool_.get(), FALSE);
+}
+
+bool Outlet::can_pass_on(GstBuffer* buffer, const RawFormat& format) const {
+  if (format != format_ || gst_buffer_get_size(buffer) < format_.layout.size) return false;
+  return route_ == Route::CudaMemory || format.layout_of(buffer) == format_.layout;
+}
+
+OutputFrame::OutputFrame(Outlet& outlet, Lane& lane) : outlet_(outlet), lane_(lane) {
+  const RawFormat& format = outlet.format_;
+  if (outlet.route_ != Outlet::Route::CudaMemory) {
+    frame_ = outlet.store_->take_frame();
+    frame_->begin_write(lane.stream());
+    view_ = frame_->view(format.colorimetry);
+    return;
+  }
+  cuda_buffer_ = acquire_cuda_buffer(outlet.cuda_pool_.get(), format.layout.width);
+  GstMemory* memory = gst_buffer_peek_memory(cuda_buffer_.get(), 0);
+  const MemoryMap& map = cuda_map_.emplace(memory, GST_MAP_WRITE | GST_MAP_CUDA);
+  // The last consumer may have left work on the default stream, which ours do not wait for.
+  check_cuda(cudaStreamSynchronize(cudaStreamLegacy), "cudaStreamSynchronize");
+  view_ = format.layout_of(cuda_buffer_.get()).view(map.bytes().data(), format.colorimetry);
+}
+
+BufferPtr OutputFrame::finish() {
+  if (outlet_.route_ == Outlet::Route::CudaMemory) {
+    lane_.wait();
+    cuda_map_.reset();
+    mark_complete(GST_CUDA_MEMORY_CAST(gst_buffer_peek_memory(cuda_buffer_.get(), 0)));
+    return std::move(cuda_buffer_);
+  }
+  frame_->end_write(lane_.stream());
+  if (outlet_.route_ == Outlet::Route::DeviceFrames)
+    return buffer_with(new_frame_memory(outlet_.store_, std::move(frame_)));
+  return buffer_with(wrap(outlet_.store_->download(*frame_, lane_), outlet_.format_.layout.size));
+}
+
+BufferPtr OutputFrame::finish_and_wait() {
+  BufferPtr buffer = finish();
+  if (outlet_.route_ == Outlet::Route::DeviceFrames) lane_.wait();
+  return buffer;
+}
+
+}  // namespace cudaimage::plugin

@@ -1,0 +1,26 @@
+gst_app_dep = dependency('gstreamer-app-1.0', include_type: 'system')
+
+plugin_env = environment()
+plugin_env.set('GST_PLUGIN_PATH', plugin_build_dir)
+plugin_env.set('GST_REGISTRY', meson.current_build_dir() / 'registry.bin')
+
+pipeline_deps = [gst_deps, gst_app_dep, test_support_dep, kernel_deps['core']]
+pipeline_dep = declare_dependency(
+  link_with: static_library('pipeline', 'pipeline.cpp', dependencies: pipeline_deps, override_options: ['optimization=1']),
+  dependencies: pipeline_deps,
+)
+
+element_tests = files(
+  'main.cpp',
+  'median_test.cpp',
+)
+
+test(
+  'elements',
+  executable('elements-test', element_tests, dependencies: [gtest_dep, pipeline_dep], override_options: ['optimization=0']),
+  env: plugin_env,
+  depends: plugin,
+  suite: 'elements',
+  protocol: 'gtest',
+  timeout: 600,
+)

@@ -4,6 +4,7 @@ subdir('core')
 subdir('median')
 subdir('bilateral')
 subdir('downscale')
+subdir('framer')
 subdir('decode')
 subdir('encode')
 

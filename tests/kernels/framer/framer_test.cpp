@@ -1,0 +1,104 @@
+#include "kernels/jpeg/framer.hpp"
+
+#include <gtest/gtest.h>
+
+#include "tests/support/jpeg_bytes.hpp"
+#include "tests/support/reference_jpeg.hpp"
+
+namespace cudaimage::test {
+namespace {
+
+// The bytes of each picture; an empty entry for junk, and {0} for an oversized picture.
+std::vector<Bytes> split(const std::vector<Bytes>& buffers, uint64_t limit = 1 << 20) {
+  jpeg::Framer framer(limit);
+  Bytes stream;
+  std::vector<Bytes> found;
+  uint64_t released = 0;
+  const auto collect = [&](std::span<const jpeg::Piece> pieces) {
+    for (const jpeg::Piece& piece : pieces) {
+      EXPECT_GE(piece.begin, released);
+      found.push_back(piece.kind == jpeg::Piece::Kind::Oversized ? Bytes{0}
+                                                                 : slice(stream, piece.begin, piece.end));
+    }
+    released = framer.needed_from();
+  };
+  for (const Bytes& buffer : buffers) {
+    std::ranges::copy(buffer, std::back_inserter(stream));
+    collect(framer.push(buffer));
+  }
+  collect(framer.finish());
+  return found;
+}
+
+void expect_at_any_cut(const Bytes& stream, const std::vector<Bytes>& pictures) {
+  Random random(1);
+  for (const int longest : {1, 2, 5, 300, 100000}) {
+    std::vector<Bytes> buffers;
+    for (size_t at = 0; at < stream.size(); at += buffers.back().size()) {
+      buffers.push_back(slice(stream, at, at + random_int(random, 1, longest)));
+    }
+    EXPECT_EQ(split(buffers), pictures) << "in pieces of up to " << longest;
+  }
+}
+
+class Framer : public testing::Test {
+ protected:
+  const Bytes plain = scene_jpeg(64, 40, 1);
+  const Bytes small = scene_jpeg(8, 8, 2);
+  const Bytes progressive = scene_jpeg(64, 40, 3, {.restart_interval = 2, .progressive = true});
+};
+
+TEST_F(Framer, SkipsWhatLiesBetweenPictures) {
+  expect_at_any_cut(join({{1, 0xFF, 0xFF},
+                          plain,
+                          Bytes(9, 0xFF),
+                          progressive,
+                          {0xFF, 0xD9, 0xFF, 0xD8, 7},
+                          small,
+                          Bytes(5)}),
+                    {plain, progressive, small});
+}
+
+TEST_F(Framer, AMissingEoiEndsAtTheNextSoi) {
+  const Bytes open = slice(plain, 0, plain.size() - 2);
+  expect_at_any_cut(join({open, open}), {open, open});
+}
+
+TEST_F(Framer, AThumbnailIsNoPicture) {
+  const Bytes photo = with_exif(plain, 1, small);
+  expect_at_any_cut(join({photo, photo}), {photo, photo});
+  const size_t thumbnail = 2 + marker_position(slice(photo, 2), 0xD8);
+  EXPECT_EQ(split({slice(photo, 0, thumbnail), slice(photo, thumbnail)}), std::vector<Bytes>{photo});
+}
+
+TEST_F(Framer, CompanionsAreNoPicturesButAStrippedAnnouncementCostsNone) {
+  const Bytes photo = with_mpf_index(plain, small.size());
+  expect_at_any_cut(join({photo, small, photo, progressive, small}), {photo, photo, progressive, small});
+  const Bytes portrait = with_app_segment(
+      plain, 1, text_bytes(R"(http://ns.adobe.com/xap/1.0/ Item:Mime="image/jpeg" Item:Mime="image/jpeg")"));
+  expect_at_any_cut(join({portrait, small, plain}), {portrait, plain});
+}
+
+TEST_F(Framer, AFalseSegmentInAScanSwallowsNothing) {
+  for (const uint8_t code : {0xE5, 0xC4, 0xD8}) {
+    const Bytes corrupt =
+        join({slice(plain, 0, plain.size() - 40), {0xFF, code, 0x70, 0}, slice(plain, plain.size() - 40)});
+    expect_at_any_cut(join({corrupt, plain}), {corrupt, plain});
+  }
+}
+
+TEST_F(Framer, FollowsACameraThatSendsAFrameABuffer) {
+  const Bytes cut_in_tables = slice(plain, 0, 200);
+  const Bytes cut_in_exif = slice(with_exif(plain, 1, small), 0, 100);
+  EXPECT_EQ(
+      split({Bytes(3), plain, cut_in_tables, cut_in_exif, plain, slice(plain, 700), {}, plain, Bytes(3)}),
+      (std::vector<Bytes>{{}, plain, cut_in_tables, cut_in_exif, plain, {}, {}, plain, {}}));
+}
+
+TEST_F(Framer, LetsGoOfAnOversizedPicture) {
+  const Bytes endless = slice(small, 0, small.size() - 2);
+  EXPECT_EQ(split({endless, Bytes(900), Bytes(900), small}, 1000), (std::vector<Bytes>{{0}, small}));
+}
+
+}  // namespace
+}  // namespace cudaimage::test

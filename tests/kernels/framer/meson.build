@@ -1,0 +1,1 @@
+kernel_tests += {'framer': {'sources': files('framer_test.cpp'), 'modules': ['jpeg']}}

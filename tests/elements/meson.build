@@ -11,8 +11,13 @@ pipeline_dep = declare_dependency(
 )
 
 element_tests = files(
+  'cuda_interop_test.cpp',
+  'decoder_faults_test.cpp',
+  'decoder_test.cpp',
+  'hand_over_test.cpp',
   'main.cpp',
   'median_test.cpp',
+  'streaming_test.cpp',
 )
 
 test(

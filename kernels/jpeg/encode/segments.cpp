@@ -66,6 +66,14 @@ void write_exif(Orientation orientation, Bytes& file) {
   segment.long_word(0);  // no further directory
 }
 
+// Such a profile comes with a decoded CMYK file, and says nothing about the pixels that it became.
+bool describes_inks(std::span<const uint8_t> profile) {
+  constexpr size_t kColorSpaceOffset = 16;
+  constexpr std::string_view kInks = "CMYK";
+  return profile.size() >= kColorSpaceOffset + kInks.size() &&
+         std::ranges::equal(profile.subspan(kColorSpaceOffset, kInks.size()), kInks);
+}
+
 void write_icc_profile(std::span<const uint8_t> profile, Bytes& file) {
   constexpr size_t kChunkBytes = kMaxWord - 16;
   const size_t chunks = divide_up(profile.size(), kChunkBytes);
@@ -117,7 +125,7 @@ void write_opening(const Metadata& metadata, Bytes& file) {
   file.push_back(marker::kSoi);
   write_jfif(metadata, file);
   if (metadata.orientation != Orientation::Upright) write_exif(metadata.orientation, file);
-  write_icc_profile(metadata.icc_profile, file);
+  if (!describes_inks(metadata.icc_profile)) write_icc_profile(metadata.icc_profile, file);
 }
 
 void write_coding_segments(const Frame& frame, const EncodeSettings& settings, const HuffmanSpecs& specs,

@@ -60,6 +60,11 @@ TEST_F(EncodeMetadata, IccProfileSpansSegments) {
   EXPECT_THROW(written({.icc_profile = Bytes(255 * 65519 + 1)}), std::invalid_argument);
 }
 
+TEST_F(EncodeMetadata, ProfileOfInksIsLeftOut) {
+  const std::string_view header = "sizetypevers....CMYKLab ";
+  EXPECT_EQ(written({.icc_profile = {header.begin(), header.end()}}).icc_profile, Bytes{});
+}
+
 TEST_F(EncodeMetadata, PixelAspectRatioIsDensity) {
   const auto density = [&](int width, int height) {
     return written({.pixel_aspect_width = width, .pixel_aspect_height = height}).unit_and_density;

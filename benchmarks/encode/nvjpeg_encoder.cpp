@@ -21,12 +21,21 @@ nvjpegChromaSubsampling_t subsampling_of(Format format) {
   return format == Format::Y42B ? NVJPEG_CSS_422 : NVJPEG_CSS_420;
 }
 
+// One for the process: it is slow to make, and threads may share it.
+nvjpegHandle_t shared_library() {
+  static nvjpegHandle_t library = [] {
+    nvjpegHandle_t made = nullptr;
+    check(nvjpegCreateSimple(&made));
+    return made;
+  }();
+  return library;
+}
+
 class NvjpegEncoder {
  public:
   NvjpegEncoder(const ImageView& image, const jpeg::EncodeSettings& settings)
       : image_(image), file_(Memory::Pinned, size_t{2} * image.width * image.height) {
     cudaStream_t stream = stream_.handle();
-    check(nvjpegCreateSimple(&library_));
     check(nvjpegEncoderStateCreate(library_, &state_, stream));
     check(nvjpegEncoderParamsCreate(library_, &parameters_, stream));
     check(nvjpegEncoderParamsSetQuality(parameters_, settings.quality, stream));
@@ -46,7 +55,6 @@ class NvjpegEncoder {
   ~NvjpegEncoder() {
     nvjpegEncoderParamsDestroy(parameters_);
     nvjpegEncoderStateDestroy(state_);
-    nvjpegDestroy(library_);
   }
 
   std::span<const uint8_t> encode() {
@@ -77,7 +85,7 @@ class NvjpegEncoder {
   Stream stream_{Backend::Cuda};
   Buffer file_;
   nvjpegImage_t planes_{};
-  nvjpegHandle_t library_ = nullptr;
+  nvjpegHandle_t library_ = shared_library();
   nvjpegEncoderState_t state_ = nullptr;
   nvjpegEncoderParams_t parameters_ = nullptr;
 };

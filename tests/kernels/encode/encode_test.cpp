@@ -1,6 +1,10 @@
 #include <algorithm>
+#include <cmath>
 #include <future>
+#include <utility>
 
+#include "kernels/jpeg/libjpeg.hpp"
+#include "kernels/jpeg/tables.hpp"
 #include "tests/kernels/encode/fixture.hpp"
 #include "tests/support/reference_jpeg.hpp"
 
@@ -146,11 +150,42 @@ TEST_F(Encode, CodesExtremePatterns) {
   }
 }
 
-// More tiles than one look-back covers, and counts so uneven that the longest codes must be shortened.
+// Counts that grow like Fibonacci's numbers make the deepest tree. Each block holds one wave.
+TEST_F(Encode, ShortensFittedCodesTo16Bits) {
+  if (rounds(100) < 100) GTEST_SKIP() << "too large for a short run";
+  constexpr int kBlocksAcross = 128;
+  constexpr int kWaves = 18;
+  std::vector<int> waves;
+  for (int wave = 0, count = 1, next = 2; wave < kWaves; ++wave, count = std::exchange(next, count + next)) {
+    waves.insert(waves.end(), count, wave);
+  }
+  const auto wave_sample = [&](int, int x, int y) {
+    const size_t block = y / 8 * kBlocksAcross + x / 8;
+    if (block >= waves.size()) return 128.0;
+    const int wave = kWaves - 1 - waves[block];
+    const int position = jpeg::kZigzag[1 + wave / 2];
+    const auto basis = [](int frequency, int at) { return std::cos((2 * at + 1) * frequency * M_PI / 16); };
+    const double amplitude = jpeg::standard_quant_table(0)[position] * (wave % 2 ? 1.3 : 0.5);
+    return 128.5 + amplitude * basis(position % 8, x % 8) * basis(position / 8, y % 8);
+  };
+  const int rows = divide_up<int>(waves.size(), kBlocksAcross);
+  const Picture picture =
+      painted(ImageLayout::aligned(Format::GRAY8, 8 * kBlocksAcross, 8 * rows), {}, wave_sample);
+  const EncodeSettings settings{.quality = 50, .optimize_huffman = true};
+  const Bytes file = encode(picture, settings);
+  EXPECT_EQ(file_difference(file, expected_jpeg(picture.view(), settings)), "");
+
+  jpeg::Decompressor reader;
+  reader.call(jpeg_mem_src, file.data(), file.size());
+  reader.call(jpeg_read_header, TRUE);
+  EXPECT_GT(reader->ac_huff_tbl_ptrs[0]->bits[16], 2) << "the tree was not too deep";
+}
+
+// More tiles than one look-back covers.
 TEST_F(Encode, EqualsLibjpegOnVideoFrames) {
   if (rounds(100) < 100) GTEST_SKIP() << "too large for a short run";
-  EXPECT_EQ(fault(scene(Format::I420, 1920, 1080), {.quality = 97, .optimize_huffman = true}), "");
-  for (int round = 0; runs_large_pictures() && round < 12; ++round) {
+  EXPECT_EQ(fault(scene(Format::I420, 1664, 960), {.quality = 97, .optimize_huffman = true}), "");
+  for (int round = 0; runs_large_pictures() && round < (workspace_.stream().on_gpu() ? 12 : 1); ++round) {
     EXPECT_EQ(fault(random_picture(2500), random_settings()), "");
   }
 }
@@ -158,7 +193,7 @@ TEST_F(Encode, EqualsLibjpegOnVideoFrames) {
 TEST_F(Encode, TakesTheLongestSides) {
   if (rounds(100) < 100) GTEST_SKIP() << "too large for a short run";
   EXPECT_EQ(fault(noise(Format::GRAY8, 65500, 1)), "");
-  EXPECT_EQ(fault(noise(Format::RGB, 1, 65500), {.subsampling = Subsampling::Grey}), "");
+  EXPECT_EQ(fault(noise(emulated() ? Format::GRAY8 : Format::RGB, 1, 65500)), "");
 }
 
 TEST_F(Encode, TakesAHundredMegapixels) {

@@ -18,6 +18,8 @@ plugin_sources = files(
   'decoder/fault_log.cpp',
   'decoder/output_caps.cpp',
   'decoder/splitter.cpp',
+  'encoder/encoder.cpp',
+  'encoder/jpeg_caps.cpp',
   'frames/device_frame.cpp',
   'frames/frame_memory.cpp',
   'frames/input_frame.cpp',

@@ -8,6 +8,7 @@ namespace {
 // Nothing here touches CUDA, so the elements register on a machine without a driver.
 gboolean add_elements(GstPlugin* plugin) {
   bool added = add_cudajpegdec(plugin);
+  added &= add_cudajpegenc(plugin);
   added &= add_cudamedian(plugin);
   return added;
 }

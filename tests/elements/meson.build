@@ -14,6 +14,7 @@ element_tests = files(
   'cuda_interop_test.cpp',
   'decoder_faults_test.cpp',
   'decoder_test.cpp',
+  'encoder_test.cpp',
   'hand_over_test.cpp',
   'main.cpp',
   'median_test.cpp',

@@ -26,6 +26,7 @@ subdir('encode')
 subdir('median')
 subdir('bilateral')
 subdir('downscale')
+subdir('pipeline')
 
 all_rows = []
 all_deps = []

@@ -1,11 +1,10 @@
-subdir('support')
-
 gtest_dep = dependency('gtest', main: true, required: get_option('tests'))
-if not gtest_dep.found()
-  subdir_done()
-endif
 
-subdir('emulator')
-subdir('kernels')
+subdir('support')
 subdir('elements')
-subdir('python')
+if gtest_dep.found()
+  subdir('emulator')
+  subdir('kernels')
+  subdir('endurance')
+  subdir('python')
+endif

@@ -1,14 +1,20 @@
-gst_app_dep = dependency('gstreamer-app-1.0', include_type: 'system')
-
-plugin_env = environment()
-plugin_env.set('GST_PLUGIN_PATH', plugin_build_dir)
-plugin_env.set('GST_REGISTRY', meson.current_build_dir() / 'registry.bin')
-
-pipeline_deps = [gst_deps, gst_app_dep, test_support_dep, kernel_deps['core']]
+pipeline_deps = [gst_deps, dependency('gstreamer-app-1.0', include_type: 'system'), test_support_dep, kernel_deps['core']]
 pipeline_dep = declare_dependency(
-  link_with: static_library('pipeline', 'pipeline.cpp', dependencies: pipeline_deps, override_options: ['optimization=1']),
+  link_with: static_library(
+    'pipeline',
+    'pipeline.cpp',
+    dependencies: pipeline_deps,
+    override_options: ['optimization=1'],
+    build_by_default: false,
+  ),
   dependencies: pipeline_deps,
 )
+if not gtest_dep.found()
+  subdir_done()  # the benchmark needs only the above
+endif
+
+plugin_variables = {'GST_PLUGIN_PATH': plugin_build_dir, 'GST_REGISTRY': meson.current_build_dir() / 'registry.bin'}
+plugin_env = environment(plugin_variables)
 
 element_tests = files(
   'cuda_interop_test.cpp',

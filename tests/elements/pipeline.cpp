@@ -137,6 +137,11 @@ std::vector<MessagePtr> Pipeline::messages(GstMessageType type, const char* stru
   return found;
 }
 
+void Pipeline::forget_messages() {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(messages_, [](const MessagePtr& message) { return !ends_stream(message); });
+}
+
 uint64_t Pipeline::stat(const std::string& element_name, const char* counter) const {
   GstStructure* stats = nullptr;
   g_object_get(element(element_name), "stats", &stats, nullptr);

@@ -53,6 +53,7 @@ class Pipeline {
   // The text and the details of the first error; empty without one.
   std::string error() const;
   std::vector<MessagePtr> messages(GstMessageType type, const char* structure_name = nullptr) const;
+  void forget_messages();  // but for errors and EOS
   uint64_t stat(const std::string& element_name, const char* counter) const;
 
  private:

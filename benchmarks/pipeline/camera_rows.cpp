@@ -1,0 +1,159 @@
+// Live 1080p30 cameras in one process, each running the main job.
+#include <algorithm>
+#include <chrono>
+#include <ctime>
+#include <deque>
+#include <thread>
+
+#include "benchmarks/bench.hpp"
+#include "benchmarks/pipeline/main_job.hpp"
+#include "kernels/core/error.hpp"
+#include "tests/elements/pipeline.hpp"
+
+namespace cudaimage::bench {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::nanoseconds kFramePeriod{GST_SECOND / 30};
+constexpr int kWarmUpFrames = 10, kTimedFrames = 90;
+
+class Camera {
+ public:
+  explicit Camera(const test::Bytes& jpeg) : jpeg_(jpeg) {
+    gst_pad_add_probe(
+        pipeline_.pad("out", "sink"), GST_PAD_PROBE_TYPE_BUFFER,
+        [](GstPad*, GstPadProbeInfo* info, gpointer self) {
+          static_cast<Camera*>(self)->arrive(GST_PAD_PROBE_INFO_BUFFER(info));
+          return GST_PAD_PROBE_OK;
+        },
+        this, nullptr);
+    pipeline_.play();
+    source_ = GST_APP_SRC(pipeline_.element("in"));
+  }
+
+  // The frame counts as sent at `due`, so a late sender counts against us.
+  void send(Clock::time_point due) {
+    GstBuffer* buffer =
+        gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_READONLY, const_cast<uint8_t*>(jpeg_.data()),
+                                    jpeg_.size(), 0, jpeg_.size(), nullptr, nullptr);
+    buffer->pts = sent_ * kFramePeriod.count();
+    due_.at(sent_++) = due;
+    gst_app_src_push_buffer(source_, buffer);
+  }
+
+  size_t arrived() const { return arrived_; }
+
+  // Ends the stream, and gives the delays of the last kTimedFrames frames in microseconds.
+  std::span<const double> finish() {
+    pipeline_.finish("");
+    if (arrived_ != sent_ || !all_equal_)
+      throw std::runtime_error("a camera lost or changed a frame: " + pipeline_.error());
+    return std::span(delays_us_).subspan(sent_ - kTimedFrames, kTimedFrames);
+  }
+
+ private:
+  void arrive(GstBuffer* buffer) {
+    delays_us_.at(arrived_) =
+        std::chrono::duration<double, std::micro>(Clock::now() - due_.at(arrived_)).count();
+    const plugin::BufferMap map(buffer, GST_MAP_READ);
+    if (first_.empty()) first_.assign(map.bytes().begin(), map.bytes().end());
+    all_equal_ = all_equal_ && std::ranges::equal(map.bytes(), first_);
+    ++arrived_;
+  }
+
+  static constexpr size_t kFrames = 1 + kWarmUpFrames + kTimedFrames;
+  const test::Bytes& jpeg_;
+  std::array<Clock::time_point, kFrames> due_{};
+  std::array<double, kFrames> delays_us_{};
+  size_t sent_ = 0;
+  std::atomic<size_t> arrived_ = 0;
+  test::Bytes first_;
+  bool all_equal_ = true;
+  GstAppSrc* source_ = nullptr;
+  test::Pipeline pipeline_{std::string("appsrc name=in is-live=true caps=image/jpeg,framerate=30/1 ! ") +
+                           kMainJob + " ! fakesink name=out sync=false"};
+};
+
+struct Measurement {
+  double delay_us;  // the 99th percentile
+  double megabytes_each;
+  double percent_of_a_core_each;
+};
+
+double used_megabytes() {
+  size_t free = 0, total = 0;
+  check_cuda(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  return static_cast<double>(total - free) / 1e6;
+}
+
+// The cameras' phases are spread evenly over a frame period.
+void send_frames(std::deque<Camera>& cameras, int frames) {
+  const Clock::time_point start = Clock::now();
+  const auto count = std::ssize(cameras);
+  for (int64_t turn = 0; turn < frames * count; ++turn) {
+    const Clock::time_point due = start + kFramePeriod * turn / count;
+    std::this_thread::sleep_until(due);
+    cameras[turn % count].send(due);
+  }
+  std::this_thread::sleep_until(start + kFramePeriod * frames);
+}
+
+// A camera's first frame allocates its memory.
+void connect(Camera& camera) {
+  const Clock::time_point start = Clock::now();
+  camera.send(start);
+  while (camera.arrived() == 0 && Clock::now() - start < std::chrono::seconds(10)) {
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+}
+
+Measurement run_cameras(int count, const test::Bytes& jpeg) {
+  Camera keeps_the_context(jpeg);
+  connect(keeps_the_context);
+  const double megabytes_before = used_megabytes();
+  std::deque<Camera> cameras;
+  for (int index = 0; index < count; ++index) connect(cameras.emplace_back(jpeg));
+  send_frames(cameras, kWarmUpFrames);
+  const std::clock_t cpu_before = std::clock();
+  send_frames(cameras, kTimedFrames);
+  const double cpu_seconds = static_cast<double>(std::clock() - cpu_before) / CLOCKS_PER_SEC;
+  const double megabytes = used_megabytes() - megabytes_before;
+
+  std::vector<double> delays;
+  for (Camera& camera : cameras) std::ranges::copy(camera.finish(), std::back_inserter(delays));
+  std::ranges::sort(delays);
+  const double seconds = std::chrono::duration<double>(kFramePeriod * kTimedFrames).count();
+  return {delays[delays.size() * 99 / 100], megabytes / count, 100 * cpu_seconds / seconds / count};
+}
+
+void camera_rows(Bench& bench) {
+  use_built_plugin();
+  setenv("GST_CUDAIMAGE_BACKEND", "cuda", 1);
+  constexpr int kBarCameras = 64;
+  const test::Bytes jpeg = bench.photo_jpeg(bench.photo_names()[0], FrameSize::P1080);
+  for (const int count : {1, kBarCameras, 250}) {
+    const std::string name = "Live 1080p30 cameras, " + std::to_string(count);
+    if (!bench.wants(name)) continue;
+    const Measurement measured = run_cameras(count, jpeg);
+    const auto bar = [&](bool applies, double value) {
+      return applies ? std::optional(value) : std::nullopt;
+    };
+    bench.report({.name = name + ": 99% of frames within",
+                  .ours = measured.delay_us,
+                  .bar = bar(count == kBarCameras, 5000)});
+    bench.report({.name = name + ": device memory each",
+                  .unit = Unit::Megabytes,
+                  .ours = measured.megabytes_each,
+                  .bar = bar(count == kBarCameras, 100)});
+    bench.report({.name = name + ": share of a core each",
+                  .unit = Unit::Percent,
+                  .ours = measured.percent_of_a_core_each,
+                  .bar = bar(count == 1, 3)});
+  }
+}
+
+const Section kSection(91, camera_rows);
+
+}  // namespace
+}  // namespace cudaimage::bench

@@ -1,0 +1,3 @@
+bench_sections += {
+  'pipeline': {'sources': files('camera_rows.cpp', 'launch_rows.cpp'), 'dependencies': pipeline_dep},
+}

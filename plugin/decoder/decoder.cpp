@@ -205,7 +205,7 @@ void Decoder::before_drain(GstEvent* event) {
       const GstSegment* segment = nullptr;
       gst_event_parse_segment(event, &segment);
       splitter_->source.timed = segment->format == GST_FORMAT_TIME;
-      had_input_ |= segment->format == GST_FORMAT_BYTES;  // so that an empty file is an error
+
       break;
     }
     default:
@@ -216,11 +216,14 @@ void Decoder::before_drain(GstEvent* event) {
 void Decoder::after_drain(GstEvent* event) {
   const GstEventType type = GST_EVENT_TYPE(event);
   if (type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP) announced_orientation_.reset();
-  if (type != GST_EVENT_EOS || !had_input_ || last_shape_ || failed()) return;
+  // A demuxer's segment may be empty, as after a seek to the end.
+  const bool nothing_was_due = !had_input_ && splitter_->source.timed;
+  if (type != GST_EVENT_EOS || last_shape_ || nothing_was_due || failed()) return;
   std::string cause = faults_->first_cause();
-  // Any large file holds bytes that look like an SOI, and the cause found there would mislead.
-  if (cause.empty() || (splitter_->began_with_other_data() && !splitter_->source.timed)) {
-    cause = "not a JPEG: the stream does not begin with a start-of-image marker";
+  // Any large file holds bytes that look like an SOI, and the cause found there would mislead on its own.
+  if (cause.empty() || (splitter_->began_with_other_data() && !cause.starts_with("not a JPEG"))) {
+    cause = "not a JPEG: the stream does not begin with a start-of-image marker" +
+            (cause.empty() ? "" : ". Further on: " + cause);
   }
   GST_ELEMENT_ERROR(element(), STREAM, DECODE, ("No frame could be decoded: %s", cause.c_str()), (nullptr));
 }

@@ -105,9 +105,8 @@ TEST(HandOver, BackendsMix) {
 
 TEST(HandOver, PlanesMayLieInSeparateMemories) {
   const Picture input = noise_picture(Format::I420, 20, 10, 3);
-  const BufferPtr whole = to_buffer(input);
-  BufferPtr split(gst_buffer_new());
-  gst_buffer_copy_into(split.get(), whole.get(), GST_BUFFER_COPY_METADATA, 0, -1);
+  BufferPtr split = to_buffer(input);
+  gst_buffer_remove_all_memory(split.get());
   const auto& offsets = input.layout().offsets;
   for (const auto& [begin, end] :
        {std::pair(size_t{0}, offsets[1]), {offsets[1], offsets[2] + 3}, {offsets[2] + 3, SIZE_MAX}}) {

@@ -21,7 +21,7 @@ constexpr const char* kMainJob =
 class Streaming : public testing::Test {
  protected:
   static void SetUpTestSuite() {
-    Pipeline writer("appsrc name=in ! avimux ! filesink location=" + clip());
+    Pipeline writer("appsrc name=in ! image/jpeg ! avimux ! filesink location=" + clip());
     for (int index = 0; index < kClipFrames; ++index) {
       writer.push(to_buffer(frame(index), index), "image/jpeg,width=96,height=64,framerate=25/1");
     }

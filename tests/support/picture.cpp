@@ -83,6 +83,18 @@ void fill_scene(const ImageView& image, Random& random) {
   });
 }
 
+Picture repeated(const ImageView& tile, int width, int height, const Colorimetry& colorimetry) {
+  Picture picture(ImageLayout::aligned(tile.format, width, height), colorimetry);
+  const ImageView whole = picture.view();
+  for (int y = 0; y < height; y += tile.height) {
+    for (int x = 0; x < width; x += tile.width) {
+      const Rectangle area{x, y, std::min(tile.width, width - x), std::min(tile.height, height - y)};
+      copy_on_host(whole.crop(area), tile.crop({0, 0, area.width, area.height}));
+    }
+  }
+  return picture;
+}
+
 std::string difference(const ImageView& actual, const ImageView& expected, int tolerance) {
   const FormatInfo& info = expected.info();
   if (actual.width != expected.width || actual.height != expected.height) return "the sizes differ";
@@ -91,6 +103,8 @@ std::string difference(const ImageView& actual, const ImageView& expected, int t
     const ComponentView right = expected.component(index);
     if (ours.width != right.width || ours.height != right.height) return "the subsampling differs";
     for (int y = 0; y < right.height; ++y) {
+      const bool planar = ours.step == 1 && right.step == 1;
+      if (planar && std::equal(right.at(0, y), right.at(right.width, y), ours.at(0, y))) continue;
       for (int x = 0; x < right.width; ++x) {
         const int got = read_sample(ours.at(x, y), info.sample_bytes);
         const int wanted = read_sample(right.at(x, y), info.sample_bytes);

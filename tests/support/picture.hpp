@@ -55,6 +55,9 @@ void fill_noise(const ImageView& image, Random& random);
 // Gradients, shapes with sharp edges, fine texture and a little noise: it compresses like a photograph.
 void fill_scene(const ImageView& image, Random& random);
 
+// `tile`, cut or repeated to another size.
+Picture repeated(const ImageView& tile, int width, int height, const Colorimetry& colorimetry = {});
+
 // Empty if no sample differs by more than `tolerance`; else where the first one does.
 std::string difference(const ImageView& actual, const ImageView& expected, int tolerance = 0);
 

@@ -56,6 +56,12 @@ void read_cmyk_as_rgb(jpeg_decompress_struct& codec, const ImageView& image) {
 
 }  // namespace
 
+void share_huffman_tables(jpeg_compress_struct& codec) {
+  for (int index = 0; index < codec.num_components; ++index) {
+    codec.comp_info[index].dc_tbl_no = codec.comp_info[index].ac_tbl_no = 0;
+  }
+}
+
 Bytes reference_encode(const ImageView& image, const ReferenceJpegSettings& settings) {
   jpeg_error_mgr errors{};
   jpeg_compress_struct codec{};

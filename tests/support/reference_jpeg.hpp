@@ -21,6 +21,9 @@ struct ReferenceJpegSettings {
   std::function<void(jpeg_compress_struct&)> adjust{};  // runs last, just before compression starts
 };
 
+// For `adjust`: every component takes the luma's Huffman tables.
+void share_huffman_tables(jpeg_compress_struct& codec);
+
 // `cjpeg -dct int -baseline` of a GRAY8 or RGB picture. RGBA stands for CMYK.
 Bytes reference_encode(const ImageView& image, const ReferenceJpegSettings& settings = {});
 

@@ -213,7 +213,7 @@ void CodingState::lay_out_mcus(Scan& scan) const {
     for (ScanComponent& component : std::span(scan.components).first(scan.component_count)) {
       component.blocks_across = frame_.components[component.index].sampling_x;
       component.blocks_down = frame_.components[component.index].sampling_y;
-      scan.blocks_in_mcu += component.blocks_across * component.blocks_down;
+      scan.blocks_in_mcu += component.blocks();
     }
     scan.mcus_across = frame_.mcus_across();
     scan.mcu_count = scan.mcus_across * frame_.mcus_down();

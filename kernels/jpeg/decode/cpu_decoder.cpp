@@ -51,7 +51,12 @@ void convert(const Header& header, const Frame& frame, const Planes& planes, con
 void CpuDecoder::decode(const Header& header, ByteSpan file, const ImageView& output, Orientation turn) {
   layout_.read(file);
   const Planes planes = reserve_planes(planes_, layout_.frame);
-  findings_ = decode_with_libjpeg(layout_, planes);
+  Findings warned, checked;
+  parallel_for(2, 1, [&](int begin, int end) {
+    if (begin == 0) warned = decode_with_libjpeg(layout_, planes);
+    if (end == 2) checked = checker_.check(layout_, file);
+  });
+  findings_ = layout_.frame.sequential_huffman() ? checked : warned;
   convert(header, layout_.frame, planes, output, turn);
 }
 

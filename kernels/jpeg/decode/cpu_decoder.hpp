@@ -4,6 +4,7 @@
 #include "kernels/core/image.hpp"
 #include "kernels/jpeg/decode/header.hpp"
 #include "kernels/jpeg/decode/layout.hpp"
+#include "kernels/jpeg/decode/scan_checker.hpp"
 
 namespace cudaimage::jpeg {
 
@@ -16,6 +17,7 @@ class CpuDecoder {
 
  private:
   FileLayout layout_;
+  ScanChecker checker_;
   Findings findings_;
   Buffer planes_{Memory::Pageable};
 };

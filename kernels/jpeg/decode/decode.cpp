@@ -1,6 +1,7 @@
 #include "kernels/jpeg/decode/decode.hpp"
 
 #include "kernels/jpeg/decode/cpu_decoder.hpp"
+#include "kernels/jpeg/decode/gpu_decoder.hpp"
 
 namespace cudaimage::jpeg {
 namespace {
@@ -38,12 +39,19 @@ DecodeReport make_report(const FileLayout& layout, const Findings& in_data) {
 }  // namespace
 
 void start_decode(const Header& header, std::span<const uint8_t> file, const ImageView& output,
-                  Orientation turn, Workspace& workspace) {
-  if (workspace.stream().on_gpu()) throw std::runtime_error("the CUDA backend cannot decode JPEG yet");
-  workspace.state<CpuDecoder>().decode(header, file, output, turn);
+                  Orientation turn, Workspace& workspace, Memory file_memory) {
+  if (workspace.stream().on_gpu()) {
+    workspace.state<GpuDecoder>().start(header, file, file_memory, output, turn);
+  } else {
+    workspace.state<CpuDecoder>().decode(header, file, output, turn);
+  }
 }
 
 DecodeReport finish_decode(Workspace& workspace) {
+  if (workspace.stream().on_gpu()) {
+    GpuDecoder& decoder = workspace.state<GpuDecoder>();
+    return make_report(decoder.layout(), decoder.finish());
+  }
   const CpuDecoder& decoder = workspace.state<CpuDecoder>();
   return make_report(decoder.layout(), decoder.findings());
 }

@@ -16,11 +16,12 @@ struct DecodeReport {
 };
 
 // Starts decoding `file`, whose header is `header`, on the workspace's stream. `file` may be released on
-// return. Whatever the scan holds, every pixel is written: grey where data is missing.
+// return, unless `file_memory` is Pinned: that saves a copy, and the file must stay until the work is done.
+// Whatever the scan holds, every pixel is written: grey where data is missing.
 //
 // `output` has one of kOutputFormats and the picture's size after `turn`. YUV and grey keep the file's range.
 void start_decode(const Header& header, std::span<const uint8_t> file, const ImageView& output,
-                  Orientation turn, Workspace& workspace);
+                  Orientation turn, Workspace& workspace, Memory file_memory = Memory::Pageable);
 
 // Call once the stream has done the work of start_decode, and before the next one on this workspace.
 DecodeReport finish_decode(Workspace& workspace);

@@ -38,6 +38,8 @@ struct ScanComponent {
   int blocks_across = 1, blocks_down = 1;  // in one MCU
   QuantTable quant{};
   HuffmanSpec dc_table, ac_table;
+
+  int blocks() const { return blocks_across * blocks_down; }
 };
 
 struct Scan {

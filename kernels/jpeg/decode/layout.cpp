@@ -35,7 +35,7 @@ CUDAIMAGE_VECTORIZED size_t add_plain_stretches(ByteSpan file, size_t offset,
 
 // Adds one stretch, whatever it holds, and moves `offset` past it. Returns false if a marker or the end of
 // the file follows. As in libjpeg, a run of 0xFF before a zero is one data byte.
-bool add_any_stretch(ByteSpan file, size_t& offset, std::vector<Stretch>& stretches) {
+bool add_any_stretch(ByteSpan file, size_t& offset, FileLayout& layout) {
   const size_t begin = offset;
   size_t end = std::min(begin + kMaxStretchBytes, file.size());
   size_t dropped = 0;
@@ -51,12 +51,13 @@ bool add_any_stretch(ByteSpan file, size_t& offset, std::vector<Stretch>& stretc
       end = prefix;
       break;
     }
+    layout.has_fill_in_data |= code > prefix + 1;
     offset = code + 1;
     dropped += std::min(offset, end) - (prefix + 1);
   }
   offset = std::max(offset, end);
-  if (end > begin)
-    stretches.push_back({uint32_t(begin), uint16_t(end - begin), uint16_t(end - begin - dropped)});
+  const auto size = static_cast<uint16_t>(end - begin);
+  if (size > 0) layout.stretches.push_back({uint32_t(begin), size, uint16_t(size - dropped)});
   return !at_marker && offset < file.size();
 }
 
@@ -66,7 +67,7 @@ MarkerPosition read_interval(ByteSpan file, size_t offset, IntervalLayout& inter
   interval.first_stretch = layout.stretches.size();
   do {
     offset = add_plain_stretches(file, offset, layout.stretches);
-  } while (add_any_stretch(file, offset, layout.stretches));
+  } while (add_any_stretch(file, offset, layout));
   interval.stretch_count = layout.stretches.size() - interval.first_stretch;
   for (const Stretch& stretch : layout.stretches_of(interval)) interval.data_bytes += stretch.data_bytes;
   return find_marker(file, offset);
@@ -154,6 +155,7 @@ void FileLayout::read(ByteSpan file) {
   scans.clear();
   intervals.clear();
   stretches.clear();
+  has_fill_in_data = false;
 
   CodingState coding;
   ComponentSet scanned;

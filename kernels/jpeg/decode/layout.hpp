@@ -45,6 +45,7 @@ struct FileLayout {
   std::vector<ScanLayout> scans;
   std::vector<IntervalLayout> intervals;
   std::vector<Stretch> stretches;
+  bool has_fill_in_data = false;  // 0xFF 0xFF 0x00
 
   // `file` has passed read_header.
   void read(ByteSpan file);

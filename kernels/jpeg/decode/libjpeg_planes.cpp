@@ -16,7 +16,8 @@ namespace {
 // segments and stray bytes that our own parser forgives.
 class PartSource : public jpeg_source_mgr {
  public:
-  explicit PartSource(std::span<const ByteSpan> parts) : jpeg_source_mgr{}, parts_(parts) {
+  PartSource(std::span<const ByteSpan> parts, size_t most_at_once)
+      : jpeg_source_mgr{}, parts_(parts), most_at_once_(most_at_once) {
     offer(kStart);
     init_source = term_source = [](j_decompress_ptr) {};
     skip_input_data = [](j_decompress_ptr, long) {};
@@ -33,13 +34,19 @@ class PartSource : public jpeg_source_mgr {
 
   void offer(ByteSpan bytes) {
     next_input_byte = bytes.data();
-    bytes_in_buffer = bytes.size();
+    bytes_in_buffer = std::min(bytes.size(), most_at_once_);
+    rest_ = bytes.subspan(bytes_in_buffer);
   }
 
-  void offer_next() { offer(next_part_ < parts_.size() ? parts_[next_part_++] : ByteSpan(kEnd)); }
+  void offer_next() {
+    if (!rest_.empty()) return offer(rest_);
+    offer(next_part_ < parts_.size() ? parts_[next_part_++] : ByteSpan(kEnd));
+  }
 
   std::span<const ByteSpan> parts_;
+  size_t most_at_once_;
   size_t next_part_ = 0;
+  ByteSpan rest_;
 };
 
 void read_planes(Decompressor& codec, const Frame& frame, const Planes& planes) {
@@ -87,9 +94,13 @@ void add_warnings(const Decompressor& codec, Findings& findings) {
 
 Findings decode_with_libjpeg(const FileLayout& layout, const Planes& planes) {
   constexpr uint8_t kGrey = 128;
+  // libjpeg-turbo's fast path takes 0xFF 0xFF 0x00 for a marker, and leaves wrong coefficients behind. With
+  // so few bytes at hand it keeps to the careful one.
+  constexpr size_t kTooFewForFastPath = 256;
+  const size_t most_at_once = layout.has_fill_in_data ? kTooFewForFastPath : SIZE_MAX;
   Findings findings;
   for (int scans = static_cast<int>(layout.parts_through_scan.size()); scans > 0;) {
-    PartSource source(std::span(layout.parts).first(layout.parts_through_scan[scans - 1]));
+    PartSource source(std::span(layout.parts).first(layout.parts_through_scan[scans - 1]), most_at_once);
     Decompressor codec;
     codec->src = &source;
     try {

@@ -1,0 +1,80 @@
+// Huffman tables in the form that is quickest to decode with.
+#pragma once
+
+#include "kernels/core/math.hpp"
+#include "kernels/jpeg/tables.hpp"
+
+namespace cudaimage::jpeg {
+
+// All that a decoder needs to know of one symbol. The length is in the lowest bits, with a clear bit above
+// it, so that a bit reader adds the whole word to its position.
+struct Symbol {
+  static constexpr int kValueBitsShift = 6, kAdvanceShift = 10;
+  static constexpr int kEndOfBlock = kBlockSize - 1;         // as an advance: the DC coefficient came before
+  static constexpr int kInvalidLength = kMaxCodeLength + 1;  // what libjpeg skips of an invalid code
+
+  uint32_t packed;
+
+  static constexpr uint16_t pack(int length, int value_bits, int advance) {
+    return length | value_bits << kValueBitsShift | advance << kAdvanceShift;
+  }
+
+  CUDAIMAGE_HOST_DEVICE int length() const { return packed & 31; }  // of the code and the value
+  CUDAIMAGE_HOST_DEVICE int value_bits() const { return packed >> kValueBitsShift & 15; }
+  CUDAIMAGE_HOST_DEVICE int advance() const {
+    return static_cast<int>(packed >> kAdvanceShift);
+  }  // in coefficients
+  CUDAIMAGE_HOST_DEVICE bool invalid() const { return length() == kInvalidLength && value_bits() == 0; }
+
+  // `window` starts with this symbol.
+  CUDAIMAGE_HOST_DEVICE int value(uint32_t window) const {
+    const int mask = (1 << value_bits()) - 1;
+    const int bits = static_cast<int>(window >> (32 - length())) & mask;
+    return 2 * bits > mask ? bits : bits - mask;
+  }
+};
+
+// The first part of a lookup table is indexed by 10 bits. Long codes start with many ones, so the second
+// part covers the top of the code space with all 16. Between them they hold every standard code, with no
+// branch: on a GPU, one lane in a hundred that branches makes a quarter of the warps do so.
+inline constexpr int kShortCodeBits = 10;
+inline constexpr int kLongCodesFrom = 0xFE80;
+inline constexpr int kShortEntries = kLongCodesFrom >> (kMaxCodeLength - kShortCodeBits);
+inline constexpr int kLookupEntries = round_up(kShortEntries + (1 << kMaxCodeLength) - kLongCodesFrom, 8);
+
+// For the codes that neither part holds.
+struct CodeSearch {
+  uint32_t end[kMaxCodeLength + 1];          // of the codes of each length, extended to 16 bits
+  int32_t first_symbol[kMaxCodeLength + 1];  // less the first code of that length
+  uint16_t symbols[256];
+  uint16_t invalid;
+};
+
+// The DC table and the AC table of each distinct pair that a scan's components use, in that order.
+struct CodeTables {
+  const uint16_t* lookups;
+  const CodeSearch* searches;
+
+  static constexpr int kPairEntries = 2 * kLookupEntries;
+
+  // `table` is where the table starts in `lookups`.
+  CUDAIMAGE_HOST_DEVICE Symbol find(int table, uint32_t window) const {
+    const int by_short = static_cast<int>(window >> (32 - kShortCodeBits));
+    const int by_long = static_cast<int>(window >> 16) + (kShortEntries - kLongCodesFrom);
+    const uint32_t packed = lookups[table + (by_short > by_long ? by_short : by_long)];
+    if (__builtin_expect(packed != 0, 1)) return {packed};
+    return search(searches[table / kLookupEntries], window);
+  }
+
+ private:
+  CUDAIMAGE_HOST_DEVICE static Symbol search(const CodeSearch& codes, uint32_t window) {
+    int length = kShortCodeBits + 1;
+#pragma unroll
+    for (int shorter = kShortCodeBits + 1; shorter <= kMaxCodeLength; ++shorter)
+      length += window >> 16 >= codes.end[shorter];
+    if (length > kMaxCodeLength) return {codes.invalid};
+    return {codes.symbols[codes.first_symbol[length] + static_cast<int>(window >> (32 - length))]};
+  }
+};
+
+}  // namespace cudaimage::jpeg

@@ -1,0 +1,65 @@
+#include "kernels/jpeg/decode/scan_codes.hpp"
+
+#include <algorithm>
+
+namespace cudaimage::jpeg {
+namespace {
+
+using SymbolPacker = uint16_t (*)(int code_length, uint8_t symbol);
+
+uint16_t pack_dc(int code_length, uint8_t symbol) { return Symbol::pack(code_length + symbol, symbol, 1); }
+
+uint16_t pack_ac(int code_length, uint8_t symbol) {
+  constexpr int kLongestRun = 15;
+  const int zeros = symbol >> 4, value_bits = symbol & 15;
+  const bool ends_block = value_bits == 0 && zeros != kLongestRun;
+  return Symbol::pack(code_length + value_bits, value_bits, ends_block ? Symbol::kEndOfBlock : zeros + 1);
+}
+
+// Enters a symbol for the 16-bit windows from `begin` to `end`, where they fill whole entries.
+void enter(uint16_t* lookup, int begin, int end, uint16_t packed) {
+  constexpr int kWindowsInShortEntry = 1 << (kMaxCodeLength - kShortCodeBits);
+  const int first_short = divide_up(begin, kWindowsInShortEntry);
+  const int end_short = std::min(end / kWindowsInShortEntry, kShortEntries);
+  if (first_short < end_short) std::fill(lookup + first_short, lookup + end_short, packed);
+  const auto long_entry = [&](int window) {
+    return lookup + kShortEntries + std::max(window - kLongCodesFrom, 0);
+  };
+  std::fill(long_entry(begin), long_entry(end), packed);
+}
+
+void build_table(const HuffmanSpec& spec, SymbolPacker pack, uint16_t* lookup, CodeSearch& search) {
+  std::fill_n(lookup, kLookupEntries, 0);
+  int window = 0, symbol = 0;
+  for (int length = 1; length <= kMaxCodeLength; ++length) {
+    const int windows_in_code = 1 << (kMaxCodeLength - length);
+    search.first_symbol[length] = symbol - window / windows_in_code;
+    for (int count = 0; count < spec.counts[length - 1]; ++count, ++symbol, window += windows_in_code) {
+      search.symbols[symbol] = pack(length, spec.symbols[symbol]);
+      enter(lookup, window, window + windows_in_code, search.symbols[symbol]);
+    }
+    search.end[length] = window;
+  }
+  search.invalid = pack(Symbol::kInvalidLength, 0);
+  enter(lookup, window, 1 << kMaxCodeLength, search.invalid);
+}
+
+}  // namespace
+
+void ScanCodes::update(const Scan& scan, CodeStorage& storage) {
+  pairs_.swap(earlier_pairs_);
+  pairs_.clear();
+  for (int index = 0; index < scan.component_count; ++index) {
+    const Pair pair{scan.components[index].dc_table, scan.components[index].ac_table};
+    pair_of_[index] = static_cast<int>(std::ranges::find(pairs_, pair) - pairs_.begin());
+    if (pair_of_[index] == pair_count()) pairs_.push_back(pair);
+  }
+  if (pairs_ == earlier_pairs_) return;
+  for (int index = 0; index < pair_count(); ++index) {
+    uint16_t* lookup = storage.lookups + index * CodeTables::kPairEntries;
+    build_table(pairs_[index].first, pack_dc, lookup, storage.searches[2 * index]);
+    build_table(pairs_[index].second, pack_ac, lookup + kLookupEntries, storage.searches[2 * index + 1]);
+  }
+}
+
+}  // namespace cudaimage::jpeg

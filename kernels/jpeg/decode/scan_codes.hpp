@@ -1,0 +1,35 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "kernels/jpeg/decode/code_table.hpp"
+#include "kernels/jpeg/decode/frame.hpp"
+
+namespace cudaimage::jpeg {
+
+struct CodeStorage {
+  alignas(16) uint16_t lookups[kMaxComponents * CodeTables::kPairEntries];
+  CodeSearch searches[2 * kMaxComponents];
+
+  CUDAIMAGE_HOST_DEVICE CodeTables tables() const { return {lookups, searches}; }
+};
+
+// Which pair of Huffman tables each component of a scan uses. Components with equal tables share a pair.
+class ScanCodes {
+ public:
+  // Cameras repeat their tables in every frame, so `storage` is left alone if they are as they were the
+  // last time. It must be the same each time.
+  void update(const Scan& scan, CodeStorage& storage);
+
+  int pair_count() const { return static_cast<int>(pairs_.size()); }
+  int pair_of(int scan_component) const { return pair_of_[scan_component]; }
+
+ private:
+  using Pair = std::pair<HuffmanSpec, HuffmanSpec>;
+
+  std::vector<Pair> pairs_, earlier_pairs_;
+  std::array<int, kMaxComponents> pair_of_{};
+};
+
+}  // namespace cudaimage::jpeg

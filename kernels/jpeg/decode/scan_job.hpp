@@ -1,0 +1,104 @@
+// What the kernels that decode one scan are given. docs/jpeg-decoding.md explains the method and its terms.
+#pragma once
+
+#include <type_traits>
+
+#include "kernels/jpeg/decode/block_reader.hpp"
+#include "kernels/jpeg/decode/planes.hpp"
+#include "kernels/jpeg/decode/scan_codes.hpp"
+
+namespace cudaimage::jpeg {
+
+inline constexpr uint32_t kTilePieces = 64;
+
+// A tile's runners may go this many pieces past its end before their block must load more.
+inline constexpr uint32_t kSlackPieces = 8;
+
+// One stretch to unstuff, with all that the kernels need to know of its interval. An empty interval has a
+// task too.
+struct UnstuffTask {
+  static constexpr uint32_t kGroup = 8;     // tasks come in whole groups
+  static constexpr uint32_t kUnused = ~0U;  // as a source
+
+  uint32_t source;  // in the file
+  uint16_t size, data_bytes;
+  uint32_t data_offset;  // in the interval
+  uint32_t interval : 31, lost : 1;
+  uint32_t first_piece, interval_bytes;
+};
+
+// Every interval starts a new piece, and has at least one.
+struct alignas(16) Interval {
+  uint32_t first_piece;
+  uint32_t bits;
+  uint32_t lost;
+  uint32_t starts_found;  // blocks that start within the data; if all are whole, one more than it has
+};
+
+// A node is one candidate of one piece: piece * hypotheses + hypothesis.
+struct alignas(8) Link {
+  uint32_t node;
+  uint32_t blocks;  // that end on the way there
+};
+
+// What changes from frame to frame. It travels through memory, so that the graph needs no update.
+struct alignas(16) ScanVariables {
+  uint32_t piece_count;
+  ComponentView planes[kMaxComponents];
+  alignas(16) uint16_t quant[kMaxComponents][kBlockSize];  // in zigzag order
+  CodeStorage codes;
+};
+
+struct ComponentShape {
+  uint32_t blocks_across, blocks;  // in one MCU
+  uint32_t first_block;            // likewise
+  uint32_t pair;
+};
+
+// What stays the same while a camera runs. It has no padding, since KernelChain compares its bytes.
+struct ScanJob {
+  const uint8_t* file;
+  const UnstuffTask* tasks;               // in pinned memory
+  const ScanVariables* pinned_variables;  // the first kernel copies them to `variables`
+  Findings* findings;                     // in pinned memory
+
+  ScanVariables* variables;
+  uint32_t* words;
+  Interval* intervals;
+  uint32_t* piece_intervals;
+  uint32_t* candidates;    // for each node
+  Link* links;             // for each node, the next one that its path meets
+  Link* exits;             // for each node, the first one outside its tile
+  Link* entries;           // for each tile, the first true node in it or past it
+  uint32_t* block_starts;  // bits from the start of the interval
+  uint32_t* strip_states;  // a ticket counter, then a DC sum for each component of each strip
+
+  uint32_t task_capacity, tile_capacity;
+  uint32_t piece_words, warm_up_words;
+  uint32_t pair_count;
+  uint32_t hypotheses;     // blocks after which the sequence of table pairs repeats
+  uint32_t pair_sequence;  // two bits for each of these blocks
+  uint32_t mcus_across, mcu_count, mcus_in_interval, blocks_in_mcu;
+  uint32_t strip_mcus, strip_count;
+  uint32_t component_count;
+  ComponentShape components[kMaxComponents];
+
+  CUDAIMAGE_HOST_DEVICE uint32_t tile_nodes() const { return kTilePieces * hypotheses; }
+  CUDAIMAGE_HOST_DEVICE uint32_t lookup_bytes() const {
+    return pair_count * CodeTables::kPairEntries * sizeof(uint16_t);
+  }
+  CUDAIMAGE_HOST_DEVICE uint32_t strip_state_count() const { return 1 + strip_count * component_count; }
+
+  CUDAIMAGE_HOST_DEVICE uint32_t pieces_for(uint32_t bits) const {
+    return bits == 0 ? 1 : (bits - 1) / (piece_words * kWordBits) + 1;
+  }
+  CUDAIMAGE_HOST_DEVICE uint32_t* piece_data(uint32_t piece) const {
+    return words + size_t{piece} * piece_words;
+  }
+  CUDAIMAGE_HOST_DEVICE IntervalData data_of(const Interval& interval) const {
+    return {piece_data(interval.first_piece), interval.bits};
+  }
+};
+static_assert(std::has_unique_object_representations_v<ScanJob>);
+
+}  // namespace cudaimage::jpeg

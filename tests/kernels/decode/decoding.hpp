@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "kernels/jpeg/decode/decode.hpp"
+#include "tests/support/backend.hpp"
 #include "tests/support/picture.hpp"
 
 namespace cudaimage::test {
@@ -28,6 +29,12 @@ inline Decoded decode(Workspace& workspace, std::span<const uint8_t> file,
   return decode_into(
       ImageLayout::aligned(format.value_or(header.natural_format), header.width, header.height), workspace,
       file);
+}
+
+inline bool on_real_gpu() { return backend() == Backend::Cuda && !emulated(); }
+
+inline int rounds_by_speed(int on_gpu, int on_cpu, int in_emulator) {
+  return rounds(on_real_gpu() ? on_gpu : emulated() ? in_emulator : on_cpu);
 }
 
 }  // namespace cudaimage::test

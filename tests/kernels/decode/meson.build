@@ -1,1 +1,13 @@
-kernel_tests += {'decode': {'sources': files('corpus_test.cpp'), 'modules': ['jpeg-decode']}}
+kernel_tests += {
+  'decode': {
+    'sources': files(
+      'corpus_test.cpp',
+      'damage_test.cpp',
+      'files.cpp',
+      'formats_test.cpp',
+      'header_test.cpp',
+      'pixels_test.cpp',
+    ),
+    'modules': ['jpeg-decode'],
+  },
+}

@@ -1,0 +1,174 @@
+#include "tests/kernels/decode/files.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+#include <jpeglib.h>
+
+#include "kernels/jpeg/markers.hpp"
+
+namespace cudaimage::test {
+namespace {
+
+namespace marker = jpeg::marker;
+
+bool one_in(Random& random, int count) { return random_int(random, 1, count) == 1; }
+
+Picture random_content(Random& random, Format format, int width, int height) {
+  if (one_in(random, 4)) {
+    const int side = random_choice(random, std::array{1, 2, 8, 16});
+    const Picture tile(format, side, side);
+    fill_noise(tile.view(), random);
+    return repeated(tile.view(), width, height);
+  }
+  Picture picture(format, width, height);
+  (one_in(random, 4) ? fill_noise : fill_scene)(picture.view(), random);
+  return picture;
+}
+
+// libjpeg-turbo takes at most 10 blocks in an MCU, and only factors that divide the largest.
+void choose_sampling(Random& random, int components, ReferenceJpegSettings& settings) {
+  if (components < 4 && one_in(random, 2)) {
+    settings.sampling[0] = {random_int(random, 1, 2), random_int(random, 1, 2)};
+    return;
+  }
+  for (int blocks = INT32_MAX; blocks > 10;) {
+    const std::array largest{random_int(random, 1, 4), random_int(random, 1, 4)};
+    blocks = 0;
+    for (auto& factors : std::span(settings.sampling).first(components)) {
+      for (int axis = 0; axis < 2; ++axis) {
+        const int divisor = random_int(random, 1, 4);
+        factors[axis] = largest[axis] % divisor == 0 ? largest[axis] / divisor : 1;
+      }
+      blocks += factors[0] * factors[1];
+    }
+  }
+}
+
+// jpeg_set_colorspace resets the sampling.
+void change_color_space(jpeg_compress_struct& codec, const ReferenceJpegSettings& settings) {
+  if (codec.num_components == 1) return;
+  jpeg_set_colorspace(&codec, codec.num_components == 3 ? JCS_RGB : JCS_YCCK);
+  for (int index = 0; index < codec.num_components; ++index) {
+    codec.comp_info[index].h_samp_factor = settings.sampling[index][0];
+    codec.comp_info[index].v_samp_factor = settings.sampling[index][1];
+  }
+}
+
+// Only optimised tables exist in the slots past the second.
+void give_each_component_tables(jpeg_compress_struct& codec) {
+  codec.optimize_coding = TRUE;
+  for (int index = 0; index < codec.num_components; ++index) {
+    codec.comp_info[index].dc_tbl_no = codec.comp_info[index].ac_tbl_no = index;
+  }
+}
+
+Bytes random_file(Random& random, int width, int height, bool progressive, bool arithmetic) {
+  const Format format =
+      random_choice(random, std::array{Format::RGB, Format::RGB, Format::RGB, Format::GRAY8, Format::RGBA});
+  ReferenceJpegSettings settings{.quality = one_in(random, 6) ? 100 : random_int(random, 1, 99),
+                                 .restart_interval = one_in(random, 3) ? random_int(random, 1, 40) : 0,
+                                 .optimize = !arithmetic && one_in(random, 3),
+                                 .progressive = progressive};
+  choose_sampling(random, format_info(format).component_count, settings);
+  settings.adjust = [&](jpeg_compress_struct& codec) {
+    if (one_in(random, 4)) change_color_space(codec, settings);
+    if (one_in(random, 8)) jpeg_set_quality(&codec, random_int(random, 3, 15), FALSE);  // 16-bit quantisers
+    if (one_in(random, 6)) share_huffman_tables(codec);
+    if (!arithmetic && one_in(random, 6)) give_each_component_tables(codec);
+    if (!progressive && one_in(random, 5)) scan_components_apart(codec);
+    if (progressive) jpeg_simple_progression(&codec);
+    codec.arith_code = arithmetic;
+  };
+  return reference_encode(random_content(random, format, width, height).view(), settings);
+}
+
+}  // namespace
+
+Bytes random_sequential_file(Random& random, int width, int height) {
+  return random_file(random, width, height, false, false);
+}
+
+Bytes random_fallback_file(Random& random, int width, int height) {
+  const int kind = random_int(random, 1, 3);
+  return random_file(random, width, height, kind & 1, kind & 2);
+}
+
+Bytes mutated(Bytes file, Random& random) {
+  const int first =
+      one_in(random, 5) ? 2 : static_cast<int>(segment_end(file, find_marker(file, marker::kSos)));
+  for (int edits = random_int(random, 1, 3); edits > 0 && std::ssize(file) > first; --edits) {
+    const size_t at = random_int(random, first, static_cast<int>(file.size()) - 1);
+    const size_t end = std::min<size_t>(at + random_int(random, 1, 60), file.size());
+    const auto byte = static_cast<uint8_t>(random());
+    switch (random_int(random, 0, 6)) {
+      case 0:
+        file.resize(at);
+        break;
+      case 1:
+        file = erased(file, at, end);
+        break;
+      case 2:
+        file = inserted(file, at,
+                        {marker::kPrefix, one_in(random, 3) ? byte : uint8_t(marker::kRst0 + byte % 8)});
+        break;
+      case 3:
+        std::fill(file.begin() + at, file.begin() + end, 0);
+        break;
+      case 4:
+        std::generate(file.begin() + at, file.begin() + end, std::ref(random));
+        break;
+      default:
+        file[at] ^= 1 << byte % 8;
+    }
+  }
+  return file;
+}
+
+void scan_components_apart(jpeg_compress_struct& codec) {
+  static constexpr jpeg_scan_info kScans[] = {
+      {1, {0}, 0, 63, 0, 0}, {1, {1}, 0, 63, 0, 0}, {1, {2}, 0, 63, 0, 0}, {1, {3}, 0, 63, 0, 0}};
+  codec.scan_info = kScans;
+  codec.num_scans = codec.num_components;
+}
+
+std::vector<size_t> find_markers(const Bytes& file, uint8_t first, uint8_t last) {
+  std::vector<size_t> offsets;
+  for (size_t offset = 0; offset + 1 < file.size(); ++offset) {
+    const uint8_t code = file[offset + 1];
+    if (file[offset] != marker::kPrefix || code == marker::kPrefix || code == marker::kStuffing) continue;
+    if (code >= first && code <= last) offsets.push_back(offset);
+    if (!marker::stands_alone(code)) offset = segment_end(file, offset) - 1;
+  }
+  return offsets;
+}
+
+size_t segment_end(const Bytes& file, size_t offset) {
+  return offset + 2 + (file.at(offset + 2) << 8 | file.at(offset + 3));
+}
+
+Bytes inserted(Bytes file, size_t offset, const Bytes& bytes) {
+  file.insert(file.begin() + offset, bytes.begin(), bytes.end());
+  return file;
+}
+
+Bytes erased(Bytes file, size_t begin, size_t end) {
+  file.erase(file.begin() + begin, file.begin() + end);
+  return file;
+}
+
+Bytes without_segments(Bytes file, uint8_t code) {
+  for (size_t count = find_markers(file, code, code).size(); count > 0; --count) {
+    const size_t offset = find_marker(file, code);
+    file = erased(file, offset, segment_end(file, offset));
+  }
+  return file;
+}
+
+Bytes with_segment(const Bytes& file, uint8_t code, std::string_view payload) {
+  const size_t length = payload.size() + 2;
+  const Bytes start{marker::kPrefix, code, uint8_t(length >> 8), uint8_t(length)};
+  return inserted(inserted(file, 2, {payload.begin(), payload.end()}), 2, start);
+}
+
+}  // namespace cudaimage::test

@@ -1,0 +1,127 @@
+// Sound files give libjpeg-turbo's pixels.
+#include <gtest/gtest.h>
+
+#include "kernels/jpeg/markers.hpp"
+#include "tests/kernels/decode/decoding.hpp"
+#include "tests/kernels/decode/files.hpp"
+
+namespace cudaimage::test {
+namespace {
+
+class DecodePixels : public testing::Test {
+ protected:
+  void expect_exact(const Bytes& file, Format format = Format::RGB, bool fallback = false) {
+    const Picture expected = reference_decode(file, format);
+    const ImageLayout layout =
+        random_layout(random_, format, expected.layout().width, expected.layout().height);
+    const Decoded result = decode_into(layout, workspace_, file);
+    EXPECT_EQ(difference(result.picture.view(), expected.view()), "");
+    EXPECT_TRUE(result.picture.padding_intact());
+    EXPECT_EQ(result.report.damage, "");
+    EXPECT_EQ(result.report.cpu_fallback, fallback);
+    EXPECT_TRUE(result.report.quirks.none());
+  }
+
+  // libjpeg-turbo gives the planes of only those files whose sampling is the format's.
+  void expect_exact_in_all_it_gives(const Bytes& file, bool fallback) {
+    const jpeg::Header header = jpeg::read_header(file);
+    expect_exact(file, Format::RGB, fallback);
+    if (header.natural_format == Format::I420 || header.natural_format == Format::Y42B) {
+      expect_exact(file, header.natural_format, fallback);
+    } else if (header.color_space != jpeg::ColorSpace::Cmyk && header.color_space != jpeg::ColorSpace::Ycck) {
+      expect_exact(file, Format::GRAY8, fallback);
+    }
+  }
+
+  int random_side() { return random_int(random_, 1, random_choice(random_, std::array{6, 40, 150})); }
+
+  Random random_{1};
+  Workspace workspace_{backend()};
+};
+
+TEST_F(DecodePixels, RandomSequentialFiles) {
+  for (int round = 0; round < rounds_by_speed(300, 400, 60) && !HasFailure(); ++round) {
+    SCOPED_TRACE(round);
+    const int width = random_side();
+    expect_exact_in_all_it_gives(random_sequential_file(random_, width, random_side()), false);
+  }
+}
+
+TEST_F(DecodePixels, RandomSequentialFilesOfManyTiles) {
+  const int longest = emulated() ? 300 : 700;
+  for (int round = 0; round < rounds_by_speed(30, 10, 10) && !HasFailure(); ++round) {
+    SCOPED_TRACE(round);
+    const int width = random_int(random_, 150, longest);
+    expect_exact(random_sequential_file(random_, width, random_int(random_, 150, longest)));
+  }
+}
+
+TEST_F(DecodePixels, RandomProgressiveAndArithmeticFiles) {
+  for (int round = 0; round < rounds(40) && !HasFailure(); ++round) {
+    SCOPED_TRACE(round);
+    const int width = random_side();
+    expect_exact_in_all_it_gives(random_fallback_file(random_, width, random_side()), true);
+  }
+}
+
+TEST_F(DecodePixels, ScansThatHardlyResynchronise) {
+  const int side = emulated() || rounds(100) < 100 ? 208 : 1040;
+  const auto noise = [&](int period, const ReferenceJpegSettings& settings) {
+    const Picture tile(Format::RGB, period, period);
+    fill_noise(tile.view(), random_);
+    return reference_encode(repeated(tile.view(), side, side).view(), settings);
+  };
+  expect_exact(noise(1, {}), Format::I420);
+  expect_exact(noise(1, {.optimize = true}), Format::I420);
+  expect_exact(noise(16, {}), Format::I420);
+  expect_exact(noise(16, {.quality = 100}), Format::I420);
+  expect_exact(noise(side, {.quality = 100}), Format::I420);
+  expect_exact(noise(side, {.adjust = share_huffman_tables}), Format::I420);
+}
+
+TEST_F(DecodePixels, TheLongestSides) {
+  if (emulated() || rounds(100) < 100) GTEST_SKIP() << "too slow here";
+  expect_exact(scene_jpeg(jpeg::kMaxSide, 3, 1));
+  expect_exact(scene_jpeg(3, jpeg::kMaxSide, 2));
+}
+
+TEST_F(DecodePixels, AHundredMegapixels) {
+  if (emulated() || rounds(100) < 100) GTEST_SKIP() << "too slow here";
+  const Picture tile(Format::RGB, 1001, 703);
+  fill_scene(tile.view(), random_);
+  const Bytes file = reference_encode(repeated(tile.view(), 12241, 8171).view());
+  EXPECT_EQ(difference(decode(workspace_, file, Format::I420).picture.view(),
+                       reference_decode(file, Format::I420).view()),
+            "");
+}
+
+TEST_F(DecodePixels, FromPinnedMemoryAtAnyOffset) {
+  const Bytes file = scene_jpeg(90, 70, 1);
+  Stream& stream = workspace_.stream();
+  for (const size_t offset : {0, 5}) {
+    const Buffer pinned(stream.staging_memory(), offset + file.size());
+    std::ranges::copy(file, pinned.data() + offset);
+    BackendPicture output(Picture(Format::RGB, 90, 70), stream);
+    jpeg::start_decode(jpeg::read_header(file), {pinned.data() + offset, file.size()}, output.view(),
+                       jpeg::Orientation::Upright, workspace_, pinned.memory());
+    EXPECT_EQ(difference(output.download().view(), reference_decode(file).view()), "");
+    EXPECT_EQ(jpeg::finish_decode(workspace_).damage, "");
+  }
+}
+
+// libjpeg-turbo cannot upsample by 3:2. A flat picture shows that each block lands in its component.
+TEST_F(DecodePixels, SamplingFactorsThatDoNotDivide) {
+  const Picture tile(Format::RGB, 1, 1);
+  fill_noise(tile.view(), random_);
+  const ReferenceJpegSettings settings{.sampling = {{{1, 1}, {1, 1}, {1, 1}}},
+                                       .adjust = scan_components_apart};
+  const Bytes whole = reference_encode(repeated(tile.view(), 48, 8).view(), settings);
+  Bytes file = whole;
+  const size_t first_factors = find_marker(file, jpeg::marker::kSof0) + 11;
+  file[first_factors] = 0x31;
+  file[first_factors + 3] = 0x21;
+  EXPECT_EQ(difference(decode(workspace_, file).picture.view(), reference_decode(whole).view()), "");
+}
+
+}  // namespace
+}  // namespace cudaimage::test

@@ -51,6 +51,7 @@ void bilateral(const ImageView& input, const ImageView& output, const BilateralS
   if (input.info().model == ColorModel::Rgb) return run(make_job<3>(input, output, settings), stream);
   const GreyJob job = make_job<1>(input, output, settings);
   copy_unfiltered_planes(output, input, job.layer_count, stream);
+  if (!stream.on_gpu() && !job.sixteen_bits && job.radius <= kMaxTableRadius) return filter_with_tables(job);
   run(job, stream);
 }
 

@@ -1,31 +1,8 @@
-// The bilateral filter on the CPU.
-#include "kernels/bilateral/bilateral_job.hpp"
-#include "kernels/bilateral/cpu_tiles.hpp"
+// The bilateral filter on the CPU, for any layer and any radius.
+#include "kernels/bilateral/cpu_layers.hpp"
 
 namespace cudaimage::bilateral_detail {
 namespace {
-
-// The channels of a tile as floats, one after the other.
-template <int kChannels>
-std::vector<float> load_tile(const Job<kChannels>& job, const Layer<kChannels>& layer, const CpuTile& tile) {
-  std::vector<int> columns(tile.area.width + 2 * tile.margin);
-  for (int index = 0; index < std::ssize(columns); ++index) {
-    columns[index] = border_position(tile.area.x - tile.margin + index, layer.width(), job.border);
-  }
-  std::vector<float> samples(kChannels * tile.size(), static_cast<float>(layer.black));
-  for (int row = 0; row < kChannels * tile.rows(); ++row) {
-    const ComponentView from = layer.from[row / tile.rows()];
-    const int y = border_position(tile.area.y - tile.margin + row % tile.rows(), layer.height(), job.border);
-    if (y < 0) continue;
-    float* to = &samples[row * tile.pitch()];
-    for (size_t index = 0; index < columns.size(); ++index) {
-      if (columns[index] < 0) continue;
-      const uint8_t* at = from.at(columns[index], y);
-      to[index] = job.sixteen_bits ? *reinterpret_cast<const uint16_t*>(at) : *at;
-    }
-  }
-  return samples;
-}
 
 template <int kChannels>
 __forceinline__ void add_taps(RunSums<kChannels>& sums, const float* centers, const float* taps,
@@ -55,7 +32,7 @@ CUDAIMAGE_VECTORIZED void filter_run(const Job<kChannels>& job, const CpuTile& t
     RunSums<kChannels> row_sums;
     for (int dx = -reach; dx <= reach; ++dx) {
       const float space_exponent = -job.space_scale * job.space_scale * static_cast<float>(dx * dx + dy * dy);
-      add_taps(row_sums, centers, centers + dy * tile.pitch() + dx, tile.size(), vector_length(length),
+      add_taps(row_sums, centers, centers + dy * CpuTile::kPitch + dx, tile.size(), vector_length(length),
                space_exponent, job.color_scale * job.color_scale);
     }
     sums += row_sums;
@@ -68,29 +45,18 @@ CUDAIMAGE_VECTORIZED void filter_run(const Job<kChannels>& job, const CpuTile& t
   }
 }
 
-void store_run(const ComponentView to, bool sixteen_bits, int x, int y, int length, const unsigned* results) {
-  for (int index = 0; index < length; ++index) {
-    uint8_t* at = to.at(x + index, y);
-    if (sixteen_bits) {
-      *reinterpret_cast<uint16_t*>(at) = static_cast<uint16_t>(results[index]);
-    } else {
-      *at = static_cast<uint8_t>(results[index]);
-    }
-  }
-}
-
 void copy_run(const ComponentCopy copy, int x, int y, int length) {
   for (int index = 0; index < length; ++index) *copy.to.at(x + index, y) = *copy.from.at(x + index, y);
 }
 
 template <int kChannels>
 void filter_tile(const Job<kChannels>& job, const Layer<kChannels>& layer, const CpuTile& tile) {
-  const std::vector<float> samples = load_tile(job, layer, tile);
+  const std::vector<float> samples = load_cpu_tile<float>(job, layer, tile);
   for_each_cpu_run(tile, [&](int x, int y, int length) {
     unsigned results[kChannels][kCpuRun];
     filter_run(job, tile, &samples[tile.index(x, y)], length, results);
     for (int channel = 0; channel < kChannels; ++channel) {
-      store_run(layer.to[channel], job.sixteen_bits, x, y, length, results[channel]);
+      store_cpu_run(layer.to[channel], job.sixteen_bits, x, y, length, results[channel]);
     }
     if (job.fourth.from.data) copy_run(job.fourth, x, y, length);
   });
@@ -100,11 +66,8 @@ void filter_tile(const Job<kChannels>& job, const Layer<kChannels>& layer, const
 
 template <int kChannels>
 void filter_on_cpu(const Job<kChannels>& job) {
-  for (int index = 0; index < job.layer_count; ++index) {
-    const Layer<kChannels>& layer = job.layers[index];
-    for_each_cpu_tile(layer.width(), layer.height(), job.radius,
-                      [&](const CpuTile& tile) { filter_tile(job, layer, tile); });
-  }
+  for_each_layer_tile(
+      job, [&](const Layer<kChannels>& layer, const CpuTile& tile) { filter_tile(job, layer, tile); });
 }
 
 template void filter_on_cpu(const GreyJob&);

@@ -50,4 +50,8 @@ void filter_in_tiles(const Job<kChannels>& job, Stream& stream);
 template <int kChannels>
 void filter_on_cpu(const Job<kChannels>& job);
 
+// Faster on the CPU, for 8 bits.
+inline constexpr int kMaxTableRadius = 7;
+void filter_with_tables(const GreyJob& job);
+
 }  // namespace cudaimage::bilateral_detail

@@ -5,30 +5,30 @@
 #include <algorithm>
 #include <vector>
 
-#include "kernels/core/image.hpp"
+#include "kernels/bilateral/bilateral.hpp"
 #include "kernels/core/parallel.hpp"
 
 namespace cudaimage::bilateral_detail {
 
-inline constexpr int kCpuRun = 64;
+inline constexpr int kCpuRun = 128;
 
 // A part of the picture, and the layout of a copy of it with a margin.
 struct CpuTile {
+  static constexpr int kWidth = 3 * kCpuRun, kHeight = 64;
+  static constexpr int kPitch = kWidth + 2 * kMaxBilateralRadius;
+
   Rectangle area;
   int margin;
 
-  // Rows hold whole runs.
-  int pitch() const { return round_up(area.width, kCpuRun) + 2 * margin; }
   int rows() const { return area.height + 2 * margin; }
-  size_t size() const { return size_t(pitch()) * rows(); }
-  int index(int x, int y) const { return (y - area.y + margin) * pitch() + x - area.x + margin; }
+  size_t size() const { return size_t{kPitch} * rows(); }
+  int index(int x, int y) const { return (y - area.y + margin) * kPitch + x - area.x + margin; }
 };
 
 // Calls filter(tile) on all cores.
 template <class Filter>
 void for_each_cpu_tile(int width, int height, int margin, const Filter& filter) {
-  constexpr int kWidth = 4 * kCpuRun;
-  constexpr int kHeight = 64;
+  constexpr int kWidth = CpuTile::kWidth, kHeight = CpuTile::kHeight;
   const int across = divide_up(width, kWidth);
   parallel_for(across * divide_up(height, kHeight), 1, [&](int begin, int end) {
     for (int tile = begin; tile < end; ++tile) {

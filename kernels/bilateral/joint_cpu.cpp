@@ -48,14 +48,13 @@ __forceinline__ void add_taps(RunSums<1>& sums, const JointJob& job, const Joint
   }
 }
 
-CUDAIMAGE_VECTORIZED RunSums<1> sum_run(const JointJob& job, const JointTile& tile, int pitch, int centers,
-                                        int length) {
+CUDAIMAGE_VECTORIZED RunSums<1> sum_run(const JointJob& job, const JointTile& tile, int centers, int length) {
   RunSums<1> sums;
   for (int dy = -job.radius; dy <= job.radius; ++dy) {
     RunSums<1> row_sums;
     for (int dx = -job.radius; dx <= job.radius; ++dx) {
       const float space_exponent = -job.space_scale * job.space_scale * static_cast<float>(dx * dx + dy * dy);
-      add_taps(row_sums, job, tile, centers, centers + dy * pitch + dx, vector_length(length),
+      add_taps(row_sums, job, tile, centers, centers + dy * CpuTile::kPitch + dx, vector_length(length),
                space_exponent);
     }
     sums += row_sums;
@@ -67,10 +66,10 @@ void filter_tile(const JointJob& job, const CpuTile& shape) {
   const JointTile tile(job, shape);
   for_each_cpu_run(shape, [&](int x, int y, int length) {
     const int first = shape.index(x, y);
-    const RunSums<1> sums = sum_run(job, tile, shape.pitch(), first, length);
+    const RunSums<1> sums = sum_run(job, tile, first, length);
     for (int index = 0; index < length; ++index) {
       job.finish(x + index, y, {sums.weights[index], sums.differences[0][index]}, &tile.pixels[first + index],
-                 1, shape.pitch());
+                 1, CpuTile::kPitch);
     }
   });
 }

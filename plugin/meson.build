@@ -12,6 +12,8 @@ plugin_sources = files(
   'common/gst_cuda.cpp',
   'common/properties.cpp',
   'common/work_queue.cpp',
+  'cudabilateral.cpp',
+  'cudajointbilateral.cpp',
   'cudamedian.cpp',
   'decoder/decode_frame.cpp',
   'decoder/decoder.cpp',
@@ -27,6 +29,10 @@ plugin_sources = files(
   'frames/outlet.cpp',
   'frames/raw_caps.cpp',
   'frames/raw_format.cpp',
+  'joint/guide_selector.cpp',
+  'joint/guided_filter.cpp',
+  'joint/guided_filter_pads.cpp',
+  'joint/inlet.cpp',
   'plugin.cpp',
 )
 

@@ -10,6 +10,8 @@ gboolean add_elements(GstPlugin* plugin) {
   bool added = add_cudajpegdec(plugin);
   added &= add_cudajpegenc(plugin);
   added &= add_cudamedian(plugin);
+  added &= add_cudabilateral(plugin);
+  added &= add_cudajointbilateral(plugin);
   return added;
 }
 

@@ -207,9 +207,9 @@ GstStructure* Element::stats_structure() const {
 }
 
 void add_pad_template(GstElementClass* element_class, const char* name, GstPadDirection direction,
-                      const CapsPtr& caps) {
-  gst_element_class_add_pad_template(element_class,
-                                     gst_pad_template_new(name, direction, GST_PAD_ALWAYS, caps.get()));
+                      const CapsPtr& caps, GType pad_type) {
+  gst_element_class_add_pad_template(
+      element_class, gst_pad_template_new_with_gtype(name, direction, GST_PAD_ALWAYS, caps.get(), pad_type));
 }
 
 }  // namespace cudaimage::plugin

@@ -112,6 +112,6 @@ Class* parent_class(gpointer element) {
 }
 
 void add_pad_template(GstElementClass* element_class, const char* name, GstPadDirection direction,
-                      const CapsPtr& caps);
+                      const CapsPtr& caps, GType pad_type = GST_TYPE_PAD);
 
 }  // namespace cudaimage::plugin

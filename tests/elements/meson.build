@@ -17,11 +17,14 @@ plugin_variables = {'GST_PLUGIN_PATH': plugin_build_dir, 'GST_REGISTRY': meson.c
 plugin_env = environment(plugin_variables)
 
 element_tests = files(
+  'bilateral_test.cpp',
   'cuda_interop_test.cpp',
   'decoder_faults_test.cpp',
   'decoder_test.cpp',
   'encoder_test.cpp',
   'hand_over_test.cpp',
+  'joint_bilateral_test.cpp',
+  'joint_pairing_test.cpp',
   'main.cpp',
   'median_test.cpp',
   'streaming_test.cpp',

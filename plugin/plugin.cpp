@@ -12,6 +12,7 @@ gboolean add_elements(GstPlugin* plugin) {
   added &= add_cudamedian(plugin);
   added &= add_cudabilateral(plugin);
   added &= add_cudajointbilateral(plugin);
+  added &= add_cudadownscale(plugin);
   return added;
 }
 

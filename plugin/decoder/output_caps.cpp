@@ -1,31 +1,10 @@
 #include "plugin/decoder/output_caps.hpp"
 
-#include <algorithm>
-#include <vector>
-
 #include "plugin/common/gst_cuda.hpp"
 #include "plugin/frames/raw_caps.hpp"
 
 namespace cudaimage::plugin {
 namespace {
-
-// The file's own format, then its colour model, with the chroma that loses least first. Grey comes last.
-std::vector<Format> formats_by_merit(Format natural) {
-  const auto chroma_shift = [](const FormatInfo& info) {
-    return info.components[1].shift_x + info.components[1].shift_y;
-  };
-  const FormatInfo& own = format_info(natural);
-  const int own_shift = own.model == ColorModel::Grey ? 2 : chroma_shift(own);
-  std::vector<Format> formats(kOutputFormats.begin(), kOutputFormats.end());
-  std::ranges::stable_sort(formats, {}, [&](Format format) {
-    const FormatInfo& info = format_info(format);
-    const int lost = chroma_shift(info) - own_shift;
-    return std::tuple(format != natural, info.model == ColorModel::Grey,
-                      (info.model == ColorModel::Rgb) != (own.model == ColorModel::Rgb), lost > 0,
-                      std::abs(lost));
-  });
-  return formats;
-}
 
 const char* colorimetry_for(ColorModel model, bool full_range) {
   if (model == ColorModel::Rgb) return GST_VIDEO_COLORIMETRY_SRGB;

@@ -1,5 +1,7 @@
 #include "plugin/frames/raw_caps.hpp"
 
+#include <algorithm>
+
 #include "plugin/common/element.hpp"
 #include "plugin/common/gst_cuda.hpp"
 
@@ -62,6 +64,23 @@ CapsPtr raw_template_caps(std::span<const Format> formats) {
   CapsPtr caps(gst_caps_from_string(text.c_str()));
   GST_MINI_OBJECT_FLAG_SET(caps.get(), GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
   return caps;
+}
+
+std::vector<Format> formats_by_merit(Format natural) {
+  const auto chroma_shift = [](const FormatInfo& info) {
+    return info.components[1].shift_x + info.components[1].shift_y;
+  };
+  const FormatInfo& own = format_info(natural);
+  const int own_shift = own.model == ColorModel::Grey ? 2 : chroma_shift(own);
+  std::vector<Format> formats(kOutputFormats.begin(), kOutputFormats.end());
+  std::ranges::stable_sort(formats, {}, [&](Format format) {
+    const FormatInfo& info = format_info(format);
+    const int lost = chroma_shift(info) - own_shift;
+    return std::tuple(format != natural, info.model == ColorModel::Grey,
+                      (info.model == ColorModel::Rgb) != (own.model == ColorModel::Rgb), lost > 0,
+                      std::abs(lost), own.has_alpha && !info.has_alpha);
+  });
+  return formats;
 }
 
 CapsPtr in_system_memory(GstCaps* caps) { return in_either_memory(caps, false); }

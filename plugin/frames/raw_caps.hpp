@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "kernels/core/format.hpp"
 #include "plugin/common/references.hpp"
@@ -12,6 +13,10 @@ class Element;
 
 // The formats at any size in system memory, then those that CUDAMemory can hold.
 CapsPtr raw_template_caps(std::span<const Format> formats);
+
+// kOutputFormats for a picture in `natural`: that format, then its colour model, with the chroma that loses
+// least first. Grey comes last.
+std::vector<Format> formats_by_merit(Format natural);
 
 // The same caps without features.
 CapsPtr in_system_memory(GstCaps* caps);

@@ -21,6 +21,8 @@ element_tests = files(
   'cuda_interop_test.cpp',
   'decoder_faults_test.cpp',
   'decoder_test.cpp',
+  'downscale_test.cpp',
+  '../kernels/downscale/reference.cpp',
   'encoder_test.cpp',
   'hand_over_test.cpp',
   'joint_bilateral_test.cpp',

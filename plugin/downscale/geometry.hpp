@@ -1,0 +1,69 @@
+// The arithmetic of cudadownscale: the output's size, and where the picture goes in it.
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "kernels/core/image.hpp"
+
+namespace cudaimage::plugin {
+
+enum class Fit { Pad, Stretch, Cover, Contain };
+
+struct Size {
+  int width = 0, height = 0;
+
+  bool operator==(const Size&) const = default;
+};
+
+// What the properties ask for. A side of 0 is left open.
+struct SizeRequest {
+  int width = 0, height = 0;
+  double factor = 2;
+  Fit fit = Fit::Pad;
+  int multiple = 1;
+};
+
+// The picture to scale. To keep its shape in the output's pixels, its width is multiplied by a fraction.
+struct SourceShape {
+  Size size;
+  double widening_numerator = 1, widening_denominator = 1;
+};
+
+// The lengths that downstream takes for one side.
+struct Lengths {
+  struct Range {
+    int min = 1, max = std::numeric_limits<int>::max(), step = 1;
+  };
+  std::vector<Range> ranges{Range{}};
+
+  int min() const;
+  int max() const;
+  int fixed() const { return min() == max() ? min() : 0; }
+  bool allows(int length) const { return nearest(length, 1) == length; }
+
+  // A multiple of `multiple`, if the ranges hold one.
+  int nearest(int length, int multiple) const;
+};
+
+struct Sizing {
+  Size size;
+  Fit fit = Fit::Stretch;  // Stretch for a computed size, whose shape is off by rounding alone
+};
+
+// Nothing if the request conflicts with the lengths.
+std::optional<Sizing> choose_size(const SourceShape& source, const SizeRequest& request,
+                                  const Lengths& widths = {}, const Lengths& heights = {});
+
+struct Placement {
+  Rectangle source, target;
+
+  // Where a part of the source ends up; nothing if it is cut off.
+  std::optional<Rectangle> map(const Rectangle& region) const;
+};
+
+// Bars align to `grid`.
+Placement place(const SourceShape& source, const Sizing& sizing, Size grid);
+
+}  // namespace cudaimage::plugin

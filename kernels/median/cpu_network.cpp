@@ -19,7 +19,11 @@ struct VectorLanes {
   friend VectorLanes greater(VectorLanes a, VectorLanes b) {
     return {a.samples > b.samples ? a.samples : b.samples};
   }
-  friend VectorLanes operator^(VectorLanes a, VectorLanes b) { return {a.samples ^ b.samples}; }
+  friend VectorLanes greater_beside(VectorLanes a, VectorLanes b, VectorLanes) { return greater(a, b); }
+  friend VectorLanes middle_beside(VectorLanes a, VectorLanes b, VectorLanes c, VectorLanes least,
+                                   VectorLanes greatest) {
+    return {a.samples ^ b.samples ^ c.samples ^ least.samples ^ greatest.samples};
+  }
 };
 
 template <class Sample, int kRadiusX, int kRadiusY>
@@ -32,12 +36,11 @@ void filter_tile(const CpuTile<Sample>& tile) {
       const ptrdiff_t corner = y * tile.pitch + x;
       network::Run<Lanes, kWidth> rows[kRows + 2 * kRadiusY];
       for (int row = 0; row < kRows + 2 * kRadiusY; ++row) {
-        network::Run<Lanes, kWidth> unsorted;
+        Lanes unsorted[kWidth];
         for (int column = 0; column < kWidth; ++column) {
-          std::memcpy(&unsorted.items[column], tile.samples + corner + row * tile.pitch + column,
-                      sizeof(Lanes));
+          std::memcpy(&unsorted[column], tile.samples + corner + row * tile.pitch + column, sizeof(Lanes));
         }
-        rows[row] = network::sort(unsorted);
+        rows[row] = network::sorted<kWidth>(unsorted);
       }
       const auto medians = network::column_medians<kRadiusY, kRows>(rows);
       for (int row = 0; row < kRows; ++row) {

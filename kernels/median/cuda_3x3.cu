@@ -1,4 +1,4 @@
-// Windows up to 3x3, near the speed of a copy: a thread filters 16 bytes of a few rows in registers.
+// Windows up to 3x3, near the speed of a copy: a thread filters 8 bytes of a few rows in registers.
 //
 // Interleaved components are never taken apart. A row is a row of bytes, and the layout only says how far
 // each byte's neighbours are.
@@ -12,11 +12,11 @@
 namespace cudaimage {
 namespace {
 
-constexpr int kWords = 4;
+constexpr int kWords = 2;
 constexpr int kBytes = 4 * kWords;
-constexpr int kRows = 4;
-constexpr int kThreadsAcross = 16;
-constexpr int kThreadsDown = 8;
+constexpr int kRows = 8;
+constexpr int kThreadsAcross = 32;
+constexpr int kThreadsDown = 4;
 constexpr int kBlockBytes = kThreadsAcross * kBytes;
 constexpr int kBlockRows = kThreadsDown * kRows;
 
@@ -38,107 +38,159 @@ struct RowWords {
   uint32_t words[kWords + 2];
 };
 
-// Masks of the bytes in a word whose neighbour is outside the picture.
-struct MissingNeighbours {
-  uint32_t left = 0, right = 0;
+// Where the bytes of a word find their neighbours, as selectors for __byte_perm. A byte whose neighbour is
+// outside the picture picks itself, so the default border costs nothing. The masks mark those bytes.
+struct Neighbours {
+  uint32_t left_selector, right_selector;
+  uint32_t left_missing = 0, right_missing = 0;
 };
 
-__device__ MissingNeighbours missing_neighbours(const BytePlane& plane, int word_x) {
-  MissingNeighbours missing;
+__device__ __forceinline__ Neighbours find_neighbours(const BytePlane& plane, int word_x) {
+  Neighbours found{0x7654 - plane.steps, 0x3210 + plane.steps};
+  if (word_x > 0 && word_x + 8 <= plane.row_bytes) return found;
 #pragma unroll
   for (int byte = 0; byte < 4; ++byte) {
     const int step = static_cast<int>(plane.steps >> 4 * byte & 0xf);
-    if (word_x + byte < step) missing.left |= 0xffU << 8 * byte;
-    if (word_x + byte + step >= plane.row_bytes) missing.right |= 0xffU << 8 * byte;
+    if (word_x + byte < step) {
+      found.left_selector += step << 4 * byte;
+      found.left_missing |= 0xffU << 8 * byte;
+    }
+    if (word_x + byte + step >= plane.row_bytes) {
+      found.right_selector -= step << 4 * byte;
+      found.right_missing |= 0xffU << 8 * byte;
+    }
   }
-  return missing;
+  return found;
 }
 
-template <bool kAtBorder>
-__device__ __forceinline__ RowWords load_row(const BytePlane& plane, int x, int y) {
-  if (kAtBorder) y = y < 0 ? plane.row_above : (y < plane.rows ? y : plane.row_below);
-  const uint32_t black = plane.black;
-  if (kAtBorder && y < 0) return {{black, black, black, black, black, black}};
-  const auto* words = reinterpret_cast<const uint32_t*>(plane.input.data + y * plane.input.stride + x);
-  const uint4 own = __ldg(reinterpret_cast<const uint4*>(words));
-  const uint32_t before = !kAtBorder || x > 0 ? __ldg(words - 1) : 0;
-  const uint32_t after = !kAtBorder || x + kBytes < plane.row_bytes ? __ldg(words + kWords) : 0;
-  return {{before, own.x, own.y, own.z, own.w, after}};
+// `row` points at the thread's first byte.
+__device__ __forceinline__ RowWords load_row(const BytePlane& plane, int x, const uint8_t* row) {
+  const auto* words = reinterpret_cast<const uint32_t*>(row);
+  const uint2 own = __ldg(reinterpret_cast<const uint2*>(words));
+  const uint32_t before = x > 0 ? __ldg(words - 1) : 0;
+  const uint32_t after = x + kBytes < plane.row_bytes ? __ldg(words + kWords) : 0;
+  return {{before, own.x, own.y, after}};
+}
+
+// The rows of a patch, and kRadiusY more on both sides. A plain patch is whole, and needs no border but the
+// default one. Nearly all are, and they run half the instructions.
+template <int kRadiusY, bool kPlain>
+__device__ __forceinline__ void load_patch(const BytePlane& plane, int x, int y, RowWords* rows) {
+  const uint8_t* column = plane.input.data + x;
+  const uint8_t* next = column + y * plane.input.stride;
+#pragma unroll
+  for (int row = -kRadiusY; row < kRows + kRadiusY; ++row) {
+    RowWords& words = rows[row + kRadiusY];
+    if (kPlain && row >= 0 && row < kRows) {
+      words = load_row(plane, x, next);
+      next += plane.input.stride;
+      continue;
+    }
+    const int source = y + row < 0 ? plane.row_above : (y + row < plane.rows ? y + row : plane.row_below);
+    words = load_row(plane, x, column + max(source, 0) * plane.input.stride);
+    if (!kPlain && source < 0) words = {{plane.black, plane.black, plane.black, plane.black}};
+  }
 }
 
 // For each byte of a word, the bytes in its row of the window.
-template <int kRadiusX, bool kAtBorder>
-__device__ __forceinline__ network::Run<uint32_t, 2 * kRadiusX + 1> window_row(
-    const BytePlane& plane, Border border, const MissingNeighbours& missing, const uint32_t* word) {
+template <int kRadiusX, bool kPlain>
+__device__ __forceinline__ network::Run<uint32_t, 2 * kRadiusX + 1> window_row(const BytePlane& plane,
+                                                                               Border border,
+                                                                               const Neighbours& neighbours,
+                                                                               const uint32_t* word) {
   if constexpr (kRadiusX == 0) {
     return {{word[0]}};
   } else {
-    const uint32_t left = __byte_perm(word[-1], word[0], 0x7654 - plane.steps);
-    const uint32_t right = __byte_perm(word[0], word[1], 0x3210 + plane.steps);
-    if (!kAtBorder) return {{left, word[0], right}};
-    const uint32_t unmirrored = border == Border::Zero ? plane.black : word[0];
-    const auto mend = [&](uint32_t side, uint32_t mask, uint32_t opposite) {
-      return (side & ~mask) | ((border == Border::Reflect ? opposite : unmirrored) & mask);
+    const uint32_t left = __byte_perm(word[-1], word[0], neighbours.left_selector);
+    const uint32_t right = __byte_perm(word[0], word[1], neighbours.right_selector);
+    if (kPlain || border == Border::Replicate) return {{left, word[0], right}};
+    const auto mend = [&](uint32_t side, uint32_t missing, uint32_t opposite) {
+      return (side & ~missing) | ((border == Border::Reflect ? opposite : plane.black) & missing);
     };
-    return {{mend(left, missing.left, right), word[0], mend(right, missing.right, left)}};
+    return {
+        {mend(left, neighbours.left_missing, right), word[0], mend(right, neighbours.right_missing, left)}};
   }
 }
 
-// The medians of the halves of the words, after a shift to the left.
-template <int kRadiusY, int kWidth>
-__device__ __forceinline__ auto medians_of_halves(const network::Run<uint32_t, kWidth>* rows, int shift) {
-  network::Run<SamplePair, kWidth> sorted[kRows + 2 * kRadiusY];
-#pragma unroll
-  for (int row = 0; row < kRows + 2 * kRadiusY; ++row) {
-#pragma unroll
-    for (int index = 0; index < kWidth; ++index) sorted[row].items[index] = {rows[row].items[index] << shift};
-    sorted[row] = network::sort(sorted[row]);
-  }
-  return network::column_medians<kRadiusY, kRows>(sorted);
-}
+using Pair = SamplePair<false>;
 
-template <bool kAtBorder>
-__device__ __forceinline__ void store_row(const BytePlane& plane, int x, int y, const uint32_t* words) {
-  if (kAtBorder && y >= plane.rows) return;
-  uint8_t* target = plane.output.data + y * plane.output.stride + x;
-  if (!kAtBorder || x + kBytes <= plane.row_bytes) {
-    *reinterpret_cast<uint4*>(target) = {words[0], words[1], words[2], words[3]};
-  } else {
+// A window of three rows that moves down, in the two halves of a word.
+template <int kWidth>
+class Window {
+ public:
+  __device__ __forceinline__ void push(const network::Run<uint32_t, kWidth>& row, int shift) {
+    SamplePair<true> unsorted[kWidth];
 #pragma unroll
-    for (int byte = 0; byte < kBytes - 1; ++byte) {
-      if (x + byte < plane.row_bytes) target[byte] = static_cast<uint8_t>(words[byte / 4] >> byte % 4 * 8);
+    for (int index = 0; index < kWidth; ++index) unsorted[index] = {row.items[index] << shift};
+    const auto sorted = network::sorted<kWidth>(unsorted);
+#pragma unroll
+    for (int rank = 0; rank < kWidth; ++rank) {
+      ranks_[rank][0] = ranks_[rank][1];
+      ranks_[rank][1] = ranks_[rank][2];
+      ranks_[rank][2] = {sorted.items[rank].bits};
     }
   }
+
+  template <int kRadiusY>
+  __device__ __forceinline__ uint32_t median() const {
+    if constexpr (kRadiusY == 0) {
+      return ranks_[kWidth / 2][2].bits;
+    } else if constexpr (kWidth == 1) {
+      return of_three(1, ranks_[0]).bits;
+    } else {
+      // The median of nine is that of the greatest least, the middle middle and the least greatest.
+      const Pair finalists[] = {of_three(2, ranks_[0]), of_three(1, ranks_[1]), of_three(0, ranks_[2])};
+      return of_three(1, finalists).bits;
+    }
+  }
+
+ private:
+  static __device__ __forceinline__ Pair of_three(int rank, const Pair* three) {
+    return network::sorted<3>(three).items[rank];
+  }
+
+  Pair ranks_[kWidth][3] = {};  // the least of each row, then the middles, then the greatest
+};
+
+__device__ __forceinline__ void store_row(uint8_t* target, int bytes_left, const uint32_t* words) {
+  if (bytes_left >= kBytes) {
+    *reinterpret_cast<uint2*>(target) = {words[0], words[1]};
+  } else {
+    uint64_t bytes = uint64_t{words[1]} << 32 | words[0];
+#pragma unroll 1
+    for (int index = 0; index < bytes_left; ++index, bytes >>= 8) target[index] = static_cast<uint8_t>(bytes);
+  }
 }
 
-template <class Sample, int kRadiusX, int kRadiusY, bool kAtBorder>
-__device__ __forceinline__ void filter_patch(const BytePlane& plane, Border border, int x, int y) {
+template <class Sample, int kRadiusX, int kRadiusY, bool kPlain>
+__device__ __forceinline__ void filter_patch(const BytePlane plane, Border border, int x, int y) {
   constexpr int kInputRows = kRows + 2 * kRadiusY;
   RowWords input[kInputRows];
-#pragma unroll
-  for (int row = 0; row < kInputRows; ++row) input[row] = load_row<kAtBorder>(plane, x, y - kRadiusY + row);
+  load_patch<kRadiusY, kPlain>(plane, x, y, input);
+  const Neighbours neighbours[kWords] = {find_neighbours(plane, x), find_neighbours(plane, x + 4)};
 
-  uint32_t output[kRows][kWords];
+  // Bytes need no unpacking: whatever the low bytes hold, the median of 16-bit values has the median of
+  // their high bytes.
+  Window<2 * kRadiusX + 1> odd_bytes[kWords], even_bytes[kWords];
+  uint8_t* target = plane.output.data + y * plane.output.stride + x;
 #pragma unroll
-  for (int word = 0; word < kWords; ++word) {
-    const MissingNeighbours missing = missing_neighbours(plane, x + 4 * word);
-    network::Run<uint32_t, 2 * kRadiusX + 1> rows[kInputRows];
+  for (int row = 0; row < kInputRows; ++row) {
+    uint32_t medians[kWords];
 #pragma unroll
-    for (int row = 0; row < kInputRows; ++row) {
-      rows[row] = window_row<kRadiusX, kAtBorder>(plane, border, missing, &input[row].words[word + 1]);
+    for (int word = 0; word < kWords; ++word) {
+      const auto bytes =
+          window_row<kRadiusX, kPlain>(plane, border, neighbours[word], &input[row].words[word + 1]);
+      odd_bytes[word].push(bytes, 0);
+      even_bytes[word].push(bytes, 8);
+      const uint32_t odd = odd_bytes[word].template median<kRadiusY>();
+      const uint32_t even = even_bytes[word].template median<kRadiusY>();
+      medians[word] = sizeof(Sample) == 1 ? __byte_perm(even, odd, 0x7351) : odd;
     }
-    // Bytes need no unpacking: whatever the low bytes hold, the median of 16-bit values has the median of
-    // their high bytes.
-    const auto odd = medians_of_halves<kRadiusY>(rows, 0);
-    const auto even = sizeof(Sample) == 1 ? medians_of_halves<kRadiusY>(rows, 8) : odd;
-#pragma unroll
-    for (int row = 0; row < kRows; ++row) {
-      output[row][word] = sizeof(Sample) == 1 ? __byte_perm(even.items[row].bits, odd.items[row].bits, 0x7351)
-                                              : odd.items[row].bits;
-    }
+    if (row < 2 * kRadiusY) continue;
+    if (!kPlain && y + row - 2 * kRadiusY == plane.rows) return;
+    store_row(target, kPlain ? kBytes : plane.row_bytes - x, medians);
+    target += plane.output.stride;
   }
-#pragma unroll
-  for (int row = 0; row < kRows; ++row) store_row<kAtBorder>(plane, x, y + row, output[row]);
 }
 
 template <class Sample, int kRadiusX, int kRadiusY>
@@ -146,14 +198,20 @@ __global__ void __launch_bounds__(kThreadsAcross* kThreadsDown)
     median_3x3_kernel(const __grid_constant__ BytePlanes frame) {
   const BytePlane& plane = frame.planes[blockIdx.z];
   const int left = static_cast<int>(blockIdx.x) * kBlockBytes;
-  const int top = static_cast<int>(blockIdx.y) * kBlockRows;
   const int x = left + static_cast<int>(threadIdx.x) * kBytes;
-  const int y = top + static_cast<int>(threadIdx.y) * kRows;
-  // Whole blocks choose, since a warp that took both ways would take twice as long.
-  if (left > 0 && top > 0 && left + kBlockBytes + 4 <= plane.row_bytes && top + kBlockRows < plane.rows) {
-    filter_patch<Sample, kRadiusX, kRadiusY, false>(plane, frame.border, x, y);
-  } else if (x < plane.row_bytes && y < plane.rows) {
+  const int top = static_cast<int>(blockIdx.y * kBlockRows + threadIdx.y * kRows);
+  if (x >= plane.row_bytes || top >= plane.rows) return;
+  // The last patch moves up to be whole. It writes some rows a second time, with the same bytes.
+  const int y = max(0, min(top, plane.rows - kRows));
+
+  // Whole warps choose, since one that took both ways would take twice as long.
+  const bool before_end = left + kBlockBytes + 4 <= plane.row_bytes;
+  const bool whole = plane.rows >= kRows && (before_end || plane.row_bytes % kBytes == 0);
+  const bool inside = left > 0 && before_end && y > 0 && y + kRows < plane.rows;
+  if (whole && (inside || frame.border == Border::Replicate)) {
     filter_patch<Sample, kRadiusX, kRadiusY, true>(plane, frame.border, x, y);
+  } else {
+    filter_patch<Sample, kRadiusX, kRadiusY, false>(plane, frame.border, x, y);
   }
 }
 
@@ -190,10 +248,12 @@ bool has_aligned_rows(const Plane& plane) {
 
 bool suits_3x3_kernel(const MedianJob& job, const ImageView& input, const ImageView& output) {
   if (job.radius_x > 1 || job.radius_y > 1) return false;
+  // The kernel filters every byte of a row, and these rows have some that must stay.
+  const bool packed_yuv = input.info().model == ColorModel::Yuv && input.info().plane_count == 1;
+  if (packed_yuv && (job.channel_count == 1 || input.width % 2 != 0)) return false;
   for (int index = 0; index < job.channel_count; ++index) {
     const int plane = input.info().components[index].plane;
-    const bool can_reflect = job.channels[index].input.width > 1;
-    if (!can_reflect || !covers_plane(job, input, plane)) return false;
+    if (job.channels[index].input.width == 1) return false;  // it has no neighbour to reflect
     if (!has_aligned_rows(input.planes[plane]) || !has_aligned_rows(output.planes[plane])) return false;
   }
   return true;

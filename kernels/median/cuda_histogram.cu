@@ -5,12 +5,27 @@
 namespace cudaimage {
 namespace {
 
+CUDAIMAGE_HOST_DEVICE int strips_across(const MedianChannel& channel) {
+  return divide_up(channel.input.width, sliding::kStripWidth);
+}
+
+CUDAIMAGE_HOST_DEVICE int strip_count(const MedianChannel& channel, int strip_height) {
+  return strips_across(channel) * divide_up(channel.input.height, strip_height);
+}
+
+// The blocks count through the channels' strips. A grid with idle blocks for the smaller channels would load
+// the multiprocessors unevenly.
 __global__ void __launch_bounds__(sliding::kThreads)
     median_histogram_kernel(const __grid_constant__ MedianJob job, int strip_height) {
-  const MedianChannel& channel = job.channels[blockIdx.x];
+  int strip = static_cast<int>(blockIdx.x);
+  int index = 0;
+  while (strip >= strip_count(job.channels[index], strip_height))
+    strip -= strip_count(job.channels[index++], strip_height);
+  const MedianChannel& channel = job.channels[index];
   const ComponentView output = channel.output;
-  const Rectangle area = tile_area(output, blockIdx.y, blockIdx.z, sliding::kStripWidth, strip_height);
-  if (area.width <= 0 || area.height <= 0) return;
+  const int across = strips_across(channel);
+  const Rectangle area =
+      tile_area(output, strip % across, strip / across, sliding::kStripWidth, strip_height);
   sliding::filter_strip(job, channel, area, [&](int x, int y, sliding::Selection median) {
     *output.at(x, y) = static_cast<uint8_t>(median.bin);
   });
@@ -18,10 +33,8 @@ __global__ void __launch_bounds__(sliding::kThreads)
 
 int strip_count(const MedianJob& job, int strip_height) {
   int count = 0;
-  for (int index = 0; index < job.channel_count; ++index) {
-    const ComponentView& view = job.channels[index].input;
-    count += divide_up(view.width, sliding::kStripWidth) * divide_up(view.height, strip_height);
-  }
+  for (int index = 0; index < job.channel_count; ++index)
+    count += strip_count(job.channels[index], strip_height);
   return count;
 }
 
@@ -40,11 +53,9 @@ int choose_strip_height(const MedianJob& job, const DeviceLimits& limits) {
 }  // namespace
 
 void launch_histogram_median(const MedianJob& job, Stream& stream) {
-  const ComponentView& largest = job.channels[0].input;
   const int strip_height = choose_strip_height(job, stream.limits());
-  const dim3 grid(job.channel_count, divide_up(largest.width, sliding::kStripWidth),
-                  divide_up(largest.height, strip_height));
-  launch(stream, median_histogram_kernel, {grid, sliding::kThreads}, job, strip_height);
+  launch(stream, median_histogram_kernel, {dim3(strip_count(job, strip_height)), sliding::kThreads}, job,
+         strip_height);
 }
 
 }  // namespace cudaimage

@@ -55,7 +55,7 @@ class RowFetcher {
     black_loads_ = border_ == Border::Zero && y != row ? ~0U : black_columns_;
 #pragma unroll
     for (int load = 0; load < kLoadsPerRow; ++load) {
-      samples_[load] = __ldg(sample_below<uint8_t>(columns_[load], y, input_.stride));
+      samples_[load] = __ldg(columns_[load] + y * input_.stride);
     }
   }
 
@@ -75,7 +75,7 @@ class RowFetcher {
   const ComponentView input_;
   const uint32_t black_;
   const Border border_;
-  uint8_t* columns_[kLoadsPerRow];
+  const uint8_t* columns_[kLoadsPerRow];
   uint32_t samples_[kLoadsPerRow] = {};
   unsigned black_columns_ = 0, black_loads_ = 0;  // a bit for each load
 };

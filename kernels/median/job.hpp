@@ -30,10 +30,6 @@ struct MedianJob {
   CUDAIMAGE_HOST_DEVICE int median_rank() const { return window_width() * window_height() / 2; }
 };
 
-// Whether the job writes every byte of a plane's rows. It leaves out chroma under luma_only, and the spare
-// luma byte that ends a YUY2 row of odd width.
-bool covers_plane(const MedianJob& job, const ImageView& image, int plane);
-
 // A tile of a grid over `whole`, cut to its size: to no width or height, or less, if it lies outside.
 template <class Sized>
 CUDAIMAGE_HOST_DEVICE Rectangle tile_area(const Sized& whole, unsigned column, unsigned row, int width,

@@ -4,6 +4,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "kernels/core/unfiltered.hpp"
 #include "kernels/median/job.hpp"
 
 namespace cudaimage {
@@ -34,20 +35,7 @@ MedianJob make_job(const ImageView& input, const ImageView& output, const Median
   return job;
 }
 
-ImageView plane_as_grey(const ImageView& image, int plane) {
-  return {Format::GRAY8, static_cast<int>(image.row_bytes(plane)), image.rows(plane), {image.planes[plane]}};
-}
-
 }  // namespace
-
-bool covers_plane(const MedianJob& job, const ImageView& image, int plane) {
-  size_t bytes = 0;
-  for (int index = 0; index < job.channel_count; ++index) {
-    if (image.info().components[index].plane != plane) continue;
-    bytes += size_t(job.channels[index].input.width) * job.sample_bytes;
-  }
-  return bytes == image.row_bytes(plane);
-}
 
 void median(const ImageView& input, const ImageView& output, const MedianSettings& settings,
             Workspace& workspace) {
@@ -56,10 +44,7 @@ void median(const ImageView& input, const ImageView& output, const MedianSetting
   if (settings.radius_x == 0 && settings.radius_y == 0) return stream.copy(output, input);
 
   const MedianJob job = make_job(input, output, settings);
-  for (int plane = 0; plane < input.info().plane_count; ++plane) {
-    if (!covers_plane(job, input, plane))
-      stream.copy(plane_as_grey(output, plane), plane_as_grey(input, plane));
-  }
+  copy_unfiltered_planes(output, input, job.channel_count, stream);
   if (!stream.on_gpu()) {
     median_on_cpu(job);
   } else if (suits_3x3_kernel(job, input, output)) {

@@ -104,6 +104,16 @@ TEST_F(Median, WindowsUpTo3x3AreExactAtEveryWidth) {
   }
 }
 
+TEST_F(Median, WindowsUpTo3x3AreExactAcrossBlocks) {
+  for (int round = 0; round < rounds(24); ++round) {
+    const Format format = std::array{Format::RGB, Format::GRAY16_LE, Format::UYVY, Format::NV12}[round % 4];
+    Picture input(format, 520 + 2 * up_to(8), 33 + up_to(8));
+    fill_noise(input.view(), random_);
+    const int shape = round < 12 ? 3 : up_to(2);
+    expect_exact(input, {shape % 2, shape / 2, kBorders[round % 3]});
+  }
+}
+
 TEST_F(Median, RandomCasesAreExact) {
   for (int round = 0; round < rounds(60); ++round) {
     const Format format = round % 4 == 0 ? Format::GRAY16_LE : random_choice(random_, kFilterFormats);
@@ -124,7 +134,7 @@ TEST_F(Median, PicturesSmallerThanTheWindowAreExact) {
 
 TEST_F(Median, TilesMeetWithoutSeams) {
   for (int round = 0; round < rounds(8); ++round) {
-    const int radius = std::array{1, 3, 6, 20}[round / 2 % 4];
+    const int radius = std::array{6, 2, 3, 20}[round / 2 % 4];
     expect_random_case_exact(kGreyFormats[round % 2], 520 + up_to(20), 130 + up_to(20), radius, radius);
   }
 }
@@ -177,7 +187,10 @@ TEST_F(Median, HugePicturesAreExact) {
 }
 
 TEST_F(Median, TheLargestWindowIsExactOnLargePictures) {
-  const int side = emulated() ? 140 : std::max(140, rounds(700));
+  constexpr int kTwoTiles = 140;
+  constexpr int kTwoBatchesOfTiles = 1600;
+  const int usual_side = emulated() || !workspace_.stream().on_gpu() ? kTwoTiles : kTwoBatchesOfTiles;
+  const int side = std::max(kTwoTiles, rounds(usual_side));
   for (const Format format : kGreyFormats) {
     expect_random_case_exact(format, side + 1, side - 1, kMaxMedianRadius, kMaxMedianRadius);
   }

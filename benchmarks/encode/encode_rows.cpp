@@ -23,6 +23,18 @@ std::span<const uint8_t> encode(const ImageView& image, const EncodeSettings& se
   return jpeg::finish_encode(workspace);
 }
 
+// Files go down the bus, whose two directions differ in speed.
+double download_us(size_t bytes) {
+  static const double us_per_byte = [] {
+    constexpr size_t kBytes = size_t{16} << 20;
+    Stream stream(Backend::Cuda);
+    const Buffer device(Memory::Device, kBytes);
+    const Buffer pinned(Memory::Pinned, kBytes);
+    return device_us(stream, [&](int) { stream.copy(pinned.data(), device.data(), kBytes); }) / kBytes;
+  }();
+  return us_per_byte * bytes;
+}
+
 // The photograph cut or repeated to another size, and labelled with `colorimetry`.
 Picture tiled(const Picture& photo, int width, int height, const Colorimetry& colorimetry = {}) {
   const ImageView from = photo.view();
@@ -62,13 +74,14 @@ void time_one_frame(Bench& bench, const Case& job) {
   };
   row.ours = time([&] { return encode(image, job.settings, workspace); });
   require_correct(row, test::file_difference(file, test::expected_jpeg(picture.view(), job.settings)));
-  row.floor = bench.ceilings().launch_and_wait_us + file.size() / bench.ceilings().bus_bytes_per_us;
+  row.floor = bench.ceilings().launch_and_wait_us + download_us(file.size());
 
   std::optional<test::BackendPicture> peer_input;
   if (job.peer_picture) peer_input.emplace(job.peer_picture(), workspace.stream());
   workspace.stream().synchronize();
   if (const EncodeCall peer = nvjpeg_encoder(peer_input ? peer_input->view() : image, job.settings)) {
     row.peer_name = peer_input ? "nvJPEG, from planes" : "nvJPEG";
+    if (job.settings.restart_interval > 0) row.peer_name += ", without markers";
     row.peer = time(peer);
   }
   bench.report(row);
@@ -91,7 +104,7 @@ void time_throughput(Bench& bench, const Case& job) {
   });
   const test::Bytes expected = test::expected_jpeg(picture.view(), job.settings);
   for (const auto& file : files) require_correct(row, test::file_difference(file, expected));
-  row.floor = 1e6 * bench.ceilings().bus_bytes_per_us / expected.size();
+  row.floor = 1e6 / download_us(expected.size());
   if (peers[0]) {
     row.peer_name = "nvJPEG";
     row.peer = per_second(kThroughputThreads, [&](int thread) { peers[thread](); });

@@ -41,9 +41,6 @@ class NvjpegEncoder {
     check(nvjpegEncoderParamsSetQuality(parameters_, settings.quality, stream));
     check(nvjpegEncoderParamsSetOptimizedHuffman(parameters_, settings.optimize_huffman, stream));
     check(nvjpegEncoderParamsSetSamplingFactors(parameters_, subsampling_of(image.format), stream));
-#if NVJPEG_VER_MAJOR >= 13
-    check(nvjpegEncoderParamsSetRestartInterval(parameters_, settings.restart_interval, stream));
-#endif
     for (int plane = 0; plane < image.info().plane_count; ++plane) {
       planes_.channel[plane] = image.planes[plane].data;
       planes_.pitch[plane] = image.planes[plane].stride;
@@ -93,7 +90,7 @@ class NvjpegEncoder {
 }  // namespace
 
 EncodeCall nvjpeg_encoder(const ImageView& image, const jpeg::EncodeSettings& settings) {
-  if (NVJPEG_VER_MAJOR < 13 && (image.format == Format::NV12 || settings.restart_interval > 0)) return {};
+  if (NVJPEG_VER_MAJOR < 13 && image.format == Format::NV12) return {};
   return [encoder = std::make_shared<NvjpegEncoder>(image, settings)] { return encoder->encode(); };
 }
 

@@ -11,7 +11,8 @@ namespace cudaimage::bench {
 using EncodeCall = std::function<std::span<const uint8_t>()>;
 
 // nvJPEG with a stream, a state and a pinned buffer of its own. It takes planar YUV, NV12, RGB and grey,
-// and converts no range or matrix. Empty without nvJPEG, or where this version lacks the format or setting.
+// converts no range or matrix, and writes no restart markers. Empty without nvJPEG, or where this version
+// lacks the format.
 EncodeCall nvjpeg_encoder(const ImageView& image, const jpeg::EncodeSettings& settings);
 
 }  // namespace cudaimage::bench

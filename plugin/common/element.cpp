@@ -66,6 +66,11 @@ void Element::init_shared_class(GstElementClass* element_class, const ElementDes
     return of(element).change_state(transition);
   };
 
+  element_class->post_message = [](GstElement* element, GstMessage* message) {
+    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) of(element).hold_back_early_error();
+    return parent_class<GstElementClass>(element)->post_message(element, message);
+  };
+
   static const GEnumValue kBackends[] = {
       enum_value(BackendChoice::Auto, "auto", "CUDA if it can be used, else the CPU"),
       enum_value(BackendChoice::Cuda, "cuda", "CUDA, or an error"),
@@ -92,6 +97,7 @@ GstStateChangeReturn Element::change_state(GstStateChange transition) {
       open_device();
       stats_.set(std::make_shared<Stats>());
       start();
+      started_at_ = g_get_monotonic_time();
     }
     return GST_FLOW_OK;
   });
@@ -107,6 +113,14 @@ GstStateChangeReturn Element::change_state(GstStateChange transition) {
     on_cpu_ = false;
   }
   return result;
+}
+
+// gst-launch-1.0 hangs on an error that is posted before its main loop runs, and refusing a small file is
+// quicker than that.
+void Element::hold_back_early_error() const {
+  constexpr gint64 kStartUpMicroseconds = 40'000;
+  const gint64 left = started_at_ + kStartUpMicroseconds - g_get_monotonic_time();
+  if (left > 0) g_usleep(left);
 }
 
 void Element::open_device() {

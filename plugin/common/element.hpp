@@ -91,6 +91,7 @@ class Element {
   static void attach(GstElement* element, Element* owned, const ElementDescription& description);
 
   GstStateChangeReturn change_state(GstStateChange transition);
+  void hold_back_early_error() const;
   void open_device();
   void warn_of_cpu_fallback(const char* cause);
   bool answer_query(GstPad* pad, GstQuery* query) const;
@@ -101,6 +102,7 @@ class Element {
   Guarded<DeviceSettings> device_settings_;
   Guarded<Device> device_;
   Guarded<std::shared_ptr<Stats>> stats_;
+  std::atomic<gint64> started_at_ = 0;
   std::atomic<bool> on_cpu_ = false;
   std::atomic<const char*> backend_name_ = "none";
 };

@@ -67,7 +67,7 @@ CapsPtr Filter::other_caps(GstPadDirection, GstCaps* caps) const { return share(
 GstCaps* Filter::transform_caps(GstPadDirection direction, GstCaps* caps, GstCaps* filter) const {
   CapsPtr result =
       in_either_memory(other_caps(direction, in_system_memory(caps).get()).get(), may_use_cuda());
-  if (filter) result.reset(gst_caps_intersect_full(filter, result.get(), GST_CAPS_INTERSECT_FIRST));
+  if (filter) result = narrow_to_filter(result.get(), filter);
   return result.release();
 }
 

@@ -108,6 +108,11 @@ CapsPtr with_memory_first(GstCaps* candidates, bool cuda_memory) {
   return ordered;
 }
 
+CapsPtr narrow_to_filter(GstCaps* caps, GstCaps* filter) {
+  CapsPtr allowed(gst_caps_intersect_full(filter, caps, GST_CAPS_INTERSECT_FIRST));
+  return names_cuda_memory(allowed.get()) ? with_memory_first(allowed.get(), true) : std::move(allowed);
+}
+
 CapsPtr order_by_memory(GstPad* source_pad, GstCaps* candidates) {
   const bool cuda_memory = names_cuda_memory(candidates) && !device_frames_wanted(source_pad) &&
                            names_cuda_memory(CapsPtr(gst_pad_peer_query_caps(source_pad, nullptr)).get()) &&

@@ -30,6 +30,10 @@ CapsPtr order_by_memory(GstPad* source_pad, GstCaps* candidates);
 // `candidates` with one kind of memory first, and otherwise in their order.
 CapsPtr with_memory_first(GstCaps* candidates, bool cuda_memory);
 
+// The part of `caps` that a query's filter allows, CUDAMemory first: in the filter's order, cudaupload would
+// pass system memory through.
+CapsPtr narrow_to_filter(GstCaps* caps, GstCaps* filter);
+
 // Fixates the first of `candidates` for frames like the input's, and states the input's colorimetry.
 CapsPtr fixate_like_input(GstCaps* input, CapsPtr candidates);
 

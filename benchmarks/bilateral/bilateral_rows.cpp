@@ -59,6 +59,8 @@ const JointCase kJointCases[] = {
     {"radius 4, float map", Format::F32LE, {}, 500},
     {"radius 4, float map, value term", Format::F32LE, {.sigma_value = 500}},
     {"radius 4, 16-bit map, holes filled", Format::GRAY16_LE, {.zero_is_hole = true, .fill_holes = true}},
+    {"radius 2, 8-bit map", Format::GRAY8, {.radius = 2}},
+    {"radius 5, float map", Format::F32LE, {.radius = 5}},
     {"radius 12, float map", Format::F32LE, {.radius = 12, .sigma_space = 6}},
 };
 
@@ -182,7 +184,9 @@ class BilateralRows {
     test::Picture map(format, grey.width, grey.height);
     test::fill_map(map.view(), [&](int x, int y) {
       const int noise = test::random_int(random_, 0, 99);
-      return noise < 3 || (x % 256 < 48 && y % 256 < 48) ? 0 : 500 + 20 * *grey.at(x, y) + noise;
+      const int depth = 500 + 20 * *grey.at(x, y) + noise;
+      if (noise < 3 || (x % 256 < 48 && y % 256 < 48)) return 0;
+      return format == Format::GRAY8 ? depth / 24 : depth;
     });
     return map;
   }

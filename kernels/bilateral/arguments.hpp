@@ -5,6 +5,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "kernels/bilateral/bilateral.hpp"
 
@@ -21,7 +22,14 @@ inline void check_sigma(const char* name, double sigma) {
   throw std::invalid_argument(std::string(name) + " is " + std::to_string(sigma) + ", but must be above 0");
 }
 
-inline void check_format(const char* role, const ImageView& image, std::span<const Format> formats) {
+inline void check_strides(const ImageView& image) {
+  for (const Plane& plane : image.planes) {
+    if (!std::in_range<int>(plane.stride)) throw std::invalid_argument("rows of 2 GiB or more are too long");
+  }
+}
+
+inline void check_layout(const char* role, const ImageView& image, std::span<const Format> formats) {
+  check_strides(image);
   if (std::ranges::find(formats, image.format) != formats.end()) return;
   throw std::invalid_argument(std::string("the ") + role + " cannot be " + image.info().name);
 }
@@ -37,7 +45,7 @@ inline void check_same_size(const char* role, const ImageView& image, const char
 }
 
 inline void check_output(const ImageView& output, const ImageView& input) {
-  check_format("output", output, {&input.format, 1});
+  check_layout("output", output, {&input.format, 1});
   check_same_size("output", output, "input", input);
 }
 

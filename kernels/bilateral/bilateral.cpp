@@ -40,7 +40,7 @@ void run(const Job<kChannels>& job, Stream& stream) {
 
 void bilateral(const ImageView& input, const ImageView& output, const BilateralSettings& settings,
                Workspace& workspace) {
-  check_format("input", input, kFilterFormats);
+  check_layout("input", input, kFilterFormats);
   check_output(output, input);
   check_radius(settings.radius);
   check_sigma("sigma-space", settings.sigma_space);

@@ -1,4 +1,4 @@
-// The joint bilateral filter on the GPU.
+// The joint bilateral filter for windows too large for the strip kernels.
 #include "kernels/bilateral/joint_job.hpp"
 #include "kernels/bilateral/tiles.cuh"
 
@@ -76,7 +76,7 @@ __global__ void __launch_bounds__(kMaxTileWarps* kWarpSize, 2)
 
 void joint_filter_in_tiles(const JointJob& job, Stream& stream) {
   launch(stream, job.value_scale > 0 ? &filter_joint_tiles<true> : &filter_joint_tiles<false>,
-         tile_launch<JointPixel>(stream, job.map.width, job.map.height, 1, job.radius), job,
+         tile_launch(stream, job.map, 1, job.radius, sizeof(JointPixel)), job,
          Window(WindowShape::Square, job.radius, job.space_scale), ColorTerm(job.guide_scale));
 }
 

@@ -7,6 +7,6 @@ kernel_modules += {
       'joint_bilateral.cpp',
       'joint_cpu.cpp',
     ),
-    'cuda': files('bilateral_strips.cu', 'bilateral_tiles.cu', 'joint_tiles.cu'),
+    'cuda': files('bilateral_strips.cu', 'bilateral_tiles.cu', 'joint_strips.cu', 'joint_tiles.cu'),
   },
 }

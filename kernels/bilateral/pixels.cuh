@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/bilateral/bilateral_job.hpp"
+#include "kernels/bilateral/samples.hpp"
 #include "kernels/core/block.cuh"
 
 namespace cudaimage::bilateral_detail {
@@ -11,47 +12,10 @@ struct Levels {
   unsigned channel[kChannels];
 };
 
-// One row of a layer's input or output.
-//
-// Single samples serve every layout and alignment alike, and cost little beside the weights as long as
-// neighbouring lanes take neighbouring pixels.
 template <int kChannels>
-class Row {
- public:
-  __device__ __forceinline__ Row(const Job<kChannels>& job, const ComponentView (&views)[kChannels], int y)
-      : step_(views[0].step), sixteen_bits_(kChannels == 1 && job.sixteen_bits) {
-#pragma unroll
-    for (int index = 0; index < kChannels; ++index) starts_[index] = views[index].at(0, y);
-  }
-
-  __device__ __forceinline__ Levels<kChannels> load(unsigned x) const {
-    Levels<kChannels> levels;
-#pragma unroll
-    for (int index = 0; index < kChannels; ++index) {
-      const uint8_t* at = starts_[index] + size_t{x} * step_;
-      levels.channel[index] = sixteen_bits_ ? __ldg(reinterpret_cast<const uint16_t*>(at)) : __ldg(at);
-    }
-    return levels;
-  }
-
-  // The first channel is in the low bits of `packed`.
-  __device__ __forceinline__ void store(unsigned x, unsigned packed) const {
-#pragma unroll
-    for (int index = 0; index < kChannels; ++index) {
-      uint8_t* at = starts_[index] + size_t{x} * step_;
-      if (sixteen_bits_) {
-        *reinterpret_cast<uint16_t*>(at) = static_cast<uint16_t>(packed);
-      } else {
-        *at = static_cast<uint8_t>(packed >> 8 * index);
-      }
-    }
-  }
-
- private:
-  uint8_t* starts_[kChannels];
-  unsigned step_;
-  bool sixteen_bits_;
-};
+__device__ __forceinline__ int sample_bytes(const Job<kChannels>& job) {
+  return kChannels == 1 && job.sixteen_bits ? 2 : 1;
+}
 
 template <int kChannels>
 __device__ __forceinline__ Levels<kChannels> black_levels(const Layer<kChannels>& layer) {
@@ -68,11 +32,33 @@ __device__ __forceinline__ bool has_fourth(const Job<kChannels>& job) {
 
 template <int kChannels>
 __device__ __forceinline__ void copy_fourth(const Job<kChannels>& job, int x, int y) {
-  *job.fourth.to.at(x, y) = __ldg(job.fourth.from.at(x, y));
+  *sample_at(job.fourth.to, 4, x, y) = __ldg(sample_at(job.fourth.from, 4, x, y));
+}
+
+template <int kChannels>
+__device__ __forceinline__ Levels<kChannels> load_pixel(const Job<kChannels>& job,
+                                                        const Layer<kChannels>& layer, int x, int y) {
+  Levels<kChannels> levels;
+#pragma unroll
+  for (int index = 0; index < kChannels; ++index) {
+    levels.channel[index] =
+        load_bits(sample_at(layer.from[index], layer.from[0].step, x, y), sample_bytes(job));
+  }
+  return levels;
+}
+
+// The first channel is in the low bits of `packed`.
+template <int kChannels>
+__device__ __forceinline__ void store_pixel(const Job<kChannels>& job, const Layer<kChannels>& layer, int x,
+                                            int y, unsigned packed) {
+#pragma unroll
+  for (int index = 0; index < kChannels; ++index) {
+    store_bits(sample_at(layer.to[index], layer.from[0].step, x, y), sample_bytes(job), packed >> 8 * index);
+  }
 }
 
 // A Sample is a pixel ready to be weighed, and a Compact is one in four bytes. Sums start at zero. A result
-// is packed for Row::store.
+// is packed for store_pixel.
 template <int kChannels>
 class Pixels;
 

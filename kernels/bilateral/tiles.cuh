@@ -14,8 +14,6 @@ namespace cudaimage::bilateral_detail {
 inline constexpr int kRunLength = 8;
 inline constexpr int kMaxTileWarps = 8;
 
-enum class WindowShape { Round, Square };
-
 struct Window {
   int radius;
   // Both by an offset from the centre, plus the radius.
@@ -121,15 +119,15 @@ __device__ __forceinline__ void filter_tile(const Filter& filter, const Window& 
   }
 }
 
-// The tallest tiles that fit, over a picture of this size.
-template <class Compact>
-LaunchShape tile_launch(const Stream& stream, int width, int height, int layers, int radius) {
-  const auto shared_bytes = [radius](int warps) {
-    return sizeof(Compact) * (kWarpSize + 2 * radius) * tile_pitch(warps, radius);
+// The tallest tiles that fit, for `layers` of at most the size of `largest`.
+inline LaunchShape tile_launch(const Stream& stream, const ComponentView& largest, int layers, int radius,
+                               size_t pixel_bytes) {
+  const auto shared_bytes = [&](int warps) {
+    return pixel_bytes * (kWarpSize + 2 * radius) * tile_pitch(warps, radius);
   };
-  int warps = std::min(kMaxTileWarps, divide_up(height, kRunLength));
+  int warps = std::min(kMaxTileWarps, divide_up(largest.height, kRunLength));
   while (warps > 1 && shared_bytes(warps) > stream.limits().max_shared_bytes) --warps;
-  return {dim3(divide_up(width, kWarpSize), divide_up(height, warps * kRunLength), layers),
+  return {dim3(divide_up(largest.width, kWarpSize), divide_up(largest.height, warps * kRunLength), layers),
           dim3(kWarpSize, warps), shared_bytes(warps)};
 }
 

@@ -22,6 +22,8 @@ inline float whole_number_scale(double sigma) {
   return static_cast<float>(gaussian_scale(std::clamp(sigma, 0.05, 1e9)));
 }
 
+enum class WindowShape { Round, Square };
+
 // How far a round window reaches along one axis, at `offset` on the other.
 CUDAIMAGE_HOST_DEVICE constexpr int round_reach(int radius, int offset) {
   int reach = 0;

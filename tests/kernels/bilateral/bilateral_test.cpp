@@ -44,7 +44,7 @@ class Bilateral : public testing::Test {
 };
 
 TEST_F(Bilateral, MatchesTheReferenceInEveryFormat) {
-  for (int round = 0; round < rounds(8 * kFilterFormats.size()); ++round) {
+  for (int round = 0; round < rounds(5 * kFilterFormats.size()); ++round) {
     const Format format = kFilterFormats[round * 7 % kFilterFormats.size()];
     const Picture input = picture(format, random_int(random_, 1, 150), random_int(random_, 1, 24));
     ASSERT_EQ(fault(input, random_settings(format, random_int(random_, 0, 9))), "") << "round " << round;

@@ -110,11 +110,7 @@ class ColorTerm {
   CUDAIMAGE_HOST_DEVICE float add_to(float exponent, unsigned first, unsigned second,
                                      unsigned base = kWholeNumberBits) const {
     const float based = std::bit_cast<float>(add_byte_distances(base, first, second));
-#ifdef __CUDA_ARCH__
     const float distance = fmaf(based, scale_, -scaled_base_);
-#else
-    const float distance = (based - kWholeNumberBase) * scale_;  // the CPU may lack a fused multiply-add
-#endif
     return exponent - distance * distance;
   }
 

@@ -95,7 +95,7 @@ bool GuidedFilter::sink_event(GstAggregatorPad* pad, GstEvent* event) {
     default:
       if (!of_map) {
         gst_event_unref(event);
-      } else if (GST_EVENT_IS_SERIALIZED(event)) {
+      } else if (gst_event_type_get_flags(GST_EVENT_TYPE(event)) & GST_EVENT_TYPE_SERIALIZED) {
         forward(event);
       } else {
         return gst_pad_push_event(aggregator()->srcpad, event);

@@ -17,5 +17,6 @@ add_project_arguments('-fno-strict-aliasing', '-Wno-unknown-pragmas', language: 
 subdir('kernels/toolkit')
 subdir('kernels')
 subdir('plugin')
+subdir('examples')
 subdir('tests')
 subdir('benchmarks')

@@ -10,12 +10,15 @@ if is_disabler(oracle_python) and get_option('tests').enabled()
   error('The tests need Python with OpenCV, Pillow and pytest')
 endif
 
+python_env = plugin_env
+python_env.set('CUDAIMAGE_EXAMPLES_DIR', meson.project_build_root() / 'examples')
+
 test(
   'python',
   oracle_python,
   args: ['-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', meson.current_source_dir()],
-  env: plugin_env,
-  depends: plugin,
+  env: python_env,
+  depends: [plugin, example_programs],
   suite: 'python',
   timeout: 600,
 )

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Denoises and halves the MJPEG track of an AVI or MOV file, and writes it as Matroska, without the sound.
+set -euo pipefail
+input=${1:?usage: to-mkv.sh IN.avi|IN.mov OUT.mkv}
+output=${2:?the output file is missing}
+
+demuxer=qtdemux
+[[ ${input,,} != *.avi ]] || demuxer=avidemux
+
+exec gst-launch-1.0 filesrc "location=$input" ! "$demuxer" ! image/jpeg \
+  ! cudajpegdec ! cudamedian ! cudabilateral ! cudadownscale factor=2 ! cudajpegenc \
+  ! matroskamux ! filesink "location=$output"

@@ -1,0 +1,50 @@
+"""What this machine has, for the tests that run examples and launch lines."""
+
+import functools
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from launch import launch
+
+ROOT = Path(__file__).resolve().parents[2]
+
+# The mock cameras are reached directly.
+DIRECT = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
+
+
+@functools.cache
+def has_element(name):
+    return subprocess.run(["gst-inspect-1.0", "--exists", name], check=False).returncode == 0
+
+
+@functools.cache
+def on_gpu():
+    return "backend=(string)cuda" in launch("-m videotestsrc num-buffers=1 ! cudamedian ! fakesink")
+
+
+def require_elements(*names):
+    if missing := [name for name in names if not has_element(name)]:
+        pytest.skip(f"this GStreamer has no {', '.join(missing)}")
+
+
+def require_gpu():
+    if not on_gpu():
+        pytest.skip("needs a GPU")
+
+
+def built_example(name):
+    folder = os.environ.get("CUDAIMAGE_EXAMPLES_DIR")
+    if not folder or not Path(folder, name).is_file():
+        pytest.skip(f"{name} is not built, or CUDAIMAGE_EXAMPLES_DIR is not set")
+    return Path(folder, name)
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result

@@ -1,0 +1,200 @@
+"""Runs the examples on generated inputs. The camera server has a file of its own."""
+
+import re
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import closing
+
+import cv2
+import numpy as np
+import pytest
+from footage import (
+    FRAMES,
+    HEIGHT,
+    WIDTH,
+    HttpCamera,
+    clip,
+    number_of_denoised,
+    scene,
+    to_jpeg,
+    to_pixels,
+    write_clip,
+)
+from host import DIRECT, ROOT, built_example, require_elements, require_gpu, wait_until
+from launch import launch
+from PIL import Image, ImageOps
+
+EXAMPLES = ROOT / "examples"
+EVERY_FRAME = list(range(FRAMES))
+EXIF_ORIENTATION = 0x0112
+
+
+def run(*command, fails=False):
+    result = subprocess.run(command, env=DIRECT, capture_output=True, text=True, timeout=60, check=False)
+    assert result.returncode == int(fails), result.stdout + result.stderr
+    return result
+
+
+def numbers_in(folder):
+    return [number_of_denoised(file.read_bytes()) for file in sorted(folder.glob("*.jpg"))]
+
+
+def numbers_in_matroska(path):
+    launch(f"filesrc location={path.name} ! matroskademux ! multifilesink location=%02d.jpg", cwd=path.parent)
+    return numbers_in(path.parent)
+
+
+def test_usb_camera_with_a_recorded_stream(tmp_path):
+    run(EXAMPLES / "usb-camera.sh", write_clip(tmp_path / "my clip.mjpeg"), tmp_path / "out.mkv")
+    assert numbers_in_matroska(tmp_path / "out.mkv") == EVERY_FRAME
+
+
+def test_http_camera(tmp_path):
+    require_elements("souphttpsrc")
+    with closing(HttpCamera(once=True).switch_on()) as camera:
+        run(EXAMPLES / "http-camera.sh", camera.url, tmp_path / "out.mkv")
+    assert numbers_in_matroska(tmp_path / "out.mkv") == EVERY_FRAME
+
+
+def test_rtp_out_and_back(tmp_path):
+    with socket.socket(type=socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = str(probe.getsockname()[1])
+    clean = write_clip(tmp_path / "clip.mjpeg", [to_jpeg(scene(number)) for number in EVERY_FRAME])
+    command = [EXAMPLES / "rtp-receive.sh", port, tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as receiver:
+        try:
+            assert any("PLAYING" in line for line in receiver.stdout)
+            run(EXAMPLES / "rtp-send.sh", clean, port)
+            wait_until(lambda: len(list(tmp_path.glob("*.jpg"))) == FRAMES)
+            receiver.send_signal(signal.SIGINT)
+            assert receiver.wait(30) == 0
+        finally:
+            receiver.kill()
+    assert numbers_in(tmp_path) == EVERY_FRAME
+
+
+@pytest.mark.parametrize("name", ["clip.avi", "clip.mov"])
+def test_to_mkv(tmp_path, name):
+    run(EXAMPLES / "to-mkv.sh", write_clip(tmp_path / name), tmp_path / "out.mkv")
+    assert numbers_in_matroska(tmp_path / "out.mkv") == EVERY_FRAME
+
+
+def test_thumbnails_of_mixed_photos(tmp_path):
+    photos = {
+        "b plain.jpg": ("RGB", (320, 240), 1, {}),
+        "c 100%.JPG": ("RGB", (300, 200), 6, {"subsampling": "4:2:2"}),
+        "e.jpeg": ("RGB", (201, 402), 3, {"progressive": True, "subsampling": "4:4:4"}),
+        "f grey.jpg": ("L", (256, 128), 8, {}),
+        "g ink.jpg": ("CMYK", (128, 256), 5, {}),
+        "h small.jpg": ("RGB", (48, 32), 2, {}),
+    }
+    for number, (name, (mode, size, orientation, options)) in enumerate(photos.items()):
+        exif = Image.Exif()
+        exif[EXIF_ORIENTATION] = orientation
+        Image.fromarray(scene(number, *size)).convert(mode).save(tmp_path / name, exif=exif, **options)
+    broken = {"a text.jpg": b"no picture", "d empty.jpg": b""}
+    for name, contents in broken.items():
+        (tmp_path / name).write_bytes(contents)
+
+    result = run(EXAMPLES / "thumbnails.sh", tmp_path, tmp_path / "small", "64")
+
+    assert all(name in result.stderr for name in broken)
+    assert {file.name for file in (tmp_path / "small").iterdir()} == set(photos)
+    for name in photos:
+        expected = ImageOps.exif_transpose(Image.open(tmp_path / name)).convert("RGB")
+        expected.thumbnail((64, 64), Image.LANCZOS, reducing_gap=None)
+        thumbnail = Image.open(tmp_path / "small" / name)
+        assert thumbnail.size == expected.size, name
+        assert thumbnail.getexif().get(EXIF_ORIENTATION, 1) == 1, name
+        assert np.abs(np.asarray(thumbnail.convert("RGB"), int) - expected).mean() < 4, name
+
+
+def test_thumbnails_never_replace_the_photos(tmp_path):
+    (tmp_path / "photo.jpg").write_bytes(clip()[0])
+    run(EXAMPLES / "thumbnails.sh", tmp_path, tmp_path, "64", fails=True)
+    assert (tmp_path / "photo.jpg").read_bytes() == clip()[0]
+
+
+def test_depth_is_smoothed_up_to_the_edge_and_filled(tmp_path):
+    random = np.random.default_rng(1)
+    near = np.zeros((HEIGHT, WIDTH), bool)
+    near[32:96, 48:112] = True
+    truth = np.where(near, 1000, 4000)
+    depth = (truth + random.normal(0, 40, truth.shape)) * (random.random(truth.shape) > 0.1)
+    cv2.imwrite(str(tmp_path / "depth.png"), depth.astype(np.uint16))
+    colours = np.where(near[..., None], (220, 120, 40), (30, 60, 120)).astype(np.uint8)
+    (tmp_path / "guide.jpg").write_bytes(to_jpeg(colours, subsampling="4:4:4"))
+
+    run(EXAMPLES / "depth.sh", tmp_path / "depth.png", tmp_path / "guide.jpg", tmp_path / "out.png")
+
+    error = np.abs(cv2.imread(str(tmp_path / "out.png"), cv2.IMREAD_UNCHANGED) - truth)
+    assert error.mean() < 6
+    assert error.max() < 40
+
+
+def test_cuda_memory_into_cudaconvert(tmp_path):
+    require_gpu()
+    require_elements("cudaconvert")
+    frames = [to_jpeg(scene(number)) for number in EVERY_FRAME]
+    run(EXAMPLES / "to-cudaconvert.sh", write_clip(tmp_path / "clip.mjpeg", frames), tmp_path / "out.bgra")
+    converted = np.fromfile(tmp_path / "out.bgra", np.uint8).reshape(FRAMES, HEIGHT, WIDTH, 4)
+    for bgra, jpeg in zip(converted, frames, strict=True):
+        assert np.abs(bgra[..., 2::-1].astype(int) - to_pixels(jpeg)).mean() < 2
+
+
+def test_cuda_memory_into_nvh264enc(tmp_path):
+    require_gpu()
+    require_elements("nvh264enc", "h264parse", "nvh264dec")
+    run(EXAMPLES / "to-h264.sh", write_clip(tmp_path / "clip.mjpeg", clip(640, 480)), tmp_path / "out.mkv")
+    launch(
+        "filesrc location=out.mkv ! matroskademux ! h264parse ! nvh264dec ! cudadownscale width=80 height=64"
+        " fit=stretch ! cudajpegenc ! multifilesink location=%02d.jpg",
+        cwd=tmp_path,
+    )
+    assert numbers_in(tmp_path) == EVERY_FRAME
+
+
+def test_own_kernel_sees_each_setting_without_a_download(tmp_path):
+    program = built_example("own-kernel")
+    require_gpu()
+    photo = to_jpeg(np.random.default_rng(2).integers(0, 256, (77, 203, 3), np.uint8))
+    (tmp_path / "photo.jpg").write_bytes(photo)
+
+    output = run(program, tmp_path / "photo.jpg").stdout
+
+    green = to_pixels(photo)[..., 1].copy()
+    filtered = {radius: cv2.medianBlur(green, 2 * radius + 1).astype(int) for radius in (0, 1, 2, 4)}
+    expected = [(str(radius), str(np.abs(np.diff(plane)).sum())) for radius, plane in filtered.items()]
+    assert re.findall(r"radius (\d+): roughness (\d+)", output) == expected
+    assert "uploads=(guint64)0, downloads=(guint64)0" in output
+
+
+def test_own_kernel_names_a_bad_file(tmp_path):
+    program = built_example("own-kernel")
+    require_gpu()
+    (tmp_path / "text.jpg").write_text("no picture")
+    assert "not a JPEG" in run(program, tmp_path / "text.jpg", fails=True).stderr
+
+
+@pytest.fixture(scope="module")
+def numpy_frames():
+    probe = "from gi.repository import Gst; print(*Gst.version()[:2], sep='.')"
+    found = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=False)
+    if found.returncode != 0 or f"GStreamer {found.stdout.strip()}." not in launch("--version"):
+        pytest.skip("this Python has no gi for this GStreamer")
+    return sys.executable, EXAMPLES / "numpy_frames.py"
+
+
+def test_numpy_frames_equal_pillow_and_opencv(tmp_path, numpy_frames):
+    frames = clip(101, 75)
+    run(*numpy_frames, write_clip(tmp_path / "clip.mjpeg", frames), tmp_path / "out.npz")
+    for array, jpeg in zip(np.load(tmp_path / "out.npz").values(), frames, strict=True):
+        np.testing.assert_array_equal(array, cv2.medianBlur(to_pixels(jpeg), 3))
+
+
+def test_numpy_frames_names_a_bad_file(tmp_path, numpy_frames):
+    (tmp_path / "text.jpg").write_text("no picture")
+    assert "not a JPEG" in run(*numpy_frames, tmp_path / "text.jpg", tmp_path / "out.npz", fails=True).stderr

@@ -46,7 +46,12 @@ class Codec : public Element {
   };
   Latency latency(int fps_numerator, int fps_denominator) const;
 
-  void stop() override { queue_.stop(); }
+  // For the base class's `stop`, after which it resets what delivery uses.
+  gboolean stop_delivery() {
+    queue_.stop();
+    return TRUE;
+  }
+
   void add_stats(GstStructure* structure, const Stats& stats) const override;
   WorkQueue& queue() { return queue_; }
 

@@ -143,6 +143,10 @@ void Decoder::init_class(GstElementClass* element_class) {
   GstVideoDecoderClass& base = *GST_VIDEO_DECODER_CLASS(element_class);
   base.decide_allocation = add_unused_pool;
   base.drain = [](GstVideoDecoder*) { return GST_FLOW_OK; };
+  base.stop = [](GstVideoDecoder* self) { return of<Decoder>(self).stop_delivery(); };
+  base.getcaps = [](GstVideoDecoder* self, GstCaps* filter) {
+    return input_caps_for(self, !of<Decoder>(self).settings_.get().auto_orient, filter).release();
+  };
   base.set_format = [](GstVideoDecoder* self, GstVideoCodecState* state) -> gboolean {
     auto& owner = of<Decoder>(self);
     owner.input_caps_ = share(state->caps);
@@ -170,7 +174,6 @@ void Decoder::start() {
 }
 
 void Decoder::stop() {
-  Codec::stop();
   splitter_.reset();
   last_shape_.reset();
   waiting_placeholders_.clear();

@@ -44,7 +44,31 @@ bool is_grey(GstCaps* caps, guint index) {
   return g_strcmp0(format, format_info(Format::GRAY8).name) == 0;
 }
 
+bool restricts_a_camera(const GValue* value) {
+  constexpr int kBeyondAnySensor = 16384;
+  if (GST_VALUE_HOLDS_INT_RANGE(value)) return gst_value_get_int_range_max(value) < kBeyondAnySensor;
+  if (!GST_VALUE_HOLDS_FRACTION_RANGE(value)) return true;
+  return gst_value_get_fraction_numerator(gst_value_get_fraction_range_max(value)) < kBeyondAnySensor;
+}
+
 }  // namespace
+
+// Ranges that restrict nothing are left out: a caps filter that gives a bare file its rate cannot fix them.
+CapsPtr input_caps_for(GstVideoDecoder* decoder, bool keeps_size, GstCaps* filter) {
+  const CapsPtr proxied(keeps_size ? gst_video_decoder_proxy_getcaps(decoder, nullptr, nullptr)
+                                   : gst_pad_get_pad_template_caps(decoder->sinkpad));
+  CapsPtr caps(gst_caps_new_empty());
+  for (guint index = 0; index < gst_caps_get_size(proxied.get()); ++index) {
+    GstStructure* structure = gst_structure_new_empty("image/jpeg");
+    for (const char* field : {"width", "height", "framerate", "pixel-aspect-ratio"}) {
+      const GValue* value = gst_structure_get_value(gst_caps_get_structure(proxied.get(), index), field);
+      if (value && restricts_a_camera(value)) gst_structure_set_value(structure, field, value);
+    }
+    caps.reset(gst_caps_merge_structure(caps.release(), structure));
+  }
+  if (filter) caps.reset(gst_caps_intersect_full(filter, caps.get(), GST_CAPS_INTERSECT_FIRST));
+  return caps;
+}
 
 CapsPtr choose_output_caps(const Element& decoder, GstPad* source_pad, const FrameShape& shape,
                            GstCaps* input_caps) {

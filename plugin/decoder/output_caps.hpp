@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gst/video/gstvideodecoder.h>
+
 #include "kernels/core/format.hpp"
 #include "plugin/common/element.hpp"
 
@@ -19,5 +21,8 @@ struct FrameShape {
 // The best fixed caps that downstream takes. `input_caps` may be null. Throws NegotiationError.
 CapsPtr choose_output_caps(const Element& decoder, GstPad* source_pad, const FrameShape& shape,
                            GstCaps* input_caps);
+
+// The answer to a caps query on the sink pad: a size or a rate that downstream insists on reaches the camera.
+CapsPtr input_caps_for(GstVideoDecoder* decoder, bool keeps_size, GstCaps* filter);
 
 }  // namespace cudaimage::plugin

@@ -109,6 +109,7 @@ void Encoder::init_class(GstElementClass* element_class) {
   install_properties(element_class);
 
   GstVideoEncoderClass& base = *GST_VIDEO_ENCODER_CLASS(element_class);
+  base.stop = [](GstVideoEncoder* self) { return of<Encoder>(self).stop_delivery(); };
   base.getcaps = [](GstVideoEncoder* self, GstCaps* filter) { return of<Encoder>(self).sink_caps(filter); };
   base.propose_allocation = [](GstVideoEncoder*, GstQuery* query) -> gboolean {
     gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
@@ -141,7 +142,6 @@ void Encoder::start() {
 }
 
 void Encoder::stop() {
-  Codec::stop();
   input_state_.reset();
   plan_ = applied_plan_ = nullptr;
 }
@@ -149,7 +149,8 @@ void Encoder::stop() {
 GstCaps* Encoder::sink_caps(GstCaps* filter) const {
   const CapsPtr all(gst_pad_get_pad_template_caps(encoder()->sinkpad));
   const CapsPtr usable = may_use_cuda() ? with_memory_first(all.get(), true) : in_system_memory(all.get());
-  return gst_video_encoder_proxy_getcaps(encoder(), usable.get(), filter);
+  CapsPtr caps(gst_video_encoder_proxy_getcaps(encoder(), usable.get(), nullptr));
+  return (filter ? narrow_to_filter(caps.get(), filter) : std::move(caps)).release();
 }
 
 void Encoder::set_format(GstVideoCodecState* state) {

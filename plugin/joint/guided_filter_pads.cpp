@@ -13,7 +13,7 @@ bool answer_caps_query(GstPad* pad, GstQuery* query, const CapsPtr& allowed) {
   gst_query_parse_caps(query, &filter);
   const CapsPtr possible(gst_pad_get_pad_template_caps(pad));
   CapsPtr result(gst_caps_intersect_full(allowed.get(), possible.get(), GST_CAPS_INTERSECT_FIRST));
-  if (filter) result.reset(gst_caps_intersect_full(filter, result.get(), GST_CAPS_INTERSECT_FIRST));
+  if (filter) result = narrow_to_filter(result.get(), filter);
   gst_query_set_caps_result(query, result.get());
   return true;
 }

@@ -74,7 +74,12 @@ TEST_F(CudaInterop, NoRawFrameCrossesTheBusBetweenStockElements) {
       "cudadownload ! fakesink");
   EXPECT_EQ(pipeline.run(), "");
   EXPECT_EQ(pipeline.stat("median", "frames"), 5);
-  EXPECT_EQ(pipeline.stat("median", "uploads") + pipeline.stat("median", "downloads"), 0);
+  EXPECT_EQ(pipeline.stat("median", "uploads"), 0);
+  EXPECT_EQ(pipeline.stat("median", "downloads"), 0);
+  Pipeline encoding(
+      "videotestsrc num-buffers=5 ! video/x-raw,format=NV12 ! cudaupload ! cudajpegenc name=enc ! fakesink");
+  EXPECT_EQ(encoding.run(), "");
+  EXPECT_EQ(encoding.stat("enc", "uploads"), 0);
   EXPECT_EQ(context_of(pipeline, "up"), context_of(pipeline, "median"));
 }
 

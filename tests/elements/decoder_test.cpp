@@ -86,6 +86,24 @@ TEST(Decoder, TimesAnUnstampedStreamByItsFrameRate) {
     EXPECT_EQ(time_of(frames[index]), index * kFrameTime);
 }
 
+TEST(Decoder, ACapsFilterGivesABareStreamItsRate) {
+  const Bytes file = scene_jpeg(16, 16, 1);
+  Pipeline pipeline(
+      "appsrc name=in format=bytes ! image/jpeg,framerate=25/1 ! cudajpegdec ! videoconvert ! appsink "
+      "name=out");
+  const std::vector<SamplePtr> frames =
+      feed_buffers(pipeline, cut_into(join({file, file}), 100), Feed::Unstamped, "");
+  ASSERT_EQ(frames.size(), 2) << pipeline.error();
+  EXPECT_EQ(time_of(frames[1]), kFrameTime);
+}
+
+TEST(Decoder, ASizeThatDownstreamWantsReachesTheCamera) {
+  Pipeline pipeline(
+      "videotestsrc num-buffers=1 ! jpegenc ! cudajpegdec ! video/x-raw,width=48,height=32 ! appsink "
+      "name=out");
+  EXPECT_EQ(to_picture(pipeline.pull()).layout().width, 48);
+}
+
 TEST(Decoder, AFinishedFrameDoesNotWaitForTheNext) {
   const Bytes file = scene_jpeg(64, 48, 1);
   Pipeline pipeline(decoder_line("async-depth=8"));

@@ -175,6 +175,13 @@ TEST_F(Streaming, StopsAtAnyMomentAndStartsAgainWhileOthersRun) {
   EXPECT_TRUE(bystander.get());
 }
 
+TEST_F(Streaming, StopsWhileTheDecoderDeliversToASlowElement) {
+  for (int cycle = 0; cycle < rounds(10); ++cycle) {
+    Pipeline pipeline(from_clip("cudajpegdec async-depth=4 ! identity sleep-time=3000"));
+    EXPECT_TRUE(pipeline.pull());
+  }
+}
+
 TEST_F(Streaming, AutopluggersUseTheDecoderOnlyWhenItsRankIsRaised) {
   const plugin::ObjectPtr<GstPluginFeature> factory(
       GST_PLUGIN_FEATURE(gst_element_factory_find("cudajpegdec")));

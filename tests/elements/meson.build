@@ -41,3 +41,16 @@ test(
   protocol: 'gtest',
   timeout: 600,
 )
+
+if get_option('b_sanitize').contains('thread')
+  executable(
+    'threads-test',
+    'glib_locks.cpp',
+    'hand_over_test.cpp',
+    'main.cpp',
+    'streaming_test.cpp',
+    dependencies: [gtest_dep, pipeline_dep],
+    export_dynamic: true,
+    override_options: ['optimization=0'],
+  )
+endif

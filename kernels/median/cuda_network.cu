@@ -18,7 +18,6 @@ constexpr int kRowsPerThread = 8;
 constexpr int kTileWidth = 2 * kWarpSize;  // a pair holds samples that lie kWarpSize apart
 constexpr int kTileHeight = kWarps * kRowsPerThread;
 
-constexpr int kLargestBalancedWindow = 63;  // beyond it, the registers run out
 constexpr int kMostPitch = kWarpSize + 2 * kMaxCudaNetworkRadius;
 constexpr int kMostLoads = divide_up(kTileHeight + 2 * kMaxCudaNetworkRadius, kThreads / kMostPitch);
 
@@ -111,6 +110,7 @@ __device__ __forceinline__ auto run_network(const uint32_t* centre, int pitch, U
 template <int kRadiusX, int kRadiusY>
 __device__ __forceinline__ void select_medians(const uint32_t* centre, int pitch, uint32_t* medians) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  constexpr int kLargestBalancedWindow = 63;  // beyond it, the extra registers cost about what it gains
   using Pair = SamplePair<(2 * kRadiusX + 1) * (2 * kRadiusY + 1) <= kLargestBalancedWindow>;
   const auto pairs =
       run_network<Pair, kRadiusX, kRadiusY>(centre, pitch, [](const uint32_t* pair) { return *pair; });

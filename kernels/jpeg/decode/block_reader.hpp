@@ -1,10 +1,24 @@
 // Decodes blocks from a known position, and judges damage. The kernels and the CPU backend share this.
 #pragma once
 
-#include "kernels/jpeg/decode/bit_reader.hpp"
+#include "kernels/jpeg/decode/code_table.hpp"
 #include "kernels/jpeg/decode/findings.hpp"
 
 namespace cudaimage::jpeg {
+
+inline constexpr uint32_t kWordBits = 32;
+
+// Data is kept in little-endian words with the first bit on top. This is where its byte `offset` lies.
+CUDAIMAGE_HOST_DEVICE uint32_t byte_in_words(uint32_t offset) { return offset ^ 3; }
+
+// The 32 bits that start `bit` modulo 32 bits into `first`.
+CUDAIMAGE_HOST_DEVICE uint32_t bits_at(uint32_t first, uint32_t second, uint32_t bit) {
+#ifdef __CUDA_ARCH__
+  return __funnelshift_l(second, first, bit);
+#else
+  return static_cast<uint32_t>((uint64_t{first} << kWordBits | second) << bit % kWordBits >> kWordBits);
+#endif
+}
 
 // The unstuffed data of a restart interval. Zeros fill its last word.
 struct IntervalData {
@@ -14,31 +28,41 @@ struct IntervalData {
   CUDAIMAGE_HOST_DEVICE uint32_t word_count() const { return divide_up(bits, kWordBits); }
 };
 
-// Past the end of the data it reads zeros, as libjpeg does.
+// Past the end of the data it reads zeros, as libjpeg does; but it loads the words there, so they must exist.
 class BlockReader {
  public:
+  static constexpr uint32_t kMostWordsInBlock = kBlockSize + 2;  // with those that it loads ahead
+
   CUDAIMAGE_HOST_DEVICE BlockReader(const IntervalData& data, uint32_t position)
-      : reader_({data.words, position / kWordBits, data.word_count()}, position) {}
+      : words_(data.words),
+        word_count_(data.word_count()),
+        next_word_(position / kWordBits),
+        bit_(position),
+        fetched_(words_[next_word_]) {
+    refill();
+    refill();
+  }
 
   // Returns the difference from the last DC coefficient.
-  CUDAIMAGE_HOST_DEVICE int read_dc(const CodeTables& tables, int pair) {
-    const uint32_t window = reader_.window();
-    const Symbol symbol = tables.find(pair * CodeTables::kPairEntries, window);
-    reader_.skip(symbol);
+  CUDAIMAGE_HOST_DEVICE int read_dc(const CodeTables& tables, uint32_t pair) {
+    const uint32_t window = bits_at(current_, following_, bit_);
+    const Symbol symbol = tables.find(CodeTables::dc_table(pair), window);
+    skip(symbol);
     corrupt_ |= symbol.invalid();
     return symbol.value(window);
   }
 
   // Calls store(zigzag index, value) for each coefficient that is not zero, and for a few that are.
   template <class Store>
-  CUDAIMAGE_HOST_DEVICE void read_ac(const CodeTables& tables, int pair, Store store) {
+  CUDAIMAGE_HOST_DEVICE void read_ac(const CodeTables& tables, uint32_t pair, Store store) {
     constexpr int kLast = kBlockSize - 1;
+    const uint32_t table = CodeTables::ac_table(pair);
     int index = 0;
     Symbol symbol{};
     do {
-      const uint32_t window = reader_.window();
-      symbol = tables.find(pair * CodeTables::kPairEntries + kLookupEntries, window);
-      reader_.skip(symbol);
+      const uint32_t window = bits_at(current_, following_, bit_);
+      symbol = tables.find(table, window);
+      skip(symbol);
       index += symbol.advance();
       store(index < kLast ? index : kLast, symbol.value(window));
     } while (index < kLast);
@@ -46,24 +70,28 @@ class BlockReader {
   }
 
   CUDAIMAGE_HOST_DEVICE bool corrupt() const { return corrupt_; }
-
   CUDAIMAGE_HOST_DEVICE uint64_t position() const {
-    return uint64_t{reader_.words().index - BitReader<Words>::kWordsAhead} * kWordBits + reader_.bit();
+    return uint64_t{next_word_ - 2} * kWordBits + bit_ % kWordBits;
   }
 
  private:
-  struct Words {
-    const uint32_t* words;
-    uint32_t index, count;
+  // The word that is loaded here is not needed for the next symbol, so that one does not wait for it.
+  CUDAIMAGE_HOST_DEVICE void refill() {
+    current_ = following_;
+    following_ = next_word_ < word_count_ ? fetched_ : 0;
+    fetched_ = words_[++next_word_];
+  }
 
-    CUDAIMAGE_HOST_DEVICE uint32_t next() {
-      const uint32_t word = index < count ? words[index] : 0;
-      ++index;
-      return word;
-    }
-  };
+  CUDAIMAGE_HOST_DEVICE void skip(Symbol symbol) {
+    const uint32_t before = bit_;
+    bit_ += symbol.packed;
+    if ((before ^ bit_) & kWordBits) refill();
+  }
 
-  BitReader<Words> reader_;
+  const uint32_t* words_;
+  uint32_t word_count_, next_word_;
+  uint32_t bit_;  // only the six lowest bits mean anything
+  uint32_t fetched_, current_ = 0, following_ = 0;
   bool corrupt_ = false;
 };
 

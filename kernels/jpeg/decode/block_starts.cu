@@ -31,7 +31,7 @@ class StartFinder {
         index_(job.piece_intervals[piece]),
         interval_(job.intervals[index_]) {
     const uint32_t first_mcu = index_ * job.mcus_in_interval;
-    starts_ = job.block_starts + size_t{first_mcu} * job.blocks_in_mcu;
+    starts_ = job.starts_of(index_);
     block_count_ = min(job.mcus_in_interval, job.mcu_count - first_mcu) * job.blocks_in_mcu;
     const uint32_t first_tile = interval_.first_piece / kTilePieces;
     block_ = job.entries[blockIdx.x].blocks - job.entries[first_tile].blocks;
@@ -51,24 +51,27 @@ class StartFinder {
   __device__ bool done() const { return piece_ == end_piece_; }
 
   __device__ void walk_piece(const CodeTables& tables, const PieceRows& rows) {
-    const uint32_t first_bit = (piece_ - interval_.first_piece) * job_.piece_words * kWordBits;
+    const uint32_t first_bit = (piece_ - interval_.first_piece) * job_.piece_bits();
     const uint32_t bits_left = interval_.bits - first_bit;
-    const uint32_t word_count = min(job_.piece_words, divide_up(bits_left, kWordBits));
-    state_ = walk(job_, tables, rows.row(piece_), word_count, state_, [&](uint32_t bit) {
-      block_ += bit <= bits_left;
-      if (bit <= bits_left && block_ < block_count_) starts_[block_] = first_bit + bit;
-      if (bit <= bits_left && block_ == block_count_) end_of_blocks_ = first_bit + bit;
-    });
+    const uint32_t first_block = block_;
+    state_ = walk(job_, tables, rows.row(piece_), min(job_.piece_bits(), bits_left), state_,
+                  [&](bool ends_block, uint32_t bit) {
+                    block_ += ends_block;
+                    if (ends_block & (block_ <= block_count_)) starts_[block_] = first_bit + bit;
+                  });
     ++piece_;
-    if (done()) report(bits_left <= job_.piece_words * kWordBits);
+    if (first_block < block_count_ && block_ >= block_count_ && starts_[block_count_] <= interval_.bits) {
+      judge_interval_end(job_.data_of(interval_), starts_[block_count_], *job_.findings);
+    }
+    if (bits_left <= job_.piece_bits()) finish_interval();
   }
 
  private:
-  __device__ void report(bool at_end_of_data) const {
-    if (at_end_of_data) job_.intervals[index_].starts_found = min(block_, block_count_) + 1;
-    if (interval_.lost) return;
-    if (at_end_of_data && block_ < block_count_) job_.findings->add(Finding::CutShort);
-    if (end_of_blocks_ > 0) judge_interval_end(job_.data_of(interval_), end_of_blocks_, *job_.findings);
+  __device__ void finish_interval() const {
+    const bool ended_past_data = state_.coefficient == 0 && state_.bit > 0;
+    const uint32_t whole_blocks = min(block_ - ended_past_data, block_count_);
+    job_.intervals[index_].starts_found = whole_blocks + 1;
+    if (!interval_.lost && whole_blocks < block_count_) job_.findings->add(Finding::CutShort);
   }
 
   const ScanJob& job_;
@@ -78,14 +81,14 @@ class StartFinder {
   uint32_t* starts_;
   uint32_t block_count_;
   uint32_t block_;  // the one that the walk is in, counted from the start of the interval
-  uint32_t end_of_blocks_ = 0;
+
   WalkState state_{};
 };
 
 __global__ void __launch_bounds__(kThreads) find_block_starts(const __grid_constant__ ScanJob job) {
   __shared__ Link path[kTilePieces];
   const uint32_t first_piece = blockIdx.x * kTilePieces;
-  const uint32_t piece_count = job.variables->piece_count;
+  const uint32_t piece_count = *job.piece_count;
   if (first_piece >= piece_count) return;
   const uint32_t entry = job.entries[blockIdx.x].node;
   SharedMemory shared(job);

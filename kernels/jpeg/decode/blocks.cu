@@ -50,26 +50,26 @@ struct BlockPlace {
 };
 
 struct BlockSource {
-  bool present = false;  // else the block is grey
-  IntervalData data{nullptr, 0};
-  uint32_t start = 0;
+  bool present;  // else the block is grey
+  IntervalData data;
+  uint32_t start;
 };
 
 // As in libjpeg, the MCU in which the data runs out is finished with zeros, and so is the first one of a lost
 // interval if the data had not run out before.
 __device__ BlockSource find_source(const ScanJob& job, const BlockPlace& place) {
-  if (place.mcu >= job.mcu_count) return {};
-  const uint32_t block_in_mcu = place.shape.first_block + place.block;
-  const uint32_t start = job.block_starts[size_t{place.mcu} * job.blocks_in_mcu + block_in_mcu];
+  const BlockSource absent{false, {job.words, 0}, 0};
+  if (place.mcu >= job.mcu_count) return absent;
+  const uint32_t blocks_before_mcu = (place.mcu - place.interval_mcu) * job.blocks_in_mcu;
+  const uint32_t block = blocks_before_mcu + place.shape.first_block + place.block;
+  const uint32_t start = job.starts_of(place.interval)[block];
   const Interval interval = job.intervals[place.interval];
   if (interval.lost && (place.interval == 0 || job.intervals[place.interval - 1].starts_found <=
                                                    job.mcus_in_interval * job.blocks_in_mcu)) {
-    return {};
+    return absent;
   }
-  const uint32_t blocks_before_mcu = (place.mcu - place.interval_mcu) * job.blocks_in_mcu;
-  if (blocks_before_mcu >= interval.starts_found) return {};
-  return {true, job.data_of(interval),
-          blocks_before_mcu + block_in_mcu < interval.starts_found ? start : interval.bits};
+  if (blocks_before_mcu >= interval.starts_found) return absent;
+  return {true, job.data_of(interval), block < interval.starts_found ? start : interval.bits};
 }
 
 // The sum of the component's DC differences in this strip and interval, up to this thread's.
@@ -168,7 +168,7 @@ __global__ void __launch_bounds__(kMaxThreads, 2) decode_blocks(const __grid_con
   const BlockSource source = find_source(job, place);
   const ComponentView plane = job.variables->planes[place.component];
   BlockReader reader(source.data, source.start);
-  const int pair = static_cast<int>(place.shape.pair);
+  const uint32_t pair = place.shape.pair;
   uint16_t dc = sum_in_strip(source.present ? reader.read_dc(shared.tables(), pair) : 0, place, memory);
   const bool is_last = threadIdx.x + 1 == place.first_thread + place.shape.blocks * job.strip_mcus;
   if (is_last)

@@ -13,7 +13,7 @@ constexpr uint32_t kWindowPieces = kTilePieces + kSlackPieces;
 __device__ uint32_t warm_up_bits(const ScanJob& job, uint32_t piece) {
   constexpr uint32_t kGoldenRatio = 0x9E3779B9, kPiecesBetweenFreeGuesses = 13;
   const uint32_t random = piece * kGoldenRatio;
-  if (piece % kPiecesBetweenFreeGuesses == 0) return 1 + __umulhi(random, job.piece_words * kWordBits);
+  if (piece % kPiecesBetweenFreeGuesses == 0) return 1 + __umulhi(random, job.piece_bits());
   return job.warm_up_words * kWordBits - __umulhi(random, kWordBits);
 }
 
@@ -21,7 +21,7 @@ __device__ uint32_t warm_up_bits(const ScanJob& job, uint32_t piece) {
 // Bit position and coefficient fall into step within a block or two; the place in the MCU would take dozens.
 __global__ void __launch_bounds__(kMaxThreads) guess_candidates(const __grid_constant__ ScanJob job) {
   const uint32_t first_piece = blockIdx.x * kTilePieces;
-  const uint32_t piece_count = job.variables->piece_count;
+  const uint32_t piece_count = *job.piece_count;
   if (first_piece >= piece_count) return;
   SharedMemory shared(job);
   PieceRows rows(job, shared, kTilePieces);
@@ -34,16 +34,12 @@ __global__ void __launch_bounds__(kMaxThreads) guess_candidates(const __grid_con
       piece >= piece_count || job.piece_intervals[piece] != job.piece_intervals[piece - 1];
   __syncthreads();
 
-  WalkState state{0, 0, job.pair_sequence};
+  WalkState state = WalkState::at_block(job, hypothesis);
   const uint32_t at_interval_start = hypothesis == 0 ? state.pack() : WalkState::kNone;
   if (piece == 1) job.candidates[hypothesis] = at_interval_start;
   if (!starts_interval) {
-    for (uint32_t block = 0; block < hypothesis; ++block)
-      state.pairs = rotate_pairs(state.pairs, job.hypotheses);
-    const uint32_t start = job.piece_words * kWordBits - warm_up_bits(job, piece);
-    state.bit = start % kWordBits;
-    state = walk(job, shared.tables(), rows.row(piece - 1) + start / kWordBits,
-                 job.piece_words - start / kWordBits, state, [](uint32_t) {});
+    state.bit = job.piece_bits() - warm_up_bits(job, piece);
+    state = walk(job, shared.tables(), rows.row(piece - 1), job.piece_bits(), state, [](bool, uint32_t) {});
   }
   job.candidates[piece * job.hypotheses + hypothesis] = starts_interval ? at_interval_start : state.pack();
 }
@@ -161,9 +157,10 @@ class TileLinker {
     const uint32_t piece = first_piece_ + runner.node / job_.hypotheses + round;
     uint32_t met = 0;  // every path meets the start of the next interval
     if (piece + 1 < runner.end_piece) {
-      runner.state = walk(job_, shared_.tables(), rows_.row(piece), job_.piece_words,
-                          WalkState::unpack(runner.state), [&](uint32_t) { ++runner.blocks; })
-                         .pack();
+      runner.state =
+          walk(job_, shared_.tables(), rows_.row(piece), job_.piece_bits(), WalkState::unpack(runner.state),
+               [&](bool ends_block, uint32_t) { runner.blocks += ends_block; })
+              .pack();
       met = find_candidate(piece + 1, runner.state);
     }
     if (met < job_.hypotheses) {
@@ -186,7 +183,7 @@ class TileLinker {
 
 __global__ void __launch_bounds__(kMaxThreads) link_candidates(const __grid_constant__ ScanJob job) {
   __shared__ uint32_t runner_counts[2];
-  const uint32_t piece_count = job.variables->piece_count;
+  const uint32_t piece_count = *job.piece_count;
   if (blockIdx.x * kTilePieces >= piece_count) return;
   TileLinker linker(job, piece_count, runner_counts);
   linker.link_nodes();

@@ -19,6 +19,7 @@ struct Symbol {
     return length | value_bits << kValueBitsShift | advance << kAdvanceShift;
   }
 
+  CUDAIMAGE_HOST_DEVICE bool none() const { return packed == 0; }
   CUDAIMAGE_HOST_DEVICE int length() const { return packed & 31; }  // of the code and the value
   CUDAIMAGE_HOST_DEVICE int value_bits() const { return packed >> kValueBitsShift & 15; }
   CUDAIMAGE_HOST_DEVICE int advance() const {
@@ -52,28 +53,38 @@ struct CodeSearch {
 
 // The DC table and the AC table of each distinct pair that a scan's components use, in that order.
 struct CodeTables {
+  static constexpr int kPairEntries = 2 * kLookupEntries;
+  static constexpr uint32_t kTableBytes = kLookupEntries * sizeof(uint16_t);
+
   const uint16_t* lookups;
   const CodeSearch* searches;
 
-  static constexpr int kPairEntries = 2 * kLookupEntries;
+  // A table is named by its offset in bytes. Pointers would make the kernels compute in 64 bits.
+  CUDAIMAGE_HOST_DEVICE static uint32_t dc_table(uint32_t pair) { return pair * 2 * kTableBytes; }
+  CUDAIMAGE_HOST_DEVICE static uint32_t ac_table(uint32_t pair) { return dc_table(pair) + kTableBytes; }
 
-  // `table` is where the table starts in `lookups`.
-  CUDAIMAGE_HOST_DEVICE Symbol find(int table, uint32_t window) const {
+  // None if the table lacks the code that `window` starts with.
+  CUDAIMAGE_HOST_DEVICE Symbol look_up(uint32_t table, uint32_t window) const {
     const int by_short = static_cast<int>(window >> (32 - kShortCodeBits));
     const int by_long = static_cast<int>(window >> 16) + (kShortEntries - kLongCodesFrom);
-    const uint32_t packed = lookups[table + (by_short > by_long ? by_short : by_long)];
-    if (__builtin_expect(packed != 0, 1)) return {packed};
-    return search(searches[table / kLookupEntries], window);
+    const uint32_t entry = table + 2 * (by_short > by_long ? by_short : by_long);
+    return {*reinterpret_cast<const uint16_t*>(reinterpret_cast<const uint8_t*>(lookups) + entry)};
   }
 
- private:
-  CUDAIMAGE_HOST_DEVICE static Symbol search(const CodeSearch& codes, uint32_t window) {
+  CUDAIMAGE_HOST_DEVICE Symbol search(uint32_t table, uint32_t window) const {
+    const CodeSearch& codes = searches[table / kTableBytes];
     int length = kShortCodeBits + 1;
 #pragma unroll
-    for (int shorter = kShortCodeBits + 1; shorter <= kMaxCodeLength; ++shorter)
+    for (int shorter = kShortCodeBits + 1; shorter <= kMaxCodeLength; ++shorter) {
       length += window >> 16 >= codes.end[shorter];
+    }
     if (length > kMaxCodeLength) return {codes.invalid};
     return {codes.symbols[codes.first_symbol[length] + static_cast<int>(window >> (32 - length))]};
+  }
+
+  CUDAIMAGE_HOST_DEVICE Symbol find(uint32_t table, uint32_t window) const {
+    const Symbol symbol = look_up(table, window);
+    return __builtin_expect(symbol.none(), 0) ? search(table, window) : symbol;
   }
 };
 

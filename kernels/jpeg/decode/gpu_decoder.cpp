@@ -34,16 +34,13 @@ void GpuDecoder::start(const Header& header, ByteSpan file, Memory file_memory, 
   if (std::exchange(unfinished_, true)) stream_.synchronize();
   chain_.clear();
 
-  layout_.read(file);
+  const bool on_gpu = header.sequential_huffman;
+  // The copy runs while the host reads the layout.
+  const UploadedBytes bytes = on_gpu ? upload(file, header.scan_offset, file_memory) : UploadedBytes{};
+  layout_.read(file, FileLayout::Search::UnlessKernelsCan);
   const Frame& frame = layout_.frame;
-  const bool on_gpu = frame.sequential_huffman();
-  Planes planes;
-  if (on_gpu) {
-    planes = idct_targets(header, frame, output, turn, planes_);
-    add_scans(file_memory == Memory::Pinned ? file.data() : stage_scans(file), planes);
-  } else {
-    planes = upload_libjpeg_planes();
-  }
+  const Planes planes = on_gpu ? idct_targets(header, frame, output, turn, planes_) : upload_libjpeg_planes();
+  if (on_gpu) add_scans(bytes, planes);
   if (output.info().model == ColorModel::Rgb) {
     add_conversion(chain_, plan_rgb_conversion(header, frame, planes, output, turn));
   } else {
@@ -57,22 +54,30 @@ Findings GpuDecoder::finish() {
   return findings();
 }
 
-// Copies the scans to pinned memory, at the offsets that they have in the file.
-const uint8_t* GpuDecoder::stage_scans(ByteSpan file) {
-  staging_.reserve(file.size());
-  if (layout_.stretches.empty()) return staging_.data();
-  const size_t begin = layout_.stretches.front().offset;
-  const size_t end = layout_.stretches.back().offset + layout_.stretches.back().size;
-  std::copy(file.begin() + begin, file.begin() + end, staging_.data() + begin);
-  return staging_.data();
+UploadedBytes GpuDecoder::upload(ByteSpan file, size_t offset, Memory file_memory) {
+  const ByteSpan bytes = file.subspan(offset);
+  bytes_.reserve(bytes.size() + kSearchedStretchBytes);  // the kernels load whole stretches
+  if (file_memory == Memory::Pinned) {
+    stream_.copy(bytes_.data(), bytes.data(), bytes.size());
+  } else {
+    // Each part of a large file crosses the bus while the next is staged.
+    constexpr size_t kPartBytes = size_t{1} << 20;
+    staging_.reserve(bytes.size());
+    for (size_t begin = 0; begin < bytes.size(); begin += kPartBytes) {
+      const size_t size = std::min(kPartBytes, bytes.size() - begin);
+      std::copy_n(&bytes[begin], size, staging_.data() + begin);
+      stream_.copy(bytes_.data() + begin, staging_.data() + begin, size);
+    }
+  }
+  return {bytes_.data(), static_cast<uint32_t>(offset), static_cast<uint32_t>(bytes.size())};
 }
 
-void GpuDecoder::add_scans(const uint8_t* file, const Planes& planes) {
+void GpuDecoder::add_scans(const UploadedBytes& bytes, const Planes& planes) {
   findings() = {};
   if (planners_.size() < layout_.scans.size()) planners_.resize(layout_.scans.size());
   for (size_t index = 0; index < layout_.scans.size(); ++index) {
-    const ScanJob& job = planners_[index].plan(layout_, layout_.scans[index], file, planes, &findings());
-    add_unstuffing(chain_, job);
+    const ScanJob& job = planners_[index].plan(layout_, layout_.scans[index], bytes, planes, &findings());
+    add_unstuffing(chain_, job, bytes.size);
     add_candidate_search(chain_, job);
     add_path_resolution(chain_, job);
     add_block_indexing(chain_, job);

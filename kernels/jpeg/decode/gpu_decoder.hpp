@@ -21,8 +21,8 @@ class GpuDecoder {
 
  private:
   Findings& findings() const { return *findings_.as<Findings>(); }
-  const uint8_t* stage_scans(ByteSpan file);
-  void add_scans(const uint8_t* file, const Planes& planes);
+  UploadedBytes upload(ByteSpan file, size_t offset, Memory file_memory);
+  void add_scans(const UploadedBytes& bytes, const Planes& planes);
   Planes upload_libjpeg_planes();
 
   Stream& stream_;
@@ -31,6 +31,7 @@ class GpuDecoder {
   std::deque<ScanPlanner> planners_;  // one for each scan of a file
   Buffer staging_{Memory::Pinned};
   Buffer findings_{Memory::Pinned, sizeof(Findings)};
+  Buffer bytes_{Memory::Device};
   Buffer planes_{Memory::Device};
   bool unfinished_ = false;
 };

@@ -86,6 +86,8 @@ Header read_header(std::span<const uint8_t> file, uint64_t max_pixels) {
   Header header;
   header.width = frame.width;
   header.height = frame.height;
+  header.sequential_huffman = frame.sequential_huffman();
+  header.scan_offset = reader.offset();
   header.quirks = coding.quirks();
   if (reader.skipped_bytes()) note(header.quirks, Quirk::SpareBytes);
   annotations.fill_in(header, frame);

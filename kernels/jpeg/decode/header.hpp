@@ -41,6 +41,8 @@ struct Header {
   Metadata metadata;
   QuirkSet quirks;
   ColorSpace color_space = ColorSpace::Grey;
+  bool sequential_huffman = true;
+  size_t scan_offset = 0;  // of the first scan's data
 };
 
 // Reads one file's markers, and checks the limits before any memory is taken. Throws UnusableFile.

@@ -1,7 +1,6 @@
 #include "kernels/jpeg/decode/layout.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "kernels/core/parallel.hpp"
 #include "kernels/jpeg/decode/coding_state.hpp"
@@ -10,11 +9,18 @@
 namespace cudaimage::jpeg {
 namespace {
 
+void add_stretch(size_t offset, size_t size, size_t prefixes, std::vector<Stretch>& stretches) {
+  Stretch& stretch = stretches.emplace_back();
+  stretch.offset = offset;
+  stretch.size = size;
+  stretch.data_bytes = size - prefixes;
+}
+
 // Adds whole stretches for as long as every 0xFF in them is followed by a zero, and returns where the next
-// one starts. Nearly all of a scan passes through here, so the inner loop is one that vectorises.
+// one starts. Nearly all of a long interval passes through here, so the inner loop is one that vectorises.
 CUDAIMAGE_VECTORIZED size_t add_plain_stretches(ByteSpan file, size_t offset,
                                                 std::vector<Stretch>& stretches) {
-  while (offset + kMaxStretchBytes < file.size()) {
+  for (; offset + kMaxStretchBytes < file.size(); offset += kMaxStretchBytes) {
     const uint8_t* bytes = &file[offset];
     uint8_t prefixes = 0, followers = 0;
     for (size_t index = 0; index < kMaxStretchBytes; ++index) {
@@ -23,54 +29,27 @@ CUDAIMAGE_VECTORIZED size_t add_plain_stretches(ByteSpan file, size_t offset,
       followers |= mask & bytes[index + 1];
     }
     if (followers != marker::kStuffing) break;
-    const int zeros_outside = bytes[kMaxStretchBytes - 1] == marker::kPrefix;
-    Stretch& stretch = stretches.emplace_back();
-    stretch.offset = offset;
-    stretch.size = kMaxStretchBytes;
-    stretch.data_bytes = kMaxStretchBytes - prefixes + zeros_outside;
-    offset += kMaxStretchBytes + zeros_outside;
+    add_stretch(offset, kMaxStretchBytes, prefixes, stretches);
   }
   return offset;
 }
 
-// Adds one stretch, whatever it holds, and moves `offset` past it. Returns false if a marker or the end of
-// the file follows. As in libjpeg, a run of 0xFF before a zero is one data byte.
-bool add_any_stretch(ByteSpan file, size_t& offset, FileLayout& layout) {
-  const size_t begin = offset;
-  size_t end = std::min(begin + kMaxStretchBytes, file.size());
-  size_t dropped = 0;
-  bool at_marker = false;
-  while (offset < end) {
-    const void* found = std::memchr(&file[offset], marker::kPrefix, end - offset);
-    if (!found) break;
-    const size_t prefix = static_cast<const uint8_t*>(found) - file.data();
-    size_t code = prefix + 1;
-    while (code < file.size() && file[code] == marker::kPrefix) ++code;
-    at_marker = code == file.size() || file[code] != marker::kStuffing;
-    if (at_marker) {
-      end = prefix;
-      break;
-    }
-    layout.has_fill_in_data |= code > prefix + 1;
-    offset = code + 1;
-    dropped += std::min(offset, end) - (prefix + 1);
-  }
-  offset = std::max(offset, end);
-  const auto size = static_cast<uint16_t>(end - begin);
-  if (size > 0) layout.stretches.push_back({uint32_t(begin), size, uint16_t(size - dropped)});
-  return !at_marker && offset < file.size();
-}
-
-// Returns the marker that ends the interval.
-MarkerPosition read_interval(ByteSpan file, size_t offset, IntervalLayout& interval, FileLayout& layout) {
+// Returns the marker that ends the interval. One that is likely to be short is not tried for whole stretches.
+MarkerPosition read_interval(ByteSpan file, size_t offset, bool likely_long, IntervalLayout& interval,
+                             FileLayout& layout) {
   interval.lost = false;
   interval.first_stretch = layout.stretches.size();
-  do {
-    offset = add_plain_stretches(file, offset, layout.stretches);
-  } while (add_any_stretch(file, offset, layout));
+  if (likely_long) offset = add_plain_stretches(file, offset, layout.stretches);
+  const MarkerPosition end = find_marker(file, offset);
+  for (; offset < end.begin; offset += kMaxStretchBytes) {
+    const ByteSpan bytes = file.subspan(offset, std::min<size_t>(kMaxStretchBytes, end.begin - offset));
+    const bool has_prefixes = offset + bytes.size() > end.first_prefix;
+    add_stretch(offset, bytes.size(), has_prefixes ? std::ranges::count(bytes, marker::kPrefix) : 0,
+                layout.stretches);
+  }
   interval.stretch_count = layout.stretches.size() - interval.first_stretch;
   for (const Stretch& stretch : layout.stretches_of(interval)) interval.data_bytes += stretch.data_bytes;
-  return find_marker(file, offset);
+  return end;
 }
 
 enum class RestartAction { Accept, SkipMarker, LoseInterval, EndScan };
@@ -95,7 +74,8 @@ std::span<IntervalLayout> add_scan(const Scan& scan, FileLayout& layout) {
 // Returns where the scan ends.
 size_t read_intervals(ByteSpan file, size_t offset, const Scan& scan, FileLayout& layout) {
   const std::span<IntervalLayout> intervals = add_scan(scan, layout);
-  MarkerPosition next = read_interval(file, offset, intervals[0], layout);
+  const bool likely_long = file.size() - offset > intervals.size() * kMaxStretchBytes;
+  MarkerPosition next = read_interval(file, offset, likely_long, intervals[0], layout);
   for (size_t index = 1; index < intervals.size();) {
     const int expected_number = static_cast<int>((index - 1) % marker::kRestartCycle);
     const RestartAction action = restart_action(next.code, expected_number);
@@ -104,7 +84,8 @@ size_t read_intervals(ByteSpan file, size_t offset, const Scan& scan, FileLayout
       break;
     }
     if (next.code != marker::kRst0 + expected_number) layout.findings.add(Finding::RestartMarkerLost);
-    if (action == RestartAction::Accept) next = read_interval(file, next.end, intervals[index], layout);
+    if (action == RestartAction::Accept)
+      next = read_interval(file, next.end, likely_long, intervals[index], layout);
     if (action == RestartAction::SkipMarker) {
       next = find_marker(file, next.end);
     } else {
@@ -117,7 +98,8 @@ size_t read_intervals(ByteSpan file, size_t offset, const Scan& scan, FileLayout
 using ComponentSet = std::bitset<kMaxComponents>;
 
 // Reads scans until every component has had its own. A progressive file is read to its end.
-void read_scans(ByteSpan file, CodingState& coding, ComponentSet& scanned, FileLayout& layout) {
+void read_scans(ByteSpan file, FileLayout::Search search, CodingState& coding, ComponentSet& scanned,
+                FileLayout& layout) {
   const Frame& frame = coding.frame();
   SegmentReader reader(file, 2);
   while (const std::optional<Segment> segment = reader.next()) {
@@ -130,6 +112,12 @@ void read_scans(ByteSpan file, CodingState& coding, ComponentSet& scanned, FileL
     for (int index = 0; index < scan.component_count; ++index) components.set(scan.components[index].index);
     if (!frame.progressive && (scanned & components).any()) return;
     scanned |= components;
+    if (search == FileLayout::Search::UnlessKernelsCan && frame.sequential_huffman() &&
+        scan.component_count == frame.component_count && scan.interval_count() == 1) {
+      layout.scans.push_back({scan});
+      layout.unsearched = true;
+      return;
+    }
 
     const size_t begin = reader.offset();
     if (frame.sequential_huffman()) {
@@ -142,25 +130,25 @@ void read_scans(ByteSpan file, CodingState& coding, ComponentSet& scanned, FileL
     if (!frame.progressive && static_cast<int>(scanned.count()) == frame.component_count) return;
   }
   // Any scan of a progressive file may be its last, but a segment that is cut off shows that it was not.
-  const MarkerPosition last = find_marker(file, reader.offset());
-  if (last.code != marker::kEoi) layout.findings.add(Finding::ScanMissing);
+  if (!marker::stands_alone(find_marker(file, reader.offset()).code))
+    layout.findings.add(Finding::ScanMissing);
 }
 
 }  // namespace
 
-void FileLayout::read(ByteSpan file) {
+void FileLayout::read(ByteSpan file, Search search) {
   findings = {};
   parts.clear();
   parts_through_scan.clear();
   scans.clear();
   intervals.clear();
   stretches.clear();
-  has_fill_in_data = false;
+  unsearched = false;
 
   CodingState coding;
   ComponentSet scanned;
   try {
-    read_scans(file, coding, scanned, *this);
+    read_scans(file, search, coding, scanned, *this);
   } catch (const UnusableFile&) {
     if (scanned.none()) throw;
     findings.add(Finding::ScanMissing);

@@ -13,7 +13,7 @@ namespace cudaimage::jpeg {
 // Short enough that a byte can count the stuffing in it, and a multiple of every vector width.
 inline constexpr uint32_t kMaxStretchBytes = 480;
 
-// Bytes of a scan without a marker among them. Those that do not follow an 0xFF in the stretch are data.
+// Bytes of a scan without a marker among them. Each that is not 0xFF gives one byte of data.
 struct Stretch {
   uint32_t offset;  // in the file
   uint16_t size, data_bytes;
@@ -45,10 +45,14 @@ struct FileLayout {
   std::vector<ScanLayout> scans;
   std::vector<IntervalLayout> intervals;
   std::vector<Stretch> stretches;
-  bool has_fill_in_data = false;  // 0xFF 0xFF 0x00
+
+  // The file's only scan has no restart markers, and was left to the kernels to search: it has no intervals.
+  bool unsearched = false;
+
+  enum class Search { Always, UnlessKernelsCan };
 
   // `file` has passed read_header.
-  void read(ByteSpan file);
+  void read(ByteSpan file, Search search);
 
   std::span<const IntervalLayout> intervals_of(const ScanLayout& scan) const {
     return std::span(intervals).subspan(scan.first_interval, scan.scan.interval_count());

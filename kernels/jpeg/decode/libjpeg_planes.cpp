@@ -49,6 +49,17 @@ class PartSource : public jpeg_source_mgr {
   ByteSpan rest_;
 };
 
+// libjpeg-turbo's fast path takes fill bytes before stuffing for a marker, and leaves wrong coefficients
+// behind. With few bytes at hand it keeps to the careful one.
+size_t most_bytes_at_once(const FileLayout& layout) {
+  constexpr size_t kTooFewForFastPath = 256;
+  constexpr uint8_t kFilledStuffing[] = {marker::kPrefix, marker::kPrefix, marker::kStuffing};
+  const auto has_fill = [&](ByteSpan part) {
+    return memmem(part.data(), part.size(), kFilledStuffing, sizeof kFilledStuffing) != nullptr;
+  };
+  return std::ranges::any_of(layout.parts, has_fill) ? kTooFewForFastPath : SIZE_MAX;
+}
+
 void read_planes(Decompressor& codec, const Frame& frame, const Planes& planes) {
   constexpr int kMostRows = MAX_SAMP_FACTOR * kBlockSide;
   codec.call(jpeg_read_header, TRUE);
@@ -94,10 +105,7 @@ void add_warnings(const Decompressor& codec, Findings& findings) {
 
 Findings decode_with_libjpeg(const FileLayout& layout, const Planes& planes) {
   constexpr uint8_t kGrey = 128;
-  // libjpeg-turbo's fast path takes 0xFF 0xFF 0x00 for a marker, and leaves wrong coefficients behind. With
-  // so few bytes at hand it keeps to the careful one.
-  constexpr size_t kTooFewForFastPath = 256;
-  const size_t most_at_once = layout.has_fill_in_data ? kTooFewForFastPath : SIZE_MAX;
+  const size_t most_at_once = most_bytes_at_once(layout);
   Findings findings;
   for (int scans = static_cast<int>(layout.parts_through_scan.size()); scans > 0;) {
     PartSource source(std::span(layout.parts).first(layout.parts_through_scan[scans - 1]), most_at_once);

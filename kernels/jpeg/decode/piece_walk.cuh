@@ -11,12 +11,21 @@ struct WalkState {
 
   uint32_t bit;          // where the first symbol after the boundary starts
   uint32_t coefficient;  // the next one in the block
-  uint32_t pairs;        // ScanJob::pair_sequence, rotated so that this block's pair is lowest
+  uint32_t pairs;  // ScanJob::pair_sequence, rotated so that the next block's pair is lowest and this one's
+                   // highest
 
+  __device__ static WalkState at_block(const ScanJob& job, uint32_t block_in_mcu) {
+    WalkState state{0, 0, job.pair_sequence};
+    for (uint32_t block = 0; block <= block_in_mcu; ++block) state.rotate_pairs(top_pair(job));
+    return state;
+  }
   __device__ static WalkState unpack(uint32_t packed) {
     return {packed & 31, packed >> 5 & 63, packed >> 11};
   }
   __device__ uint32_t pack() const { return bit | coefficient << 5 | pairs << 11; }
+
+  __device__ static uint32_t top_pair(const ScanJob& job) { return 1U << 2 * (job.hypotheses - 1); }
+  __device__ void rotate_pairs(uint32_t top) { pairs = (pairs >> 2) + (pairs & 3) * top; }
 };
 
 // Each piece has a row of its own, followed by the first word of the next one. The odd row length spreads
@@ -56,43 +65,58 @@ class PieceRows {
   }
 
  private:
-  static constexpr uint32_t kReadPastRow = 2;  // by the bit reader, which then does not use them
+  static constexpr uint32_t kReadPastRow = 2;  // by a walk, which then does not use them
 
   const ScanJob& job_;
   uint32_t* rows_;
   uint32_t pieces_, first_piece_ = 0;
 };
 
-__device__ __forceinline__ uint32_t rotate_pairs(uint32_t pairs, uint32_t hypotheses) {
-  return (pairs >> 2) + (pairs & 3) * (1U << 2 * (hypotheses - 1));
-}
-
-// Walks the symbols that start in `word_count` words. Calls at_block_end(bits from `words`) after each block.
-template <class AtBlockEnd>
-__device__ __forceinline__ WalkState walk(const ScanJob& job, const CodeTables& tables, const uint32_t* words,
-                                          uint32_t word_count, WalkState state, AtBlockEnd at_block_end) {
-  struct Words {
-    const uint32_t* at;
-    __device__ uint32_t next() { return *at++; }
+// Walks the symbols of `row` that start from state.bit up to `end`. Calls after_step(ends_block, bit) after
+// each step, and returns with state.bit counted from `end`.
+//
+// The decoder's time is the latency of this loop, and a branch costs as much as the rest of a step. So steps
+// come in groups without one: a step that has no symbol changes nothing. And the next window comes from the
+// bits at hand, while those after it are loaded beside the table's entry.
+template <class AfterStep>
+__device__ __forceinline__ WalkState walk(const ScanJob& job, const CodeTables& tables, const uint32_t* row,
+                                          uint32_t end, WalkState state, AfterStep after_step) {
+  constexpr int kStepsInGroup = 6;
+  const uint32_t top_pair = WalkState::top_pair(job);
+  const auto window_at = [&](uint32_t words_on) {
+    const uint32_t* words = row + state.bit / kWordBits + words_on;
+    return bits_at(words[0], words[1], state.bit);
   };
-  BitReader<Words> reader({words}, state.bit);
-  const uint32_t* const begin = reader.words().at;
-  const uint32_t* const end = begin + word_count;
-  int dc_table = static_cast<int>(state.pairs & 3) * CodeTables::kPairEntries;
-  int table = state.coefficient == 0 ? dc_table : dc_table + kLookupEntries;
-  while (reader.words().at < end) {
-    const Symbol symbol = tables.find(table, reader.window());
-    reader.skip(symbol);
+  const uint32_t first_pair = state.pairs >> 2 * (job.hypotheses - 1);
+  uint32_t ac_table = CodeTables::ac_table(first_pair);
+  uint32_t table = state.coefficient == 0 ? CodeTables::dc_table(first_pair) : ac_table;
+  uint32_t window = window_at(0);
+  const auto step = [&](Symbol symbol) {
+    window = bits_at(window, window_at(1), symbol.packed);
+    state.bit += symbol.length();
     state.coefficient += symbol.advance();
-    table = dc_table + kLookupEntries;
-    if (state.coefficient >= kBlockSize) {
+    const bool ends_block = state.coefficient >= kBlockSize;
+    if (!symbol.none()) table = ac_table;
+    if (ends_block) {
+      table = CodeTables::dc_table(state.pairs & 3);
+      ac_table = CodeTables::ac_table(state.pairs & 3);
       state.coefficient = 0;
-      state.pairs = rotate_pairs(state.pairs, job.hypotheses);
-      table = dc_table = static_cast<int>(state.pairs & 3) * CodeTables::kPairEntries;
-      at_block_end(static_cast<uint32_t>(reader.words().at - begin) * kWordBits + reader.bit());
+      state.rotate_pairs(top_pair);
     }
+    after_step(ends_block, state.bit);
+  };
+  while (state.bit < end) {
+    Symbol symbol{};
+#pragma unroll
+    for (int count = 0; count < kStepsInGroup; ++count) {
+      const uint32_t before_end =
+          static_cast<int>(state.bit - end) >> 31;  // a mask, ready sooner than a predicate
+      symbol.packed = tables.look_up(table, window).packed & before_end;
+      step(symbol);
+    }
+    if (symbol.none() && state.bit < end) step(tables.search(table, window));
   }
-  state.bit = reader.bit();
+  state.bit -= end;
   return state;
 }
 

@@ -49,7 +49,7 @@ __device__ uint32_t settle_entry(const ScanJob& job, uint32_t tile, bool exists,
 
 __global__ void __launch_bounds__(kThreads) resolve_path(const __grid_constant__ ScanJob job) {
   __shared__ ResolverMemory memory;
-  const uint32_t tile_count = divide_up(job.variables->piece_count, kTilePieces);
+  const uint32_t tile_count = divide_up(*job.piece_count, kTilePieces);
   Link reached{0, 0};
   for (uint32_t first_tile = 0; first_tile < tile_count; first_tile += kThreads) {
     const uint32_t tile = first_tile + threadIdx.x;

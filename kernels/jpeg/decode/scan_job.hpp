@@ -14,17 +14,18 @@ inline constexpr uint32_t kTilePieces = 64;
 // A tile's runners may go this many pieces past its end before their block must load more.
 inline constexpr uint32_t kSlackPieces = 8;
 
+// The kernels search a scan in stretches of this size, and take them in groups.
+inline constexpr uint32_t kSearchedStretchBytes = 512;
+inline constexpr uint32_t kGroupStretches = 8;
+
 // One stretch to unstuff, with all that the kernels need to know of its interval. An empty interval has a
 // task too.
 struct UnstuffTask {
-  static constexpr uint32_t kGroup = 8;     // tasks come in whole groups
-  static constexpr uint32_t kUnused = ~0U;  // as a source
-
-  uint32_t source;  // in the file
-  uint16_t size, data_bytes;
+  uint32_t source;       // in ScanJob::bytes
   uint32_t data_offset;  // in the interval
-  uint32_t interval : 31, lost : 1;
-  uint32_t first_piece, interval_bytes;
+  uint32_t interval, first_piece;
+  uint16_t size, data_bytes;
+  bool in_use, starts_interval, ends_interval, lost;
 };
 
 // Every interval starts a new piece, and has at least one.
@@ -43,7 +44,6 @@ struct alignas(8) Link {
 
 // What changes from frame to frame. It travels through memory, so that the graph needs no update.
 struct alignas(16) ScanVariables {
-  uint32_t piece_count;
   ComponentView planes[kMaxComponents];
   alignas(16) uint16_t quant[kMaxComponents][kBlockSize];  // in zigzag order
   CodeStorage codes;
@@ -57,12 +57,15 @@ struct ComponentShape {
 
 // What stays the same while a camera runs. It has no padding, since KernelChain compares its bytes.
 struct ScanJob {
-  const uint8_t* file;
-  const UnstuffTask* tasks;               // in pinned memory
+  const uint8_t* bytes;                   // the file from its first scan on
+  const UnstuffTask* tasks;               // in pinned memory; null if the kernels search the scan
   const ScanVariables* pinned_variables;  // the first kernel copies them to `variables`
   Findings* findings;                     // in pinned memory
 
   ScanVariables* variables;
+  uint32_t* stretch_summaries;
+  uint32_t* group_summaries;
+  uint32_t* piece_count;
   uint32_t* words;
   Interval* intervals;
   uint32_t* piece_intervals;
@@ -70,27 +73,32 @@ struct ScanJob {
   Link* links;             // for each node, the next one that its path meets
   Link* exits;             // for each node, the first one outside its tile
   Link* entries;           // for each tile, the first true node in it or past it
-  uint32_t* block_starts;  // bits from the start of the interval
+  uint32_t* block_starts;  // for each interval, the bit at which each block starts and the last ends
   uint32_t* strip_states;  // a ticket counter, then a DC sum for each component of each strip
 
-  uint32_t task_capacity, tile_capacity;
-  uint32_t piece_words, warm_up_words;
+  uint32_t group_capacity, tile_capacity;
+  uint32_t piece_words;  // a power of 2, at least 4
+  uint32_t warm_up_words;
   uint32_t pair_count;
   uint32_t hypotheses;     // blocks after which the sequence of table pairs repeats
-  uint32_t pair_sequence;  // two bits for each of these blocks
+  uint32_t pair_sequence;  // two bits for each of these blocks, the first lowest
   uint32_t mcus_across, mcu_count, mcus_in_interval, blocks_in_mcu;
   uint32_t strip_mcus, strip_count;
   uint32_t component_count;
   ComponentShape components[kMaxComponents];
 
+  CUDAIMAGE_HOST_DEVICE uint32_t piece_bits() const { return piece_words * kWordBits; }
   CUDAIMAGE_HOST_DEVICE uint32_t tile_nodes() const { return kTilePieces * hypotheses; }
   CUDAIMAGE_HOST_DEVICE uint32_t lookup_bytes() const {
     return pair_count * CodeTables::kPairEntries * sizeof(uint16_t);
   }
   CUDAIMAGE_HOST_DEVICE uint32_t strip_state_count() const { return 1 + strip_count * component_count; }
 
+  CUDAIMAGE_HOST_DEVICE uint32_t* starts_of(uint32_t interval) const {
+    return block_starts + size_t{interval} * (mcus_in_interval * blocks_in_mcu + 1);
+  }
   CUDAIMAGE_HOST_DEVICE uint32_t pieces_for(uint32_t bits) const {
-    return bits == 0 ? 1 : (bits - 1) / (piece_words * kWordBits) + 1;
+    return bits == 0 ? 1 : (bits - 1) / piece_bits() + 1;
   }
   CUDAIMAGE_HOST_DEVICE uint32_t* piece_data(uint32_t piece) const {
     return words + size_t{piece} * piece_words;

@@ -7,25 +7,27 @@ namespace {
 
 // Grids are sized for a little more than the frame needs, and keep that size while later frames fit it well.
 // Their spare blocks cost less than updating the graph for every frame would.
-uint32_t steady_capacity(uint32_t capacity, uint32_t needed, uint32_t multiple) {
-  const uint32_t roomy = round_up(needed + needed / 8, multiple);
+uint32_t steady_capacity(uint32_t capacity, uint32_t needed) {
+  const uint32_t roomy = needed + needed / 8;
   return needed <= capacity && capacity <= roomy + roomy / 2 ? capacity : roomy;
 }
 
 }  // namespace
 
-const ScanJob& ScanPlanner::plan(const FileLayout& layout, const ScanLayout& scan, const uint8_t* file,
+const ScanJob& ScanPlanner::plan(const FileLayout& layout, const ScanLayout& scan, const UploadedBytes& bytes,
                                  const Planes& planes, Findings* findings) {
-  const std::span<const IntervalLayout> intervals = layout.intervals_of(scan);
-  job_.file = file;
+  job_.bytes = bytes.data;
   job_.findings = findings;
   job_.pinned_variables = &variables();
   codes_.update(scan.scan, variables().codes);
   describe_components(scan.scan, planes);
   describe_pairs(scan.scan);
-  choose_piece_size(intervals);
-  write_tasks(layout, intervals);
-  place_scratch(intervals.size());
+  if (layout.unsearched) {
+    plan_search(bytes.size);
+  } else {
+    plan_tasks(layout, layout.intervals_of(scan), bytes.file_offset);
+  }
+  place_scratch(scan.scan.interval_count());
   return job_;
 }
 
@@ -67,39 +69,63 @@ void ScanPlanner::describe_pairs(const Scan& scan) {
 }
 
 // The time of a walk goes by its symbols, and flat pictures have many to a word.
-void ScanPlanner::choose_piece_size(std::span<const IntervalLayout> intervals) {
-  uint64_t bits = 0;
-  for (const IntervalLayout& interval : intervals) bits += uint64_t{8} * interval.data_bytes;
-  const uint64_t bits_in_block = bits / (uint64_t{job_.mcu_count} * job_.blocks_in_mcu);
+void ScanPlanner::choose_piece_size(uint32_t data_bytes) {
+  const uint64_t bits_in_block = uint64_t{8} * data_bytes / (uint64_t{job_.mcu_count} * job_.blocks_in_mcu);
   job_.piece_words = bits_in_block < 4 ? 4 : bits_in_block < 16 ? 8 : 16;
   job_.warm_up_words = job_.piece_words;
 }
 
-void ScanPlanner::write_tasks(const FileLayout& layout, std::span<const IntervalLayout> intervals) {
-  uint32_t task_count = 0;
-  for (const IntervalLayout& interval : intervals) task_count += std::max(interval.stretch_count, 1U);
-  job_.task_capacity = steady_capacity(job_.task_capacity, task_count, UnstuffTask::kGroup);
-  tasks_.reserve(job_.task_capacity * sizeof(UnstuffTask));
+void ScanPlanner::size_grids(uint32_t stretch_count, uint32_t piece_count) {
+  job_.group_capacity = steady_capacity(job_.group_capacity, divide_up(stretch_count, kGroupStretches));
+  job_.tile_capacity = steady_capacity(job_.tile_capacity, divide_up(piece_count, kTilePieces));
+}
+
+// The scan is as long as the rest of the file, at most. The end of the file lies in a stretch too.
+void ScanPlanner::plan_search(uint32_t byte_count) {
+  choose_piece_size(byte_count);
+  size_grids(byte_count / kSearchedStretchBytes + 1, job_.pieces_for(8 * byte_count));
+  job_.tasks = nullptr;
+}
+
+void ScanPlanner::plan_tasks(const FileLayout& layout, std::span<const IntervalLayout> intervals,
+                             uint32_t file_offset) {
+  uint32_t task_count = 0, data_bytes = 0;
+  for (const IntervalLayout& interval : intervals) {
+    task_count += std::max(interval.stretch_count, 1U);
+    data_bytes += interval.data_bytes;
+  }
+  choose_piece_size(data_bytes);
+  uint32_t piece_count = 0;
+  for (const IntervalLayout& interval : intervals) piece_count += job_.pieces_for(8 * interval.data_bytes);
+  size_grids(task_count, piece_count);
+  const size_t capacity = size_t{job_.group_capacity} * kGroupStretches;
+  tasks_.reserve(capacity * sizeof(UnstuffTask));
   UnstuffTask* task = tasks_.as<UnstuffTask>();
   job_.tasks = task;
 
-  uint32_t piece_count = 0;
+  const Stretch empty{file_offset, 0, 0};
+  uint32_t first_piece = 0;
   for (uint32_t index = 0; index < intervals.size(); ++index) {
     const IntervalLayout& interval = intervals[index];
+    const std::span<const Stretch> stretches =
+        interval.stretch_count > 0 ? layout.stretches_of(interval) : std::span(&empty, 1);
     uint32_t data_offset = 0;
-    const auto add = [&](const Stretch& stretch) {
-      *task++ = {stretch.offset, stretch.size,  stretch.data_bytes, data_offset,
-                 index,          interval.lost, piece_count,        interval.data_bytes};
+    for (const Stretch& stretch : stretches) {
+      *task++ = {.source = stretch.offset - file_offset,
+                 .data_offset = data_offset,
+                 .interval = index,
+                 .first_piece = first_piece,
+                 .size = stretch.size,
+                 .data_bytes = stretch.data_bytes,
+                 .in_use = true,
+                 .starts_interval = &stretch == &stretches.front(),
+                 .ends_interval = &stretch == &stretches.back(),
+                 .lost = interval.lost};
       data_offset += stretch.data_bytes;
-    };
-    std::ranges::for_each(layout.stretches_of(interval), add);
-    if (interval.stretch_count == 0) add({});
-    piece_count += job_.pieces_for(8 * interval.data_bytes);
+    }
+    first_piece += job_.pieces_for(8 * interval.data_bytes);
   }
-  for (; task_count < job_.task_capacity; ++task_count) task++->source = UnstuffTask::kUnused;
-  variables().piece_count = piece_count;
-  job_.tile_capacity =
-      steady_capacity(job_.tile_capacity, divide_up(variables().piece_count, kTilePieces), 1);
+  std::fill_n(task, capacity - task_count, UnstuffTask{});
 }
 
 void ScanPlanner::place_scratch(size_t interval_count) {
@@ -107,10 +133,13 @@ void ScanPlanner::place_scratch(size_t interval_count) {
   const size_t nodes = pieces * job_.hypotheses;
   const auto for_each_array = [&](auto visit) {
     visit(job_.variables, 1);
+    visit(job_.piece_count, 1);
     visit(job_.intervals, interval_count);
-    visit(job_.block_starts, size_t{job_.mcu_count} * job_.blocks_in_mcu);
+    visit(job_.block_starts, size_t{job_.mcu_count} * job_.blocks_in_mcu + interval_count);
     visit(job_.strip_states, job_.strip_state_count());
-    visit(job_.words, pieces * job_.piece_words);
+    visit(job_.stretch_summaries, size_t{job_.group_capacity} * kGroupStretches);
+    visit(job_.group_summaries, job_.group_capacity);
+    visit(job_.words, pieces * job_.piece_words + BlockReader::kMostWordsInBlock);
     visit(job_.piece_intervals, pieces);
     visit(job_.candidates, nodes);
     visit(job_.links, nodes);

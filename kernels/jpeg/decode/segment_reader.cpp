@@ -20,30 +20,36 @@ MarkerPosition find_structural_marker(ByteSpan file, size_t offset) {
 }  // namespace
 
 MarkerPosition find_marker(ByteSpan file, size_t offset) {
+  size_t first_prefix = file.size();
   while (offset < file.size()) {
     const void* prefix = std::memchr(&file[offset], marker::kPrefix, file.size() - offset);
     if (!prefix) break;
     const size_t begin = static_cast<const uint8_t*>(prefix) - file.data();
+    first_prefix = std::min(first_prefix, begin);
     offset = begin;
     while (offset < file.size() && file[offset] == marker::kPrefix) ++offset;
-    if (offset == file.size()) return {begin, offset, marker::kEoi};
+    if (offset == file.size()) return {begin, offset, marker::kEoi, first_prefix};
     const uint8_t code = file[offset++];
-    if (code != marker::kStuffing) return {begin, offset, code};
+    if (code != marker::kStuffing) return {begin, offset, code, first_prefix};
   }
-  return {file.size(), file.size(), marker::kEoi};
+  return {file.size(), file.size(), marker::kEoi, first_prefix};
 }
 
 std::optional<Segment> SegmentReader::next() {
   constexpr size_t kMarkerBytes = 2, kLengthBytes = 2;
-  const MarkerPosition found = find_structural_marker(file_, offset_);
-  const ByteSpan rest = file_.subspan(found.end);
-  if (marker::stands_alone(found.code) || rest.size() < kLengthBytes) return std::nullopt;
-  const size_t length = std::max<size_t>(big_endian16(rest, 0), kLengthBytes);
-  if (length > rest.size()) return std::nullopt;
-  skipped_bytes_ |= found.begin != offset_;
-  offset_ = found.end + length;
-  return Segment{found.code, file_.subspan(found.end - kMarkerBytes, kMarkerBytes + length),
-                 rest.subspan(kLengthBytes, length - kLengthBytes)};
+  for (size_t from = offset_;;) {
+    const MarkerPosition found = find_structural_marker(file_, from);
+    const ByteSpan rest = file_.subspan(found.end);
+    if (marker::stands_alone(found.code) || rest.size() < kLengthBytes) return std::nullopt;
+    const size_t length = big_endian16(rest, 0);
+    if (length > rest.size()) return std::nullopt;
+    from = found.end;
+    if (length < kLengthBytes) continue;  // no segment is so short, so these are stray bytes
+    skipped_bytes_ |= found.begin != offset_;
+    offset_ = found.end + length;
+    return Segment{found.code, file_.subspan(found.end - kMarkerBytes, kMarkerBytes + length),
+                   rest.subspan(kLengthBytes, length - kLengthBytes)};
+  }
 }
 
 ByteSpan SegmentReader::skip_scan() {

@@ -7,7 +7,7 @@
 
 namespace cudaimage::jpeg {
 
-void add_unstuffing(KernelChain& chain, const ScanJob& job);
+void add_unstuffing(KernelChain& chain, const ScanJob& job, uint32_t byte_count);
 void add_candidate_search(KernelChain& chain, const ScanJob& job);
 void add_path_resolution(KernelChain& chain, const ScanJob& job);
 void add_block_indexing(KernelChain& chain, const ScanJob& job);

@@ -79,6 +79,7 @@ TEST_F(DecodeFaults, FillBytesBeforeStuffing) {
 
 TEST_F(DecodeFaults, SpareBytesBeforeMarkers) {
   expect_picture(before_each(plain_, marker::kSos, marker::kDqt, {1, 0xFF, 0, 3}), plain_, Quirk::SpareBytes);
+  expect_picture(inserted(plain_, 2, {0xFF, marker::kDht, 0, 1}), plain_, Quirk::SpareBytes);
   for (const size_t count : {1, 40, 600}) {
     expect_picture(before_each(plain_, marker::kEoi, marker::kEoi, Bytes(count, 0x5A)), plain_,
                    Quirk::SpareBytes);

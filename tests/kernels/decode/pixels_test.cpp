@@ -95,6 +95,34 @@ TEST_F(DecodePixels, AHundredMegapixels) {
             "");
 }
 
+// Its bit positions need all of 32 bits. Every row of equal blocks after the first has the same bytes.
+TEST_F(DecodePixels, TheLargestFile) {
+  if (!on_real_gpu() || rounds(100) < 100) GTEST_SKIP() << "too slow here";
+  constexpr int kWidth = 16384, kRowHeight = jpeg::kBlockSide;
+  const Picture tile(Format::RGB, kRowHeight, kRowHeight);
+  fill_noise(tile.view(), random_);
+  const auto encode_rows = [&](int rows) {
+    return reference_encode(repeated(tile.view(), kWidth, rows * kRowHeight).view(),
+                            {.quality = 100, .sampling = {{{1, 1}, {1, 1}, {1, 1}}}});
+  };
+  const Bytes three_rows = encode_rows(3);
+  const size_t row_bytes = three_rows.size() - encode_rows(2).size();
+  const auto middle = three_rows.begin() + std::ssize(three_rows) / 2;
+  Bytes file(three_rows.begin(), middle);
+  file.reserve(jpeg::kMaxFileBytes);
+  int height = 3 * kRowHeight;
+  for (size_t size = three_rows.size(); (size += row_bytes) <= jpeg::kMaxFileBytes; height += kRowHeight) {
+    file.insert(file.end(), middle, middle + row_bytes);
+  }
+  file.insert(file.end(), middle, three_rows.end());
+  std::ranges::copy(Bytes{uint8_t(height >> 8), uint8_t(height)},
+                    &file[find_marker(three_rows, jpeg::marker::kSof0) + 5]);
+
+  const Decoded result = decode(workspace_, file, Format::GRAY8);
+  const Picture expected = repeated(reference_decode(three_rows, Format::GRAY8).view(), kWidth, height);
+  EXPECT_EQ(result.report.damage + difference(result.picture.view(), expected.view()), "");
+}
+
 TEST_F(DecodePixels, FromPinnedMemoryAtAnyOffset) {
   const Bytes file = scene_jpeg(90, 70, 1);
   Stream& stream = workspace_.stream();

@@ -5,6 +5,7 @@ subdir('elements')
 if gtest_dep.found()
   subdir('emulator')
   subdir('kernels')
+  subdir('fuzz')
   subdir('endurance')
   subdir('python')
 endif

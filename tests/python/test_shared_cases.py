@@ -21,7 +21,9 @@ pytestmark = pytest.mark.skipif(not SHARED.is_dir(), reason="CUDAIMAGE_SHARED_DI
 def djpeg(path):
     """The file's pixels, or None if djpeg refuses it."""
     result = subprocess.run(["djpeg", "-dct", "int", "-pnm", path], capture_output=True, check=False)
-    return None if result.returncode == 1 else np.asarray(Image.open(io.BytesIO(result.stdout)).convert("RGB"))
+    return (
+        None if result.returncode == 1 else np.asarray(Image.open(io.BytesIO(result.stdout)).convert("RGB"))
+    )
 
 
 def decode_into(folder):
@@ -35,7 +37,9 @@ def largest_difference(frame, expected):
 
 
 def run_to_failure(line):
-    result = subprocess.run(["gst-launch-1.0", *line.split()], capture_output=True, text=True, timeout=60, check=False)
+    result = subprocess.run(
+        ["gst-launch-1.0", *line.split()], capture_output=True, text=True, timeout=60, check=False
+    )
     assert result.returncode != 0, line
     return result.stderr[result.stderr.index("ERROR") :]
 

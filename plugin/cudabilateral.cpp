@@ -9,7 +9,7 @@ namespace {
 
 class Bilateral final : public Filter {
  public:
-  static constexpr ElementDescription kDescription = {"cudabilateral", "GstCudaImageBilateral",
+  static constexpr ElementDescription kDescription = {"cudabilateral", "GstCudaBilateral",
                                                       "CUDA bilateral filter", "Filter/Effect/Video/Hardware",
                                                       "Smooths a picture and keeps its edges"};
 

@@ -20,7 +20,7 @@ CapsPtr map_template_caps() {
 class JointBilateral final : public GuidedFilter {
  public:
   static constexpr ElementDescription kDescription = {
-      "cudajointbilateral", "GstCudaImageJointBilateral", "CUDA joint bilateral filter",
+      "cudajointbilateral", "GstCudaJointBilateral", "CUDA joint bilateral filter",
       "Filter/Effect/Video/Hardware", "Smooths a depth or disparity map along the edges of a picture"};
 
   explicit JointBilateral(GstElement* element) : GuidedFilter(element) {}

@@ -9,8 +9,8 @@ namespace {
 
 class Median final : public Filter {
  public:
-  static constexpr ElementDescription kDescription = {"cudamedian", "GstCudaImageMedian",
-                                                      "CUDA median filter", "Filter/Effect/Video/Hardware",
+  static constexpr ElementDescription kDescription = {"cudamedian", "GstCudaMedian", "CUDA median filter",
+                                                      "Filter/Effect/Video/Hardware",
                                                       "Replaces each sample with the median of its window"};
 
   explicit Median(GstElement* element) : Filter(element) {}

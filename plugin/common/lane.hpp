@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-
 #include "kernels/core/workspace.hpp"
 #include "plugin/common/device.hpp"
 #include "plugin/common/stats.hpp"
@@ -31,7 +29,6 @@ struct Lane {
   std::shared_ptr<Stats> stats;
   Workspace workspace;
   Event done;
-  std::array<Buffer, 2> uploads{Buffer(Memory::Device), Buffer(Memory::Device)};  // one for each sink pad
 };
 
 }  // namespace cudaimage::plugin

@@ -16,7 +16,7 @@ namespace cudaimage::plugin {
 class Decoder final : public Codec {
  public:
   static constexpr ElementDescription kDescription = {"cudajpegdec",
-                                                      "GstCudaImageJpegDec",
+                                                      "GstCudaJpegDec",
                                                       "CUDA JPEG decoder",
                                                       "Codec/Decoder/Image/Video/Hardware",
                                                       "Decodes JPEG pictures and MJPEG streams",

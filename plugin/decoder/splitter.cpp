@@ -112,7 +112,9 @@ CodedFrame Splitter::cut_out(const jpeg::Piece& piece, uint64_t max_pixels) {
   }
   skip_to(piece.begin);
   guint64 distance = 0;
-  const GstClockTime time = gst_adapter_prev_pts(adapter_.get(), &distance);
+  GstClockTime time = gst_adapter_prev_pts(adapter_.get(), &distance);
+  if (!GST_CLOCK_TIME_IS_VALID(time))
+    time = gst_adapter_prev_dts(adapter_.get(), &distance);  // a file's first buffer
   const bool time_is_new = std::exchange(stamped_buffer_, piece.begin - distance) != piece.begin - distance;
   BufferPtr bytes(gst_adapter_take_buffer(adapter_.get(), piece.end - piece.begin));
   adapter_position_ = piece.end;

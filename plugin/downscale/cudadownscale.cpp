@@ -38,7 +38,7 @@ Size size_of(const RawFormat& format) { return {format.layout.width, format.layo
 class Downscale final : public Filter {
  public:
   static constexpr ElementDescription kDescription = {
-      "cudadownscale", "GstCudaImageDownscale", "CUDA downscaler", "Filter/Converter/Video/Scaler/Hardware",
+      "cudadownscale", "GstCudaDownscale", "CUDA downscaler", "Filter/Converter/Video/Scaler/Hardware",
       "Scales video with antialiasing, and converts its format if need be"};
 
   explicit Downscale(GstElement* element) : Filter(element) {}

@@ -14,9 +14,9 @@ namespace cudaimage::plugin {
 // at delivery.
 class Encoder final : public Codec {
  public:
-  static constexpr ElementDescription kDescription = {
-      "cudajpegenc", "GstCudaImageJpegEnc", "CUDA JPEG encoder", "Codec/Encoder/Image/Video/Hardware",
-      "Encodes JPEG pictures and MJPEG streams"};
+  static constexpr ElementDescription kDescription = {"cudajpegenc", "GstCudaJpegEnc", "CUDA JPEG encoder",
+                                                      "Codec/Encoder/Image/Video/Hardware",
+                                                      "Encodes JPEG pictures and MJPEG streams"};
 
   explicit Encoder(GstElement* element);
   static GType parent_type() { return GST_TYPE_VIDEO_ENCODER; }

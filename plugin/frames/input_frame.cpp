@@ -7,6 +7,16 @@
 namespace cudaimage::plugin {
 namespace {
 
+struct Upload {
+  Buffer staging{Memory::Pinned};
+  Buffer pixels{Memory::Device};
+  Event staging_read{Backend::Cuda, Event::HostWait::Sleep};
+};
+
+struct Uploads {
+  std::array<Upload, 2> for_pad;
+};
+
 size_t plane_bytes(const ImageView& image, int plane) {
   return image.planes[plane].stride * (image.rows(plane) - 1) + image.row_bytes(plane);
 }
@@ -53,7 +63,7 @@ InputFrame::InputFrame(GstBuffer* buffer, const RawFormat& format, Lane& lane, i
     map_planes(layout);
   }
   whole_.colorimetry = format.colorimetry;
-  if (lane.stream().on_gpu() && !cuda_map_) upload(lane.uploads.at(pad));
+  if (lane.stream().on_gpu() && !cuda_map_) upload(pad);
 }
 
 InputFrame::~InputFrame() {
@@ -103,21 +113,17 @@ void InputFrame::open_cuda_memory(GstMemory* memory, const ImageLayout& layout) 
   cuda_map_.reset();
 }
 
-// Planes keep their strides, so that each goes up in one piece.
-void InputFrame::upload(Buffer& target) {
-  constexpr size_t kPlaneAlignment = 256;
-  const int plane_count = whole_.info().plane_count;
-  std::array<size_t, kMaxPlanes + 1> offsets{};
-  for (int plane = 0; plane < plane_count; ++plane) {
-    offsets[plane + 1] = round_up(offsets[plane] + plane_bytes(whole_, plane), kPlaneAlignment);
-  }
-  target.reserve(offsets[plane_count]);
-  for (int plane = 0; plane < plane_count; ++plane) {
-    lane_.stream().copy(target.data() + offsets[plane], whole_.planes[plane].data,
-                        plane_bytes(whole_, plane));
-    whole_.planes[plane].data = target.data() + offsets[plane];
-  }
-  lane_.wait();  // a source that happens to be pinned is read after the call has returned
+// The driver would stage pageable memory too, but for one thread of the process at a time.
+void InputFrame::upload(int pad) {
+  Upload& upload = lane_.workspace.state<Uploads>().for_pad.at(pad);
+  const ImageLayout layout = ImageLayout::aligned(whole_.format, whole_.width, whole_.height);
+  upload.staging_read.wait();
+  upload.staging.reserve(layout.size);
+  upload.pixels.reserve(layout.size);
+  copy_on_host(layout.view(upload.staging.data()), whole_);
+  lane_.stream().copy(upload.pixels.data(), upload.staging.data(), layout.size);
+  upload.staging_read.record(lane_.stream());
+  whole_ = layout.view(upload.pixels.data(), whole_.colorimetry);
   ++lane_.stats->uploads;
 }
 

@@ -30,7 +30,7 @@ class InputFrame {
  private:
   void map_planes(const ImageLayout& layout);
   void open_cuda_memory(GstMemory* memory, const ImageLayout& layout);
-  void upload(Buffer& target);
+  void upload(int pad);
 
   BufferPtr buffer_;
   Lane& lane_;

@@ -86,6 +86,14 @@ TEST(Decoder, TimesAnUnstampedStreamByItsFrameRate) {
     EXPECT_EQ(time_of(frames[index]), index * kFrameTime);
 }
 
+TEST(Decoder, ASinglePhotoStartsAtZero) {
+  const std::string path = testing::TempDir() + "cudaimage-photo-" + std::to_string(getpid());
+  write_file(path, scene_jpeg(160, 160, 1));
+  EXPECT_EQ(
+      time_of(Pipeline("filesrc location=" + path + " ! cudajpegdec ! appsink name=out").finish().at(0)), 0);
+  std::filesystem::remove(path);
+}
+
 TEST(Decoder, ACapsFilterGivesABareStreamItsRate) {
   const Bytes file = scene_jpeg(16, 16, 1);
   Pipeline pipeline(

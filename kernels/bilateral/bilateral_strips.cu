@@ -10,7 +10,7 @@ namespace {
 // As many as the registers of a multiprocessor allow.
 constexpr int resident_warps(int channels, int radius) {
   if (channels == 1) return radius <= 4 ? 16 : (radius == 5 ? 12 : 8);
-  return radius == 1 ? 16 : (radius <= 3 ? 12 : 8);
+  return radius <= 2 ? 16 : (radius == 3 ? 12 : 8);
 }
 
 template <int kChannels>

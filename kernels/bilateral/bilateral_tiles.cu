@@ -5,14 +5,12 @@
 namespace cudaimage::bilateral_detail {
 namespace {
 
-// `Stored` is a Compact, or for colour a whole Sample.
-template <int kChannels, class Stored>
+template <int kChannels>
 class LayerFilter : public Pixels<kChannels> {
  public:
   using typename Pixels<kChannels>::Sums;
-  using typename Pixels<kChannels>::Sample;
-  using Center = Sample;
-  using Compact = Stored;
+  using typename Pixels<kChannels>::Compact;
+  using Center = typename Pixels<kChannels>::Sample;
 
   static constexpr bool kSumsByColumn = kChannels == 1;
 
@@ -26,24 +24,11 @@ class LayerFilter : public Pixels<kChannels> {
   __device__ __forceinline__ Compact load(int x, int y) const {
     const int column = border_position(x, width(), job_.border);
     const int row = border_position(y, height(), job_.border);
-    const auto read = this->compact(load_pixel(job_, layer_, max(column, 0), max(row, 0)));
-    const auto compact = column < 0 || row < 0 ? this->compact(black_levels(layer_)) : read;
-    if constexpr (kStoresSamples) {
-      return Pixels<kChannels>::expand(compact);
-    } else {
-      return compact;
-    }
+    const Compact read = this->compact(load_pixel(job_, layer_, max(column, 0), max(row, 0)));
+    return column < 0 || row < 0 ? this->compact(black_levels(layer_)) : read;
   }
 
-  __device__ __forceinline__ Sample expand(const Stored& stored) const {
-    if constexpr (kStoresSamples) {
-      return stored;
-    } else {
-      return Pixels<kChannels>::expand(stored);
-    }
-  }
-
-  __device__ __forceinline__ Center center(const Stored& stored) const { return expand(stored); }
+  __device__ __forceinline__ Center center(Compact compact) const { return this->expand(compact); }
 
   __device__ __forceinline__ void finish(int x, int y, const Sums& sums, const Center& center, const Compact*,
                                          int) const {
@@ -52,33 +37,24 @@ class LayerFilter : public Pixels<kChannels> {
   }
 
  private:
-  static constexpr bool kStoresSamples = std::is_same_v<Stored, Sample>;
-
   const Job<kChannels>& job_;
   const Layer<kChannels>& layer_;
 };
 
-template <int kChannels, class Stored>
+template <int kChannels>
 __global__ void __launch_bounds__(kMaxTileWarps* kWarpSize, kChannels == 1 ? 4 : 2)
     filter_tiles(const __grid_constant__ Job<kChannels> job, const __grid_constant__ Window window,
                  const Pixels<kChannels> pixels) {
-  filter_tile(LayerFilter<kChannels, Stored>(pixels, job, job.layers[kChannels == 1 ? blockIdx.z : 0]),
-              window);
+  filter_tile(LayerFilter<kChannels>(pixels, job, job.layers[kChannels == 1 ? blockIdx.z : 0]), window);
 }
 
 }  // namespace
 
 template <int kChannels>
 void filter_in_tiles(const Job<kChannels>& job, Stream& stream) {
-  using Sample = typename Pixels<kChannels>::Sample;
-  using Compact = typename Pixels<kChannels>::Compact;
-  const auto shape_for = [&](size_t pixel_bytes) {
-    return tile_launch(stream, job.layers[0].from[0], job.layer_count, job.radius, pixel_bytes);
-  };
-  // Whole samples need no unpacking, but a second block must fit to work while the first one loads.
-  const bool roomy = 2 * shape_for(sizeof(Sample)).shared_bytes <= stream.limits().max_shared_bytes;
-  launch(stream, roomy ? &filter_tiles<kChannels, Sample> : &filter_tiles<kChannels, Compact>,
-         shape_for(roomy ? sizeof(Sample) : sizeof(Compact)), job,
+  const LaunchShape shape = tile_launch(stream, job.layers[0].from[0], job.layer_count, job.radius,
+                                        sizeof(typename Pixels<kChannels>::Compact));
+  launch(stream, &filter_tiles<kChannels>, shape, job,
          Window(WindowShape::Round, job.radius, job.space_scale), Pixels<kChannels>(job.color_scale));
 }
 

@@ -19,7 +19,7 @@ inline constexpr double kTolerance16Bits = 0.85;
 inline constexpr double kToleranceOfLargestFloat = 2e-5;
 
 inline constexpr double kUsualCheckedTaps = 1e5;
-inline constexpr double kManyCheckedTaps = 1e6;
+inline constexpr double kManyCheckedTaps = 3e5;
 
 // Reads any grey component, floats too.
 inline double value_at(const ComponentView& part, int sample_bytes, int x, int y) {

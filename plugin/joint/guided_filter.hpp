@@ -45,6 +45,7 @@ class GuidedFilter : public Element {
   // guided_filter_pads.cpp: events and queries
   static void init_pad_functions(GstAggregatorClass& aggregator_class);
   bool sink_event(GstAggregatorPad* pad, GstEvent* event);
+  void stop_waiting_for_guide();
   void forward(GstEvent* event);
   void push_held_events();
   bool src_event(GstEvent* event);

@@ -83,6 +83,9 @@ bool GuidedFilter::sink_event(GstAggregatorPad* pad, GstEvent* event) {
       segment_is_out_ = false;
       return handled;
     }
+    case GST_EVENT_EOS:
+      if (of_map) stop_waiting_for_guide();
+      return base().sink_event(aggregator(), pad, event);
     case GST_EVENT_FLUSH_STOP:
       if (of_map) qos_.set(&Qos::earliest, {});
       if (!of_map) guides_.flush();
@@ -90,7 +93,6 @@ bool GuidedFilter::sink_event(GstAggregatorPad* pad, GstEvent* event) {
     case GST_EVENT_FLUSH_START:
     case GST_EVENT_STREAM_START:
     case GST_EVENT_GAP:
-    case GST_EVENT_EOS:
       return base().sink_event(aggregator(), pad, event);
     default:
       if (!of_map) {
@@ -102,6 +104,13 @@ bool GuidedFilter::sink_event(GstAggregatorPad* pad, GstEvent* event) {
       }
       return true;
   }
+}
+
+// The base class ends the output only once the guide's pad holds something too, so an idle guide gets a gap.
+void GuidedFilter::stop_waiting_for_guide() {
+  GstAggregatorPad* pad = GST_AGGREGATOR_PAD(guide_inlet_.pad());
+  if (guide_inlet_.ended() || gst_aggregator_pad_has_buffer(pad) || !guide_inlet_.counts_time()) return;
+  base().sink_event(aggregator(), pad, gst_event_new_gap(guide_inlet_.segment().start, GST_CLOCK_TIME_NONE));
 }
 
 void GuidedFilter::forward(GstEvent* event) {

@@ -23,10 +23,15 @@ Inlet::Inlet(GstElement* element, const char* name)
   gst_element_add_pad(element, pad());
 }
 
-GstSegment Inlet::segment() const {
+GstSegment Inlet::own_segment() const {
   GST_OBJECT_LOCK(pad_);
-  GstSegment segment = pad_->segment;
+  const GstSegment segment = pad_->segment;
   GST_OBJECT_UNLOCK(pad_);
+  return segment;
+}
+
+GstSegment Inlet::segment() const {
+  GstSegment segment = own_segment();
   if (segment.format != GST_FORMAT_TIME) gst_segment_init(&segment, GST_FORMAT_TIME);
   return segment;
 }

@@ -31,6 +31,7 @@ class Inlet {
 
   // Always in time. A stream of bytes counts from 0.
   GstSegment segment() const;
+  bool counts_time() const { return own_segment().format == GST_FORMAT_TIME; }
 
   // Null until caps have come. The pad's own caps are those of the last buffer queued, not of the next.
   GstCaps* caps() const { return caps_.get(); }
@@ -42,6 +43,8 @@ class Inlet {
   void pop() { gst_aggregator_pad_drop_buffer(pad_); }
 
  private:
+  GstSegment own_segment() const;
+
   GstAggregatorPad* pad_;
   CapsPtr caps_;
   RawFormat format_;

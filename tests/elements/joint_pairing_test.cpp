@@ -19,9 +19,11 @@ constexpr int kUntimed = -1;
 class Pairing : public Pipeline {
  public:
   explicit Pairing(const std::string& sources = "", const std::string& filter = "")
-      : Pipeline("appsrc name=in " + sources + " ! cudajointbilateral name=filter radius=16 sigma-space=99 " +
-                 filter + " ! appsink name=out sync=false async=false appsrc name=guide format=time " +
-                 sources + " ! filter.guide") {}
+      : Pipeline(
+            "appsrc name=in " + sources + " ! cudajointbilateral name=filter radius=16 sigma-space=99 " +
+            filter +
+            " ! appsink name=out sync=false async=false wait-on-eos=false appsrc name=guide format=time " +
+            sources + " ! filter.guide") {}
 
   void map(int milliseconds, int height = 1) {
     push_at(milliseconds, "in", height, [](int x, int) { return x == 0 ? 255 : 0; });
@@ -103,6 +105,15 @@ TEST(JointPairing, StreamsInStepDoNotWaitForTheNextGuide) {
     pairing.guide(number, 40 * number);
     EXPECT_EQ(Pairing::guide_of(pairing.pull()), number);
   }
+}
+
+TEST(JointPairing, TheOutputEndsWithTheMapThoughTheGuideIsIdle) {
+  Pairing pairing;
+  pairing.guide(1, 0);
+  pairing.map(0);
+  pairing.end("in");
+  EXPECT_EQ(pairing.run(), "");
+  EXPECT_EQ(pairing.stat("filter", "frames"), 1U);
 }
 
 TEST(JointPairing, AGapInTheGuideKeepsItsLastFrameAndOneInTheMapPassesThrough) {

@@ -10,7 +10,7 @@ from footage import FRAMES, HttpCamera, clip, write_clip
 from host import DIRECT, ROOT, require_elements, require_gpu
 
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/README.md"]
-LAUNCH_LINE = re.compile(r"^[ \t]*((?:\w+=\S+ +)*gst-launch-1\.0 (?:.*\\\n)*.*)", re.MULTILINE)
+LAUNCH_LINE = re.compile(r"^[ \t]*((?:\w+=\S+ +)*gst-launch-1\.0 (?!\.\.\.)(?:.*\\\n)*.*)", re.MULTILINE)
 
 # Only these may be absent. Any other unknown element is a mistake in the manual.
 STOCK_CUDA = {"cudaupload", "cudadownload", "cudaconvert", "cudascale", "nvh264enc"}

@@ -1,6 +1,8 @@
 #include "kernels/jpeg/framer.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -10,18 +12,23 @@
 namespace cudaimage::jpeg {
 namespace {
 
-// How many bytes at the start hold no 0xFF but stuffed ones. This is the only pass over a scan on the
+// How many bytes at the start hold no marker but restarts. This is the only pass over a scan on the
 // streaming thread, and memchr would stop at every stuffed byte.
 CUDAIMAGE_VECTORIZED size_t plain_bytes(const uint8_t* bytes, size_t size) {
-  constexpr size_t kBlock = 256;
+  using Lanes = uint8_t __attribute__((vector_size(16)));
+  constexpr size_t kBlock = 16 * sizeof(Lanes);
+  constexpr uint8_t kRestartMask = 0xF8;
   size_t at = 0;
   for (; at + kBlock < size; at += kBlock) {
-    uint8_t code = 0;
-    for (size_t index = at; index < at + kBlock; ++index) {
-      const uint8_t next = bytes[index + 1];
-      code |= bytes[index] == marker::kPrefix && (next & 0xF8) != marker::kRst0 ? next : 0;
+    Lanes codes{};
+    for (size_t index = at; index < at + kBlock; index += sizeof(Lanes)) {
+      Lanes first, second;
+      std::memcpy(&first, bytes + index, sizeof first);
+      std::memcpy(&second, bytes + index + 1, sizeof second);
+      codes |= second & Lanes((first == marker::kPrefix) & ((second & kRestartMask) != marker::kRst0));
     }
-    if (code != 0) break;
+    const auto words = std::bit_cast<std::array<uint64_t, 2>>(codes);
+    if ((words[0] | words[1]) != 0) break;
   }
   while (at < size && (bytes[at] != marker::kPrefix || (at + 1 < size && bytes[at + 1] == marker::kStuffing)))
     ++at;

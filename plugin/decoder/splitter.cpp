@@ -103,24 +103,33 @@ void Splitter::skip_to(uint64_t position) {
   adapter_position_ = position;
 }
 
-CodedFrame Splitter::cut_out(const jpeg::Piece& piece, uint64_t max_pixels) {
-  if (piece.kind != jpeg::Piece::Kind::Picture) {
-    const bool junk = piece.kind == jpeg::Piece::Kind::Junk;
-    return {BufferPtr(gst_buffer_new()),
-            {},
-            junk ? kNoPicture : "the frame is over the limit of 512 MiB of JPEG"};
-  }
-  skip_to(piece.begin);
+// A buffer's time goes to the first input that begins in it. Junk lies before its place in the stream.
+GstClockTime Splitter::take_time(bool for_junk) {
   guint64 distance = 0;
   GstClockTime time = gst_adapter_prev_pts(adapter_.get(), &distance);
   if (!GST_CLOCK_TIME_IS_VALID(time))
     time = gst_adapter_prev_dts(adapter_.get(), &distance);  // a file's first buffer
-  const bool time_is_new = std::exchange(stamped_buffer_, piece.begin - distance) != piece.begin - distance;
+  if (for_junk && distance == 0) return GST_CLOCK_TIME_NONE;
+  const uint64_t buffer = adapter_position_ - distance;
+  return std::exchange(stamped_buffer_, buffer) != buffer ? time : GST_CLOCK_TIME_NONE;
+}
+
+CodedFrame Splitter::cut_out(const jpeg::Piece& piece, uint64_t max_pixels) {
+  skip_to(piece.begin);
+  const GstClockTime time = take_time(piece.kind != jpeg::Piece::Kind::Picture);
+  if (piece.kind != jpeg::Piece::Kind::Picture) {
+    const bool junk = piece.kind == jpeg::Piece::Kind::Junk;
+    CodedFrame frame{BufferPtr(gst_buffer_new()),
+                     {},
+                     junk ? kNoPicture : "the frame is over the limit of 512 MiB of JPEG"};
+    GST_BUFFER_PTS(frame.stamp.get()) = time;
+    return frame;
+  }
   BufferPtr bytes(gst_adapter_take_buffer(adapter_.get(), piece.end - piece.begin));
   adapter_position_ = piece.end;
 
   CodedFrame frame{stamp_of(bytes.get()), {}, {}};
-  GST_BUFFER_PTS(frame.stamp.get()) = time_is_new ? time : GST_CLOCK_TIME_NONE;
+  GST_BUFFER_PTS(frame.stamp.get()) = time;
   GST_BUFFER_DTS(frame.stamp.get()) = GST_CLOCK_TIME_NONE;
   try {
     jpeg::Header header = jpeg::read_header(BufferMap(bytes.get(), GST_MAP_READ).bytes(), max_pixels);

@@ -49,6 +49,7 @@ class Splitter {
  private:
   void add_pieces(std::span<const jpeg::Piece> pieces, uint64_t max_pixels);
   CodedFrame cut_out(const jpeg::Piece& piece, uint64_t max_pixels);
+  GstClockTime take_time(bool for_junk);
   bool is_half_height(const CodedFrame& frame) const;
   void release_field();
   void skip_to(uint64_t position);

@@ -18,6 +18,11 @@ constexpr const char* kMainJob =
 struct MemoryUse {
   double host_megabytes, device_megabytes;
 
+  void print(const std::string& when) const {
+    std::printf("%s: %.0f MB on the host, %.0f MB on the device\n", when.c_str(), host_megabytes,
+                device_megabytes);
+  }
+
   static MemoryUse now() {
     malloc_trim(0);
     size_t pages = 0;
@@ -31,8 +36,8 @@ struct MemoryUse {
 // Pools and lanes come and go with the load, so the allowance is a few frames, not nothing.
 void expect_flat(const MemoryUse& early, const MemoryUse& late) {
   constexpr double kAllowanceMegabytes = 64;
-  std::printf("host %.0f to %.0f MB, device %.0f to %.0f MB\n", early.host_megabytes, late.host_megabytes,
-              early.device_megabytes, late.device_megabytes);
+  early.print("early");
+  late.print("late");
   EXPECT_LT(late.host_megabytes, early.host_megabytes + kAllowanceMegabytes);
   EXPECT_LT(late.device_megabytes, early.device_megabytes + kAllowanceMegabytes);
 }
@@ -47,8 +52,8 @@ class Endurance : public testing::Test {
     const int shrink = on_gpu() ? 1 : 8;
     for (const auto& [width, height] : {std::pair(1920, 1080), {640, 480}, {1279, 721}, {800, 600}}) {
       for (int scene = 0; scene < kScenes; ++scene) {
-        files().push_back(
-            scene_jpeg(width / shrink, height / shrink, scene, {.quality = 60, .restart_interval = scene}));
+        files().push_back(scene_jpeg(width / shrink, height / shrink, scene,
+                                     {.quality = 60, .restart_interval = width == 640 ? 40 : 0}));
         Pipeline alone(kMainJob);
         results().push_back(to_bytes(feed_buffers(alone, {files().back()}).at(0)));
       }
@@ -109,6 +114,7 @@ TEST_F(Endurance, AMillionFrames) {
   EXPECT_EQ(run(pipeline, stream,
                 [&](int index) {
                   if (index % 1000 == 0) pipeline.forget_messages();
+                  if (index % (frames / 10) == 0) MemoryUse::now().print("frame " + std::to_string(index));
                   // Both at the same size, in mid-stream.
                   if (index == 100 * stream.frames_a_size + stream.frames_a_size / 2)
                     early = MemoryUse::now();

@@ -17,6 +17,17 @@ BufferPtr stamp_of(GstBuffer* buffer) {
   return stamp;
 }
 
+CodedFrame read_picture(BufferPtr bytes, uint64_t max_pixels) {
+  CodedFrame frame{stamp_of(bytes.get()), {}, {}};
+  try {
+    jpeg::Header header = jpeg::read_header(BufferMap(bytes.get(), GST_MAP_READ).bytes(), max_pixels);
+    frame.pictures.push_back({std::move(bytes), std::move(header)});
+  } catch (const jpeg::UnusableFile& fault) {
+    frame.fault = fault.what();
+  }
+  return frame;
+}
+
 }  // namespace
 
 void Splitter::reset() {
@@ -29,34 +40,47 @@ void Splitter::reset() {
 }
 
 std::vector<CodedFrame> Splitter::push(BufferPtr buffer, uint64_t max_pixels) {
-  const bool whole_frame =
-      source.parsed ||
-      (source.timed && (GST_BUFFER_PTS_IS_VALID(buffer.get()) || GST_BUFFER_DTS_IS_VALID(buffer.get())));
-  if (whole_frame) add_pieces(framer_->finish(), max_pixels);
-  const size_t earlier = ready_.size();
-  {
-    const BufferMap map(buffer.get(), GST_MAP_READ);
-    for (size_t at = 0; at < map.bytes().size() && first_bytes_.size() < 2; ++at)
-      first_bytes_.push_back(map.bytes()[at]);
-    if (!map.bytes().empty()) gst_adapter_push(adapter_.get(), share(buffer.get()).release());
-    add_pieces(framer_->push(map.bytes()), max_pixels);
+  for (uint8_t byte = 0, at = 0;
+       first_bytes_.size() < 2 && gst_buffer_extract(buffer.get(), at, &byte, 1) == 1; ++at) {
+    first_bytes_.push_back(byte);
   }
-  if (whole_frame) {
-    add_pieces(framer_->finish(), max_pixels);
-    release_field();
-    // Such a buffer is exactly one input, whatever it holds.
-    if (ready_.size() == earlier) ready_.push_back({nullptr, {}, kNoPicture});
-    ready_.resize(earlier + 1);
-    ready_.back().stamp = stamp_of(buffer.get());
-  } else if (!first_field_says_so_) {
-    release_field();
+  const bool stamped = GST_BUFFER_PTS_IS_VALID(buffer.get()) || GST_BUFFER_DTS_IS_VALID(buffer.get());
+  if (source.parsed || (source.timed && stamped)) {
+    add_whole_frame(buffer.get(), max_pixels);
+  } else {
+    add_bytes(buffer.get(), max_pixels);
+    if (!first_field_says_so_) release_field();
   }
   return take_ready();
 }
 
-std::vector<CodedFrame> Splitter::finish(uint64_t max_pixels) {
+void Splitter::add_bytes(GstBuffer* buffer, uint64_t max_pixels) {
+  const BufferMap map(buffer, GST_MAP_READ);
+  if (!map.bytes().empty()) gst_adapter_push(adapter_.get(), gst_buffer_ref(buffer));
+  add_pieces(framer_->push(map.bytes()), max_pixels);
+}
+
+// Such a buffer is exactly one input, whatever it holds.
+void Splitter::add_whole_frame(GstBuffer* buffer, uint64_t max_pixels) {
+  end_input(max_pixels);
+  // The decoder finds a picture's end itself, so only an odd buffer is worth a pass over its bytes.
+  CodedFrame frame = read_picture(share(buffer), max_pixels);
+  if (!frame.pictures.empty() && !is_half_height(frame)) return ready_.push_back(std::move(frame));
+  const size_t earlier = ready_.size();
+  add_bytes(buffer, max_pixels);
+  end_input(max_pixels);
+  if (ready_.size() == earlier) ready_.push_back({nullptr, {}, kNoPicture});
+  ready_.resize(earlier + 1);
+  ready_.back().stamp = std::move(frame.stamp);
+}
+
+void Splitter::end_input(uint64_t max_pixels) {
   add_pieces(framer_->finish(), max_pixels);
   release_field();
+}
+
+std::vector<CodedFrame> Splitter::finish(uint64_t max_pixels) {
+  end_input(max_pixels);
   return take_ready();
 }
 
@@ -128,15 +152,9 @@ CodedFrame Splitter::cut_out(const jpeg::Piece& piece, uint64_t max_pixels) {
   BufferPtr bytes(gst_adapter_take_buffer(adapter_.get(), piece.end - piece.begin));
   adapter_position_ = piece.end;
 
-  CodedFrame frame{stamp_of(bytes.get()), {}, {}};
+  CodedFrame frame = read_picture(std::move(bytes), max_pixels);
   GST_BUFFER_PTS(frame.stamp.get()) = time;
   GST_BUFFER_DTS(frame.stamp.get()) = GST_CLOCK_TIME_NONE;
-  try {
-    jpeg::Header header = jpeg::read_header(BufferMap(bytes.get(), GST_MAP_READ).bytes(), max_pixels);
-    frame.pictures.push_back({std::move(bytes), std::move(header)});
-  } catch (const jpeg::UnusableFile& fault) {
-    frame.fault = fault.what();
-  }
   return frame;
 }
 

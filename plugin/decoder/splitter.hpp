@@ -47,6 +47,9 @@ class Splitter {
   }
 
  private:
+  void add_bytes(GstBuffer* buffer, uint64_t max_pixels);
+  void add_whole_frame(GstBuffer* buffer, uint64_t max_pixels);
+  void end_input(uint64_t max_pixels);
   void add_pieces(std::span<const jpeg::Piece> pieces, uint64_t max_pixels);
   CodedFrame cut_out(const jpeg::Piece& piece, uint64_t max_pixels);
   GstClockTime take_time(bool for_junk);

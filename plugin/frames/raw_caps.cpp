@@ -76,7 +76,7 @@ std::vector<Format> formats_by_merit(Format natural) {
   std::ranges::stable_sort(formats, {}, [&](Format format) {
     const FormatInfo& info = format_info(format);
     const int lost = chroma_shift(info) - own_shift;
-    return std::tuple(format != natural, info.model == ColorModel::Grey,
+    return std::tuple(format != natural, (info.model == ColorModel::Grey) != (own.model == ColorModel::Grey),
                       (info.model == ColorModel::Rgb) != (own.model == ColorModel::Rgb), lost > 0,
                       std::abs(lost), own.has_alpha && !info.has_alpha);
   });

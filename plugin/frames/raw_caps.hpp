@@ -15,7 +15,7 @@ class Element;
 CapsPtr raw_template_caps(std::span<const Format> formats);
 
 // kOutputFormats for a picture in `natural`: that format, then its colour model, with the chroma that loses
-// least first. Grey comes last.
+// least first. For a colour picture, grey comes last.
 std::vector<Format> formats_by_merit(Format natural);
 
 // The same caps without features.

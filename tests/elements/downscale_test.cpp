@@ -225,6 +225,7 @@ TEST(Downscale, ConvertsToTheFormatThatLosesLeast) {
   EXPECT_EQ(chosen(Format::YUY2, "RGB,I420,YUY2"), "YUY2");
   EXPECT_EQ(chosen(Format::YUY2, "GRAY8,RGB,I420,Y42B"), "Y42B");
   EXPECT_EQ(chosen(Format::NV12, "GRAY8,BGR"), "BGR");
+  EXPECT_EQ(chosen(Format::GRAY16_LE, "I420,GRAY8"), "GRAY8");
   EXPECT_EQ(chosen(Format::RGBA, "I420,RGB,BGRA"), "BGRA");
 }
 

@@ -22,11 +22,6 @@ Value* thread_scratch(size_t count) {
   return values.data();
 }
 
-template <class Sample>
-Sample* row_of(const Plane& plane, int row) {
-  return reinterpret_cast<Sample*>(plane.data + row * plane.stride);
-}
-
 // Calls work(first_row, row_count) for each band of `rows` rows, which together read the plane's source.
 template <class Work>
 void for_each_band(const PlanePlan& plane, int rows, Work work) {
@@ -42,12 +37,12 @@ void for_each_band(const PlanePlan& plane, int rows, Work work) {
 }
 
 template <class Sample, class Sum>
-CUDAIMAGE_VECTORIZED void sum_down(const Plane& source, int length, const TapsView& rows, int row,
+CUDAIMAGE_VECTORIZED void sum_down(const Rows& source, int length, const TapsView& rows, int row,
                                    Sum* __restrict sums) {
   const Window window = rows.windows[row];
   std::fill_n(sums, length, Sum{});
   for (int tap = 0; tap < window.count; ++tap) {
-    const Sample* samples = row_of<Sample>(source, window.first + tap);
+    const Sample* samples = source.row<Sample>(window.first + tap);
     const auto weight = static_cast<Sum>(rows.weight(row, tap));
     for (int column = 0; column < length; ++column) sums[column] += samples[column] * weight;
   }
@@ -55,7 +50,7 @@ CUDAIMAGE_VECTORIZED void sum_down(const Plane& source, int length, const TapsVi
 
 // `finish` turns a sum into a sample.
 template <class Sum, class Value, class Finish>
-CUDAIMAGE_VECTORIZED void sum_across(const BandColumn<Value>* band, TapsView columns, Plane target, int rows,
+CUDAIMAGE_VECTORIZED void sum_across(const BandColumn<Value>* band, TapsView columns, Rows target, int rows,
                                      Finish finish) {
   using Sample = decltype(finish(Sum{}));
   for (int column = 0; column < columns.length; ++column) {
@@ -71,7 +66,7 @@ CUDAIMAGE_VECTORIZED void sum_across(const BandColumn<Value>* band, TapsView col
     BandColumn<Sample> samples;
 #pragma GCC unroll 1
     for (int row = 0; row < kBandRows; ++row) samples[row] = finish(sums[row]);
-    for (int row = 0; row < rows; ++row) row_of<Sample>(target, row)[column] = samples[row];
+    for (int row = 0; row < rows; ++row) target.row<Sample>(row)[column] = samples[row];
   }
 }
 
@@ -87,8 +82,8 @@ void scale_by_sums(const PlanePlan& plane, const PlanePair& planes) {
       if (row < rows) sum_down<Sample>(planes.source, length, plane.rows.view(), first + row, sums);
       for (int column = 0; column < length; ++column) band[column][row] = rounding.column(sums[column]);
     }
-    sum_across<Sum>(band, plane.columns.view(), {row_of<uint8_t>(planes.target, first), planes.target.stride},
-                    rows, [rounding](Sum sum) { return rounding.sample(sum); });
+    sum_across<Sum>(band, plane.columns.view(), planes.target.from(0, first), rows,
+                    [rounding](Sum sum) { return rounding.sample(sum); });
   });
 }
 
@@ -96,10 +91,10 @@ constexpr auto kPillowSample = [](int32_t sum) {
   return static_cast<uint8_t>(clamp((sum + kPillowHalf) >> kPillowWeightBits, 0, 255));
 };
 
-CUDAIMAGE_VECTORIZED void transpose(const Plane& source, int length, int rows,
+CUDAIMAGE_VECTORIZED void transpose(const Rows& source, int length, int rows,
                                     BandColumn<uint8_t>* __restrict band) {
   BandColumn<const uint8_t*> lines;
-  for (int row = 0; row < kBandRows; ++row) lines[row] = row_of<uint8_t>(source, std::min(row, rows - 1));
+  for (int row = 0; row < kBandRows; ++row) lines[row] = source.row(std::min(row, rows - 1));
   for (int column = 0; column < length; ++column) {
     for (int row = 0; row < kBandRows; ++row) band[column][row] = lines[row][column];
   }
@@ -112,18 +107,17 @@ CUDAIMAGE_VECTORIZED void clip_row(const int32_t* sums, int length, uint8_t* __r
 void scale_like_pillow(const PlanePlan& plane, const PlanePair& planes, Buffer& between_passes) {
   const int length = plane.columns.length();
   between_passes.reserve(size_t(length) * plane.source_rows);
-  const Plane narrowed{between_passes.data(), length};
+  const Rows narrowed{between_passes.data(), length};
   for_each_band(plane, plane.source_rows, [&](int first, int rows) {
     auto* band = thread_scratch<BandColumn<uint8_t>>(plane.source_length);
-    transpose({row_of<uint8_t>(planes.source, first), planes.source.stride}, plane.source_length, rows, band);
-    sum_across<int32_t>(band, plane.columns.view(), {row_of<uint8_t>(narrowed, first), length}, rows,
-                        kPillowSample);
+    transpose(planes.source.from(0, first), plane.source_length, rows, band);
+    sum_across<int32_t>(band, plane.columns.view(), narrowed.from(0, first), rows, kPillowSample);
   });
   for_each_band(plane, plane.rows.length(), [&](int first, int rows) {
     auto* sums = thread_scratch<int32_t>(length);
     for (int row = first; row < first + rows; ++row) {
       sum_down<uint8_t>(narrowed, length, plane.rows.view(), row, sums);
-      clip_row(sums, length, row_of<uint8_t>(planes.target, row));
+      clip_row(sums, length, planes.target.row(row));
     }
   });
 }
@@ -151,9 +145,8 @@ template <class Sample, int kChannels>
 void halve(const PlanePlan& plane, const PlanePair& planes) {
   for_each_band(plane, plane.rows.length(), [&](int first, int rows) {
     for (int row = first; row < first + rows; ++row) {
-      halve_row<Sample, kChannels>(row_of<Sample>(planes.source, 2 * row),
-                                   row_of<Sample>(planes.source, 2 * row + 1), plane.columns.length(),
-                                   row_of<Sample>(planes.target, row));
+      halve_row<Sample, kChannels>(planes.source.row<Sample>(2 * row), planes.source.row<Sample>(2 * row + 1),
+                                   plane.columns.length(), planes.target.row<Sample>(row));
     }
   });
 }

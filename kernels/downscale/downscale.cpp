@@ -15,6 +15,8 @@ using namespace scaling;
 // Grey has no chroma: its unused components have no shifts.
 const ComponentInfo& chroma_of(const ImageView& image) { return image.info().components[1]; }
 
+Rows rows_of(const Plane& plane) { return {plane.data, static_cast<int>(plane.stride)}; }
+
 // Scales without changing colours, and keeps the plan while the task stays the same.
 class Resampler {
  public:
@@ -30,7 +32,8 @@ class Resampler {
 
     Frame frame{};
     for (size_t plane = 0; plane < plan_.planes.size(); ++plane) {
-      frame[plane] = {source.planes[plan_.planes[plane].source_plane], output.planes[plane]};
+      frame[plane] = {rows_of(source.planes[plan_.planes[plane].source_plane]),
+                      rows_of(output.planes[plane])};
     }
     if (stream_.on_gpu() && plan_.halves() && halve_on_gpu(plan_, frame, stream_)) return;
     if (!scaler_) scaler_ = make_scaler();
@@ -48,6 +51,7 @@ class Resampler {
   std::unique_ptr<Scaler> make_scaler() {
     if (!stream_.on_gpu()) return make_cpu_scaler(plan_, scratch_);
     if (plan_.like_pillow) return make_filter_scaler(plan_, scratch_, stream_);
+    if (task_.method == ScaleMethod::Nearest) return make_nearest_scaler(plan_, scratch_, stream_);
     if (auto tiled = make_tiled_sum_scaler(plan_, scratch_, stream_)) return tiled;
     return make_long_sum_scaler(plan_, scratch_, stream_);
   }

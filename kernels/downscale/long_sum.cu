@@ -7,14 +7,14 @@ namespace cudaimage::scaling {
 namespace {
 
 constexpr int kChunksPerBlock = 8;
-constexpr int kSlices = 16;  // of a window's rows
+constexpr int kSlices = 32;  // of a window's rows
 constexpr int kThreads = kChunksPerBlock * kSlices;
 constexpr int kWarps = kThreads / kWarpSize;
 
 template <class Sample>
 struct LongJob {
   PlanePair planes;
-  TapsView columns, rows;
+  TapsView taps;  // of the direction that the kernel sums
   int source_length;
   int32_t* column_sums;  // source_length of them for each target row
   Rounding<Sample, int64_t> rounding;
@@ -30,22 +30,20 @@ __global__ void __launch_bounds__(kThreads)
   __shared__ int64_t slice_sums[kSlices][kBlockColumns<Sample>];
   const LongJob<Sample>& job = jobs.job();
   const int thread = static_cast<int>(threadIdx.x);
-  const int blocks_per_row = divide_up(job.source_length, int{kBlockColumns<Sample>});
-  const int row = static_cast<int>(jobs.block()) / blocks_per_row;
-  const int first_column = static_cast<int>(jobs.block()) % blocks_per_row * kBlockColumns<Sample>;
+  const int row = jobs.place().row;
+  const int first_column = jobs.place().column * kBlockColumns<Sample>;
   const int own_column = thread % kChunksPerBlock * Sums::kColumns;
   const int slice = thread / kChunksPerBlock;
 
   Sums down;
   const int remaining = (job.source_length - first_column - own_column) * static_cast<int>(sizeof(Sample));
   if (remaining > 0) {
-    const Window window = job.rows.windows[row];
-    const int slice_rows = divide_up(window.count, kSlices);
-    const Plane& source = job.planes.source;
-    uint8_t* chunk =
-        source.data + window.first * source.stride + (first_column + own_column) * sizeof(Sample);
-    down.template add_rows<false>({chunk, source.stride}, remaining, job.rows, row, slice * slice_rows,
-                                  min((slice + 1) * slice_rows, window.count));
+    const Window window = job.taps.windows[row];
+    const int slice_rows = round_up(divide_up(window.count, kSlices), int{kTapBatch});
+    const Rows chunks =
+        job.planes.source.from((first_column + own_column) * static_cast<int>(sizeof(Sample)), window.first);
+    down.template add_rows<false, kTapBatch>(chunks, remaining, job.taps, row, slice * slice_rows,
+                                             min((slice + 1) * slice_rows, window.count));
   }
 #pragma unroll
   for (int index = 0; index < Sums::kColumns; ++index)
@@ -64,22 +62,19 @@ __global__ void __launch_bounds__(kThreads)
     sum_across_kernel(const __grid_constant__ PlaneJobs<LongJob<Sample>> jobs) {
   const LongJob<Sample>& job = jobs.job();
   const int lane = static_cast<int>(threadIdx.x % kWarpSize);
-  const int index = static_cast<int>(jobs.block() * kWarps + threadIdx.x / kWarpSize);
-  const int row = index / job.columns.length;
-  const int target = index % job.columns.length;
-  if (row >= job.rows.length) return;
+  const int row = jobs.place().row;
+  const int target = jobs.place().column * kWarps + static_cast<int>(threadIdx.x / kWarpSize);
+  if (target >= job.taps.length) return;
 
-  const Window window = job.columns.windows[target];
+  const Window window = job.taps.windows[target];
   const int32_t* column_sums = job.column_sums + ptrdiff_t{row} * job.source_length + window.first;
   int64_t sum = 0;
 #pragma unroll 8
   for (int tap = lane; tap < window.count; tap += kWarpSize) {
-    sum += weighted<int64_t>(column_sums[tap * window.step], job.columns.weight(target, tap));
+    sum += weighted<int64_t>(column_sums[tap * window.step], job.taps.weight(target, tap));
   }
   sum = warp_inclusive_sum(sum);
-  if (lane != kWarpSize - 1) return;
-  const Plane& plane = job.planes.target;
-  reinterpret_cast<Sample*>(plane.data + row * plane.stride)[target] = job.rounding.sample(sum);
+  if (lane == kWarpSize - 1) job.planes.target.template row<Sample>(row)[target] = job.rounding.sample(sum);
 }
 
 size_t column_sum_count(const PlanePlan& plane) { return size_t(plane.source_length) * plane.rows.length(); }
@@ -95,23 +90,21 @@ class LongSumScaler final : public Scaler {
 
     TableUpload tables;
     for (const PlanePlan& plane : plan.planes) {
-      auto& job = down_.add({{}, {}, {}, plane.source_length, column_sums, Rounding<Sample, int64_t>(plane)},
-                            divide_up(plane.source_length, kBlockColumns<Sample>) * plane.rows.length());
-      across_.add({}, divide_up(plane.columns.length() * plane.rows.length(), kWarps));
-      tables.add(plane.columns, job.columns);
-      tables.add(plane.rows, job.rows);
+      const LongJob<Sample> job{{}, {}, plane.source_length, column_sums, Rounding<Sample, int64_t>(plane)};
+      const int rows = plane.rows.length();
+      tables.add(plane.rows,
+                 down_.add(job, divide_up(plane.source_length, kBlockColumns<Sample>), rows).taps);
+      tables.add(plane.columns, across_.add(job, divide_up(plane.columns.length(), kWarps), rows).taps);
       column_sums += column_sum_count(plane);
     }
     tables.upload(scratch.tables, stream);
   }
 
   void run(const Frame& frame, Stream& stream) override {
-    for (int plane = 0; plane < down_.count; ++plane) {
-      down_.jobs[plane].planes = frame[plane];
-      across_.jobs[plane] = down_.jobs[plane];
-    }
-    launch(stream, sum_down_kernel<Sample>, {down_.blocks, kThreads}, down_);
-    launch(stream, sum_across_kernel<Sample>, {across_.blocks, kThreads}, across_);
+    down_.bind(frame);
+    across_.bind(frame);
+    launch(stream, sum_down_kernel<Sample>, {down_.blocks(), kThreads}, down_);
+    launch(stream, sum_across_kernel<Sample>, {across_.blocks(), kThreads}, across_);
   }
 
  private:

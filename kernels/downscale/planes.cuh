@@ -7,23 +7,50 @@
 
 namespace cudaimage::scaling {
 
-// The planes' blocks follow each other in a one-dimensional grid.
-template <class Job>
-struct PlaneJobs {
-  Job jobs[kMaxPlanes]{};
-  unsigned first_block[kMaxPlanes] = {0, ~0U, ~0U};
-  unsigned blocks = 0;
-  int count = 0;
+struct BlockPlace {
+  int column, row;
+};
 
-  Job& add(const Job& job, int job_blocks) {
-    first_block[count] = blocks;
-    blocks += job_blocks;
-    return jobs[count++] = job;
+// Each plane has a grid of blocks of its own size. They follow each other in a one-dimensional launch.
+template <class Job>
+class PlaneJobs {
+ public:
+  Job& add(const Job& job, int block_columns, int block_rows) {
+    grids_[count_] = {blocks_, static_cast<unsigned>(block_columns), ~0U / block_columns};
+    blocks_ += block_columns * block_rows;
+    return jobs_[count_++] = job;
   }
 
-  __device__ int plane() const { return (blockIdx.x >= first_block[1]) + (blockIdx.x >= first_block[2]); }
-  __device__ const Job& job() const { return jobs[plane()]; }
-  __device__ unsigned block() const { return blockIdx.x - first_block[plane()]; }
+  void bind(const Frame& frame) {
+    for (int index = 0; index < count_; ++index) jobs_[index].planes = frame[index];
+  }
+
+  unsigned blocks() const { return blocks_; }
+
+  __device__ const Job& job() const { return jobs_[plane()]; }
+
+  __device__ BlockPlace place() const {
+    const Grid& grid = grids_[plane()];
+    const unsigned block = blockIdx.x - grid.first_block;
+    unsigned row = __umulhi(block, grid.reciprocal);
+    if (block - row * grid.columns >= grid.columns) ++row;
+    return {static_cast<int>(block - row * grid.columns), static_cast<int>(row)};
+  }
+
+ private:
+  struct Grid {
+    unsigned first_block = ~0U;
+    unsigned columns = 0, reciprocal = 0;
+  };
+
+  __device__ int plane() const {
+    return (blockIdx.x >= grids_[1].first_block) + (blockIdx.x >= grids_[2].first_block);
+  }
+
+  Grid grids_[kMaxPlanes];
+  unsigned blocks_ = 0;
+  int count_ = 0;
+  Job jobs_[kMaxPlanes]{};
 };
 
 inline constexpr int kChunkBytes = 16;

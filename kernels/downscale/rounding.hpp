@@ -47,7 +47,9 @@ class Rounding {
 template <class Make>
 auto with_sum_types(const Plan& plan, Make make) {
   const bool narrow = std::ranges::all_of(plan.planes, [&](const PlanePlan& plane) {
-    return plane.rows.total * plane.columns.total <= int64_t{1} << (32 - 8 * plan.sample_bytes);
+    // The GPU multiplies bytes by 16-bit weights.
+    return plane.rows.total < 1 << 16 &&
+           plane.rows.total * plane.columns.total <= int64_t{1} << (32 - 8 * plan.sample_bytes);
   });
   if (plan.sample_bytes == 1) return narrow ? make(uint8_t{}, uint32_t{}) : make(uint8_t{}, int64_t{});
   return narrow ? make(uint16_t{}, uint32_t{}) : make(uint16_t{}, int64_t{});

@@ -9,8 +9,21 @@
 
 namespace cudaimage::scaling {
 
+// A plane with a 32-bit stride, so that the GPU finds a row with one instruction.
+struct Rows {
+  uint8_t* data;
+  int stride;
+
+  template <class Sample = uint8_t>
+  CUDAIMAGE_HOST_DEVICE Sample* row(int index) const {
+    return reinterpret_cast<Sample*>(data + ptrdiff_t{index} * stride);
+  }
+
+  CUDAIMAGE_HOST_DEVICE Rows from(int byte, int first_row) const { return {row(first_row) + byte, stride}; }
+};
+
 struct PlanePair {
-  Plane source, target;
+  Rows source, target;
 };
 
 // In the order of Plan::planes.
@@ -32,10 +45,12 @@ class Scaler {
 
 std::unique_ptr<Scaler> make_cpu_scaler(const Plan& plan, Scratch& scratch);
 
-// For plans like Pillow's.
+// The rest are for the GPU. This one is for plans like Pillow's.
 std::unique_ptr<Scaler> make_filter_scaler(const Plan& plan, Scratch& scratch, Stream& stream);
 
-// For other plans. Null if a window is too large for one tile.
+std::unique_ptr<Scaler> make_nearest_scaler(const Plan& plan, Scratch& scratch, Stream& stream);
+
+// For the plans that are left. The first gives null if a window is too large for one tile.
 std::unique_ptr<Scaler> make_tiled_sum_scaler(const Plan& plan, Scratch& scratch, Stream& stream);
 std::unique_ptr<Scaler> make_long_sum_scaler(const Plan& plan, Scratch& scratch, Stream& stream);
 

@@ -91,7 +91,7 @@ Taps empty_taps(int length, int64_t total) { return {std::vector<Window>(length)
 void set_window(Taps& taps, int target, const Window& window, const std::vector<int32_t>& weights) {
   const size_t length = taps.windows.size();
   taps.windows[target] = window;
-  taps.weights.resize(std::max(taps.weights.size(), weights.size() * length));
+  taps.weights.resize(std::max(taps.weights.size(), round_up<size_t>(weights.size(), kTapBatch) * length));
   for (size_t tap = 0; tap < weights.size(); ++tap) taps.weights[tap * length + target] = weights[tap];
 }
 

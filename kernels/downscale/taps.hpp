@@ -29,6 +29,9 @@ struct alignas(16) Window {
   CUDAIMAGE_HOST_DEVICE int end() const { return first + (count - 1) * step + 1; }
 };
 
+// Zeros fill the weights up to a multiple of this many taps, so that kernels load them without a test.
+inline constexpr int kTapBatch = 6;
+
 // Taps, in the memory of whoever reads them.
 struct TapsView {
   const Window* windows;
@@ -36,7 +39,7 @@ struct TapsView {
   int length;
 
   CUDAIMAGE_HOST_DEVICE int32_t weight(int target, int tap) const {
-    return weights[ptrdiff_t{tap} * length + target];
+    return weights[static_cast<unsigned>(tap * length + target)];
   }
 };
 

@@ -9,6 +9,7 @@ namespace {
 constexpr int kTileRows = 4;
 constexpr int kThreads = kTileRows * kWarpSize;
 constexpr int kTileSourceBytes = kWarpSize * kChunkBytes;
+constexpr int kShortBatch = kTapBatch / 2;
 constexpr int kMaxTileTargets = 4 * kThreads;
 // With larger windows, tiles overlap too much or there are too few of them.
 constexpr int kMaxWindowBytes = kTileSourceBytes / 2;
@@ -25,8 +26,8 @@ struct TiledJob {
   PlanePair planes;
   TapsView columns, rows;
   const Tile* tiles;
-  unsigned tile_count;
   Rounding<Sample, Sum> rounding;
+  bool short_windows;  // along the row, none is above kShortBatch
 };
 
 // A row of column sums in shared memory. A gap after each lane's sums keeps their stores on separate banks.
@@ -40,19 +41,24 @@ struct alignas(16) SumRow {
   __device__ int32_t& operator[](unsigned column) { return sums[column + column / kPerLane * kGap]; }
 };
 
-template <bool kAligned, class Sample, class Sum>
+// Lanes and warps past the end repeat the last chunk and row: a branch would delay the loads.
+template <class Sample, class Sum>
 __device__ __forceinline__ void sum_down(const TiledJob<Sample, Sum>& job, const Tile& tile, int row,
-                                         SumRow<Sample>& shared) {
+                                         bool aligned, SumRow<Sample>& shared) {
   using Sums = ColumnSums<Sample, Sum>;
-  const Window window = job.rows.windows[min(row, job.rows.length - 1)];
+  const Window window = job.rows.windows[row];
   const int column = static_cast<int>(threadIdx.x % kWarpSize) * Sums::kColumns;
-  const int remaining = (tile.end_source - tile.first_source - column) * static_cast<int>(sizeof(Sample));
-  if (remaining <= 0) return;
-  const Plane& source = job.planes.source;
-  uint8_t* chunk = source.data + window.first * source.stride + (tile.first_source + column) * sizeof(Sample);
+  const int first = min(tile.first_source + column, (tile.end_source - 1) & -Sums::kColumns);
+  const int remaining = (tile.end_source - first) * static_cast<int>(sizeof(Sample));
+  const Rows chunks = job.planes.source.from(first * static_cast<int>(sizeof(Sample)), window.first);
   Sums down;
-  down.template add_rows<kAligned>({chunk, source.stride}, remaining, job.rows, row, 0,
-                                   row < job.rows.length ? window.count : 0);
+  if (!aligned) {
+    down.template add_rows<false, 2>(chunks, remaining, job.rows, row, 0, window.count);
+  } else if (window.count <= 2) {
+    down.template add_rows<true, 2>(chunks, remaining, job.rows, row, 0, window.count);
+  } else {
+    down.template add_rows<true, kTapBatch>(chunks, remaining, job.rows, row, 0, window.count);
+  }
   auto* kept = reinterpret_cast<int4*>(&shared[column]);
 #pragma unroll
   for (int quad = 0; quad < Sums::kColumns / 4; ++quad) {
@@ -61,39 +67,56 @@ __device__ __forceinline__ void sum_down(const TiledJob<Sample, Sum>& job, const
   }
 }
 
-template <class Sample, class Sum>
-__device__ __forceinline__ void sum_across(const TiledJob<Sample, Sum>& job, const Tile& tile, int first_row,
+template <int kBatch, class Sample, class Sum>
+__device__ __forceinline__ void sum_across(const TiledJob<Sample, Sum>& job, int first_source, int first_row,
                                            int target, SumRow<Sample>* shared) {
-  const Window window = job.columns.windows[target];
+  const TapsView columns = job.columns;
+  const Window window = columns.windows[target];
   Sum sums[kTileRows] = {};
-#pragma unroll 2
-  for (int tap = 0; tap < window.count; ++tap) {
-    const int32_t weight = job.columns.weight(target, tap);
-    const int column = window.first - tile.first_source + tap * window.step;
+  int column = window.first - first_source;
+  int tap = 0;
+  do {
+    int32_t weights[kBatch];
 #pragma unroll
-    for (int row = 0; row < kTileRows; ++row) sums[row] += weighted<Sum>(shared[row][column], weight);
-  }
-  const Plane& plane = job.planes.target;
+    for (int ahead = 0; ahead < kBatch; ++ahead) weights[ahead] = columns.weight(target, tap + ahead);
+#pragma unroll
+    for (int ahead = 0; ahead < kBatch; ++ahead, column += window.step) {
+      const bool inside = tap + ahead < window.count;
+#pragma unroll
+      for (int row = 0; row < kTileRows; ++row) {
+        sums[row] += weighted<Sum>(inside ? shared[row][column] : 0, weights[ahead]);
+      }
+    }
+    tap += kBatch;
+  } while (tap < window.count);
+
+  const Rows rows = job.planes.target.from(target * static_cast<int>(sizeof(Sample)), first_row);
 #pragma unroll
   for (int row = 0; row < kTileRows; ++row) {
-    if (first_row + row >= job.rows.length) break;
-    reinterpret_cast<Sample*>(plane.data + (first_row + row) * plane.stride)[target] =
-        job.rounding.sample(sums[row]);
+    const Sample sample = job.rounding.sample(sums[row]);
+    if (first_row + row < job.rows.length) *rows.row<Sample>(row) = sample;
   }
 }
 
-template <class Sample, class Sum, bool kAligned>
-__global__ void __launch_bounds__(kThreads)
-    tiled_sum_kernel(const __grid_constant__ PlaneJobs<TiledJob<Sample, Sum>> jobs) {
+template <class Sample, class Sum>
+__global__ void __launch_bounds__(kThreads, sizeof(Sum) == 4 ? 8 : 4)
+    tiled_sum_kernel(const __grid_constant__ PlaneJobs<TiledJob<Sample, Sum>> jobs, bool aligned) {
   __shared__ SumRow<Sample> shared[kTileRows];
   const TiledJob<Sample, Sum>& job = jobs.job();
-  const Tile tile = job.tiles[jobs.block() % job.tile_count];
-  const int first_row = static_cast<int>(jobs.block() / job.tile_count) * kTileRows;
-  const int thread = static_cast<int>(threadIdx.x);
-  sum_down<kAligned>(job, tile, first_row + thread / kWarpSize, shared[thread / kWarpSize]);
+  const BlockPlace place = jobs.place();
+  const Tile tile = job.tiles[place.column];
+  const int first_row = place.row * kTileRows;
+  const auto warp = static_cast<int>(threadIdx.x / kWarpSize);
+  sum_down(job, tile, min(first_row + warp, job.rows.length - 1), aligned, shared[warp]);
   __syncthreads();
-  for (int target = tile.first_target + thread; target < tile.end_target; target += kThreads) {
-    sum_across(job, tile, first_row, target, shared);
+#pragma unroll 1
+  for (int target = tile.first_target + static_cast<int>(threadIdx.x); target < tile.end_target;
+       target += kThreads) {
+    if (job.short_windows) {
+      sum_across<kShortBatch>(job, tile.first_source, first_row, target, shared);
+    } else {
+      sum_across<kTapBatch>(job, tile.first_source, first_row, target, shared);
+    }
   }
 }
 
@@ -133,9 +156,9 @@ class TiledSumScaler final : public Scaler {
     TableUpload tables;
     for (const PlanePlan& plane : plan.planes) {
       const std::vector<Tile> tiles = cut_tiles(plane.columns, sizeof(Sample));
-      auto& job = jobs_.add({}, static_cast<int>(tiles.size()) * divide_up(plane.rows.length(), kTileRows));
-      job.tile_count = tiles.size();
+      auto& job = jobs_.add({}, static_cast<int>(tiles.size()), divide_up(plane.rows.length(), kTileRows));
       job.rounding = Rounding<Sample, Sum>(plane);
+      job.short_windows = std::ranges::max(plane.columns.windows, {}, &Window::count).count <= kShortBatch;
       tables.add(tiles, job.tiles);
       tables.add(plane.columns, job.columns);
       tables.add(plane.rows, job.rows);
@@ -144,11 +167,8 @@ class TiledSumScaler final : public Scaler {
   }
 
   void run(const Frame& frame, Stream& stream) override {
-    for (int plane = 0; plane < jobs_.count; ++plane) jobs_.jobs[plane].planes = frame[plane];
-    launch(
-        stream,
-        sources_aligned(frame) ? tiled_sum_kernel<Sample, Sum, true> : tiled_sum_kernel<Sample, Sum, false>,
-        {jobs_.blocks, kThreads}, jobs_);
+    jobs_.bind(frame);
+    launch(stream, tiled_sum_kernel<Sample, Sum>, {jobs_.blocks(), kThreads}, jobs_, sources_aligned(frame));
   }
 
  private:

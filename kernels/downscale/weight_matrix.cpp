@@ -1,6 +1,7 @@
 #include "kernels/downscale/weight_matrix.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <string>
 #include <unordered_map>
 
@@ -22,13 +23,36 @@ void set_weight(WeightPiece& piece, int target, int source, int32_t weight) {
   }
 }
 
-Band span_of(std::span<const Window> windows) {
-  Band band{windows[0].first, 0, 0};
-  for (const Window& window : windows) {
+int piece_count(const Band& band) { return divide_up(band.end_source - band.first_source, kPieceSources); }
+
+// A band stops short where that saves a piece: halved RGB takes one for 12 targets, but two for 16.
+Band cheapest_band(const Taps& taps, int first) {
+  constexpr double kBandOverheadInPieces = 0.4;
+  const auto cost = [](const Band& band) {
+    return (piece_count(band) + kBandOverheadInPieces) / (band.end_target - band.first_target);
+  };
+  Band band{first, first, std::numeric_limits<int>::max(), 0, 0};
+  Band best{};
+  while (band.end_target < std::min(first + kBandTargets, taps.length())) {
+    const Window& window = taps.windows[band.end_target++];
     band.first_source = std::min(band.first_source, window.first / kLaneSources * kLaneSources);
     band.end_source = std::max(band.end_source, window.end());
+    if (best.end_target == 0 || cost(band) < cost(best)) best = band;
   }
-  return band;
+  return best;
+}
+
+std::vector<WeightPiece> pieces_of(const Taps& taps, const Band& band) {
+  std::vector<WeightPiece> pieces(piece_count(band));
+  for (int target = band.first_target; target < band.end_target; ++target) {
+    const Window& window = taps.windows[target];
+    for (int tap = 0; tap < window.count; ++tap) {
+      const int source = window.first + tap * window.step - band.first_source;
+      set_weight(pieces[source / kPieceSources], target - band.first_target, source % kPieceSources,
+                 taps.view().weight(target, tap));
+    }
+  }
+  return pieces;
 }
 
 }  // namespace
@@ -37,18 +61,9 @@ WeightMatrix make_weight_matrix(const Taps& taps) {
   WeightMatrix matrix;
   // At simple ratios most bands are alike. Stored once, their weights stay in the L1 cache.
   std::unordered_map<std::string, int> known_bands;
-  for (int first = 0; first < taps.length(); first += kBandTargets) {
-    const int targets = std::min(kBandTargets, taps.length() - first);
-    Band band = span_of(std::span(taps.windows).subspan(first, targets));
-    std::vector<WeightPiece> pieces(divide_up(band.end_source - band.first_source, kPieceSources));
-    for (int target = 0; target < targets; ++target) {
-      const Window& window = taps.windows[first + target];
-      for (int tap = 0; tap < window.count; ++tap) {
-        const int source = window.first + tap * window.step - band.first_source;
-        set_weight(pieces[source / kPieceSources], target, source % kPieceSources,
-                   taps.view().weight(first + target, tap));
-      }
-    }
+  for (int first = 0; first < taps.length(); first = matrix.bands.back().end_target) {
+    Band band = cheapest_band(taps, first);
+    const std::vector<WeightPiece> pieces = pieces_of(taps, band);
     const std::string bytes(reinterpret_cast<const char*>(pieces.data()),
                             pieces.size() * sizeof(WeightPiece));
     const auto [known, is_new] = known_bands.try_emplace(bytes, static_cast<int>(matrix.pieces.size()));

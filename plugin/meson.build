@@ -46,14 +46,20 @@ if get_option('prefix') in ['/usr', '/usr/local']
   plugin_dir = dependency('gstreamer-1.0').get_variable(pkgconfig: 'pluginsdir')
 endif
 
+# The CUDA and C++ runtimes stay private. The application may bring another CUDA version, and GStreamer
+# brings libunwind, whose unwinder crashes in our exceptions when the load order mixes it with GCC's.
+private_runtime_args = ['-Wl,--exclude-libs,ALL']
+if get_option('b_sanitize') == 'none'
+  private_runtime_args += ['-static-libstdc++', '-static-libgcc', '-Wl,--no-undefined']
+endif
+
 plugin = shared_module(
   'gstcudaimage',
   plugin_sources,
   cpp_args: '-DCUDAIMAGE_VERSION="@0@"'.format(meson.project_version()),
   dependencies: [gst_deps, kernels_dep],
   gnu_symbol_visibility: 'inlineshidden',
-  # The static CUDA runtime stays private, since the application may bring another version.
-  link_args: ['-Wl,--exclude-libs,ALL', get_option('b_sanitize') == 'none' ? '-Wl,--no-undefined' : []],
+  link_args: private_runtime_args,
   override_options: ['optimization=' + (get_option('optimization') == '3' ? '2' : get_option('optimization'))],
   install: true,
   install_dir: plugin_dir,

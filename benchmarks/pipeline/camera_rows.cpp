@@ -3,6 +3,7 @@
 #include <chrono>
 #include <ctime>
 #include <deque>
+#include <future>
 #include <thread>
 
 #include "benchmarks/bench.hpp"
@@ -18,9 +19,12 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::nanoseconds kFramePeriod{GST_SECOND / 30};
 constexpr int kWarmUpFrames = 10, kTimedFrames = 90;
 
+// Like v4l2src, it sleeps on its own streaming thread until a frame is due.
 class Camera {
  public:
-  explicit Camera(const test::Bytes& jpeg) : jpeg_(jpeg) {
+  // Sends one frame at once, which allocates the pipeline's memory. The others follow from `start` on.
+  Camera(const test::Bytes& jpeg, std::shared_future<Clock::time_point> start, Clock::duration phase)
+      : jpeg_(jpeg), start_(std::move(start)), phase_(phase) {
     gst_pad_add_probe(
         pipeline_.pad("out", "sink"), GST_PAD_PROBE_TYPE_BUFFER,
         [](GstPad*, GstPadProbeInfo* info, gpointer self) {
@@ -28,31 +32,40 @@ class Camera {
           return GST_PAD_PROBE_OK;
         },
         this, nullptr);
+    GstAppSrcCallbacks callbacks{};
+    callbacks.need_data = [](GstAppSrc* source, guint, gpointer self) {
+      static_cast<Camera*>(self)->send(source);
+    };
+    gst_app_src_set_callbacks(GST_APP_SRC(pipeline_.element("in")), &callbacks, this, nullptr);
     pipeline_.play();
-    source_ = GST_APP_SRC(pipeline_.element("in"));
+    while (arrived_ == 0 && pipeline_.error().empty())
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
   }
 
-  // The frame counts as sent at `due`, so a late sender counts against us.
-  void send(Clock::time_point due) {
-    GstBuffer* buffer =
-        gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_READONLY, const_cast<uint8_t*>(jpeg_.data()),
-                                    jpeg_.size(), 0, jpeg_.size(), nullptr, nullptr);
-    buffer->pts = sent_ * kFramePeriod.count();
-    due_.at(sent_++) = due;
-    gst_app_src_push_buffer(source_, buffer);
-  }
-
-  size_t arrived() const { return arrived_; }
-
-  // Ends the stream, and gives the delays of the last kTimedFrames frames in microseconds.
+  // Waits for the end, and gives the delays of the timed frames in microseconds.
   std::span<const double> finish() {
-    pipeline_.finish("");
-    if (arrived_ != sent_ || !all_equal_)
-      throw std::runtime_error("a camera lost or changed a frame: " + pipeline_.error());
-    return std::span(delays_us_).subspan(sent_ - kTimedFrames, kTimedFrames);
+    const std::string error = pipeline_.run();
+    if (arrived_ != kFrames || !all_equal_)
+      throw std::runtime_error("a camera lost or changed a frame: " + error);
+    return std::span(delays_us_).last(kTimedFrames);
   }
 
  private:
+  // A delay counts from when the frame was due, so a late wake-up counts against us.
+  void send(GstAppSrc* source) {
+    if (sent_ > 0) {
+      const Clock::time_point due = start_.get() + phase_ + kFramePeriod * static_cast<int>(sent_ - 1);
+      std::this_thread::sleep_until(due);
+      if (sent_ == kFrames) return static_cast<void>(gst_app_src_end_of_stream(source));
+      due_.at(sent_) = due;
+    }
+    GstBuffer* buffer =
+        gst_buffer_new_wrapped_full(GST_MEMORY_FLAG_READONLY, const_cast<uint8_t*>(jpeg_.data()),
+                                    jpeg_.size(), 0, jpeg_.size(), nullptr, nullptr);
+    buffer->pts = sent_++ * kFramePeriod.count();
+    gst_app_src_push_buffer(source, buffer);
+  }
+
   void arrive(GstBuffer* buffer) {
     delays_us_.at(arrived_) =
         std::chrono::duration<double, std::micro>(Clock::now() - due_.at(arrived_)).count();
@@ -64,13 +77,14 @@ class Camera {
 
   static constexpr size_t kFrames = 1 + kWarmUpFrames + kTimedFrames;
   const test::Bytes& jpeg_;
+  std::shared_future<Clock::time_point> start_;
+  Clock::duration phase_;
   std::array<Clock::time_point, kFrames> due_{};
   std::array<double, kFrames> delays_us_{};
   size_t sent_ = 0;
   std::atomic<size_t> arrived_ = 0;
   test::Bytes first_;
   bool all_equal_ = true;
-  GstAppSrc* source_ = nullptr;
   test::Pipeline pipeline_{std::string("appsrc name=in is-live=true caps=image/jpeg,framerate=30/1 ! ") +
                            kMainJob + " ! fakesink name=out sync=false"};
 };
@@ -88,35 +102,26 @@ double used_megabytes() {
 }
 
 // The cameras' phases are spread evenly over a frame period.
-void send_frames(std::deque<Camera>& cameras, int frames) {
-  const Clock::time_point start = Clock::now();
-  const auto count = std::ssize(cameras);
-  for (int64_t turn = 0; turn < frames * count; ++turn) {
-    const Clock::time_point due = start + kFramePeriod * turn / count;
-    std::this_thread::sleep_until(due);
-    cameras[turn % count].send(due);
-  }
-  std::this_thread::sleep_until(start + kFramePeriod * frames);
-}
-
-// A camera's first frame allocates its memory.
-void connect(Camera& camera) {
-  const Clock::time_point start = Clock::now();
-  camera.send(start);
-  while (camera.arrived() == 0 && Clock::now() - start < std::chrono::seconds(10)) {
-    std::this_thread::sleep_for(std::chrono::microseconds(200));
-  }
-}
-
 Measurement run_cameras(int count, const test::Bytes& jpeg) {
-  Camera keeps_the_context(jpeg);
-  connect(keeps_the_context);
+  test::Pipeline loads_the_kernels(std::string("appsrc name=in caps=image/jpeg ! ") + kMainJob +
+                                   " ! fakesink");
+  loads_the_kernels.push(test::to_buffer(jpeg, 0));
+  loads_the_kernels.finish();
   const double megabytes_before = used_megabytes();
+
   std::deque<Camera> cameras;
-  for (int index = 0; index < count; ++index) connect(cameras.emplace_back(jpeg));
-  send_frames(cameras, kWarmUpFrames);
+  std::promise<Clock::time_point> start_signal;
+  const std::shared_future<Clock::time_point> shared_start = start_signal.get_future();
+  for (int index = 0; index < count; ++index)
+    cameras.emplace_back(jpeg, shared_start, kFramePeriod * index / count);
+  const Clock::time_point start = Clock::now() + kFramePeriod;
+  start_signal.set_value(start);
+
+  // Half a camera's slot early, so that the span holds exactly the timed frames.
+  const Clock::time_point timed = start + kFramePeriod * kWarmUpFrames - kFramePeriod / (2 * count);
+  std::this_thread::sleep_until(timed);
   const std::clock_t cpu_before = std::clock();
-  send_frames(cameras, kTimedFrames);
+  std::this_thread::sleep_until(timed + kFramePeriod * kTimedFrames);
   const double cpu_seconds = static_cast<double>(std::clock() - cpu_before) / CLOCKS_PER_SEC;
   const double megabytes = used_megabytes() - megabytes_before;
 

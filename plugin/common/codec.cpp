@@ -76,14 +76,21 @@ GstFlowReturn Codec::submit(BufferPtr buffer) {
   const GstFlowReturn downstream = queue_.take_flow();
   // An unlinked pad may be linked again at any time, so frames keep coming.
   if (downstream != GST_FLOW_OK && downstream != GST_FLOW_NOT_LINKED) return downstream;
-  const GstFlowReturn accepted = base_chain_(sink_pad_, GST_OBJECT(element()), buffer.release());
+  // A source that idles between frames can do the work itself: waking a thread costs a camera more.
+  constexpr gint64 kIdleMicroseconds = 10'000;
+  const bool source_idles =
+      may_use_cuda() && submitted_at_ && g_get_monotonic_time() - *submitted_at_ > kIdleMicroseconds;
+  GstFlowReturn accepted = GST_FLOW_OK;
+  const auto chain = [&] { accepted = base_chain_(sink_pad_, GST_OBJECT(element()), buffer.release()); };
+  source_idles ? queue_.work_on_pushed(chain) : chain();
+  submitted_at_ = g_get_monotonic_time();
   return accepted != GST_FLOW_OK ? accepted : downstream;
 }
 
 bool Codec::sink_event(GstEvent* event) {
   const GstEventType type = GST_EVENT_TYPE(event);
   if (type == GST_EVENT_FLUSH_START) queue_.begin_flush();
-  if (GST_EVENT_IS_SERIALIZED(event) && type != GST_EVENT_TAG) {
+  if (GST_EVENT_IS_SERIALIZED(event)) {
     guard([&] {
       before_drain(event);
       type == GST_EVENT_FLUSH_STOP ? queue_.end_flush() : queue_.drain();

@@ -2,6 +2,8 @@
 
 #include <gst/video/video.h>
 
+#include <optional>
+
 #include "plugin/common/work_queue.hpp"
 
 namespace cudaimage::plugin {
@@ -19,7 +21,7 @@ using CodecStatePtr = std::unique_ptr<GstVideoCodecState, UnrefCodecState>;
 //
 // It stands in front of the sink pad's functions, because the base classes call their subclass with the
 // stream lock held, and delivery needs that lock. So handle_frame only pushes a job. Room for it has been
-// waited for, and the queue is drained before every serialized event but tags, and every serialized query.
+// waited for, and the queue is drained before every serialized event and query.
 class Codec : public Element {
  public:
   static void init_class(GstElementClass* element_class);
@@ -76,6 +78,7 @@ class Codec : public Element {
   std::atomic<int> automatic_depth_ = 1;
   GstFlowReturn drained_flow_ = GST_FLOW_OK;
   bool flow_reported_ = false;
+  std::optional<gint64> submitted_at_;
   WorkQueue queue_{*this};
 };
 

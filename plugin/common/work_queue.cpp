@@ -11,6 +11,7 @@ namespace cudaimage::plugin {
 void WorkQueue::push(std::unique_ptr<Job> job) {
   {
     const std::lock_guard lock(mutex_);
+    if (caller_works_) return entries_.push_back({std::move(job)});
     if (unstarted() >= idle_threads_) {
       threads_.emplace_back([this] { work(); });
       ++idle_threads_;
@@ -18,6 +19,17 @@ void WorkQueue::push(std::unique_ptr<Job> job) {
     entries_.push_back({std::move(job)});
   }
   job_added_.notify_one();
+}
+
+void WorkQueue::work_on_pushed(const std::function<void()>& push_job) {
+  std::unique_lock lock(mutex_);
+  caller_works_ = entries_.empty();
+  lock.unlock();
+  push_job();
+  lock.lock();
+  if (!std::exchange(caller_works_, false)) return;
+  while (unstarted() > 0) run_next(lock);
+  if (!delivering_) deliver_finished(lock);
 }
 
 std::shared_ptr<Lane> WorkQueue::borrow_lane() {

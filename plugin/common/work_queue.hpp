@@ -36,6 +36,9 @@ class WorkQueue {
   // Never waits.
   void push(std::unique_ptr<Job> job);
 
+  // Calls `push_job`. If nothing else is in flight, the job that it pushes is run and delivered here.
+  void work_on_pushed(const std::function<void()>& push_job);
+
   // Runs a job on the calling thread, outside the order.
   void run_now(Job& job);
 
@@ -75,6 +78,7 @@ class WorkQueue {
   size_t idle_threads_ = 0;
   std::vector<std::shared_ptr<Lane>> idle_lanes_;
   GstFlowReturn flow_ = GST_FLOW_OK;
+  bool caller_works_ = false;
   bool delivering_ = false, flushing_ = false, stopping_ = false;
 };
 

@@ -219,6 +219,7 @@ void Decoder::before_drain(GstEvent* event) {
 void Decoder::after_drain(GstEvent* event) {
   const GstEventType type = GST_EVENT_TYPE(event);
   if (type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP) announced_orientation_.reset();
+  if (type == GST_EVENT_STREAM_START) frames_state_orientation_ = false;
   // A demuxer's segment may be empty, as after a seek to the end.
   const bool nothing_was_due = !had_input_ && splitter_->source.timed;
   if (type != GST_EVENT_EOS || last_shape_ || nothing_was_due || failed()) return;
@@ -325,10 +326,11 @@ void Decoder::announce(jpeg::Orientation stored, bool turned) {
   if (std::exchange(announced_orientation_, {{stored, turned}}) == std::pair(stored, turned)) return;
   const char* value = orientation_tag(turned ? jpeg::Orientation::Upright : stored);
   const MiniPtr<GstTagList> tags(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, value, nullptr));
-  // A frame that says nothing leaves a container's rotation in force.
-  const bool says_nothing = stored == jpeg::Orientation::Upright;
+  // Frames that say nothing leave a container's rotation in force. Once one has spoken, upstream's value
+  // may be a parser's leftover from it.
+  frames_state_orientation_ |= stored != jpeg::Orientation::Upright;
   gst_video_decoder_merge_tags(decoder(), tags.get(),
-                               says_nothing ? GST_TAG_MERGE_KEEP : GST_TAG_MERGE_REPLACE);
+                               frames_state_orientation_ ? GST_TAG_MERGE_REPLACE : GST_TAG_MERGE_KEEP);
 }
 
 bool add_cudajpegdec(GstPlugin* plugin) { return Element::add_to<Decoder>(plugin); }

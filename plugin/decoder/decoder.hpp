@@ -84,6 +84,7 @@ class Decoder final : public Codec {
   std::shared_ptr<const OutputPlan> applied_plan_;
   std::optional<FaultLog> faults_;
   std::optional<std::pair<jpeg::Orientation, bool>> announced_orientation_;
+  bool frames_state_orientation_ = false;
 };
 
 }  // namespace cudaimage::plugin

@@ -164,6 +164,15 @@ TEST(Decoder, SendsOrientationInOrderWithItsFrame) {
         return GST_PAD_PROBE_OK;
       },
       &seen, nullptr);
+  // Upstream repeats a stale orientation before each frame, as jpegparse does.
+  gst_pad_add_probe(
+      pipeline.pad("in", "src"), GST_PAD_PROBE_TYPE_BUFFER,
+      [](GstPad* pad, GstPadProbeInfo*, gpointer) {
+        gst_pad_push_event(
+            pad, gst_event_new_tag(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, "rotate-90", nullptr)));
+        return GST_PAD_PROBE_OK;
+      },
+      nullptr, nullptr);
   const Bytes file = scene_jpeg(24, 16, 1);
   feed_buffers(pipeline, {with_exif(file, 6), file, with_exif(file, 5), with_exif(file, 7),
                           with_exif(file, 4), with_exif(file, 8)});

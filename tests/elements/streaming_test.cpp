@@ -202,6 +202,18 @@ TEST_F(Streaming, AutopluggersUseTheDecoderOnlyWhenItsRankIsRaised) {
   }
 }
 
+TEST_F(Streaming, ASourceMayIdleAndBurst) {
+  const std::vector<Bytes> expected = all_bytes(kMainJob);
+  Pipeline pipeline("appsrc name=in ! " + std::string(kMainJob) + " ! appsink name=out sync=false");
+  for (int index = 0; index < 20; ++index) {
+    if (index % 5 < 2) std::this_thread::sleep_for(15ms);
+    pipeline.push(to_buffer(frame(index), index), kJpegCaps);
+  }
+  const std::vector<SamplePtr> frames = pipeline.finish();
+  ASSERT_EQ(frames.size(), 20);
+  for (size_t index = 0; index < frames.size(); ++index) EXPECT_EQ(to_bytes(frames[index]), expected[index]);
+}
+
 TEST_F(Streaming, ReportsLatency) {
   Pipeline pipeline("appsrc name=in is-live=true min-latency=0 ! " + std::string(kMainJob) +
                     " ! appsink name=out sync=false");

@@ -56,7 +56,8 @@ def test_grey_and_rgb_are_within_one(tmp_path):
 def test_defaults_and_alpha_and_sixteen_bits(tmp_path):
     with_alpha, deep = picture(1, 90, 40, 4), picture(2, 90, 40, 1, top=4095)
     outputs = filter_pictures(
-        tmp_path, [("cudabilateral", "BGRA", with_alpha), ("cudabilateral sigma-color=400", "GRAY16_LE", deep)]
+        tmp_path,
+        [("cudabilateral", "BGRA", with_alpha), ("cudabilateral sigma-color=400", "GRAY16_LE", deep)],
     )
     colour = np.ascontiguousarray(with_alpha[..., :3])
     assert largest_difference(outputs[0][..., :3], cv2.bilateralFilter(colour, 9, 25, 3)) <= 1

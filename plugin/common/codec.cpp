@@ -94,6 +94,7 @@ bool Codec::sink_event(GstEvent* event) {
     guard([&] {
       before_drain(event);
       type == GST_EVENT_FLUSH_STOP ? queue_.end_flush() : queue_.drain();
+      if (type == GST_EVENT_SEGMENT || type == GST_EVENT_STREAM_START) queue_.begin_segment();
       // After EOS or the end of a segment, no buffer follows whose result could carry this answer upstream.
       const bool ends = type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE;
       drained_flow_ = ends ? queue_.take_flow() : GST_FLOW_OK;

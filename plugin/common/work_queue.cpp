@@ -110,7 +110,12 @@ void WorkQueue::wait_for_room(size_t depth) {
 GstFlowReturn WorkQueue::take_flow() {
   const std::lock_guard lock(mutex_);
   if (flushing_) return GST_FLOW_FLUSHING;
-  return flow_ < GST_FLOW_EOS ? flow_ : std::exchange(flow_, GST_FLOW_OK);
+  return discarding() ? flow_ : std::exchange(flow_, GST_FLOW_OK);
+}
+
+void WorkQueue::begin_segment() {
+  const std::lock_guard lock(mutex_);
+  if (flow_ == GST_FLOW_EOS) flow_ = GST_FLOW_OK;
 }
 
 void WorkQueue::begin_flush() {

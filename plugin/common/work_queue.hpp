@@ -46,8 +46,10 @@ class WorkQueue {
   void wait_for_room(size_t depth);
   void drain() { wait_for_room(1); }
 
-  // What downstream answered since the last call. An error stays until a flush.
+  // What downstream answered since the last call. EOS and errors stay, and discard the jobs that follow,
+  // until a flush; EOS also until begin_segment().
   GstFlowReturn take_flow();
+  void begin_segment();
 
   void begin_flush();
   void end_flush();  // waits for the jobs that had started
@@ -62,7 +64,7 @@ class WorkQueue {
     std::exception_ptr failure{};
   };
 
-  bool discarding() const { return flushing_ || flow_ < GST_FLOW_EOS; }
+  bool discarding() const { return flushing_ || flow_ <= GST_FLOW_EOS; }
   size_t unstarted() const { return entries_.size() - started_; }
   void work();
   void run_next(std::unique_lock<std::mutex>& lock);

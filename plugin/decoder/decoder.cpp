@@ -55,6 +55,10 @@ class Decoder::FrameJob final : public Job {
   FrameJob(Decoder& owner, CodecFramePtr frame, Task task, std::shared_ptr<const OutputPlan> plan)
       : owner_(owner), frame_(std::move(frame)), task_(std::move(task)), plan_(std::move(plan)) {}
 
+  ~FrameJob() override {
+    if (frame_) gst_video_decoder_release_frame(owner_.decoder(), frame_.release());
+  }
+
   void run(Lane& lane) override {
     if (plan_) decoded_ = decode_frame(task_.coded, task_.turn, *plan_->outlet, lane);
   }
@@ -224,6 +228,7 @@ void Decoder::after_drain(GstEvent* event) {
   const bool nothing_was_due = !had_input_ && splitter_->source.timed;
   if (type != GST_EVENT_EOS || last_shape_ || nothing_was_due || failed()) return;
   std::string cause = faults_->first_cause();
+  if (!had_input_) cause = "not a JPEG: the stream is empty";
   // Any large file holds bytes that look like an SOI, and the cause found there would mislead on its own.
   if (cause.empty() || (splitter_->began_with_other_data() && !cause.starts_with("not a JPEG"))) {
     cause = "not a JPEG: the stream does not begin with a start-of-image marker" +

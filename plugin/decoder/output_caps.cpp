@@ -81,6 +81,14 @@ CapsPtr choose_output_caps(const Element& decoder, GstPad* source_pad, const Fra
   const CapsPtr downstream(gst_pad_peer_query_caps(source_pad, nullptr));
   CapsPtr possible(gst_caps_intersect_full(downstream.get(), offered.get(), GST_CAPS_INTERSECT_FIRST));
   if (gst_caps_is_empty(possible.get())) {
+    // JFIF's densities are often a scanner's or an editor's accident, and no reason to end the stream.
+    const bool from_jfif =
+        !input_caps || !gst_structure_has_field(gst_caps_get_structure(input_caps, 0), "pixel-aspect-ratio");
+    if (from_jfif && shape.pixel_aspect_width != shape.pixel_aspect_height) {
+      FrameShape square = shape;
+      square.pixel_aspect_width = square.pixel_aspect_height = 1;
+      return choose_output_caps(decoder, source_pad, square, input_caps);
+    }
     const CapsPtr natural = offer(shape.natural_format, shape, input_caps, false);
     throw NegotiationError("The decoder can change only the format. " +
                            describe_mismatch(decoder, natural.get(), downstream.get()));

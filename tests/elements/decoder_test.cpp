@@ -200,6 +200,8 @@ TEST(Decoder, PixelAspectRatioIsTheContainersElseJfifs) {
   std::ranges::copy(Bytes{0, 4, 0, 3}, file.begin() + kJfifDensities);
   Pipeline plain(decoder_line());
   EXPECT_EQ(caps_field(feed_buffers(plain, {file}).at(0), "pixel-aspect-ratio"), "4/3");
+  Pipeline square(decoder_line("", "RGB,pixel-aspect-ratio=1/1"));
+  EXPECT_EQ(feed_buffers(square, {file}).size(), 1);
   Pipeline contained(decoder_line());
   EXPECT_EQ(
       caps_field(feed_buffers(contained, {file}, Feed::Stamped, "image/jpeg,pixel-aspect-ratio=8/9").at(0),

@@ -214,6 +214,14 @@ TEST_F(Streaming, ASourceMayIdleAndBurst) {
   for (size_t index = 0; index < frames.size(); ++index) EXPECT_EQ(to_bytes(frames[index]), expected[index]);
 }
 
+TEST_F(Streaming, DownstreamsEosEndsAnEndlessSource) {
+  for (const char* codecs : {"cudajpegenc async-depth=8", "jpegenc ! cudajpegdec async-depth=8"}) {
+    Pipeline pipeline(std::string("videotestsrc ! video/x-raw,width=64,height=48 ! ") + codecs +
+                      " ! identity eos-after=4 ! appsink name=out sync=false");
+    EXPECT_EQ(pipeline.finish().size(), 3) << codecs;
+  }
+}
+
 TEST_F(Streaming, ReportsLatency) {
   Pipeline pipeline("appsrc name=in is-live=true min-latency=0 ! " + std::string(kMainJob) +
                     " ! appsink name=out sync=false");

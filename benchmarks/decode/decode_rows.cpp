@@ -155,6 +155,7 @@ void no_cliff_rows(Bench& bench) {
       {"1080p, 4:2:2", photo({.sampling = {{{2, 1}, {1, 1}, {1, 1}}}}), Format::Y42B},
       {"1080p, 4:4:4", photo({.sampling = {{{1, 1}, {1, 1}, {1, 1}}}}), Format::Y444},
       {"1080p, a restart marker each row", photo({.restart_interval = 120})},
+      {"1080p, a restart marker each 8 MCUs", photo({.restart_interval = 8})},
       {"1080p, a restart marker each MCU", photo({.restart_interval = 1})},
       {"1080p, optimised tables", photo({.optimize = true})},
       {"1080p, quality 50", photo({.quality = 50})},

@@ -1,56 +1,83 @@
-// Walks the true path, a thread for each of its nodes, and notes the bit at which each block starts.
+// Walks the true path, a thread for each piece, and notes the bit at which each block starts.
 #include "kernels/jpeg/decode/piece_walk.cuh"
 #include "kernels/jpeg/decode/stages.hpp"
 
 namespace cudaimage::jpeg {
 namespace {
 
-constexpr unsigned kThreads = 256;  // more than the tile has pieces, to load sooner
-constexpr uint32_t kWindowPieces = kTilePieces + kSlackPieces;
-constexpr uint32_t kOffPath = ~0U;
+// A block takes the path from its tile's entry to the exit, which may lie far past the tile.
+constexpr unsigned kThreads = 4 * kTilePieces;
+constexpr uint32_t kWindowPieces = kThreads + kSlackPieces;
+constexpr uint32_t kUnknown = ~0U;
 
-// Leaves in `path` each piece's true node, with the blocks between the tile's entry and it.
-__device__ void trace_path(const ScanJob& job, uint32_t entry, const Link* links, Link* path) {
-  const uint32_t first_node = blockIdx.x * job.tile_nodes();
+// Where the true path stands at the start of a piece.
+struct Waypoint {
+  uint32_t state;   // kUnknown if neither a node nor a footprint tells
+  uint32_t blocks;  // since the tile's entry
+};
+
+struct PathMemory {
+  Waypoint waypoints[kThreads];
+  uint32_t true_nodes[kTilePieces];  // in the tile
+};
+
+__device__ uint32_t tile_piece() { return blockIdx.x * kTilePieces; }
+__device__ uint32_t tile_node(const ScanJob& job) { return blockIdx.x * job.tile_nodes(); }
+
+__device__ void trace_links(const ScanJob& job, uint32_t entry, const Link* links, PathMemory& path) {
   uint32_t blocks = 0;
-  for (uint32_t node = entry - first_node; node < job.tile_nodes();) {
+  for (uint32_t node = entry - tile_node(job); node < job.tile_nodes();) {
     const Link link = links[node];
-    path[node / job.hypotheses] = {node, blocks};
+    path.true_nodes[node / job.hypotheses] = node;
+    path.waypoints[node / job.hypotheses].blocks = blocks;
     blocks += link.blocks;
-    node = link.node - first_node;
+    node = link.node - tile_node(job);
   }
 }
 
-// One node's share of the true path.
+// The pieces that a link passes over have no true node, but its runner left footprints there.
+__device__ void find_states(const ScanJob& job, uint32_t footprint_count, PathMemory& path) {
+  if (threadIdx.x < kTilePieces && path.true_nodes[threadIdx.x] != kUnknown) {
+    path.waypoints[threadIdx.x].state = job.candidates[tile_node(job) + path.true_nodes[threadIdx.x]];
+  }
+  for (uint32_t index = threadIdx.x; index < footprint_count; index += kThreads) {
+    const Footprint footprint = job.footprints[size_t{blockIdx.x} * kTileFootprints + index];
+    const uint32_t origin = footprint.node / job.hypotheses;
+    const uint32_t piece = origin + footprint.pieces_walked;
+    if (path.true_nodes[origin] != footprint.node || piece >= kThreads) continue;
+    path.waypoints[piece] = {footprint.state, path.waypoints[origin].blocks + footprint.blocks};
+  }
+}
+
+// Walks from one waypoint to the next.
 class StartFinder {
  public:
   __device__ StartFinder(const ScanJob& job, uint32_t piece)
       : job_(job),
         piece_(piece),
-        end_piece_(piece),
         index_(job.piece_intervals[piece]),
-        interval_(job.intervals[index_]) {
-    const uint32_t first_mcu = index_ * job.mcus_in_interval;
-    starts_ = job.starts_of(index_);
-    block_count_ = min(job.mcus_in_interval, job.mcu_count - first_mcu) * job.blocks_in_mcu;
-    const uint32_t first_tile = interval_.first_piece / kTilePieces;
-    block_ = job.entries[blockIdx.x].blocks - job.entries[first_tile].blocks;
+        interval_(job.intervals[index_]),
+        starts_(job.starts_of(index_)) {
+    block_count_ =
+        min(job.mcus_in_interval, job.mcu_count - index_ * job.mcus_in_interval) * job.blocks_in_mcu;
+    block_ = job.entries[blockIdx.x].blocks - job.entries[interval_.first_piece / kTilePieces].blocks;
   }
 
-  __device__ void begin(const Link* links, const Link* path) {
-    const uint32_t first_piece = blockIdx.x * kTilePieces;
-    const Link own = path[piece_ - first_piece];
-    if (own.node == kOffPath) return;
+  // Returns whether the piece has a waypoint.
+  __device__ bool begin(const PathMemory& path) {
+    const Waypoint own = path.waypoints[piece_ - tile_piece()];
+    if (own.state == kUnknown) return false;
+    state_ = WalkState::unpack(own.state);
     block_ += own.blocks;
-    if (interval_.first_piece >= first_piece) block_ -= path[interval_.first_piece - first_piece].blocks;
-    state_ = WalkState::unpack(job_.candidates[first_piece * job_.hypotheses + own.node]);
-    end_piece_ = links[own.node].node / job_.hypotheses;
+    if (interval_.first_piece >= tile_piece())
+      block_ -= path.waypoints[interval_.first_piece - tile_piece()].blocks;
     if (piece_ == interval_.first_piece) starts_[0] = 0;
+    return true;
   }
 
-  __device__ bool done() const { return piece_ == end_piece_; }
-
-  __device__ void walk_piece(const CodeTables& tables, const PieceRows& rows) {
+  // Returns whether the next piece falls to this thread too.
+  __device__ bool walk_piece(const CodeTables& tables, const PieceRows& rows, const PathMemory& path,
+                             uint32_t exit_piece) {
     const uint32_t first_bit = (piece_ - interval_.first_piece) * job_.piece_bits();
     const uint32_t bits_left = interval_.bits - first_bit;
     const uint32_t first_block = block_;
@@ -59,11 +86,12 @@ class StartFinder {
                     block_ += ends_block;
                     if (ends_block & (block_ <= block_count_)) starts_[block_] = first_bit + bit;
                   });
-    ++piece_;
     if (first_block < block_count_ && block_ >= block_count_ && starts_[block_count_] <= interval_.bits) {
       judge_interval_end(job_.data_of(interval_), starts_[block_count_], *job_.findings);
     }
     if (bits_left <= job_.piece_bits()) finish_interval();
+    const uint32_t next = ++piece_ - tile_piece();
+    return piece_ < exit_piece && (next >= kThreads || path.waypoints[next].state == kUnknown);
   }
 
  private:
@@ -75,42 +103,47 @@ class StartFinder {
   }
 
   const ScanJob& job_;
-  uint32_t piece_, end_piece_;
+  uint32_t piece_;
   uint32_t index_;
   Interval interval_;
   uint32_t* starts_;
   uint32_t block_count_;
   uint32_t block_;  // the one that the walk is in, counted from the start of the interval
-
   WalkState state_{};
 };
 
 __global__ void __launch_bounds__(kThreads) find_block_starts(const __grid_constant__ ScanJob job) {
-  __shared__ Link path[kTilePieces];
-  const uint32_t first_piece = blockIdx.x * kTilePieces;
+  __shared__ PathMemory path;
   const uint32_t piece_count = *job.piece_count;
-  if (first_piece >= piece_count) return;
+  if (tile_piece() >= piece_count) return;
   const uint32_t entry = job.entries[blockIdx.x].node;
+  const uint32_t footprint_count = job.footprint_counts[blockIdx.x];
+  const bool is_last = tile_piece() + kTilePieces >= piece_count;
+  const uint32_t exit_piece = is_last ? piece_count : job.entries[blockIdx.x + 1].node / job.hypotheses;
+  if (entry >= tile_node(job) + job.tile_nodes()) return;
+
   SharedMemory shared(job);
   PieceRows rows(job, shared, kWindowPieces);
-  rows.load(first_piece, piece_count);
+  rows.load(tile_piece(), exit_piece);
   Link* links = shared.take<Link>(job.tile_nodes());
-  for (uint32_t node = threadIdx.x; node < job.tile_nodes(); node += kThreads) {
-    links[node] = job.links[blockIdx.x * job.tile_nodes() + node];
-  }
-  if (threadIdx.x < kTilePieces) path[threadIdx.x].node = kOffPath;
+  for (uint32_t node = threadIdx.x; node < job.tile_nodes(); node += kThreads)
+    links[node] = job.links[tile_node(job) + node];
+  path.waypoints[threadIdx.x].state = kUnknown;
+  if (threadIdx.x < kTilePieces) path.true_nodes[threadIdx.x] = kUnknown;
+  __syncthreads();
+  if (threadIdx.x == kThreads - 1) trace_links(job, entry, links, path);
+  const bool has_piece = tile_piece() + threadIdx.x < exit_piece;
+  StartFinder finder(job, tile_piece() + (has_piece ? threadIdx.x : 0));
+  __syncthreads();
+  find_states(job, footprint_count, path);
   __syncthreads();
 
-  if (threadIdx.x == kThreads - 1) trace_path(job, entry, links, path);
-  const bool has_piece = threadIdx.x < kTilePieces && first_piece + threadIdx.x < piece_count;
-  StartFinder finder(job, first_piece + (has_piece ? threadIdx.x : 0));
-  __syncthreads();
-  if (has_piece) finder.begin(links, path);
-  for (uint32_t window = first_piece;;) {
-    for (uint32_t round = 0; round < kSlackPieces && !finder.done(); ++round)
-      finder.walk_piece(shared.tables(), rows);
-    if (__syncthreads_and(finder.done())) return;
-    rows.load(window += kSlackPieces, piece_count);
+  bool walking = has_piece && finder.begin(path);
+  for (uint32_t window = tile_piece();;) {
+    for (uint32_t round = 0; round < kSlackPieces && walking; ++round)
+      walking = finder.walk_piece(shared.tables(), rows, path, exit_piece);
+    if (!__syncthreads_or(walking)) return;
+    rows.load(window += kSlackPieces, exit_piece);
     __syncthreads();
   }
 }

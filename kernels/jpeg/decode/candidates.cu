@@ -14,7 +14,7 @@ __device__ uint32_t warm_up_bits(const ScanJob& job, uint32_t piece) {
   constexpr uint32_t kGoldenRatio = 0x9E3779B9, kPiecesBetweenFreeGuesses = 13;
   const uint32_t random = piece * kGoldenRatio;
   if (piece % kPiecesBetweenFreeGuesses == 0) return 1 + __umulhi(random, job.piece_bits());
-  return job.warm_up_words * kWordBits - __umulhi(random, kWordBits);
+  return job.warm_up_bits - __umulhi(random, kWordBits);
 }
 
 // Walks up to each piece from an arbitrary bit, once for each place in the MCU that the block there may have.
@@ -82,6 +82,7 @@ class TileLinker {
     for (uint32_t round = 0; runner_counts_[round % 2] > 0; ++round) {
       const bool running = threadIdx.x < runner_counts_[round % 2];
       const Runner runner = running ? runners_[threadIdx.x] : Runner{};
+      if (round > 0) leave_footprints(runner, round);
       if (threadIdx.x == 0) runner_counts_[(round + 1) % 2] = 0;
       if (round > 0 && round % kSlackPieces == 0) load_window(first_piece_ + round);
       __syncthreads();
@@ -89,6 +90,7 @@ class TileLinker {
       __syncthreads();
     }
     job_.links[first_node() + threadIdx.x] = links_[threadIdx.x];
+    if (threadIdx.x == 0) job_.footprint_counts[blockIdx.x] = footprint_count_;
   }
 
   // Follows the links to the end of the tile, doubling their reach in each step.
@@ -153,6 +155,14 @@ class TileLinker {
     }
   }
 
+  __device__ void leave_footprints(const Runner& runner, uint32_t round) {
+    const uint32_t index = footprint_count_ + threadIdx.x;
+    footprint_count_ = min(footprint_count_ + runner_counts_[round % 2], kTileFootprints);
+    if (index >= footprint_count_) return;
+    job_.footprints[size_t{blockIdx.x} * kTileFootprints + index] = {uint16_t(runner.node), uint16_t(round),
+                                                                     runner.state, runner.blocks};
+  }
+
   __device__ void run_one_piece(Runner runner, uint32_t round) {
     const uint32_t piece = first_piece_ + runner.node / job_.hypotheses + round;
     uint32_t met = 0;  // every path meets the start of the next interval
@@ -172,7 +182,7 @@ class TileLinker {
 
   const ScanJob& job_;
   const uint32_t first_piece_, piece_count_;
-  uint32_t window_piece_ = 0, end_piece_ = 0;
+  uint32_t window_piece_ = 0, end_piece_ = 0, footprint_count_ = 0;
   SharedMemory shared_;
   PieceRows rows_;
   uint32_t* candidates_;

@@ -33,20 +33,20 @@ struct WalkState {
 class PieceRows {
  public:
   CUDAIMAGE_HOST_DEVICE static uint32_t words_for(const ScanJob& job, uint32_t pieces) {
-    return pieces * (job.piece_words + 1) + kReadPastRow;
+    return pieces * (job.piece_words() + 1) + kReadPastRow;
   }
 
   __device__ PieceRows(const ScanJob& job, SharedMemory& shared, uint32_t pieces)
       : job_(job), rows_(shared.take<uint32_t>(words_for(job, pieces))), pieces_(pieces) {}
 
-  // Starts loading. The rows are there after the next barrier.
-  __device__ void load(uint32_t first_piece, uint32_t piece_count) {
+  // Starts loading as many as there are rows for. They are there after the next barrier.
+  __device__ void load(uint32_t first_piece, uint32_t end_piece) {
     first_piece_ = first_piece;
-    const uint32_t rows = min(pieces_, piece_count - min(first_piece, piece_count));
+    const uint32_t rows = min(pieces_, end_piece - min(first_piece, end_piece));
     const auto* source = reinterpret_cast<const uint4*>(job_.piece_data(first_piece));
-    const uint32_t row_shift = __ffs(job_.piece_words) - 1;
+    const uint32_t row_shift = __ffs(job_.piece_words()) - 1;
 #pragma unroll 2
-    for (uint32_t word = 4 * threadIdx.x; rows > 0 && word <= rows * job_.piece_words;
+    for (uint32_t word = 4 * threadIdx.x; rows > 0 && word <= rows * job_.piece_words();
          word += 4 * blockDim.x) {
       const uint4 words = __ldg(source + word / 4);
       const uint32_t row = word >> row_shift;
@@ -61,7 +61,7 @@ class PieceRows {
   }
 
   __device__ const uint32_t* row(uint32_t piece) const {
-    return rows_ + (piece - first_piece_) * (job_.piece_words + 1);
+    return rows_ + (piece - first_piece_) * (job_.piece_words() + 1);
   }
 
  private:

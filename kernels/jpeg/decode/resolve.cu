@@ -5,15 +5,15 @@
 namespace cudaimage::jpeg {
 namespace {
 
-constexpr unsigned kThreads = 512;
+constexpr unsigned kWarps = 16, kThreads = kWarps * kWarpSize;
 
 // A path nearly always enters a tile at one of its first nodes, whose exits are kept in shared memory.
 constexpr unsigned kNearNodes = 16;
 
 struct ResolverMemory {
   uint32_t near_exits[kNearNodes][kThreads];
-  uint32_t exits[2][kThreads];
-  uint32_t warp_totals[kThreads / kWarpSize];
+  uint32_t warp_exits[2][kWarps];
+  uint32_t warp_totals[kWarps];
 };
 
 // Every tile assumes an entry, then takes the exit of the tile before it, until none changes. In a photograph
@@ -35,15 +35,22 @@ __device__ uint32_t settle_entry(const ScanJob& job, uint32_t tile, bool exists,
     return entry - first_node < kNearNodes ? memory.near_exits[entry - first_node][threadIdx.x]
                                            : job.exits[entry].node;
   };
-  uint32_t entry = threadIdx.x == 0 ? first_entry : first_node;
-  uint32_t exit = exit_from(entry);
-  bool changed = true;
+  const unsigned warp = threadIdx.x / kWarpSize, lane = threadIdx.x % kWarpSize;
+  uint32_t entry = first_node, exit = exit_from(entry);
+  uint32_t warp_entry = warp == 0 ? first_entry : first_node;
   for (unsigned step = 0;; ++step) {
-    memory.exits[step % 2][threadIdx.x] = exit;
-    if (!__syncthreads_or(changed)) return entry;
-    const uint32_t offered = threadIdx.x == 0 ? first_entry : memory.exits[step % 2][threadIdx.x - 1];
-    changed = exists && offered != entry;
-    if (changed) exit = exit_from(entry = offered);
+    // A warp settles its own tiles first, which takes no barrier.
+    bool warp_changed = step == 0;
+    for (;; warp_changed = true) {
+      const uint32_t from_below = __shfl_up_sync(kWholeWarp, exit, 1);
+      const uint32_t offered = lane == 0 ? warp_entry : from_below;
+      const bool changed = exists && offered != entry;
+      if (changed) exit = exit_from(entry = offered);
+      if (!__any_sync(kWholeWarp, changed)) break;
+    }
+    if (lane == kWarpSize - 1) memory.warp_exits[step % 2][warp] = exit;
+    if (!__syncthreads_or(warp_changed)) return entry;
+    if (warp > 0) warp_entry = memory.warp_exits[step % 2][warp - 1];
   }
 }
 
@@ -59,7 +66,7 @@ __global__ void __launch_bounds__(kThreads) resolve_path(const __grid_constant__
     const BlockSum<uint32_t> blocks = block_sum(enters ? job.exits[entry].blocks : 0, memory.warp_totals);
     if (exists) job.entries[tile] = {entry, reached.blocks + blocks.before};
     // Nothing changed in the last step, so both rows hold the same exits.
-    reached = {memory.exits[0][kThreads - 1], reached.blocks + blocks.total};
+    reached = {memory.warp_exits[0][kWarps - 1], reached.blocks + blocks.total};
     __syncthreads();
   }
 }

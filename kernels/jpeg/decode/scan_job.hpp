@@ -42,6 +42,15 @@ struct alignas(8) Link {
   uint32_t blocks;  // that end on the way there
 };
 
+// A runner's state at the start of a piece where it met no candidate. If its link is true, this lets another
+// thread walk that piece. A tile keeps the first so many.
+struct Footprint {
+  uint16_t node;  // in the tile
+  uint16_t pieces_walked;
+  uint32_t state, blocks;
+};
+inline constexpr uint32_t kTileFootprints = 1024;
+
 // What changes from frame to frame. It travels through memory, so that the graph needs no update.
 struct alignas(16) ScanVariables {
   ComponentView planes[kMaxComponents];
@@ -69,16 +78,18 @@ struct ScanJob {
   uint32_t* words;
   Interval* intervals;
   uint32_t* piece_intervals;
-  uint32_t* candidates;    // for each node
-  Link* links;             // for each node, the next one that its path meets
-  Link* exits;             // for each node, the first one outside its tile
-  Link* entries;           // for each tile, the first true node in it or past it
-  uint32_t* block_starts;  // for each interval, the bit at which each block starts and the last ends
-  uint32_t* strip_states;  // a ticket counter, then a DC sum for each component of each strip
+  uint32_t* candidates;  // for each node
+  Link* links;           // for each node, the next one that its path meets
+  Footprint* footprints;
+  uint32_t* footprint_counts;  // for each tile
+  Link* exits;                 // for each node, the first one outside its tile
+  Link* entries;               // for each tile, the first true node in it or past it
+  uint32_t* block_starts;      // for each interval, the bit at which each block starts and the last ends
+  uint32_t* strip_states;      // a ticket counter, then a DC sum for each component of each strip
 
   uint32_t group_capacity, tile_capacity;
-  uint32_t piece_words;  // a power of 2, at least 4
-  uint32_t warm_up_words;
+  uint32_t piece_shift;  // log2 of the bits in a piece
+  uint32_t warm_up_bits;
   uint32_t pair_count;
   uint32_t hypotheses;     // blocks after which the sequence of table pairs repeats
   uint32_t pair_sequence;  // two bits for each of these blocks, the first lowest
@@ -87,7 +98,8 @@ struct ScanJob {
   uint32_t component_count;
   ComponentShape components[kMaxComponents];
 
-  CUDAIMAGE_HOST_DEVICE uint32_t piece_bits() const { return piece_words * kWordBits; }
+  CUDAIMAGE_HOST_DEVICE uint32_t piece_bits() const { return 1U << piece_shift; }
+  CUDAIMAGE_HOST_DEVICE uint32_t piece_words() const { return piece_bits() / kWordBits; }
   CUDAIMAGE_HOST_DEVICE uint32_t tile_nodes() const { return kTilePieces * hypotheses; }
   CUDAIMAGE_HOST_DEVICE uint32_t lookup_bytes() const {
     return pair_count * CodeTables::kPairEntries * sizeof(uint16_t);
@@ -98,10 +110,10 @@ struct ScanJob {
     return block_starts + size_t{interval} * (mcus_in_interval * blocks_in_mcu + 1);
   }
   CUDAIMAGE_HOST_DEVICE uint32_t pieces_for(uint32_t bits) const {
-    return bits == 0 ? 1 : (bits - 1) / piece_bits() + 1;
+    return bits == 0 ? 1 : ((bits - 1) >> piece_shift) + 1;
   }
   CUDAIMAGE_HOST_DEVICE uint32_t* piece_data(uint32_t piece) const {
-    return words + size_t{piece} * piece_words;
+    return words + size_t{piece} * piece_words();
   }
   CUDAIMAGE_HOST_DEVICE IntervalData data_of(const Interval& interval) const {
     return {piece_data(interval.first_piece), interval.bits};

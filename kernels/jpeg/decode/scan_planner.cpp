@@ -68,11 +68,12 @@ void ScanPlanner::describe_pairs(const Scan& scan) {
   job_.pair_sequence = first(period);
 }
 
-// The time of a walk goes by its symbols, and flat pictures have many to a word.
+// The time of a walk goes by its symbols, and flat pictures have many to a word. A guess needs a few blocks
+// to fall into step, which in most photographs is half a piece.
 void ScanPlanner::choose_piece_size(uint32_t data_bytes) {
   const uint64_t bits_in_block = uint64_t{8} * data_bytes / (uint64_t{job_.mcu_count} * job_.blocks_in_mcu);
-  job_.piece_words = bits_in_block < 4 ? 4 : bits_in_block < 16 ? 8 : 16;
-  job_.warm_up_words = job_.piece_words;
+  job_.piece_shift = bits_in_block < 4 ? 7 : bits_in_block < 16 ? 8 : 9;
+  job_.warm_up_bits = bits_in_block >= 16 && bits_in_block < 128 ? job_.piece_bits() / 2 : job_.piece_bits();
 }
 
 void ScanPlanner::size_grids(uint32_t stretch_count, uint32_t piece_count) {
@@ -139,10 +140,12 @@ void ScanPlanner::place_scratch(size_t interval_count) {
     visit(job_.strip_states, job_.strip_state_count());
     visit(job_.stretch_summaries, size_t{job_.group_capacity} * kGroupStretches);
     visit(job_.group_summaries, job_.group_capacity);
-    visit(job_.words, pieces * job_.piece_words + BlockReader::kMostWordsInBlock);
+    visit(job_.words, pieces * job_.piece_words() + BlockReader::kMostWordsInBlock);
     visit(job_.piece_intervals, pieces);
     visit(job_.candidates, nodes);
     visit(job_.links, nodes);
+    visit(job_.footprints, size_t{job_.tile_capacity} * kTileFootprints);
+    visit(job_.footprint_counts, job_.tile_capacity);
     visit(job_.exits, nodes);
     visit(job_.entries, job_.tile_capacity);
   };

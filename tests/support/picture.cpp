@@ -86,12 +86,13 @@ void fill_scene(const ImageView& image, Random& random) {
 Picture repeated(const ImageView& tile, int width, int height, const Colorimetry& colorimetry) {
   Picture picture(ImageLayout::aligned(tile.format, width, height), colorimetry);
   const ImageView whole = picture.view();
-  for (int y = 0; y < height; y += tile.height) {
-    for (int x = 0; x < width; x += tile.width) {
-      const Rectangle area{x, y, std::min(tile.width, width - x), std::min(tile.height, height - y)};
-      copy_on_host(whole.crop(area), tile.crop({0, 0, area.width, area.height}));
-    }
-  }
+  const Rectangle first{0, 0, std::min(tile.width, width), std::min(tile.height, height)};
+  copy_on_host(whole.crop(first), tile.crop(first));
+  const auto repeat_at = [&](const Rectangle& area) {
+    copy_on_host(whole.crop(area), whole.crop({0, 0, area.width, area.height}));
+  };
+  for (int x = first.width; x < width; x *= 2) repeat_at({x, 0, std::min(x, width - x), first.height});
+  for (int y = first.height; y < height; y *= 2) repeat_at({0, y, width, std::min(y, height - y)});
   return picture;
 }
 

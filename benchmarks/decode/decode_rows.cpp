@@ -71,7 +71,8 @@ double free_device_megabytes() {
 }
 
 // Returns our time, if the row is wanted.
-std::optional<double> time_one_frame(Bench& bench, const Case& job, bool with_memory_row = false) {
+std::optional<double> time_one_frame(Bench& bench, NvjpegDecoder& nvjpeg, const Case& job,
+                                     bool with_memory_row = false) {
   Row row{.name = "Decode one frame, " + job.name, .bar = job.bar};
   if (!bench.wants(row.name)) return {};
   const Bytes file = job.file();
@@ -83,7 +84,7 @@ std::optional<double> time_one_frame(Bench& bench, const Case& job, bool with_me
   const Ceilings& ceilings = bench.ceilings();
   row.floor = ceilings.launch_and_wait_us +
               std::max(file.size() / ceilings.bus_bytes_per_us, ceilings.memory_us(decoder.layout().size));
-  if (const auto peer = time_nvjpeg_frame(decoder.file(), decoder.layout())) {
+  if (const auto peer = nvjpeg.time_frame(decoder.file(), decoder.layout())) {
     row.peer_name = peer->name;
     row.peer = peer->microseconds;
   }
@@ -92,7 +93,7 @@ std::optional<double> time_one_frame(Bench& bench, const Case& job, bool with_me
   return row.ours;
 }
 
-void time_throughput(Bench& bench, const Case& job) {
+void time_throughput(Bench& bench, NvjpegDecoder& nvjpeg, const Case& job) {
   Row row{.name = "Decode throughput, " + job.name, .unit = Unit::PerSecond, .bar = job.bar};
   if (!bench.wants(row.name)) return;
   const Bytes file = job.file();
@@ -103,15 +104,15 @@ void time_throughput(Bench& bench, const Case& job) {
   const Picture expected = test::reference_decode(file, job.format);
   for (Decoder& decoder : decoders) require_correct(row, decoder.difference_from(expected));
   row.floor = 1e6 * bench.ceilings().bus_bytes_per_us / file.size();
-  if (const auto peer = time_nvjpeg_batches(decoders[0].file(), decoders[0].layout())) {
-    row.peer_name = peer->name + ", batched";
+  if (const auto peer = nvjpeg.time_batches(decoders[0].file(), decoders[0].layout())) {
+    row.peer_name = peer->name;
     row.peer = 1e6 / peer->microseconds;
   }
   bench.report(row);
 }
 
 // Returns the time of the first photograph at 1080p.
-std::optional<double> photograph_rows(Bench& bench) {
+std::optional<double> photograph_rows(Bench& bench, NvjpegDecoder& nvjpeg) {
   struct Size {
     std::string name;
     FrameSize size;
@@ -123,16 +124,17 @@ std::optional<double> photograph_rows(Bench& bench) {
          {Size{"1080p", FrameSize::P1080, 400, 10000}, {"4K", FrameSize::P2160, 600, 5000}}) {
       const auto file = [&] { return bench.photo_jpeg(name, size.size); };
       if (name != bench.photo_names()[0]) {
-        time_one_frame(bench, {size.name + ", " + name, file});
-        time_throughput(bench, {size.name + ", " + name, file});
+        time_one_frame(bench, nvjpeg, {size.name + ", " + name, file});
+        time_throughput(bench, nvjpeg, {size.name + ", " + name, file});
         continue;
       }
-      const auto time = time_one_frame(bench, {.name = size.name, .file = file, .bar = size.frame_bar});
+      const auto time =
+          time_one_frame(bench, nvjpeg, {.name = size.name, .file = file, .bar = size.frame_bar});
       if (size.size == FrameSize::P1080) photograph_us = time;
-      time_throughput(bench, {.name = size.name, .file = file, .bar = size.throughput_bar});
+      time_throughput(bench, nvjpeg, {.name = size.name, .file = file, .bar = size.throughput_bar});
       const std::string pageable = size.name + ", from pageable";
-      time_one_frame(bench, {pageable, file, Format::I420, Memory::Pageable, size.frame_bar});
-      time_throughput(bench, {pageable, file, Format::I420, Memory::Pageable, size.throughput_bar});
+      time_one_frame(bench, nvjpeg, {pageable, file, Format::I420, Memory::Pageable, size.frame_bar});
+      time_throughput(bench, nvjpeg, {pageable, file, Format::I420, Memory::Pageable, size.throughput_bar});
     }
   }
   return photograph_us;
@@ -140,11 +142,12 @@ std::optional<double> photograph_rows(Bench& bench) {
 
 Bytes photo_file(const Bench& bench, int width, int height,
                  const test::ReferenceJpegSettings& settings = {}) {
-  const Picture photo = bench.photo(width > 1920 ? FrameSize::P2160 : FrameSize::P1080, Format::RGB);
+  const FrameSize size = width > 1920 ? FrameSize::P2160 : FrameSize::P1080;
+  const Picture photo = test::reference_decode(bench.photo_jpeg(bench.photo_names()[0], size));
   return test::reference_encode(test::repeated(photo.view(), width, height).view(), settings);
 }
 
-void no_cliff_rows(Bench& bench) {
+void no_cliff_rows(Bench& bench, NvjpegDecoder& nvjpeg) {
   const auto photo = [&](const test::ReferenceJpegSettings& settings, int width = 1920) {
     return [=, &bench] { return photo_file(bench, width, 1080, settings); };
   };
@@ -165,11 +168,11 @@ void no_cliff_rows(Bench& bench) {
       {"1080p, to RGB", stock(FrameSize::P1080), Format::RGB},
       {"4K, to RGB", stock(FrameSize::P2160), Format::RGB},
   };
-  for (const Case& job : cases) time_one_frame(bench, job);
+  for (const Case& job : cases) time_one_frame(bench, nvjpeg, job);
 }
 
 // Scans that hardly resynchronise. Flat and periodic ones may take three times as long as a photograph.
-void hard_stream_rows(Bench& bench, std::optional<double> photograph_us) {
+void hard_stream_rows(Bench& bench, NvjpegDecoder& nvjpeg, std::optional<double> photograph_us) {
   const auto noise = [](int tile_width, int tile_height, const test::ReferenceJpegSettings& settings) {
     return [=] {
       test::Random random(1);
@@ -191,7 +194,7 @@ void hard_stream_rows(Bench& bench, std::optional<double> photograph_us) {
       {.name = "1080p, shared tables", .file = shared_tables, .bar = bar},
       {.name = "1080p, noise at quality 100", .file = noise(1920, 1080, {.quality = 100})},
   };
-  for (const Case& job : cases) time_one_frame(bench, job);
+  for (const Case& job : cases) time_one_frame(bench, nvjpeg, job);
 }
 
 void decode_with_libjpeg(const Bytes& file, const ImageView& output) {
@@ -224,11 +227,12 @@ void host_to_host_row(Bench& bench, int threads) {
 }
 
 const Section kDecode(10, [](Bench& bench) {
-  const std::optional<double> photograph_us = photograph_rows(bench);
-  no_cliff_rows(bench);
-  hard_stream_rows(bench, photograph_us);
-  time_one_frame(bench, {"10 megapixels", [&] { return photo_file(bench, 3872, 2592); }}, true);
-  time_one_frame(bench, {"100 megapixels", [&] { return photo_file(bench, 12240, 8170); }}, true);
+  NvjpegDecoder nvjpeg;
+  const std::optional<double> photograph_us = photograph_rows(bench, nvjpeg);
+  no_cliff_rows(bench, nvjpeg);
+  hard_stream_rows(bench, nvjpeg, photograph_us);
+  time_one_frame(bench, nvjpeg, {"10 megapixels", [&] { return photo_file(bench, 3872, 2592); }}, true);
+  time_one_frame(bench, nvjpeg, {"100 megapixels", [&] { return photo_file(bench, 12240, 8170); }}, true);
   host_to_host_row(bench, 1);
   host_to_host_row(bench, 4);
 });

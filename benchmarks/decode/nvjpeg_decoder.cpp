@@ -33,12 +33,8 @@ Owned<Object> create(nvjpegStatus_t (*destroy)(Object*), Make make, Arguments...
   return {object, destroy};
 }
 
-// Made once for each backend, since that takes longer than any row.
-template <nvjpegBackend_t kBackend>
-nvjpegHandle_t library() {
-  static nvjpegHandle_t handle = nullptr;
-  if (!handle) check(nvjpegCreateEx(kBackend, nullptr, nullptr, NVJPEG_FLAGS_DEFAULT, &handle));
-  return handle;
+Owned<nvjpegHandle> open_library(nvjpegBackend_t backend) {
+  return create(nvjpegDestroy, nvjpegCreateEx, backend, nullptr, nullptr, NVJPEG_FLAGS_DEFAULT);
 }
 
 // A call takes milliseconds, so few are timed. The best one counts, which favours the peer.
@@ -70,82 +66,117 @@ nvjpegImage_t image_at(const ImageLayout& output, uint8_t* memory) {
   return image;
 }
 
-double time_batch(nvjpegHandle_t handle, int batch, std::span<const uint8_t> file,
-                  const ImageLayout& output) {
-  Stream stream(Backend::Cuda);
-  const Buffer pixels(Memory::Device, batch * output.size);
-  const std::vector<const uint8_t*> files(batch, file.data());
-  const std::vector<size_t> sizes(batch, file.size());
-  std::vector<nvjpegImage_t> images(batch);
-  for (int index = 0; index < batch; ++index)
-    images[index] = image_at(output, pixels.data() + index * output.size);
-  const auto state = create(nvjpegJpegStateDestroy, nvjpegJpegStateCreate, handle);
-  check(nvjpegDecodeBatchedInitialize(handle, state.get(), batch, 1, format_of(output)));
-  const auto decode = [&] {
-    check(
-        nvjpegDecodeBatched(handle, state.get(), files.data(), sizes.data(), images.data(), stream.handle()));
-  };
-  return best_us(stream, decode) / batch;
-}
-
-// Only this interface decodes a single frame's Huffman codes on the GPU.
-double time_gpu_huffman_frame(std::span<const uint8_t> file, const ImageLayout& output) {
-  nvjpegHandle_t handle = library<NVJPEG_BACKEND_GPU_HYBRID>();
-  Stream stream(Backend::Cuda);
-  const Buffer pixels(Memory::Device, output.size);
-  nvjpegImage_t image = image_at(output, pixels.data());
-  const auto decoder = create(nvjpegDecoderDestroy, nvjpegDecoderCreate, handle, NVJPEG_BACKEND_GPU_HYBRID);
-  const auto pinned = create(nvjpegBufferPinnedDestroy, nvjpegBufferPinnedCreate, handle, nullptr);
-  const auto device = create(nvjpegBufferDeviceDestroy, nvjpegBufferDeviceCreate, handle, nullptr);
-  const auto state = create(nvjpegJpegStateDestroy, nvjpegDecoderStateCreate, handle, decoder.get());
-  const auto parsed = create(nvjpegJpegStreamDestroy, nvjpegJpegStreamCreate, handle);
-  const auto parameters = create(nvjpegDecodeParamsDestroy, nvjpegDecodeParamsCreate, handle);
-  check(nvjpegStateAttachPinnedBuffer(state.get(), pinned.get()));
-  check(nvjpegStateAttachDeviceBuffer(state.get(), device.get()));
-  check(nvjpegDecodeParamsSetOutputFormat(parameters.get(), format_of(output)));
-  return best_us(stream, [&] {
-    check(nvjpegJpegStreamParse(handle, file.data(), file.size(), 0, 0, parsed.get()));
-    check(nvjpegDecodeJpeg(handle, decoder.get(), state.get(), parsed.get(), &image, parameters.get(),
-                           stream.handle()));
-  });
-}
-
-std::optional<PeerTime> quicker(const std::function<double()>& hardware,
-                                const std::function<double()>& gpu_huffman) {
-  std::optional<PeerTime> best;
-  for (const auto& [name, time] :
-       {std::pair("nvJPEG, hardware", hardware), {"nvJPEG, GPU Huffman", gpu_huffman}}) {
-    try {
-      const double microseconds = time();
-      if (!best || microseconds < best->microseconds) best = {name, microseconds};
-    } catch (const Refused&) {
-      cudaGetLastError();
-    }
+// Makes `backend` from `arguments` on first use.
+template <class Backend, class... Arguments>
+std::optional<PeerTime> time_backend(const char* name, std::shared_ptr<Backend>& backend,
+                                     std::span<const uint8_t> file, const ImageLayout& output,
+                                     Arguments... arguments) {
+  try {
+    if (!backend) backend = std::make_shared<Backend>(arguments...);
+    return PeerTime{name, backend->time(file, output)};
+  } catch (const Refused&) {
+    cudaGetLastError();
+    return std::nullopt;
   }
-  return best;
 }
 
 }  // namespace
 
-std::optional<PeerTime> time_nvjpeg_frame(std::span<const uint8_t> file, const ImageLayout& output) {
-  return quicker([&] { return time_batch(library<NVJPEG_BACKEND_HARDWARE>(), 1, file, output); },
-                 [&] { return time_gpu_huffman_frame(file, output); });
+class NvjpegDecoder::Batched {
+ public:
+  Batched(nvjpegBackend_t backend, int batch) : batch_(batch), library_(open_library(backend)) {}
+
+  double time(std::span<const uint8_t> file, const ImageLayout& output) {
+    pixels_.reserve(batch_ * output.size);
+    const std::vector<const uint8_t*> files(batch_, file.data());
+    const std::vector<size_t> sizes(batch_, file.size());
+    std::vector<nvjpegImage_t> images(batch_);
+    for (int index = 0; index < batch_; ++index)
+      images[index] = image_at(output, pixels_.data() + index * output.size);
+    if (format_ != format_of(output)) {
+      check(nvjpegDecodeBatchedInitialize(library_.get(), state_.get(), batch_, 1, format_of(output)));
+      format_ = format_of(output);
+    }
+    const auto decode = [&] {
+      check(nvjpegDecodeBatched(library_.get(), state_.get(), files.data(), sizes.data(), images.data(),
+                                stream_.handle()));
+    };
+    return best_us(stream_, decode) / batch_;
+  }
+
+ private:
+  int batch_;
+  Stream stream_{Backend::Cuda};
+  Buffer pixels_{Memory::Device};
+  Owned<nvjpegHandle> library_;
+  Owned<nvjpegJpegState> state_ = create(nvjpegJpegStateDestroy, nvjpegJpegStateCreate, library_.get());
+  std::optional<nvjpegOutputFormat_t> format_;
+};
+
+// Only this interface decodes a single frame's Huffman codes on the GPU.
+class NvjpegDecoder::Decoupled {
+ public:
+  Decoupled() {
+    check(nvjpegStateAttachPinnedBuffer(state_.get(), pinned_.get()));
+    check(nvjpegStateAttachDeviceBuffer(state_.get(), device_.get()));
+  }
+
+  double time(std::span<const uint8_t> file, const ImageLayout& output) {
+    pixels_.reserve(output.size);
+    nvjpegImage_t image = image_at(output, pixels_.data());
+    check(nvjpegDecodeParamsSetOutputFormat(parameters_.get(), format_of(output)));
+    return best_us(stream_, [&] {
+      check(nvjpegJpegStreamParse(handle_, file.data(), file.size(), 0, 0, parsed_.get()));
+      check(nvjpegDecodeJpeg(handle_, decoder_.get(), state_.get(), parsed_.get(), &image, parameters_.get(),
+                             stream_.handle()));
+    });
+  }
+
+ private:
+  Stream stream_{Backend::Cuda};
+  Buffer pixels_{Memory::Device};
+  Owned<nvjpegHandle> library_ = open_library(NVJPEG_BACKEND_GPU_HYBRID);
+  nvjpegHandle_t handle_ = library_.get();
+  Owned<nvjpegJpegDecoder> decoder_ =
+      create(nvjpegDecoderDestroy, nvjpegDecoderCreate, handle_, NVJPEG_BACKEND_GPU_HYBRID);
+  Owned<nvjpegBufferPinned> pinned_ =
+      create(nvjpegBufferPinnedDestroy, nvjpegBufferPinnedCreate, handle_, nullptr);
+  Owned<nvjpegBufferDevice> device_ =
+      create(nvjpegBufferDeviceDestroy, nvjpegBufferDeviceCreate, handle_, nullptr);
+  Owned<nvjpegJpegState> state_ =
+      create(nvjpegJpegStateDestroy, nvjpegDecoderStateCreate, handle_, decoder_.get());
+  Owned<nvjpegJpegStream> parsed_ = create(nvjpegJpegStreamDestroy, nvjpegJpegStreamCreate, handle_);
+  Owned<nvjpegDecodeParams> parameters_ =
+      create(nvjpegDecodeParamsDestroy, nvjpegDecodeParamsCreate, handle_);
+};
+
+std::optional<PeerTime> NvjpegDecoder::time_frame(std::span<const uint8_t> file, const ImageLayout& output) {
+  const auto hardware =
+      time_backend("nvJPEG, hardware", hardware_frames_, file, output, NVJPEG_BACKEND_HARDWARE, 1);
+  const auto gpu_huffman = time_backend("nvJPEG, GPU Huffman", gpu_huffman_frames_, file, output);
+  return hardware && (!gpu_huffman || hardware->microseconds < gpu_huffman->microseconds) ? hardware
+                                                                                          : gpu_huffman;
 }
 
-std::optional<PeerTime> time_nvjpeg_batches(std::span<const uint8_t> file, const ImageLayout& output) {
+std::optional<PeerTime> NvjpegDecoder::time_batches(std::span<const uint8_t> file,
+                                                    const ImageLayout& output) {
   // Eight frames for each of an H100's engines; and enough that nvJPEG takes the Huffman codes to the GPU.
   constexpr int kHardwareBatch = 56, kGpuHuffmanBatch = 112;
-  return quicker(
-      [&] { return time_batch(library<NVJPEG_BACKEND_HARDWARE>(), kHardwareBatch, file, output); },
-      [&] { return time_batch(library<NVJPEG_BACKEND_GPU_HYBRID>(), kGpuHuffmanBatch, file, output); });
+  const auto hardware = time_backend("nvJPEG, hardware, batched", hardware_batches_, file, output,
+                                     NVJPEG_BACKEND_HARDWARE, kHardwareBatch);
+  return hardware ? hardware
+                  : time_backend("nvJPEG, GPU Huffman, batched", gpu_huffman_batches_, file, output,
+                                 NVJPEG_BACKEND_GPU_HYBRID, kGpuHuffmanBatch);
 }
 
 }  // namespace cudaimage::bench
 #else
 namespace cudaimage::bench {
 
-std::optional<PeerTime> time_nvjpeg_frame(std::span<const uint8_t>, const ImageLayout&) { return {}; }
-std::optional<PeerTime> time_nvjpeg_batches(std::span<const uint8_t>, const ImageLayout&) { return {}; }
+std::optional<PeerTime> NvjpegDecoder::time_frame(std::span<const uint8_t>, const ImageLayout&) { return {}; }
+std::optional<PeerTime> NvjpegDecoder::time_batches(std::span<const uint8_t>, const ImageLayout&) {
+  return {};
+}
 
 }  // namespace cudaimage::bench
 #endif

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,9 +14,22 @@ struct PeerTime {
   double microseconds;  // for each frame
 };
 
-// The wall time of the quicker of nvJPEG's hardware and GPU Huffman backends, from `file` to a picture on
-// the device that is RGB or the file's own planes. Nothing without nvJPEG.
-std::optional<PeerTime> time_nvjpeg_frame(std::span<const uint8_t> file, const ImageLayout& output);
-std::optional<PeerTime> time_nvjpeg_batches(std::span<const uint8_t> file, const ImageLayout& output);
+// Wall times from `file` to a picture on the device that is RGB or the file's own planes; nothing without
+// nvJPEG. One object serves all rows, since setting nvJPEG up takes longer than timing it.
+class NvjpegDecoder {
+ public:
+  // The quicker of the hardware and the GPU Huffman backend.
+  std::optional<PeerTime> time_frame(std::span<const uint8_t> file, const ImageLayout& output);
+
+  // The hardware backend, which is the quicker in batches; GPU Huffman where that does not take the file.
+  std::optional<PeerTime> time_batches(std::span<const uint8_t> file, const ImageLayout& output);
+
+ private:
+  class Batched;
+  class Decoupled;
+
+  std::shared_ptr<Batched> hardware_frames_, hardware_batches_, gpu_huffman_batches_;
+  std::shared_ptr<Decoupled> gpu_huffman_frames_;
+};
 
 }  // namespace cudaimage::bench

@@ -7,7 +7,7 @@ namespace {
 
 constexpr int kOne = 1 << 16, kHalf = 1 << 15, kCenter = 128;
 
-constexpr int fixed(double value) { return static_cast<int>(value * kOne + 0.5); }
+constexpr int fixed(double value) { return (static_cast<int>(2 * value * kOne) + 1) / 2; }
 
 // Both have libjpeg's constants and rounding, which differ from the exact ones in the last bit.
 constexpr ColorTransform kJfifToRgb = {{

@@ -15,7 +15,7 @@ namespace idct {
 constexpr int kFractionBits = 13, kGuardBits = 2;
 
 CUDAIMAGE_HOST_DEVICE constexpr uint32_t fixed(double value) {
-  return static_cast<uint32_t>(value * (1 << kFractionBits) + 0.5);
+  return (static_cast<uint32_t>(value * (2 << kFractionBits)) + 1) / 2;
 }
 
 // Sums are unsigned, so that they may overflow.

@@ -41,11 +41,11 @@ MarkerPosition read_interval(ByteSpan file, size_t offset, bool likely_long, Int
   interval.first_stretch = layout.stretches.size();
   if (likely_long) offset = add_plain_stretches(file, offset, layout.stretches);
   const MarkerPosition end = find_marker(file, offset);
+  const bool one_stretch = end.begin - offset <= kMaxStretchBytes;
   for (; offset < end.begin; offset += kMaxStretchBytes) {
     const ByteSpan bytes = file.subspan(offset, std::min<size_t>(kMaxStretchBytes, end.begin - offset));
-    const bool has_prefixes = offset + bytes.size() > end.first_prefix;
-    add_stretch(offset, bytes.size(), has_prefixes ? std::ranges::count(bytes, marker::kPrefix) : 0,
-                layout.stretches);
+    const size_t prefixes = one_stretch ? end.prefixes_passed : std::ranges::count(bytes, marker::kPrefix);
+    add_stretch(offset, bytes.size(), prefixes, layout.stretches);
   }
   interval.stretch_count = layout.stretches.size() - interval.first_stretch;
   for (const Stretch& stretch : layout.stretches_of(interval)) interval.data_bytes += stretch.data_bytes;
@@ -74,7 +74,7 @@ std::span<IntervalLayout> add_scan(const Scan& scan, FileLayout& layout) {
 // Returns where the scan ends.
 size_t read_intervals(ByteSpan file, size_t offset, const Scan& scan, FileLayout& layout) {
   const std::span<IntervalLayout> intervals = add_scan(scan, layout);
-  const bool likely_long = file.size() - offset > intervals.size() * kMaxStretchBytes;
+  const bool likely_long = file.size() - offset > intervals.size() * kMaxStretchBytes / 4;
   MarkerPosition next = read_interval(file, offset, likely_long, intervals[0], layout);
   for (size_t index = 1; index < intervals.size();) {
     const int expected_number = static_cast<int>((index - 1) % marker::kRestartCycle);

@@ -1,6 +1,5 @@
 #include "kernels/jpeg/decode/segment_reader.hpp"
 
-#include <algorithm>
 #include <cstring>
 
 #include "kernels/jpeg/markers.hpp"
@@ -20,19 +19,20 @@ MarkerPosition find_structural_marker(ByteSpan file, size_t offset) {
 }  // namespace
 
 MarkerPosition find_marker(ByteSpan file, size_t offset) {
-  size_t first_prefix = file.size();
+  size_t passed = 0;
   while (offset < file.size()) {
     const void* prefix = std::memchr(&file[offset], marker::kPrefix, file.size() - offset);
     if (!prefix) break;
     const size_t begin = static_cast<const uint8_t*>(prefix) - file.data();
-    first_prefix = std::min(first_prefix, begin);
+
     offset = begin;
     while (offset < file.size() && file[offset] == marker::kPrefix) ++offset;
-    if (offset == file.size()) return {begin, offset, marker::kEoi, first_prefix};
+    if (offset == file.size()) return {begin, offset, marker::kEoi, passed};
     const uint8_t code = file[offset++];
-    if (code != marker::kStuffing) return {begin, offset, code, first_prefix};
+    if (code != marker::kStuffing) return {begin, offset, code, passed};
+    passed += offset - 1 - begin;
   }
-  return {file.size(), file.size(), marker::kEoi, first_prefix};
+  return {file.size(), file.size(), marker::kEoi, passed};
 }
 
 std::optional<Segment> SegmentReader::next() {

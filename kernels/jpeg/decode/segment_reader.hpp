@@ -13,7 +13,7 @@ inline int big_endian16(ByteSpan bytes, size_t offset) { return bytes[offset] <<
 struct MarkerPosition {
   size_t begin, end;  // with the fill bytes before the marker
   uint8_t code;
-  size_t first_prefix;  // the first 0xFF that the search met
+  size_t prefixes_passed;  // 0xFF bytes on the way to it
 };
 
 // The first marker at or after `offset`. The end of the file counts as EOI.

@@ -66,8 +66,9 @@ class Decoder::FrameJob final : public Job {
   GstFlowReturn deliver() override {
     if (const GstFlowReturn flow = report(); flow != GST_FLOW_OK) return flow;
     if (!plan_) return gst_video_decoder_drop_frame(owner_.decoder(), frame_.release());
-    follow_downstream();
-    if (!owner_.apply(plan_)) {
+    // Inputs that were dropped before there were caps have taken no time in the base class.
+    if (!owner_.applied_plan_) frame_->pts = timestamp();
+    if (!negotiate()) {
       return GST_PAD_IS_FLUSHING(owner_.decoder()->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
     }
     if (!task_.coded.pictures.empty()) {
@@ -77,6 +78,9 @@ class Decoder::FrameJob final : public Job {
     if (task_.coded.pictures.empty() || !decoded_.report.damage.empty()) {
       GST_BUFFER_FLAG_SET(decoded_.buffer.get(), GST_BUFFER_FLAG_CORRUPTED);
     }
+    constexpr guint kPassedFlags =
+        GST_BUFFER_FLAG_CORRUPTED | GST_BUFFER_FLAG_MARKER | GST_BUFFER_FLAG_DROPPABLE;
+    GST_BUFFER_FLAG_SET(decoded_.buffer.get(), GST_BUFFER_FLAGS(frame_->input_buffer) & kPassedFlags);
     frame_->output_buffer = decoded_.buffer.release();
     return gst_video_decoder_finish_frame(owner_.decoder(), frame_.release());
   }
@@ -110,10 +114,14 @@ class Decoder::FrameJob final : public Job {
   }
 
   // Downstream may have changed its mind while this frame was in flight, and would refuse it now.
-  void follow_downstream() {
-    if (plan_->generation == owner_.generation_) return;
-    const std::shared_ptr<const OutputPlan> old = std::exchange(plan_, owner_.plan_for(plan_->shape));
-    if (plan_->outlet->format() != old->outlet->format()) owner_.queue().run_now(*this);
+  bool negotiate() {
+    constexpr int kMostChanges = 8;
+    const auto outdated = [this] { return plan_->generation != owner_.generation_; };
+    for (int changes = 0; changes < kMostChanges && outdated(); ++changes) {
+      const std::shared_ptr<const OutputPlan> old = std::exchange(plan_, owner_.plan_for(plan_->shape));
+      if (plan_->outlet->format() != old->outlet->format()) owner_.queue().run_now(*this);
+    }
+    return owner_.apply(plan_);
   }
 
   Decoder& owner_;

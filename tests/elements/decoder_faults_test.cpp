@@ -60,6 +60,11 @@ TEST_P(DecoderFaults, PlaceholdersKeepOutputNAtInputN) {
   EXPECT_EQ(pipeline.stat("dec", "dropped"), 5);
 }
 
+TEST_P(DecoderFaults, BadFramesAtTheStartTakeTheirTime) {
+  Pipeline pipeline(line());
+  EXPECT_EQ(time_of(feed(pipeline, {headless, cut_header, good}).at(0)), 2 * kFrameTime);
+}
+
 TEST_P(DecoderFaults, MaxErrorsCountsBadFramesInARow) {
   Pipeline patient(line("max-errors=2"));
   EXPECT_EQ(feed(patient, {good, cut_scan, cut_header, good, cut_scan, cut_scan, good}).size(), 6);

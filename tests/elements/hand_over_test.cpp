@@ -126,6 +126,7 @@ TEST(HandOver, AShortBufferIsAnError) {
 
 TEST(HandOver, TimestampsFlagsAndMetasPassThrough) {
   BufferPtr input = to_buffer(scene_jpeg(32, 32, 1), 7);
+  GST_BUFFER_FLAG_SET(input.get(), GST_BUFFER_FLAG_MARKER);
   gst_buffer_add_video_region_of_interest_meta(input.get(), "face", 4, 6, 8, 10);
   gst_buffer_add_reference_timestamp_meta(input.get(),
                                           CapsPtr(gst_caps_new_empty_simple("timestamp/x-ntp")).get(), 99, 0);
@@ -136,6 +137,7 @@ TEST(HandOver, TimestampsFlagsAndMetasPassThrough) {
   EXPECT_EQ(output->pts, 7 * kFrameTime);
   EXPECT_EQ(output->duration, kFrameTime);
   EXPECT_TRUE(GST_BUFFER_IS_DISCONT(output));
+  EXPECT_TRUE(GST_BUFFER_FLAG_IS_SET(output, GST_BUFFER_FLAG_MARKER));
   ASSERT_NE(gst_buffer_get_video_region_of_interest_meta(output), nullptr);
   EXPECT_EQ(gst_buffer_get_video_region_of_interest_meta(output)->h, 10);
   EXPECT_NE(gst_buffer_get_reference_timestamp_meta(output, nullptr), nullptr);

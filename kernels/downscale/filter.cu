@@ -13,6 +13,7 @@ namespace {
 constexpr int kBandsPerBlock = 4;  // one for each warp; neighbours share source bytes through the L1 cache
 constexpr int kProducts = 8;       // of eight lines each, for one load of the weights
 constexpr int kBlockLines = 8 * kProducts;
+constexpr int kCacheLine = 128;
 constexpr int kLaneLines = 2 * kProducts;
 
 enum class Pass { Across, Down };
@@ -22,7 +23,7 @@ struct PassJob {
   Rows transposed;  // between the passes
   const Band* bands;
   const WeightPiece* pieces;
-  int band_count, lines;
+  int targets, lines;
 };
 
 using Weights = uint4[kWeightDigits][2];
@@ -110,7 +111,7 @@ __global__ void __launch_bounds__(kBandsPerBlock* kWarpSize, 4)
   const PassJob& job = jobs.job();
   const BlockPlace place = jobs.place();
   const int band_index = place.column * kBandsPerBlock + static_cast<int>(threadIdx.y);
-  if (band_index >= job.band_count) return;
+  if (band_index * kBandTargets >= job.targets) return;
   const Band band = job.bands[band_index];
   const Rows source = pass == Pass::Across ? job.planes.source : job.transposed;
   const Rows target = pass == Pass::Across ? job.transposed : job.planes.target;
@@ -124,12 +125,12 @@ __global__ void __launch_bounds__(kBandsPerBlock* kWarpSize, 4)
   const int line = first_line + lane_member() * kLaneLines;
 #pragma unroll
   for (int second = 0; second < 2; ++second) {
-    const int index = band.first_target + lane_group() + 8 * second;
-    if (index < band.end_target) store_lines(target.row(index) + line, sums, second, job.lines - line);
+    const int index = band_index * kBandTargets + lane_group() + 8 * second;
+    if (index < job.targets) store_lines(target.row(index) + line, sums, second, job.lines - line);
   }
 }
 
-int transposed_stride(const PlanePlan& plane) { return round_up(plane.source_rows, kBlockLines); }
+int transposed_stride(const PlanePlan& plane) { return round_up(plane.source_rows, kCacheLine); }
 size_t transposed_bytes(const PlanePlan& plane) {
   return size_t(transposed_stride(plane)) * plane.columns.length();
 }
@@ -138,8 +139,8 @@ void add_pass(PlaneJobs<PassJob>& jobs, const Taps& taps, int lines, const Rows&
               TableUpload& tables) {
   const WeightMatrix matrix = make_weight_matrix(taps);
   const auto bands = static_cast<int>(matrix.bands.size());
-  PassJob& job = jobs.add({{}, transposed, nullptr, nullptr, bands, lines}, divide_up(bands, kBandsPerBlock),
-                          divide_up(lines, kBlockLines));
+  PassJob& job = jobs.add({{}, transposed, nullptr, nullptr, taps.length(), lines},
+                          divide_up(bands, kBandsPerBlock), divide_up(lines, kBlockLines));
   tables.add(matrix.bands, job.bands);
   tables.add(matrix.pieces, job.pieces);
 }

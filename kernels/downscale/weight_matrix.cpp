@@ -1,7 +1,6 @@
 #include "kernels/downscale/weight_matrix.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <string>
 #include <unordered_map>
 
@@ -23,32 +22,23 @@ void set_weight(WeightPiece& piece, int target, int source, int32_t weight) {
   }
 }
 
-int piece_count(const Band& band) { return divide_up(band.end_source - band.first_source, kPieceSources); }
-
-// A band stops short where that saves a piece: halved RGB takes one for 12 targets, but two for 16.
-Band cheapest_band(const Taps& taps, int first) {
-  constexpr double kBandOverheadInPieces = 0.4;
-  const auto cost = [](const Band& band) {
-    return (piece_count(band) + kBandOverheadInPieces) / (band.end_target - band.first_target);
-  };
-  Band band{first, first, std::numeric_limits<int>::max(), 0, 0};
-  Band best{};
-  while (band.end_target < std::min(first + kBandTargets, taps.length())) {
-    const Window& window = taps.windows[band.end_target++];
+Band span_of(const Taps& taps, int first, int end) {
+  Band band{taps.windows[first].first, 0, 0};
+  for (int target = first; target < end; ++target) {
+    const Window& window = taps.windows[target];
     band.first_source = std::min(band.first_source, window.first / kLaneSources * kLaneSources);
     band.end_source = std::max(band.end_source, window.end());
-    if (best.end_target == 0 || cost(band) < cost(best)) best = band;
   }
-  return best;
+  return band;
 }
 
-std::vector<WeightPiece> pieces_of(const Taps& taps, const Band& band) {
-  std::vector<WeightPiece> pieces(piece_count(band));
-  for (int target = band.first_target; target < band.end_target; ++target) {
+std::vector<WeightPiece> pieces_of(const Taps& taps, int first, int end, const Band& band) {
+  std::vector<WeightPiece> pieces(divide_up(band.end_source - band.first_source, kPieceSources));
+  for (int target = first; target < end; ++target) {
     const Window& window = taps.windows[target];
     for (int tap = 0; tap < window.count; ++tap) {
       const int source = window.first + tap * window.step - band.first_source;
-      set_weight(pieces[source / kPieceSources], target - band.first_target, source % kPieceSources,
+      set_weight(pieces[source / kPieceSources], target - first, source % kPieceSources,
                  taps.view().weight(target, tap));
     }
   }
@@ -61,9 +51,10 @@ WeightMatrix make_weight_matrix(const Taps& taps) {
   WeightMatrix matrix;
   // At simple ratios most bands are alike. Stored once, their weights stay in the L1 cache.
   std::unordered_map<std::string, int> known_bands;
-  for (int first = 0; first < taps.length(); first = matrix.bands.back().end_target) {
-    Band band = cheapest_band(taps, first);
-    const std::vector<WeightPiece> pieces = pieces_of(taps, band);
+  for (int first = 0; first < taps.length(); first += kBandTargets) {
+    const int end = std::min(first + kBandTargets, taps.length());
+    Band band = span_of(taps, first, end);
+    const std::vector<WeightPiece> pieces = pieces_of(taps, first, end, band);
     const std::string bytes(reinterpret_cast<const char*>(pieces.data()),
                             pieces.size() * sizeof(WeightPiece));
     const auto [known, is_new] = known_bands.try_emplace(bytes, static_cast<int>(matrix.pieces.size()));

@@ -18,9 +18,8 @@ struct WeightPiece {
   uint4 fragments[kWeightDigits][2][32];
 };
 
-// Up to kBandTargets targets, their source bytes, and the first of the pieces that cover those.
+// The source bytes of kBandTargets targets, and the first of the pieces that cover them.
 struct alignas(16) Band {
-  int first_target, end_target;
   int first_source, end_source;
   int first_piece;
 };

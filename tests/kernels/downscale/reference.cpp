@@ -50,7 +50,9 @@ std::vector<Mix> mixes(ScaleMethod method, int sources, int targets) {
   return all;
 }
 
-int rounded(double value, int white) { return std::clamp(static_cast<int>(value + 0.5), 0, white); }
+int rounded(double value, int white) {
+  return std::clamp(static_cast<int>(std::floor(value + 0.5)), 0, white);
+}
 
 void scale_component(const ComponentView& from, const ComponentView& to, int bytes, ScaleMethod method) {
   const int white = bytes == 1 ? 255 : 65535;

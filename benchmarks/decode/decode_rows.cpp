@@ -129,7 +129,7 @@ std::optional<double> photograph_rows(Bench& bench, NvjpegDecoder& nvjpeg) {
         continue;
       }
       const auto time =
-          time_one_frame(bench, nvjpeg, {.name = size.name, .file = file, .bar = size.frame_bar});
+          time_one_frame(bench, nvjpeg, {.name = size.name, .file = file, .bar = size.frame_bar}, true);
       if (size.size == FrameSize::P1080) photograph_us = time;
       time_throughput(bench, nvjpeg, {.name = size.name, .file = file, .bar = size.throughput_bar});
       const std::string pageable = size.name + ", from pageable";

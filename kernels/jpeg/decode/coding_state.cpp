@@ -152,6 +152,13 @@ int CodingState::find_component(int id, const Scan& scan) const {
   throw UnusableFile("a scan names a component that the frame lacks");
 }
 
+const QuantTable& CodingState::quant_table(int slot) const {
+  require(slot < kTableSlots, "a quantisation table is missing");
+  const std::optional<QuantTable>& table = quant_tables_[slot];
+  if (!table) throw UnusableFile("a quantisation table is missing");
+  return *table;
+}
+
 const HuffmanSpec& CodingState::huffman_table(TableClass table_class, int slot) {
   constexpr int kStandardSlots = 2, kLargestDcSymbol = 15;
   require(slot < kTableSlots, "a Huffman table is missing");
@@ -178,9 +185,7 @@ Scan CodingState::read_scan(ByteSpan payload) {
     const ByteSpan fields = payload.subspan(1 + kComponentBytes * scan.component_count);
     ScanComponent& component = scan.components[scan.component_count];
     component.index = find_component(fields[0], scan);
-    const int quant_slot = frame_.components[component.index].quant_slot;
-    require(quant_slot < kTableSlots && quant_tables_[quant_slot], "a quantisation table is missing");
-    component.quant = quant_tables_[quant_slot].value();
+    component.quant = quant_table(frame_.components[component.index].quant_slot);
     if (!frame_.sequential_huffman()) continue;
     component.dc_table = huffman_table(kDc, high_nibble(fields[1]));
     component.ac_table = huffman_table(kAc, low_nibble(fields[1]));

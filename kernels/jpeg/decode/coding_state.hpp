@@ -33,6 +33,7 @@ class CodingState {
   void read_huffman_tables(ByteSpan payload);
   void read_restart_interval(ByteSpan payload);
   int find_component(int id, const Scan& scan) const;
+  const QuantTable& quant_table(int slot) const;
   const HuffmanSpec& huffman_table(TableClass table_class, int slot);
   void lay_out_mcus(Scan& scan) const;
 

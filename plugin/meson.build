@@ -10,6 +10,7 @@ plugin_sources = files(
   'common/element.cpp',
   'common/filter.cpp',
   'common/gst_cuda.cpp',
+  'common/lane.cpp',
   'common/properties.cpp',
   'common/work_queue.cpp',
   'cudabilateral.cpp',

@@ -13,6 +13,7 @@ struct Lane {
       : device(where),
         stats(std::move(counters)),
         workspace(where.backend()),
+        polled(where.backend(), Event::HostWait::Spin),
         done(where.backend(), Event::HostWait::Sleep) {}
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
@@ -20,15 +21,13 @@ struct Lane {
   Stream& stream() { return workspace.stream(); }
 
   // Sleeps until the stream has done its work.
-  void wait() {
-    done.record(stream());
-    done.wait();
-  }
+  void wait();
 
   Device device;
   std::shared_ptr<Stats> stats;
   Workspace workspace;
-  Event done;
+  Event polled, done;
+  bool source_idles = false;  // a little delay costs this frame's source nothing
 };
 
 }  // namespace cudaimage::plugin

@@ -28,7 +28,7 @@ void WorkQueue::work_on_pushed(const std::function<void()>& push_job) {
   push_job();
   lock.lock();
   if (!std::exchange(caller_works_, false)) return;
-  while (unstarted() > 0) run_next(lock);
+  while (unstarted() > 0) run_next(lock, true);
   if (!delivering_) deliver_finished(lock);
 }
 
@@ -44,8 +44,9 @@ std::shared_ptr<Lane> WorkQueue::borrow_lane() {
 }
 
 // A lane whose job throws is not used again, since work may still be queued on it.
-void WorkQueue::run_now(Job& job) {
+void WorkQueue::run_now(Job& job, bool source_idles) {
   std::shared_ptr<Lane> lane = borrow_lane();
+  lane->source_idles = source_idles;
   {
     const TraceRange range(owner_.element());
     const Device::Scope scope(lane->device);
@@ -62,18 +63,18 @@ void WorkQueue::work() {
     job_added_.wait(lock, [this] { return stopping_ || unstarted() > 0; });
     --idle_threads_;
     if (unstarted() == 0) return;
-    run_next(lock);
+    run_next(lock, false);
     if (!delivering_) deliver_finished(lock);
     ++idle_threads_;
   }
 }
 
-void WorkQueue::run_next(std::unique_lock<std::mutex>& lock) {
+void WorkQueue::run_next(std::unique_lock<std::mutex>& lock, bool source_idles) {
   Entry& entry = entries_[started_++];
   if (!discarding()) {
     lock.unlock();
     try {
-      run_now(*entry.job);
+      run_now(*entry.job, source_idles);
     } catch (const std::exception&) {
       entry.failure = std::current_exception();
     }

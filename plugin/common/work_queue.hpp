@@ -40,7 +40,7 @@ class WorkQueue {
   void work_on_pushed(const std::function<void()>& push_job);
 
   // Runs a job on the calling thread, outside the order.
-  void run_now(Job& job);
+  void run_now(Job& job, bool source_idles = false);
 
   // Waits until fewer than `depth` jobs are in flight, or a flush begins.
   void wait_for_room(size_t depth);
@@ -67,7 +67,7 @@ class WorkQueue {
   bool discarding() const { return flushing_ || flow_ <= GST_FLOW_EOS; }
   size_t unstarted() const { return entries_.size() - started_; }
   void work();
-  void run_next(std::unique_lock<std::mutex>& lock);
+  void run_next(std::unique_lock<std::mutex>& lock, bool source_idles);
   void deliver_finished(std::unique_lock<std::mutex>& lock);
   std::shared_ptr<Lane> borrow_lane();
 

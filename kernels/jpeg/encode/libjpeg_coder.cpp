@@ -124,6 +124,9 @@ std::span<const uint8_t> LibjpegCoder::code_coefficients(const Frame& frame, con
         jpeg.call(jpeg->mem->request_virt_barray, JPOOL_IMAGE, FALSE,
                   frame.mcus_across * frame.blocks_across_mcu(index), frame.mcus_down * down, down);
   }
+#if JPEG_LIB_VERSION >= 80
+  jpeg.call(jpeg_calc_jpeg_dimensions);  // this interface expects them to be copied from a source file
+#endif
   jpeg.call(jpeg_write_coefficients, arrays);
   for (int index = 0; index < frame.component_count; ++index) {
     copy_component(jpeg, frame, index, coefficients, arrays[index]);

@@ -103,6 +103,12 @@ test::Picture Bench::photo(const std::string& name, FrameSize size, Format forma
   return picture;
 }
 
+double free_device_megabytes() {
+  size_t free = 0, total = 0;
+  check_cuda(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  return static_cast<double>(free) / 1e6;
+}
+
 void require_correct(const Row& row, const std::string& fault) {
   if (!fault.empty()) throw std::runtime_error(row.name + " gave a wrong result: " + fault);
 }

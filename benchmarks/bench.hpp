@@ -80,6 +80,8 @@ using Filter = std::function<void(const ImageView& input, const ImageView& outpu
 test::Picture time_filter(Row& row, Stream& stream, const test::Picture& input, const ImageLayout& output,
                           const Filter& filter);
 
+double free_device_megabytes();
+
 // Ends the benchmark if `fault`, as from test::difference, is not empty.
 void require_correct(const Row& row, const std::string& fault);
 

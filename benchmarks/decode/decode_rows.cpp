@@ -64,12 +64,6 @@ class Decoder {
   std::string damage_;
 };
 
-double free_device_megabytes() {
-  size_t free = 0, total = 0;
-  check_cuda(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-  return free / 1e6;
-}
-
 // Returns our time, if the row is wanted.
 std::optional<double> time_one_frame(Bench& bench, NvjpegDecoder& nvjpeg, const Case& job,
                                      bool with_memory_row = false) {

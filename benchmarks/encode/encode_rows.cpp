@@ -35,19 +35,6 @@ double download_us(size_t bytes) {
   return us_per_byte * bytes;
 }
 
-// The photograph cut or repeated to another size, and labelled with `colorimetry`.
-Picture tiled(const Picture& photo, int width, int height, const Colorimetry& colorimetry = {}) {
-  const ImageView from = photo.view();
-  Picture picture(ImageLayout::aligned(from.format, width, height), colorimetry);
-  for (int y = 0; y < height; y += from.height) {
-    for (int x = 0; x < width; x += from.width) {
-      const Rectangle area{x, y, std::min(from.width, width - x), std::min(from.height, height - y)};
-      copy_on_host(picture.view().crop(area), from.crop({0, 0, area.width, area.height}));
-    }
-  }
-  return picture;
-}
-
 struct Case {
   std::string name;
   std::function<Picture()> picture;
@@ -136,7 +123,9 @@ void photograph_rows(Bench& bench) {
 void no_cliff_rows(Bench& bench) {
   constexpr Colorimetry kStudio{ColorMatrix::Bt709, false};
   const auto photo = [&](Format format, Colorimetry colorimetry = {}, int width = 1920) {
-    return [=, &bench] { return tiled(bench.photo(FrameSize::P1080, format), width, 1080, colorimetry); };
+    return [=, &bench] {
+      return test::repeated(bench.photo(FrameSize::P1080, format).view(), width, 1080, colorimetry);
+    };
   };
   const auto flat = [] {
     Picture picture(Format::I420, 1920, 1080);
@@ -166,13 +155,6 @@ void no_cliff_rows(Bench& bench) {
   for (const Case& job : cases) time_one_frame(bench, job);
 }
 
-double free_device_megabytes() {
-  size_t free = 0;
-  size_t total = 0;
-  check_cuda(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-  return free / 1e6;
-}
-
 // From RGB, which needs the most scratch memory.
 void measure_memory(Bench& bench, const std::string& name, int width, int height) {
   Row row{.name = "Encode device memory, " + name + ", RGB", .unit = Unit::Megabytes};
@@ -194,8 +176,10 @@ void measure_memory(Bench& bench, const std::string& name, int width, int height
 }
 
 void large_picture_rows(Bench& bench, const std::string& name, int width, int height) {
-  time_one_frame(bench,
-                 {name, [&] { return tiled(bench.photo(FrameSize::P2160, Format::I420), width, height); }});
+  time_one_frame(bench, {name, [&] {
+                           return test::repeated(bench.photo(FrameSize::P2160, Format::I420).view(), width,
+                                                 height);
+                         }});
   measure_memory(bench, name, width, height);
 }
 
@@ -223,7 +207,7 @@ void host_to_host_row(Bench& bench, int threads) {
   const std::string count = threads == 1 ? "1 thread" : std::to_string(threads) + " threads";
   Row row{.name = "Encode 1280x768 RGB, host to host, " + count, .unit = Unit::PerSecond};
   if (!bench.wants(row.name)) return;
-  const Picture picture = tiled(bench.photo(FrameSize::P1080, Format::RGB), 1280, 768);
+  const Picture picture = test::repeated(bench.photo(FrameSize::P1080, Format::RGB).view(), 1280, 768);
   std::deque<HostEncoder> encoders;
   for (int thread = 0; thread < threads; ++thread) encoders.emplace_back(picture);
   row.ours = per_second(threads, [&](int thread) { encoders[thread].run(); });

@@ -8,7 +8,6 @@
 
 #include "benchmarks/bench.hpp"
 #include "benchmarks/pipeline/main_job.hpp"
-#include "kernels/core/error.hpp"
 #include "tests/elements/pipeline.hpp"
 
 namespace cudaimage::bench {
@@ -95,19 +94,13 @@ struct Measurement {
   double percent_of_a_core_each;
 };
 
-double used_megabytes() {
-  size_t free = 0, total = 0;
-  check_cuda(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-  return static_cast<double>(total - free) / 1e6;
-}
-
 // The cameras' phases are spread evenly over a frame period.
 Measurement run_cameras(int count, const test::Bytes& jpeg) {
   test::Pipeline loads_the_kernels(std::string("appsrc name=in caps=image/jpeg ! ") + kMainJob +
                                    " ! fakesink");
   loads_the_kernels.push(test::to_buffer(jpeg, 0));
   loads_the_kernels.finish();
-  const double megabytes_before = used_megabytes();
+  const double free_before = free_device_megabytes();
 
   std::deque<Camera> cameras;
   std::promise<Clock::time_point> start_signal;
@@ -123,7 +116,7 @@ Measurement run_cameras(int count, const test::Bytes& jpeg) {
   const std::clock_t cpu_before = std::clock();
   std::this_thread::sleep_until(timed + kFramePeriod * kTimedFrames);
   const double cpu_seconds = static_cast<double>(std::clock() - cpu_before) / CLOCKS_PER_SEC;
-  const double megabytes = used_megabytes() - megabytes_before;
+  const double megabytes = free_before - free_device_megabytes();
 
   std::vector<double> delays;
   for (Camera& camera : cameras) std::ranges::copy(camera.finish(), std::back_inserter(delays));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string_view>
+#include <utility>
 
 namespace cudaimage::jpeg {
 namespace {
@@ -53,7 +54,7 @@ void Companions::read_mpf_index(std::span<const uint8_t> tiff) {
 }
 
 bool Companions::claim(uint64_t size) {
-  if (mpf_sizes_.empty()) return xmp_pictures_ > 0 && xmp_pictures_-- > 0;
+  if (mpf_sizes_.empty()) return std::exchange(xmp_pictures_, std::max(0, xmp_pictures_ - 1)) > 0;
   // Some writers count padding in a size, and some get all sizes but the first wrong.
   constexpr uint64_t kPadding = 16;
   const auto listed =

@@ -2,7 +2,9 @@
 // instrumented. These stand in front of them, and tell it about the order that they create.
 #include <dlfcn.h>
 #include <gst/gst.h>
-#include <sanitizer/tsan_interface.h>
+
+extern "C" void __tsan_acquire(void* address);
+extern "C" void __tsan_release(void* address);
 
 #define NEXT(function) reinterpret_cast<decltype(&(function))>(dlsym(RTLD_NEXT, #function))
 

@@ -80,7 +80,7 @@ struct CUgraphExec_st {
 
 void emulator::register_binder(const void* handle, ArgumentBinder binder) {
   const std::lock_guard lock(device_mutex);
-  binders().try_emplace(handle, std::move(binder));
+  if (!binders().contains(handle)) binders()[handle] = std::move(binder);
 }
 
 const char* cudaGetErrorString(cudaError_t code) {

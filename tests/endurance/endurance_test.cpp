@@ -102,6 +102,7 @@ class Endurance : public testing::Test {
       }
     }
     if (!fault.empty()) gst_element_set_state(pipeline.get(), GST_STATE_NULL);  // frees the sender
+    sender.wait();
     return fault;
   }
 };
@@ -168,7 +169,8 @@ TEST_F(Endurance, FullDeviceMemoryIsAnErrorAndTheProcessLives) {
         size /= 2;
       }
     }
-    starved.push(to_buffer(files()[0], 0));
+    // Larger than any block that the driver may have kept from earlier frames.
+    EXPECT_EQ(feed_buffers(starved, {scene_jpeg(6000, 4000, 1, {.quality = 10})}).size(), 0);
     EXPECT_NE(starved.run().find("failed: out of memory"), std::string::npos) << starved.error();
   }
   EXPECT_EQ(run(bystander, {12, 3}), "");

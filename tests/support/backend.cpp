@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 
 namespace emulator {
@@ -25,7 +26,7 @@ bool emulated() { return emulator::lane != nullptr; }
 
 int rounds(int usual) {
   const char* percent = std::getenv("CUDAIMAGE_TEST_ROUNDS");
-  return percent ? std::max(1, static_cast<int>(usual * std::atof(percent) / 100)) : usual;
+  return percent ? std::max(1, static_cast<int>(usual * std::stod(percent) / 100)) : usual;
 }
 
 }  // namespace cudaimage::test

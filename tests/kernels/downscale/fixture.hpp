@@ -30,6 +30,7 @@ class DownscaleFixture : public ::testing::Test {
     Picture result = target.download();
     EXPECT_TRUE(result.padding_intact());
     if (workspace_.stream().on_gpu()) {
+      // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it is written through its view
       Picture on_cpu = output;
       downscale(input.view(), on_cpu.view(), settings, cpu_workspace_);
       EXPECT_TRUE(result.bytes() == on_cpu.bytes()) << difference(result.view(), on_cpu.view());

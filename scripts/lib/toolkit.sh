@@ -35,13 +35,13 @@ find_nvcc() {
   find "$folder" -path '*/bin/nvcc' -print -quit
 }
 
-# The architectures of this machine's GPUs that nvcc knows, as in 86,90. Without a GPU, the oldest one: its
-# PTX runs on all later ones.
+# The architectures of this machine's GPUs that nvcc knows, as in 86,90. Without a GPU: Turing, whose
+# PTX runs on all later ones, and Hopper, which has faster code of its own.
 local_architectures() {
   local known architecture found=()
   known=$("$1" --list-gpu-code)
   for architecture in $(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | tr -d . | sort -nu); do
     if grep -qxF "sm_$architecture" <<<"$known"; then found+=("$architecture"); fi
   done
-  (IFS=, && echo "${found[*]:-75}")
+  (IFS=, && echo "${found[*]:-75,90}")
 }

@@ -1,7 +1,7 @@
 #include "kernels/bilateral/bilateral.hpp"
 
-#include "kernels/bilateral/arguments.hpp"
 #include "kernels/bilateral/bilateral_job.hpp"
+#include "kernels/core/arguments.hpp"
 #include "kernels/core/unfiltered.hpp"
 
 namespace cudaimage {
@@ -42,9 +42,9 @@ void bilateral(const ImageView& input, const ImageView& output, const BilateralS
                Workspace& workspace) {
   check_layout("input", input, kFilterFormats);
   check_output(output, input);
-  check_radius(settings.radius);
-  check_sigma("sigma-space", settings.sigma_space);
-  check_sigma("sigma-color", settings.sigma_color);
+  check_range("the radius", settings.radius, 0, kMaxBilateralRadius);
+  check_positive("sigma-space", settings.sigma_space);
+  check_positive("sigma-color", settings.sigma_color);
 
   Stream& stream = workspace.stream();
   if (settings.radius == 0) return stream.copy(output, input);

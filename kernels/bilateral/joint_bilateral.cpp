@@ -1,7 +1,7 @@
 #include "kernels/bilateral/joint_bilateral.hpp"
 
-#include "kernels/bilateral/arguments.hpp"
 #include "kernels/bilateral/joint_job.hpp"
+#include "kernels/core/arguments.hpp"
 
 namespace cudaimage {
 namespace {
@@ -45,10 +45,10 @@ void joint_bilateral(const ImageView& map, const ImageView& guide, const ImageVi
   check_layout("guide", guide, kGuideFormats);
   check_same_size("map", map, "guide", guide);
   check_output(output, map);
-  check_radius(settings.radius);
-  check_sigma("sigma-space", settings.sigma_space);
-  check_sigma("sigma-guide", settings.sigma_guide);
-  if (settings.sigma_value != 0) check_sigma("sigma-value", settings.sigma_value);
+  check_range("the radius", settings.radius, 0, kMaxBilateralRadius);
+  check_positive("sigma-space", settings.sigma_space);
+  check_positive("sigma-guide", settings.sigma_guide);
+  if (settings.sigma_value != 0) check_positive("sigma-value", settings.sigma_value);
 
   Stream& stream = workspace.stream();
   if (settings.radius == 0) return stream.copy(output, map);

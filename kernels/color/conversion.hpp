@@ -9,11 +9,6 @@ inline constexpr int kColors = 3;
 inline constexpr int kAlpha = 3;
 inline constexpr int kOpaque = 255;
 
-struct SourceComponent {
-  ComponentView view;
-  int shift_x, shift_y;
-};
-
 // The weights, in quarters, of the pixel before a chroma sample's first, of that one, and of the next.
 struct ChromaTaps {
   int shift;
@@ -22,7 +17,7 @@ struct ChromaTaps {
 
 struct Conversion {
   int width, height;
-  SourceComponent sources[kMaxComponents];  // grey stands in for its own chroma, which the transform ignores
+  SubsampledView sources[kMaxComponents];  // grey stands in for its own chroma, which the transform ignores
   bool keeps_alpha;
   int wide_divisor;  // from 16 bits to 8; 0 for an 8-bit source
   ColorTransform transform;

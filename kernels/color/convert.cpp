@@ -24,8 +24,7 @@ Conversion make_conversion(const ImageView& input, const ImageView& output) {
   job.height = output.height;
   for (int index = 0; index < kMaxComponents; ++index) {
     const int source = index < from.component_count ? index : 0;
-    job.sources[index] = {input.component(source), from.components[source].shift_x,
-                          from.components[source].shift_y};
+    job.sources[index] = input.subsampled_component(source);
     if (index < to.component_count) job.targets[index] = output.component(index);
   }
   job.keeps_alpha = from.has_alpha && to.has_alpha;
@@ -54,7 +53,7 @@ template <class Work>
 
 CUDAIMAGE_VECTORIZED void load_run(const Conversion& job, int component, int x, int y, int count,
                                    uint8_t* __restrict run) {
-  const SourceComponent source = job.sources[component];
+  const SubsampledView source = job.sources[component];
   const uint8_t* row = source.view.at(0, y >> source.shift_y);
   if (job.wide_divisor) {
     const auto* wide = reinterpret_cast<const uint16_t*>(row) + x;

@@ -21,7 +21,7 @@ __device__ __attribute__((noinline)) uint32_t gather_samples(const uint8_t* firs
 
 // The samples of one component at four pixels from column x. The last column repeats.
 __device__ __forceinline__ uint32_t load_samples(const Conversion& job, int component, int x, int y) {
-  const SourceComponent& source = job.sources[component];
+  const SubsampledView& source = job.sources[component];
   const int step = source.view.step;
   const uint8_t* first = source.view.at(x >> source.shift_x, y >> source.shift_y);
   if (x + kPixels > job.width || job.wide_divisor) {

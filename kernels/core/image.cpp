@@ -16,6 +16,11 @@ ComponentView ImageView::component(int index) const {
           subsampled(height, part.shift_y)};
 }
 
+SubsampledView ImageView::subsampled_component(int index) const {
+  const ComponentInfo& part = info().components[index];
+  return {component(index), part.shift_x, part.shift_y};
+}
+
 size_t ImageView::row_bytes(int plane) const {
   size_t bytes = 0;
   for (const ComponentInfo& part : info().components) {
@@ -29,6 +34,10 @@ int ImageView::rows(int plane) const {
     if (part.plane == plane) return subsampled(height, part.shift_y);
   }
   return 0;
+}
+
+ImageView ImageView::plane_bytes(int plane) const {
+  return {Format::GRAY8, static_cast<int>(row_bytes(plane)), rows(plane), {planes[plane]}};
 }
 
 int ImageView::black(int component) const {

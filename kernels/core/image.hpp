@@ -20,6 +20,12 @@ struct ComponentView {
   CUDAIMAGE_HOST_DEVICE uint8_t* at(int x, int y) const { return data + y * stride + ptrdiff_t{x} * step; }
 };
 
+// A component that is addressed by the picture's pixels.
+struct SubsampledView {
+  ComponentView view;
+  int shift_x, shift_y;
+};
+
 struct Plane {
   uint8_t* data = nullptr;
   ptrdiff_t stride = 0;
@@ -44,8 +50,11 @@ struct ImageView {
 
   const FormatInfo& info() const { return format_info(format); }
   ComponentView component(int index) const;
+  SubsampledView subsampled_component(int index) const;
   size_t row_bytes(int plane) const;
   int rows(int plane) const;
+  // The bytes of one plane, as a grey picture.
+  ImageView plane_bytes(int plane) const;
 
   // A component's value in black. Alpha and padding give 0.
   int black(int component) const;

@@ -1,6 +1,7 @@
 kernel_modules += {
   'core': {
     'host': files(
+      'arguments.cpp',
       'buffer.cpp',
       'colorimetry.cpp',
       'error.cpp',

@@ -30,9 +30,8 @@ class Stream {
   cudaStream_t handle() const { return handle_; }
   const DeviceLimits& limits() const { return limits_; }
 
-  // Where this backend keeps pictures, and where the host keeps bytes that it exchanges with it.
+  // Where this backend keeps pictures.
   Memory image_memory() const { return on_gpu() ? Memory::Device : Memory::Pageable; }
-  Memory staging_memory() const { return on_gpu() ? Memory::Pinned : Memory::Pageable; }
 
   // Either side of a copy may be on the host or on a device.
   void copy(void* to, const void* from, size_t size);

@@ -14,12 +14,8 @@ inline void copy_unfiltered_planes(const ImageView& to, const ImageView& from, i
     filtered_bytes[info.components[index].plane] += size_t(from.component(index).width) * info.sample_bytes;
   }
   for (int plane = 0; plane < info.plane_count; ++plane) {
-    if (filtered_bytes[plane] == from.row_bytes(plane)) continue;
-    const auto as_grey = [plane](const ImageView& image) {
-      return ImageView{
-          Format::GRAY8, static_cast<int>(image.row_bytes(plane)), image.rows(plane), {image.planes[plane]}};
-    };
-    stream.copy(as_grey(to), as_grey(from));
+    if (filtered_bytes[plane] != from.row_bytes(plane))
+      stream.copy(to.plane_bytes(plane), from.plane_bytes(plane));
   }
 }
 

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <utility>
 
+#include "kernels/jpeg/tiff.hpp"
+
 namespace cudaimage::jpeg {
 namespace {
 
@@ -30,26 +32,15 @@ void Companions::read_segment(std::span<const uint8_t> payload) {
 // CIPA DC-007: a TIFF directory, whose tag B002 points to 16 bytes for each picture, the photo first.
 void Companions::read_mpf_index(std::span<const uint8_t> tiff) {
   constexpr uint32_t kEntriesTag = 0xB002;
-  constexpr size_t kFieldBytes = 12, kEntryBytes = 16;
-  const bool big_endian = !tiff.empty() && tiff[0] == 'M';
-  const auto number = [&](size_t at, size_t bytes) {
-    uint32_t value = 0;
-    for (size_t index = 0; index < bytes && at + bytes <= tiff.size(); ++index) {
-      value = value << 8 | tiff[at + (big_endian ? index : bytes - 1 - index)];
-    }
-    return value;
-  };
-  const size_t directory = number(4, 4);
-  const size_t fields_end = std::min(tiff.size(), directory + 2 + kFieldBytes * number(directory, 2));
-  for (size_t field = directory + 2; field < fields_end; field += kFieldBytes) {
-    if (number(field, 2) != kEntriesTag) continue;
-    const size_t entries = number(field + 8, 4);
-    const size_t entries_end = std::min(tiff.size(), entries + number(field + 4, 4));
-    mpf_sizes_.clear();
-    for (size_t entry = entries + kEntryBytes; entry + kEntryBytes <= entries_end; entry += kEntryBytes) {
-      mpf_sizes_.push_back(number(entry + 4, 4));
-    }
-    return;
+  constexpr size_t kEntryBytes = 16;
+  const TiffDirectory directory(tiff);
+  const std::optional<TiffDirectory::Field> field = directory.find(kEntriesTag);
+  if (!field) return;
+  const size_t entries = directory.number(field->value_at, 4);
+  const size_t end = std::min(tiff.size(), entries + field->count);
+  mpf_sizes_.clear();
+  for (size_t entry = entries + kEntryBytes; entry + kEntryBytes <= end; entry += kEntryBytes) {
+    mpf_sizes_.push_back(directory.number(entry + 4, 4));
   }
 }
 

@@ -32,11 +32,9 @@ void Libjpeg<Info>::collect_warning(j_common_ptr info, int level) noexcept {
   if (level >= 0) return;  // a trace message
   auto& errors = *static_cast<ErrorManager*>(info->err);
   ++errors.num_warnings;
-  if (std::ranges::count(errors.warnings, errors.msg_code, &LibjpegWarning::code) > 0) return;
-  char message[JMSG_LENGTH_MAX];
-  errors.format_message(info, message);
+  if (std::ranges::count(errors.warnings, errors.msg_code) > 0) return;
   try {
-    errors.warnings.push_back({errors.msg_code, message});
+    errors.warnings.push_back(errors.msg_code);
   } catch (const std::bad_alloc&) {
     return;  // no exception may cross libjpeg; num_warnings still counts it
   }

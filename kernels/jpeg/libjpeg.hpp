@@ -21,11 +21,6 @@ class LibjpegError : public std::runtime_error {
   int code_;
 };
 
-struct LibjpegWarning {
-  int code;  // a JWRN_ value of <jerror.h>
-  std::string message;
-};
-
 // `Info` is jpeg_compress_struct or jpeg_decompress_struct.
 template <class Info>
 class Libjpeg {
@@ -48,14 +43,13 @@ class Libjpeg {
     return function(reinterpret_cast<Pointer>(&info_), arguments...);
   }
 
-  // The first warning of each kind, in order.
-  const std::vector<LibjpegWarning>& warnings() const { return errors_.warnings; }
-  void clear_warnings() { errors_.warnings.clear(); }
+  // The JWRN_ values of <jerror.h> that were raised, each once, in order.
+  const std::vector<int>& warnings() const { return errors_.warnings; }
 
  private:
   struct ErrorManager : jpeg_error_mgr {
     std::jmp_buf landing;
-    std::vector<LibjpegWarning> warnings;
+    std::vector<int> warnings;
   };
 
   [[noreturn]] static void jump_to_landing(j_common_ptr info);

@@ -1,29 +1,13 @@
 #include "kernels/median/median.hpp"
 
 #include <algorithm>
-#include <stdexcept>
-#include <string>
 
+#include "kernels/core/arguments.hpp"
 #include "kernels/core/unfiltered.hpp"
 #include "kernels/median/job.hpp"
 
 namespace cudaimage {
 namespace {
-
-void check_arguments(const ImageView& input, const ImageView& output, const MedianSettings& settings) {
-  if (std::ranges::find(kFilterFormats, input.format) == kFilterFormats.end()) {
-    throw std::invalid_argument(std::string("the median does not take ") + input.info().name);
-  }
-  if (input.format != output.format || input.width != output.width || input.height != output.height) {
-    throw std::invalid_argument("the median's input and output differ in format or size");
-  }
-  for (const int radius : {settings.radius_x, settings.radius_y}) {
-    if (radius < 0 || radius > kMaxMedianRadius) {
-      throw std::invalid_argument("the median's radius is " + std::to_string(radius) + ", outside 0 to " +
-                                  std::to_string(kMaxMedianRadius));
-    }
-  }
-}
 
 MedianJob make_job(const ImageView& input, const ImageView& output, const MedianSettings& settings) {
   const FormatInfo& info = input.info();
@@ -39,7 +23,10 @@ MedianJob make_job(const ImageView& input, const ImageView& output, const Median
 
 void median(const ImageView& input, const ImageView& output, const MedianSettings& settings,
             Workspace& workspace) {
-  check_arguments(input, output, settings);
+  check_layout("input", input, kFilterFormats);
+  check_output(output, input);
+  for (const int radius : {settings.radius_x, settings.radius_y})
+    check_range("the radius", radius, 0, kMaxMedianRadius);
   Stream& stream = workspace.stream();
   if (settings.radius_x == 0 && settings.radius_y == 0) return stream.copy(output, input);
 

@@ -5,15 +5,13 @@
 namespace cudaimage::plugin {
 namespace {
 
-// Every second row, from row `field` on.
-ImageView field_of(const ImageView& frame, int field, int height) {
-  ImageView view = frame;
-  view.height = height;
-  for (int plane = 0; plane < frame.info().plane_count; ++plane) {
-    view.planes[plane].data += field * frame.planes[plane].stride;
-    view.planes[plane].stride *= 2;
-  }
-  return view;
+// Every second row of a grey picture, from row `field` on.
+ImageView field_of(const ImageView& grey, int field) {
+  const Plane& rows = grey.planes[0];
+  return {grey.format,
+          grey.width,
+          (grey.height + 1 - field) / 2,
+          {Plane{rows.data + field * rows.stride, 2 * rows.stride}}};
 }
 
 void start_picture(const CodedFrame::Picture& picture, const ImageView& output, jpeg::Orientation turn,
@@ -38,12 +36,9 @@ jpeg::DecodeReport weave_fields(const CodedFrame& coded, const ImageView& frame,
     scratch.reserve(layout.size);
     const ImageView decoded = layout.view(scratch.data(), frame.colorimetry);
     start_picture(picture, decoded, jpeg::Orientation::Upright, lane);
-    const ImageView target = field_of(frame, field, picture.header.height);
     for (int plane = 0; plane < frame.info().plane_count; ++plane) {
-      const int bytes = static_cast<int>(frame.row_bytes(plane));
-      const int rows = (frame.rows(plane) + 1 - field) / 2;
-      lane.stream().copy({Format::GRAY8, bytes, rows, {target.planes[plane]}},
-                         {Format::GRAY8, bytes, rows, {decoded.planes[plane]}});
+      const ImageView target = field_of(frame.plane_bytes(plane), field);
+      lane.stream().copy(target, decoded.plane_bytes(plane).crop({0, 0, target.width, target.height}));
     }
     lane.wait();
     const jpeg::DecodeReport report = jpeg::finish_decode(lane.workspace);

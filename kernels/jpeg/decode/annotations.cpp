@@ -89,8 +89,7 @@ ColorSpace Annotations::color_space(const Frame& frame) const {
 void Annotations::fill_in(Header& header, const Frame& frame) {
   join_icc_chunks();
   header.color_space = color_space(frame);
-  const bool has_luma = header.color_space == ColorSpace::Grey || header.color_space == ColorSpace::YCbCr;
-  header.full_range = !(limited_range_ && has_luma);
+  header.full_range = !(limited_range_ && has_luma(header.color_space));
   header.metadata = std::move(metadata_);
   header.quirks |= quirks_;
 }

@@ -2,28 +2,10 @@
 
 #include <utility>
 
+#include "kernels/jpeg/jfif_colors.hpp"
+
 namespace cudaimage::jpeg {
 namespace {
-
-constexpr int kOne = 1 << 16, kHalf = 1 << 15, kCenter = 128;
-
-constexpr int fixed(double value) { return (static_cast<int>(2 * value * kOne) + 1) / 2; }
-
-// Both have libjpeg's constants and rounding, which differ from the exact ones in the last bit.
-constexpr ColorTransform kJfifToRgb = {{
-    {kOne, 0, fixed(1.402), kHalf - kCenter* fixed(1.402)},
-    {kOne, -fixed(0.34414), -fixed(0.71414), kHalf + kCenter*(fixed(0.34414) + fixed(0.71414))},
-    {kOne, fixed(1.772), 0, kHalf - kCenter* fixed(1.772)},
-}};
-constexpr ColorTransform kRgbToJfif = {{
-    {fixed(0.299), fixed(0.587), fixed(0.114), kHalf},
-    {-fixed(0.16874), -fixed(0.33126), kHalf, kCenter* kOne + kHalf - 1},
-    {kHalf, -fixed(0.41869), -fixed(0.08131), kCenter* kOne + kHalf - 1},
-}};
-
-bool has_luma(const Header& header) {
-  return header.color_space == ColorSpace::Grey || header.color_space == ColorSpace::YCbCr;
-}
 
 Target turned(const ComponentView& view, Orientation turn) {
   using enum Orientation;
@@ -79,7 +61,7 @@ ComponentConversion plan_component(const Header& header, const Frame& frame, con
                                    const ImageView& output, Orientation turn, int index) {
   using Input = ComponentConversion::Input;
   const ComponentInfo& part = output.info().components[index];
-  ComponentConversion result{.input = has_luma(header) ? Input::Neutral : Input::Rgb,
+  ComponentConversion result{.input = has_luma(header.color_space) ? Input::Neutral : Input::Rgb,
                              .plane = {},
                              .component = index,
                              .width = frame.width,
@@ -87,7 +69,7 @@ ComponentConversion plan_component(const Header& header, const Frame& frame, con
                              .box_width = 1 << (swaps_sides(turn) ? part.shift_y : part.shift_x),
                              .box_height = 1 << (swaps_sides(turn) ? part.shift_x : part.shift_y),
                              .target = turned(output.component(index), turn)};
-  if (!has_luma(header) || index >= frame.component_count) return result;
+  if (!has_luma(header.color_space) || index >= frame.component_count) return result;
 
   // A plane that the file has already reduced is not enlarged only to be reduced again.
   const Component& component = frame.components[index];
@@ -109,7 +91,8 @@ ComponentConversion plan_component(const Header& header, const Frame& frame, con
 bool is_own_plane(const Header& header, const Frame& frame, const ImageView& output, Orientation turn,
                   int index) {
   const FormatInfo& format = output.info();
-  if (turn != Orientation::Upright || !has_luma(header) || format.model == ColorModel::Rgb) return false;
+  if (turn != Orientation::Upright || !has_luma(header.color_space) || format.model == ColorModel::Rgb)
+    return false;
   if (index >= frame.component_count || index >= format.component_count) return false;
   const ComponentInfo& part = format.components[index];
   const Component& component = frame.components[index];

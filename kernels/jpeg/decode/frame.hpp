@@ -13,6 +13,8 @@ inline constexpr int kMaxBlocksInMcu = 10;
 
 enum class ColorSpace { Grey, YCbCr, Rgb, Cmyk, Ycck };
 
+constexpr bool has_luma(ColorSpace space) { return space == ColorSpace::Grey || space == ColorSpace::YCbCr; }
+
 struct Component {
   int id = 0;
   int sampling_x = 1, sampling_y = 1;

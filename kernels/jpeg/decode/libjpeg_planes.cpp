@@ -79,8 +79,8 @@ void read_planes(Decompressor& codec, const Frame& frame, const Planes& planes) 
 }
 
 void add_warnings(const Decompressor& codec, Findings& findings) {
-  for (const LibjpegWarning& warning : codec.warnings()) {
-    switch (warning.code) {
+  for (const int warning : codec.warnings()) {
+    switch (warning) {
       case JWRN_NOT_SEQUENTIAL:
         break;
       case JWRN_EXTRANEOUS_DATA:

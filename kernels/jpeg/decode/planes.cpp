@@ -20,7 +20,9 @@ size_t planes_size(const Frame& frame) {
   return size;
 }
 
-Planes planes_at(uint8_t* memory, const Frame& frame) {
+Planes reserve_planes(Buffer& buffer, const Frame& frame) {
+  buffer.reserve(planes_size(frame));
+  uint8_t* memory = buffer.data();
   Planes planes{};
   for (int index = 0; index < frame.component_count; ++index) {
     const Component& component = frame.components[index];

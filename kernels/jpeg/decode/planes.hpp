@@ -12,11 +12,6 @@ namespace cudaimage::jpeg {
 using Planes = std::array<ComponentView, kMaxComponents>;
 
 size_t planes_size(const Frame& frame);
-Planes planes_at(uint8_t* memory, const Frame& frame);
-
-inline Planes reserve_planes(Buffer& buffer, const Frame& frame) {
-  buffer.reserve(planes_size(frame));
-  return planes_at(buffer.data(), frame);
-}
+Planes reserve_planes(Buffer& buffer, const Frame& frame);
 
 }  // namespace cudaimage::jpeg

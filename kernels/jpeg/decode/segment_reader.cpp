@@ -52,10 +52,6 @@ std::optional<Segment> SegmentReader::next() {
   }
 }
 
-ByteSpan SegmentReader::skip_scan() {
-  const size_t begin = offset_;
-  offset_ = find_structural_marker(file_, begin).begin;
-  return file_.subspan(begin, offset_ - begin);
-}
+void SegmentReader::skip_scan() { offset_ = find_structural_marker(file_, offset_).begin; }
 
 }  // namespace cudaimage::jpeg

@@ -33,8 +33,8 @@ class SegmentReader {
   // Nothing at EOI, at another SOI, and where the file ends.
   std::optional<Segment> next();
 
-  // Moves from the end of an SOS segment to the marker that ends its scan, and returns the bytes between.
-  ByteSpan skip_scan();
+  // Moves from the end of an SOS segment to the marker that ends its scan.
+  void skip_scan();
 
   size_t offset() const { return offset_; }
   void seek(size_t offset) { offset_ = offset; }

@@ -2,16 +2,10 @@
 
 #include "kernels/core/parallel.hpp"
 #include "kernels/jpeg/encode/convert_cell.hpp"
+#include "kernels/jpeg/jfif_colors.hpp"
 
 namespace cudaimage::jpeg::encoder {
 namespace {
-
-// libjpeg's own factors. Its chroma rounds halves down, which keeps pure blue and red at 255.
-constexpr int kHalf = 1 << 15;
-constexpr int kChromaOffset = (128 << 16) + kHalf - 1;
-constexpr ColorTransform kLibjpegFromRgb = {{{19595, 38470, 7471, kHalf},
-                                             {-11059, -21709, 32768, kChromaOffset},
-                                             {32768, -27439, -5329, kChromaOffset}}};
 
 bool has_jfif_colors(const ImageView& image) {
   return image.colorimetry.full_range &&
@@ -41,14 +35,12 @@ void place_planes(Frame& frame, Buffer& scratch) {
 
 Conversion plan_conversion(const ImageView& image, const Frame& frame) {
   const FormatInfo& info = image.info();
-  Conversion conversion{{}, kLibjpegFromRgb, frame};
+  Conversion conversion{{}, kRgbToJfif, frame};
   if (info.model != ColorModel::Rgb || !has_jfif_colors(image)) {
     conversion.transform = color_transform(info.model, image.colorimetry, ColorModel::Yuv, {});
   }
   for (int index = 0; index < 3; ++index) {
-    const int source = info.model == ColorModel::Grey ? 0 : index;
-    const ComponentInfo& part = info.components[source];
-    conversion.sources[index] = {image.component(source), part.shift_x, part.shift_y};
+    conversion.sources[index] = image.subsampled_component(info.model == ColorModel::Grey ? 0 : index);
   }
   return conversion;
 }

@@ -9,13 +9,8 @@ namespace cudaimage::jpeg::encoder {
 // A cell is the least that holds whole chroma samples at every subsampling. It is as high as one of them.
 inline constexpr int kCellWidth = 4;
 
-struct SourceComponent {
-  ComponentView view;
-  int shift_x, shift_y;
-};
-
 struct Conversion {
-  SourceComponent sources[3];
+  SubsampledView sources[3];
   ColorTransform transform;
   Frame frame;
 
@@ -43,7 +38,7 @@ CUDAIMAGE_HOST_DEVICE void convert_cell(const Conversion& conversion, int cell_x
 #pragma unroll
     for (int column = 0; column < kCellWidth; ++column) {
       const int x = clamp(cell_x * kCellWidth + column, 0, frame.width - 1);
-      const auto sample = [&](const SourceComponent& source) -> int {
+      const auto sample = [&](const SubsampledView& source) -> int {
         return source.view.at(0, y >> source.shift_y)[(x >> source.shift_x) * source.view.step];
       };
       const int first = sample(conversion.sources[0]);

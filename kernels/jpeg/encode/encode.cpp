@@ -1,9 +1,6 @@
 #include "kernels/jpeg/encode/encode.hpp"
 
-#include <algorithm>
-#include <stdexcept>
-#include <string>
-
+#include "kernels/core/arguments.hpp"
 #include "kernels/jpeg/encode/convert.hpp"
 #include "kernels/jpeg/encode/gpu_coder.hpp"
 
@@ -19,20 +16,12 @@ struct EncodeState {
   std::span<const uint8_t> cpu_file;
 };
 
-void require_range(const char* name, int value, int least, int most) {
-  if (value >= least && value <= most) return;
-  throw std::invalid_argument(std::string("a JPEG's ") + name + " must be " + std::to_string(least) + " to " +
-                              std::to_string(most) + ", not " + std::to_string(value));
-}
-
 void validate(const ImageView& image, const EncodeSettings& settings) {
-  if (std::ranges::count(kEncoderFormats, image.format) == 0) {
-    throw std::invalid_argument(std::string("JPEG cannot hold ") + image.info().name + " samples");
-  }
-  require_range("width", image.width, 1, kMaxSide);
-  require_range("height", image.height, 1, kMaxSide);
-  require_range("quality", settings.quality, 0, 100);
-  require_range("restart interval", settings.restart_interval, 0, kMaxRestartInterval);
+  check_layout("input of a JPEG", image, kEncoderFormats);
+  check_range("a JPEG's width", image.width, 1, kMaxSide);
+  check_range("a JPEG's height", image.height, 1, kMaxSide);
+  check_range("a JPEG's quality", settings.quality, 0, 100);
+  check_range("a JPEG's restart interval", settings.restart_interval, 0, kMaxRestartInterval);
 }
 
 }  // namespace

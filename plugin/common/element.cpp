@@ -6,7 +6,7 @@
 #include "plugin/common/context_search.hpp"
 #include "plugin/common/gst_cuda.hpp"
 #include "plugin/common/properties.hpp"
-#include "plugin/frames/raw_caps.hpp"
+#include "plugin/frames/memory_caps.hpp"
 
 #define GST_CAT_DEFAULT category()
 
@@ -90,18 +90,18 @@ void Element::init_shared_class(GstElementClass* element_class, const ElementDes
 }
 
 GstStateChangeReturn Element::change_state(GstStateChange transition) {
-  const GstFlowReturn prepared = guard([&] {
+  const bool prepared = succeeds([&] {
     // An element with a device of its own opens it early, so that its neighbours find it.
     if (transition == GST_STATE_CHANGE_NULL_TO_READY && device_settings_.get().device_id >= 0) open_device();
     if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
       open_device();
       stats_.set(std::make_shared<Stats>());
+      negotiation_error_.set({});
       start();
       started_at_ = g_get_monotonic_time();
     }
-    return GST_FLOW_OK;
   });
-  if (prepared != GST_FLOW_OK) return GST_STATE_CHANGE_FAILURE;
+  if (!prepared) return GST_STATE_CHANGE_FAILURE;
   const GstStateChangeReturn result =
       parent_class<GstElementClass>(element_)->change_state(element_, transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY ||
@@ -157,7 +157,11 @@ GstFlowReturn Element::guard(const std::function<GstFlowReturn()>& work) noexcep
   try {
     return work();
   } catch (const NegotiationError& error) {
-    GST_ELEMENT_ERROR(element_, CORE, NEGOTIATION, ("%s", error.what()), (nullptr));
+    // Refused caps come again with the next buffer.
+    if (negotiation_error_.get() != error.what()) {
+      negotiation_error_.set(error.what());
+      GST_ELEMENT_ERROR(element_, CORE, NEGOTIATION, ("%s", error.what()), (nullptr));
+    }
     return GST_FLOW_NOT_NEGOTIATED;
   } catch (const NoDevice& error) {
     GST_ELEMENT_ERROR(element_, RESOURCE, NOT_FOUND, ("CUDA cannot be used: %s", error.what()), (nullptr));
@@ -174,6 +178,13 @@ GstFlowReturn Element::guard(const std::function<GstFlowReturn()>& work) noexcep
     GST_ELEMENT_ERROR(element_, STREAM, FAILED, ("%s", error.what()), (nullptr));
   }
   return GST_FLOW_ERROR;
+}
+
+bool Element::succeeds(const std::function<void()>& work) noexcept {
+  return GST_FLOW_OK == guard([&] {
+           work();
+           return GST_FLOW_OK;
+         });
 }
 
 // Probes give every base class the same behaviour without an override for each.

@@ -66,6 +66,7 @@ class Element {
 
   // Turns an exception from `work` into an element error: none may cross a GStreamer callback.
   GstFlowReturn guard(const std::function<GstFlowReturn()>& work) noexcept;
+  bool succeeds(const std::function<void()>& work) noexcept;
 
  protected:
   // start() runs before the pads are activated, stop() after they are deactivated.
@@ -102,6 +103,7 @@ class Element {
   Guarded<DeviceSettings> device_settings_;
   Guarded<Device> device_;
   Guarded<std::shared_ptr<Stats>> stats_;
+  Guarded<std::string> negotiation_error_;  // the last one posted since the start
   std::atomic<gint64> started_at_ = 0;
   std::atomic<bool> on_cpu_ = false;
   std::atomic<const char*> backend_name_ = "none";

@@ -1,6 +1,7 @@
 #include "plugin/common/filter.hpp"
 
 #include "plugin/common/trace.hpp"
+#include "plugin/frames/memory_caps.hpp"
 #include "plugin/frames/metas.hpp"
 #include "plugin/frames/raw_caps.hpp"
 
@@ -27,10 +28,8 @@ void Filter::init_class(GstElementClass* element_class) {
   };
   base.set_caps = [](GstBaseTransform* self, GstCaps* input, GstCaps*) -> gboolean {
     auto& filter = of<Filter>(self);
-    return GST_FLOW_OK == filter.guard([&] {
-      filter.input_format_ = RawFormat::from_caps(input);
-      return GST_FLOW_OK;
-    });
+    filter.failure_reported_ = !filter.succeeds([&] { filter.input_format_ = RawFormat::from_caps(input); });
+    return !filter.failure_reported_;
   };
   base.decide_allocation = [](GstBaseTransform* self, GstQuery* query) -> gboolean {
     return of<Filter>(self).decide_allocation(query);
@@ -65,10 +64,8 @@ void Filter::stop() {
 CapsPtr Filter::other_caps(GstPadDirection, GstCaps* caps) const { return share(caps); }
 
 GstCaps* Filter::transform_caps(GstPadDirection direction, GstCaps* caps, GstCaps* filter) const {
-  CapsPtr result =
-      in_either_memory(other_caps(direction, in_system_memory(caps).get()).get(), may_use_cuda());
-  if (filter) result = narrow_to_filter(result.get(), filter);
-  return result.release();
+  const CapsPtr other = in_either_memory(other_caps(direction, in_system_memory(caps).get()).get());
+  return answer_caps(*this, other.get(), filter).release();
 }
 
 CapsPtr Filter::choose_output(GstCaps* input, CapsPtr candidates) {
@@ -77,10 +74,8 @@ CapsPtr Filter::choose_output(GstCaps* input, CapsPtr candidates) {
 
 GstCaps* Filter::fixate_caps(GstCaps* input, CapsPtr candidates) {
   CapsPtr chosen(gst_caps_new_empty());
-  failure_reported_ = GST_FLOW_OK != guard([&] {
-                        chosen = choose_output(input, order_by_memory(transform()->srcpad, candidates.get()));
-                        return GST_FLOW_OK;
-                      });
+  failure_reported_ = !succeeds(
+      [&] { chosen = choose_output(input, order_by_memory(*this, transform()->srcpad, candidates.get())); });
   return chosen.release();
 }
 
@@ -89,14 +84,12 @@ bool Filter::decide_allocation(GstQuery* query) {
   while (gst_query_get_n_allocation_pools(query) > 0) gst_query_remove_nth_allocation_pool(query, 0);
   GstCaps* caps = nullptr;
   gst_query_parse_allocation(query, &caps, nullptr);
-  return GST_FLOW_OK == guard([&] {
-           outlet_ = Outlet::open(*this, transform()->srcpad, caps, outlet_);
-           return GST_FLOW_OK;
-         });
+  failure_reported_ = !succeeds([&] { outlet_ = Outlet::open(*this, transform()->srcpad, caps, outlet_); });
+  return !failure_reported_;
 }
 
 std::string Filter::why_not_negotiated(GstCaps* input, GstCaps* downstream) const {
-  return "This filter keeps the format and the size. " + describe_mismatch(*this, input, downstream);
+  return "This filter keeps the format and the size. " + describe_mismatch(input, downstream);
 }
 
 bool Filter::sink_event(GstEvent* event) {
@@ -108,11 +101,10 @@ bool Filter::sink_event(GstEvent* event) {
   failure_reported_ = false;
   if (chain_up(transform(), event)) return true;
   if (failure_reported_ || GST_PAD_IS_FLUSHING(transform()->srcpad)) return false;
-  guard([&]() -> GstFlowReturn {
+  return succeeds([&] {
     const CapsPtr downstream(gst_pad_peer_query_caps(transform()->srcpad, nullptr));
     throw NegotiationError(why_not_negotiated(input.get(), downstream.get()));
   });
-  return false;
 }
 
 void Filter::carry_meta(GstMeta* meta, GstBuffer* input, GstBuffer* output) const {

@@ -44,7 +44,6 @@ class Filter : public Element {
 
   GstBaseTransform* transform() const { return GST_BASE_TRANSFORM(element()); }
   const RawFormat& input_format() const { return input_format_; }
-  const RawFormat& output_format() const { return outlet_->format(); }
 
  private:
   GstCaps* transform_caps(GstPadDirection direction, GstCaps* caps, GstCaps* filter) const;

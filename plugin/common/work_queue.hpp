@@ -22,8 +22,8 @@ class Job {
   virtual GstFlowReturn deliver() = 0;
 };
 
-// A codec's frames in flight. Threads and lanes are added only when all others are busy, so a live camera
-// has one of each. Whichever thread finishes the oldest job delivers it, which spares a wake-up.
+// A codec's frames in flight. Threads and lanes are added only when all others are busy. Whichever thread
+// finishes the oldest job delivers it, which spares a wake-up.
 //
 // The calls that wait must be made without the element's stream lock, since delivery takes it.
 class WorkQueue {

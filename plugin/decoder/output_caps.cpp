@@ -1,6 +1,7 @@
 #include "plugin/decoder/output_caps.hpp"
 
 #include "plugin/common/gst_cuda.hpp"
+#include "plugin/frames/memory_caps.hpp"
 #include "plugin/frames/raw_caps.hpp"
 
 namespace cudaimage::plugin {
@@ -20,7 +21,7 @@ void copy_from_container(GstStructure* structure, GstCaps* input_caps) {
   }
 }
 
-CapsPtr offer(Format format, const FrameShape& shape, GstCaps* input_caps, bool with_cuda) {
+CapsPtr offer(Format format, const FrameShape& shape, GstCaps* input_caps) {
   const FormatInfo& info = format_info(format);
   // Woven fields are still a whole picture to a consumer that takes only progressive frames.
   const CapsPtr caps(gst_caps_from_string(shape.two_fields
@@ -36,7 +37,7 @@ CapsPtr offer(Format format, const FrameShape& shape, GstCaps* input_caps, bool 
   if (info.model == ColorModel::Yuv)
     gst_structure_set(structure, "chroma-site", G_TYPE_STRING, "jpeg", nullptr);
   copy_from_container(structure, input_caps);
-  return in_either_memory(caps.get(), with_cuda && cuda_memory_supports(format));
+  return cuda_memory_supports(format) ? in_either_memory(caps.get()) : share(caps.get());
 }
 
 bool is_grey(GstCaps* caps, guint index) {
@@ -74,7 +75,7 @@ CapsPtr choose_output_caps(const Element& decoder, GstPad* source_pad, const Fra
                            GstCaps* input_caps) {
   CapsPtr offered(gst_caps_new_empty());
   for (const Format format : formats_by_merit(shape.natural_format)) {
-    gst_caps_append(offered.get(), offer(format, shape, input_caps, decoder.may_use_cuda()).release());
+    gst_caps_append(offered.get(), offer(format, shape, input_caps).release());
   }
   // Downstream's order of structures comes first, so that a format asked for behind a converter reaches us.
   // Within a structure, ours does.
@@ -89,13 +90,13 @@ CapsPtr choose_output_caps(const Element& decoder, GstPad* source_pad, const Fra
       square.pixel_aspect_width = square.pixel_aspect_height = 1;
       return choose_output_caps(decoder, source_pad, square, input_caps);
     }
-    const CapsPtr natural = offer(shape.natural_format, shape, input_caps, false);
+    const CapsPtr natural = in_system_memory(offer(shape.natural_format, shape, input_caps).get());
     throw NegotiationError("The decoder can change only the format. " +
-                           describe_mismatch(decoder, natural.get(), downstream.get()));
+                           describe_mismatch(natural.get(), downstream.get()));
   }
   const bool grey_file = shape.natural_format == Format::GRAY8;
-  possible =
-      grey_file ? with_memory_first(possible.get(), false) : order_by_memory(source_pad, possible.get());
+  possible = order_by_memory(decoder, source_pad, possible.get());
+  if (grey_file) possible = with_memory_first(possible.get(), false);
 
   guint chosen = 0;
   while (!grey_file && chosen < gst_caps_get_size(possible.get()) && is_grey(possible.get(), chosen))

@@ -107,7 +107,7 @@ class Downscale final : public Filter {
     for (const Format format : kOutputFormats)
       formats += std::string(formats.empty() ? "" : ", ") + format_info(format).name;
     return "The downscaler changes only the size, and the format to one of " + formats + ". " +
-           describe_mismatch(*this, input, downstream);
+           describe_mismatch(input, downstream);
   }
 
   void propose_metas(GstQuery* allocation) const override {

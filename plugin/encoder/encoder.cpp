@@ -7,6 +7,7 @@
 #include "plugin/common/properties.hpp"
 #include "plugin/elements.hpp"
 #include "plugin/frames/input_frame.hpp"
+#include "plugin/frames/memory_caps.hpp"
 #include "plugin/frames/metas.hpp"
 #include "plugin/frames/orientation_tag.hpp"
 #include "plugin/frames/raw_caps.hpp"
@@ -117,10 +118,7 @@ void Encoder::init_class(GstElementClass* element_class) {
   };
   base.set_format = [](GstVideoEncoder* self, GstVideoCodecState* state) -> gboolean {
     auto& owner = of<Encoder>(self);
-    return GST_FLOW_OK == owner.guard([&] {
-      owner.set_format(state);
-      return GST_FLOW_OK;
-    });
+    return owner.succeeds([&] { owner.set_format(state); });
   };
   base.handle_frame = [](GstVideoEncoder* self, GstVideoCodecFrame* frame) {
     auto& owner = of<Encoder>(self);
@@ -147,10 +145,8 @@ void Encoder::stop() {
 }
 
 GstCaps* Encoder::sink_caps(GstCaps* filter) const {
-  const CapsPtr all(gst_pad_get_pad_template_caps(encoder()->sinkpad));
-  const CapsPtr usable = may_use_cuda() ? with_memory_first(all.get(), true) : in_system_memory(all.get());
-  CapsPtr caps(gst_video_encoder_proxy_getcaps(encoder(), usable.get(), nullptr));
-  return (filter ? narrow_to_filter(caps.get(), filter) : std::move(caps)).release();
+  const CapsPtr caps(gst_video_encoder_proxy_getcaps(encoder(), nullptr, nullptr));
+  return answer_caps(*this, caps.get(), filter).release();
 }
 
 void Encoder::set_format(GstVideoCodecState* state) {

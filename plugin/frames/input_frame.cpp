@@ -17,7 +17,7 @@ struct Uploads {
   std::array<Upload, 2> for_pad;
 };
 
-size_t plane_bytes(const ImageView& image, int plane) {
+size_t plane_extent(const ImageView& image, int plane) {
   return image.planes[plane].stride * (image.rows(plane) - 1) + image.row_bytes(plane);
 }
 
@@ -27,7 +27,7 @@ void require_planes_inside(const ImageLayout& layout, size_t buffer_size) {
     shape.planes[plane].stride = layout.strides[plane];
     if (layout.strides[plane] >= static_cast<ptrdiff_t>(shape.row_bytes(plane)) &&
         layout.offsets[plane] < buffer_size &&
-        plane_bytes(shape, plane) <= buffer_size - layout.offsets[plane]) {
+        plane_extent(shape, plane) <= buffer_size - layout.offsets[plane]) {
       continue;
     }
     throw std::runtime_error("A buffer of " + std::to_string(buffer_size) + " bytes is too small for a " +
@@ -61,6 +61,7 @@ InputFrame::InputFrame(GstBuffer* buffer, const RawFormat& format, Lane& lane, i
     open_cuda_memory(memory, layout);
   } else {
     map_planes(layout);
+    if (!lane.stream().on_gpu()) align_samples();
   }
   whole_.colorimetry = format.colorimetry;
   if (lane.stream().on_gpu() && !cuda_map_) upload(pad);
@@ -82,13 +83,17 @@ void InputFrame::map_planes(const ImageLayout& layout) {
     whole_.planes[plane].stride = layout.strides[plane];
     guint first = 0, count = 0;
     gsize skipped = 0;
-    gst_buffer_find_memory(buffer(), layout.offsets[plane], plane_bytes(whole_, plane), &first, &count,
+    gst_buffer_find_memory(buffer(), layout.offsets[plane], plane_extent(whole_, plane), &first, &count,
                            &skipped);
     whole_.planes[plane].data =
         host_maps_.emplace_back(buffer(), GST_MAP_READ, first, count).bytes().data() + skipped;
   }
+}
+
+// The CPU's kernels read whole samples. An upload aligns them by itself.
+void InputFrame::align_samples() {
   if (samples_aligned(whole_)) return;
-  const ImageLayout aligned = ImageLayout::aligned(layout.format, layout.width, layout.height);
+  const ImageLayout aligned = ImageLayout::aligned(whole_.format, whole_.width, whole_.height);
   host_copy_.reserve(aligned.size);
   copy_on_host(aligned.view(host_copy_.data()), whole_);
   whole_ = aligned.view(host_copy_.data());

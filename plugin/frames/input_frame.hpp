@@ -29,6 +29,7 @@ class InputFrame {
 
  private:
   void map_planes(const ImageLayout& layout);
+  void align_samples();
   void open_cuda_memory(GstMemory* memory, const ImageLayout& layout);
   void upload(int pad);
 

@@ -2,7 +2,7 @@
 
 #include "kernels/core/error.hpp"
 #include "plugin/common/gst_cuda.hpp"
-#include "plugin/frames/raw_caps.hpp"
+#include "plugin/frames/memory_caps.hpp"
 
 namespace cudaimage::plugin {
 namespace {
@@ -42,10 +42,8 @@ Outlet::Outlet(const Element& element, GstCaps* caps, Route route)
   const Device device = element.device();
   if (route != Route::CudaMemory) {
     store_ = std::make_shared<FrameStore>(device, format_.layout, element.stats());
-  } else if (device.context()) {
-    cuda_pool_ = new_cuda_pool(device.context(), caps);
   } else {
-    throw NegotiationError("The CPU backend has no CUDAMemory");
+    cuda_pool_ = new_cuda_pool(device.context(), caps);
   }
 }
 

@@ -159,7 +159,7 @@ void GuidedFilter::negotiate() {
   if (gst_caps_is_empty(candidates.get())) {
     if (GST_PAD_IS_FLUSHING(source_pad)) return;
     throw NegotiationError("This filter keeps the map's format and size. " +
-                           describe_mismatch(*this, input, downstream.get()));
+                           describe_mismatch(input, downstream.get()));
   }
   const CapsPtr output = fixate_like_input(input, std::move(candidates));
   gst_aggregator_set_src_caps(aggregator(), output.get());

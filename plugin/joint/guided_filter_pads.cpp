@@ -1,20 +1,19 @@
 // GuidedFilter's events and queries.
 #include <utility>
 
-#include "plugin/frames/raw_caps.hpp"
+#include "plugin/frames/memory_caps.hpp"
 #include "plugin/joint/guided_filter.hpp"
 
 namespace cudaimage::plugin {
 namespace {
 
 // Answers with those of `allowed` that the pad's template and the query's filter leave.
-bool answer_caps_query(GstPad* pad, GstQuery* query, const CapsPtr& allowed) {
+bool answer_caps_query(const Element& element, GstPad* pad, GstQuery* query, const CapsPtr& allowed) {
   GstCaps* filter = nullptr;
   gst_query_parse_caps(query, &filter);
   const CapsPtr possible(gst_pad_get_pad_template_caps(pad));
-  CapsPtr result(gst_caps_intersect_full(allowed.get(), possible.get(), GST_CAPS_INTERSECT_FIRST));
-  if (filter) result = narrow_to_filter(result.get(), filter);
-  gst_query_set_caps_result(query, result.get());
+  const CapsPtr both(gst_caps_intersect_full(allowed.get(), possible.get(), GST_CAPS_INTERSECT_FIRST));
+  gst_query_set_caps_result(query, answer_caps(element, both.get(), filter).get());
   return true;
 }
 
@@ -70,10 +69,7 @@ bool GuidedFilter::sink_event(GstAggregatorPad* pad, GstEvent* event) {
       gst_event_parse_caps(event, &caps);
       must_negotiate_ |= of_map;
       if (!of_map) guide_frame_.reset();
-      return GST_FLOW_OK == guard([&] {
-               (of_map ? map_inlet_ : guide_inlet_).set_caps(caps);
-               return GST_FLOW_OK;
-             });
+      return succeeds([&] { (of_map ? map_inlet_ : guide_inlet_).set_caps(caps); });
     }
     case GST_EVENT_SEGMENT: {
       const bool handled = base().sink_event(aggregator(), pad, event);
@@ -158,14 +154,10 @@ bool GuidedFilter::src_event(GstEvent* event) {
 bool GuidedFilter::sink_query(GstAggregatorPad* pad, GstQuery* query) {
   const bool of_map = GST_PAD(pad) == map_inlet_.pad();
   switch (GST_QUERY_TYPE(query)) {
-    case GST_QUERY_CAPS: {
-      if (of_map) {
-        return answer_caps_query(GST_PAD(pad), query,
-                                 CapsPtr(gst_pad_peer_query_caps(aggregator()->srcpad, nullptr)));
-      }
-      const CapsPtr guides(gst_pad_get_pad_template_caps(GST_PAD(pad)));
-      return answer_caps_query(GST_PAD(pad), query, in_either_memory(guides.get(), may_use_cuda()));
-    }
+    case GST_QUERY_CAPS:
+      return answer_caps_query(
+          *this, GST_PAD(pad), query,
+          CapsPtr(of_map ? gst_pad_peer_query_caps(aggregator()->srcpad, nullptr) : gst_caps_new_any()));
     case GST_QUERY_ALLOCATION:
     case GST_QUERY_DRAIN:
       if (!of_map) {
@@ -184,7 +176,7 @@ bool GuidedFilter::sink_query(GstAggregatorPad* pad, GstQuery* query) {
 bool GuidedFilter::src_query(GstQuery* query) {
   switch (GST_QUERY_TYPE(query)) {
     case GST_QUERY_CAPS:
-      return answer_caps_query(aggregator()->srcpad, query,
+      return answer_caps_query(*this, aggregator()->srcpad, query,
                                CapsPtr(gst_pad_peer_query_caps(map_inlet_.pad(), nullptr)));
     case GST_QUERY_SEEKING:
       return can_seek() ? gst_pad_peer_query(map_inlet_.pad(), query) : base().src_query(aggregator(), query);

@@ -103,6 +103,12 @@ test::Picture Bench::photo(const std::string& name, FrameSize size, Format forma
   return picture;
 }
 
+const test::Picture& Bench::photo(FrameSize size, Format format) {
+  const auto key = std::pair(size, format);
+  if (!photos_.contains(key)) photos_.emplace(key, photo(photo_names_[0], size, format));
+  return photos_.at(key);
+}
+
 double free_device_megabytes() {
   size_t free = 0, total = 0;
   check_cuda(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");

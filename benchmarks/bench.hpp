@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -54,15 +55,16 @@ class Bench {
   const std::vector<std::string>& photo_names() const { return photo_names_; }
   test::Bytes photo_jpeg(const std::string& name, FrameSize size) const;
 
-  // A photograph in any 8- or 16-bit format.
+  // A photograph in any 8- or 16-bit format. The first is decoded once, and kept.
   test::Picture photo(const std::string& name, FrameSize size, Format format) const;
-  test::Picture photo(FrameSize size, Format format) const { return photo(photo_names_[0], size, format); }
+  const test::Picture& photo(FrameSize size, Format format);
 
  private:
   std::string frames_folder_, only_;
   std::vector<std::string> photo_names_;
   Ceilings ceilings_;
   std::vector<Row> rows_;
+  std::map<std::pair<FrameSize, Format>, test::Picture> photos_;
 };
 
 // The median device time of one call of `enqueue`, launched back to back. It is given the call's number.

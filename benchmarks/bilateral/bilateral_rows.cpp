@@ -1,9 +1,8 @@
 // The bilateral filter beside NPP's, and the joint bilateral filter, which has no peer.
-#include <map>
 
 #include "benchmarks/bench.hpp"
 #include "benchmarks/npp.hpp"
-#include "tests/kernels/bilateral/reference.hpp"
+#include "tests/support/reference_bilateral.hpp"
 
 namespace cudaimage::bench {
 namespace {
@@ -144,7 +143,7 @@ class BilateralRows {
   void add(const JointCase& which) {
     Row row{.name = std::string("joint bilateral ") + which.name + ", 4K RGB guide", .bar = which.bar};
     if (!bench_.wants(row.name)) return;
-    const test::Picture& guide = photo(FrameSize::P2160, Format::RGB);
+    const test::Picture& guide = bench_.photo(FrameSize::P2160, Format::RGB);
     const test::Picture map = depth_map(which.map_format);
     const test::BackendPicture guide_there(guide, workspace_.stream());
     const test::Picture output = time_filter(
@@ -159,14 +158,8 @@ class BilateralRows {
   }
 
  private:
-  const test::Picture& photo(FrameSize size, Format format) {
-    const auto key = std::pair(size, format);
-    if (!photos_.contains(key)) photos_.emplace(key, bench_.photo(size, format));
-    return photos_.at(key);
-  }
-
   test::Picture input_for(const Case& which) {
-    test::Picture input = photo(which.size, which.format);
+    test::Picture input = bench_.photo(which.size, which.format);
     if (which.content == Content::Noise) test::fill_noise(input.view(), random_);
     if (which.content != Content::OddWidth) return input;
     const ImageView narrower = input.view().crop({0, 0, input.view().width - 1, input.view().height});
@@ -177,7 +170,7 @@ class BilateralRows {
 
   // Noisy depths that follow the photograph, with scattered zeros and patches of them.
   test::Picture depth_map(Format format) {
-    const ComponentView grey = photo(FrameSize::P2160, Format::GRAY8).view().component(0);
+    const ComponentView grey = bench_.photo(FrameSize::P2160, Format::GRAY8).view().component(0);
     test::Picture map(format, grey.width, grey.height);
     test::fill_map(map.view(), [&](int x, int y) {
       const int noise = test::random_int(random_, 0, 99);
@@ -191,7 +184,6 @@ class BilateralRows {
   Bench& bench_;
   Workspace workspace_{Backend::Cuda};
   test::Random random_{1};
-  std::map<std::pair<FrameSize, Format>, test::Picture> photos_;
 };
 
 void run(Bench& bench) {

@@ -1,6 +1,1 @@
-bench_sections += {
-  'downscale': {
-    'sources': files('../../tests/kernels/downscale/reference.cpp', 'downscale_bench.cpp'),
-    'dependencies': kernel_deps['downscale'],
-  },
-}
+bench_sections += {'downscale': {'sources': files('downscale_rows.cpp'), 'dependencies': kernel_deps['downscale']}}

@@ -1,1 +1,1 @@
-bench_sections += {'median': {'sources': files('median_bench.cpp'), 'dependencies': kernel_deps['median']}}
+bench_sections += {'median': {'sources': files('median_rows.cpp'), 'dependencies': kernel_deps['median']}}

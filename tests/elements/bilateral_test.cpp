@@ -1,17 +1,10 @@
 #include <gtest/gtest.h>
 
 #include "tests/elements/pipeline.hpp"
-#include "tests/kernels/bilateral/reference.hpp"
+#include "tests/support/reference_bilateral.hpp"
 
 namespace cudaimage::test {
 namespace {
-
-Picture scene(Format format, int width, int height, const Colorimetry& colorimetry = {}) {
-  Random random(width);
-  Picture picture(random_layout(random, format, width, height), colorimetry);
-  fill_scene(picture.view(), random);
-  return picture;
-}
 
 std::string fault(const Picture& output, const Picture& input, const BilateralSettings& settings) {
   return BilateralReference(input.view(), settings).fault(output.view());
@@ -22,7 +15,7 @@ TEST(Bilateral, EveryFormatAndSizeInOneStream) {
   int index = 0;
   for (const Format format : kFilterFormats) {
     for (const auto& [width, height] : {std::pair(1, 1), {21, 11}}) {
-      const Picture input = scene(format, width, height);
+      const Picture input = scene_picture(format, width, height);
       pipeline.push(to_buffer(input, index++), raw_caps(format, width, height));
       EXPECT_EQ(fault(to_picture(pipeline.pull()), input, {4, 3, 25, Border::Reflect, false}), "");
     }
@@ -30,7 +23,7 @@ TEST(Bilateral, EveryFormatAndSizeInOneStream) {
 }
 
 TEST(Bilateral, SettingsHoldFromTheNextFrame) {
-  const Picture input = scene(Format::NV12, 24, 18, {.full_range = false});
+  const Picture input = scene_picture(Format::NV12, 24, 18, {.full_range = false});
   Pipeline pipeline("appsrc name=in ! cudabilateral name=filter ! appsink name=out sync=false");
   auto change = [&, index = 0](const char* property, const char* value,
                                const BilateralSettings& expected) mutable {

@@ -1,17 +1,12 @@
 // The choice of backend, contexts, and GStreamer's own CUDA elements as neighbours.
 #include "plugin/common/gst_cuda.hpp"
 #include "tests/elements/decoding.hpp"
-#include "tests/elements/naive_median.hpp"
+#include "tests/support/reference_median.hpp"
 
 namespace cudaimage::test {
 namespace {
 
 using ContextPtr = plugin::ObjectPtr<GstCudaContext>;
-
-bool has_gpu() {
-  int devices = 0;
-  return cudaGetDeviceCount(&devices) == cudaSuccess && devices > 0;
-}
 
 ContextPtr context_of(const Pipeline& pipeline, const char* name) {
   const plugin::QueryPtr query(gst_query_new_context(GST_CUDA_CONTEXT_TYPE));
@@ -81,6 +76,23 @@ TEST_F(CudaInterop, NoRawFrameCrossesTheBusBetweenStockElements) {
   EXPECT_EQ(encoding.run(), "");
   EXPECT_EQ(encoding.stat("enc", "uploads"), 0);
   EXPECT_EQ(context_of(pipeline, "up"), context_of(pipeline, "median"));
+}
+
+TEST_F(CudaInterop, TheCpuBackendReadsCudaMemoryOnlyWhenItMust) {
+  const Picture input = noise_picture(Format::I420, 70, 33, 1);
+  for (const bool insists : {false, true}) {
+    Pipeline pipeline(std::string("appsrc name=in ! cudaupload ! ") +
+                      (insists ? "video/x-raw(memory:CUDAMemory) ! " : "") +
+                      "cudamedian name=median backend=cpu ! appsink name=out");
+    pipeline.push(to_buffer(input), raw_caps(Format::I420, 70, 33));
+    EXPECT_EQ(difference(to_picture(pipeline.pull()).view(), naive_median(input).view()), "");
+    EXPECT_EQ(pipeline.stat("median", "downloads"), insists ? 1 : 0);
+  }
+  Pipeline encoding(
+      "videotestsrc num-buffers=2 ! cudaupload ! video/x-raw(memory:CUDAMemory),format=NV12"
+      " ! cudajpegenc name=encoder backend=cpu ! fakesink");
+  EXPECT_EQ(encoding.run(), "");
+  EXPECT_EQ(encoding.stat("encoder", "frames"), 2);
 }
 
 TEST_F(CudaInterop, CudaMemoryOfOddHeightSurvivesACpuMap) {

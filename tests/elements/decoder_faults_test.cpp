@@ -4,14 +4,12 @@
 namespace cudaimage::test {
 namespace {
 
-constexpr uint8_t kSof0 = 0xC0, kDht = 0xC4, kSos = 0xDA;
-
 class DecoderFaults : public testing::TestWithParam<Feed> {
  protected:
   const Bytes good = scene_jpeg(64, 48, 1);
-  const Bytes cut_scan = slice(good, 0, (marker_position(good, kSos) + good.size()) / 2);
-  const Bytes cut_header = slice(good, 0, marker_position(good, kDht) + 40);
-  const Bytes headless = slice(good, marker_position(good, kSos));
+  const Bytes cut_scan = slice(good, 0, (find_marker(good, marker::kSos) + good.size()) / 2);
+  const Bytes cut_header = slice(good, 0, find_marker(good, marker::kDht) + 40);
+  const Bytes headless = slice(good, find_marker(good, marker::kSos));
 
   static std::string line(const std::string& properties = "") {
     return decoder_line(properties, "RGBA", GetParam());
@@ -81,7 +79,7 @@ TEST_P(DecoderFaults, DiscardsCorruptedFramesOnRequest) {
 }
 
 TEST_P(DecoderFaults, AStreamWithoutAFrameNamesTheCause) {
-  const size_t frame_header = marker_position(good, kSof0);
+  const size_t frame_header = find_marker(good, marker::kSof0);
   const auto changed = [&](size_t offset, const Bytes& bytes) {
     Bytes file = good;
     std::ranges::copy(bytes, file.data() + frame_header + offset);

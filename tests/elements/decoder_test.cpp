@@ -10,19 +10,13 @@ Bytes sampled_jpeg(int width, int height, int horizontal, int vertical) {
   return scene_jpeg(width, height, width, settings);
 }
 
-Bytes grey_jpeg(int width, int height) {
-  Random random(1);
-  const Picture scene(Format::GRAY8, width, height);
-  fill_scene(scene.view(), random);
-  return reference_encode(scene.view());
-}
-
 TEST(Decoder, PutsOutEachFilesOwnPlanes) {
-  const std::vector<std::pair<Bytes, Format>> files = {{sampled_jpeg(33, 17, 2, 2), Format::I420},
-                                                       {sampled_jpeg(50, 9, 2, 1), Format::Y42B},
-                                                       {sampled_jpeg(1, 1, 1, 1), Format::Y444},
-                                                       {grey_jpeg(19, 40), Format::GRAY8},
-                                                       {sampled_jpeg(640, 360, 2, 2), Format::I420}};
+  const std::vector<std::pair<Bytes, Format>> files = {
+      {sampled_jpeg(33, 17, 2, 2), Format::I420},
+      {sampled_jpeg(50, 9, 2, 1), Format::Y42B},
+      {sampled_jpeg(1, 1, 1, 1), Format::Y444},
+      {reference_encode(scene_picture(Format::GRAY8, 19, 40).view()), Format::GRAY8},
+      {sampled_jpeg(640, 360, 2, 2), Format::I420}};
   Pipeline pipeline(decoder_line("", ""));
   for (size_t index = 0; index < files.size(); ++index)
     pipeline.push(to_buffer(files[index].first, int(index)), kJpegCaps);

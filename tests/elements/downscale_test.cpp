@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include "tests/elements/naive_median.hpp"
 #include "tests/elements/pipeline.hpp"
-#include "tests/kernels/downscale/reference.hpp"
 #include "tests/support/reference_jpeg.hpp"
+#include "tests/support/reference_median.hpp"
+#include "tests/support/reference_scale.hpp"
 
 namespace cudaimage::test {
 namespace {

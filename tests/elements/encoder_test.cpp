@@ -13,13 +13,6 @@ using jpeg::Subsampling;
 constexpr const char* kJfifColors = ",colorimetry=1:4:0:0";
 constexpr const char* kSink = " ! appsink name=out sync=false";
 
-Picture scene(Format format, int width = 64, int height = 48, const Colorimetry& colorimetry = {}) {
-  Random random(width * height);
-  Picture picture(random_layout(random, format, width, height), colorimetry);
-  fill_scene(picture.view(), random);
-  return picture;
-}
-
 std::string caps_of(const Picture& picture, const std::string& more = kJfifColors) {
   const ImageView image = picture.view();
   return raw_caps(image.format, image.width, image.height, image.info().model == ColorModel::Yuv ? more : "");
@@ -48,7 +41,7 @@ class Encoder : public testing::Test {
 TEST_F(Encoder, TakesEveryFormatAndSizeMidStream) {
   open();
   for (const Format format : kEncoderFormats) {
-    const Picture picture = scene(format, 1 + 7 * frames_, 1 + 3 * frames_);
+    const Picture picture = scene_picture(format, 1 + 7 * frames_, 1 + 3 * frames_);
     const SamplePtr sample = encode(picture);
     ASSERT_EQ(fault(sample, picture), "") << format_info(format).name << pipeline_->error();
     EXPECT_EQ(caps_field(sample, "width"), std::to_string(picture.view().width));
@@ -67,7 +60,7 @@ TEST_F(Encoder, CapsDescribeTheFile) {
       {Format::Y444, "sYUV", "YCbCr-4:4:4"}, {Format::Y41B, "sYUV", "YCbCr-4:1:1"},
       {Format::BGRx, "sYUV", "YCbCr-4:2:0"}, {Format::GRAY8, "GRAY", "GRAYSCALE"}};
   for (const auto& [format, colorspace, sampling] : cases) {
-    const SamplePtr sample = encode(scene(format), ",colorimetry=bt709");
+    const SamplePtr sample = encode(scene_picture(format, 64, 48), ",colorimetry=bt709");
     EXPECT_EQ(caps_field(sample, "parsed"), "true");
     EXPECT_EQ(caps_field(sample, "sof-marker"), "0");
     EXPECT_EQ(caps_field(sample, "framerate"), "25/1");
@@ -79,7 +72,7 @@ TEST_F(Encoder, CapsDescribeTheFile) {
 
 TEST_F(Encoder, SettingsHoldFromTheNextFrame) {
   open("idct-method=ifast");
-  const Picture picture = scene(Format::GRAY8);
+  const Picture picture = scene_picture(Format::GRAY8, 64, 48);
   const std::tuple<const char*, const char*, EncodeSettings> changes[] = {
       {"quality", "85", {}},
       {"quality", "0", {0}},
@@ -101,8 +94,8 @@ TEST_F(Encoder, SettingsHoldFromTheNextFrame) {
 
 TEST_F(Encoder, CapsWithoutColorimetryAreConvertedUnlessToldNotTo) {
   open();
-  const Picture small = scene(Format::I420, 64, 48, {ColorMatrix::Bt601, false});
-  const Picture tall = scene(Format::I420, 16, 720, {ColorMatrix::Bt709, false});
+  const Picture small = scene_picture(Format::I420, 64, 48, {ColorMatrix::Bt601, false});
+  const Picture tall = scene_picture(Format::I420, 16, 720, {ColorMatrix::Bt709, false});
   EXPECT_EQ(fault(encode(small, ""), small), "");
   EXPECT_EQ(fault(encode(tall, ""), tall), "");
   pipeline_->set("encoder", "convert-color", "false");
@@ -120,7 +113,7 @@ TEST_F(Encoder, FollowsDownstreamSamplingWithFramesInFlight) {
   };
   gst_pad_add_probe(pipeline_->pad("switch", "src"), GST_PAD_PROBE_TYPE_BUFFER, ask_for_422, pipeline_.get(),
                     nullptr);
-  const Picture picture = scene(Format::RGB);
+  const Picture picture = scene_picture(Format::RGB, 64, 48);
   for (int index = 0; index < kFrames; ++index) pipeline_->push(to_buffer(picture, index), caps_of(picture));
   const std::vector<SamplePtr> samples = pipeline_->finish();
   ASSERT_EQ(samples.size(), kFrames) << pipeline_->error();
@@ -133,7 +126,7 @@ TEST_F(Encoder, FollowsDownstreamSamplingWithFramesInFlight) {
 
 TEST_F(Encoder, ConflictsAndOversizedFramesAreNamed) {
   open("subsampling=444 ! image/jpeg,sampling=YCbCr-4:2:0");
-  EXPECT_FALSE(encode(scene(Format::RGB)));
+  EXPECT_FALSE(encode(scene_picture(Format::RGB, 64, 48)));
   EXPECT_NE(pipeline_->error().find("YCbCr-4:4:4"), std::string::npos) << pipeline_->error();
   EXPECT_NE(pipeline_->error().find("YCbCr-4:2:0"), std::string::npos);
   open();
@@ -143,7 +136,7 @@ TEST_F(Encoder, ConflictsAndOversizedFramesAreNamed) {
 
 TEST_F(Encoder, KeepsTimestampsFlagsAndMetas) {
   open();
-  const Picture picture = scene(Format::I420);
+  const Picture picture = scene_picture(Format::I420, 64, 48);
   BufferPtr input = to_buffer(picture, 7);
   GST_BUFFER_FLAG_SET(input.get(), GST_BUFFER_FLAG_CORRUPTED | GST_BUFFER_FLAG_DELTA_UNIT);
   gst_buffer_add_video_region_of_interest_meta(input.get(), "face", 1, 2, 3, 4);
@@ -160,7 +153,7 @@ TEST_F(Encoder, KeepsTimestampsFlagsAndMetas) {
 
 TEST_F(Encoder, SkipsLateFrames) {
   open();
-  const Picture picture = scene(Format::I420);
+  const Picture picture = scene_picture(Format::I420, 64, 48);
   ASSERT_TRUE(encode(picture));
   gst_pad_send_event(pipeline_->pad("encoder", "src"),
                      gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 2, 2 * kFrameTime, 0));
@@ -207,7 +200,7 @@ TEST_F(Encoder, TakesFramesFromTheDecoderOnTheDevice) {
 
 TEST_F(Encoder, TakesCudaMemory) {
   if (!on_gpu()) GTEST_SKIP() << "needs a GPU";
-  const Picture picture = scene(Format::NV12, 322, 242);
+  const Picture picture = scene_picture(Format::NV12, 322, 242);
   Pipeline pipeline(std::string("appsrc name=in ! cudaupload ! cudajpegenc name=encoder") + kSink);
   pipeline.push(to_buffer(picture), caps_of(picture));
   EXPECT_EQ(fault(pipeline.pull(), picture), "") << pipeline.error();
@@ -217,7 +210,7 @@ TEST_F(Encoder, TakesCudaMemory) {
 TEST_F(Encoder, RtpCarriesThePixels) {
   for (const Format format : {Format::I420, Format::YUY2, Format::RGB}) {
     open("restart-interval=" + std::to_string(frames_) + " ! rtpjpegpay mtu=400 ! rtpjpegdepay");
-    const Picture picture = scene(format);
+    const Picture picture = scene_picture(format, 64, 48);
     const SamplePtr sample = encode(picture);
     ASSERT_TRUE(sample) << pipeline_->error();
     const Picture expected = reference_decode(expected_jpeg(picture.view()));
@@ -227,7 +220,7 @@ TEST_F(Encoder, RtpCarriesThePixels) {
 
 TEST_F(Encoder, MuxersCarryTheFiles) {
   constexpr int kFrames = 3;
-  const Picture picture = scene(Format::I420);
+  const Picture picture = scene_picture(Format::I420, 64, 48);
   const std::string path = testing::TempDir() + "cudajpegenc-muxed-" + std::to_string(getpid());
   for (const std::string container : {"avi", "qt", "matroska", "multipart"}) {
     Pipeline writer("appsrc name=in ! cudajpegenc ! " + container + "mux ! filesink location=" + path);

@@ -1,6 +1,6 @@
 // How frames get from one element to the next, and what the counters say about it.
 #include "tests/elements/decoding.hpp"
-#include "tests/elements/naive_median.hpp"
+#include "tests/support/reference_median.hpp"
 
 namespace cudaimage::test {
 namespace {
@@ -143,27 +143,11 @@ TEST(HandOver, TimestampsFlagsAndMetasPassThrough) {
   EXPECT_NE(gst_buffer_get_reference_timestamp_meta(output, nullptr), nullptr);
 }
 
-TEST(HandOver, FormatConstraintsTravelUpstream) {
-  const Bytes file = scene_jpeg(30, 20, 1);
-  for (const char* filters : {"cudamedian", "cudamedian ! cudadownscale factor=1"}) {
-    Pipeline pipeline(std::string("appsrc name=in ! cudajpegdec ! ") + filters +
-                      " ! video/x-raw,format=RGB ! appsink name=out");
-    EXPECT_EQ(difference(to_picture(feed_buffers(pipeline, {file}).at(0)).view(),
-                         naive_median(reference_decode(file)).view()),
-              "");
-  }
-}
-
-TEST(HandOver, OutputCapsStateTheDefaultColorimetry) {
-  Pipeline pipeline("appsrc name=in ! cudamedian ! appsink name=out");
-  pipeline.push(to_buffer(Picture(Format::I420, 16, 720)), raw_caps(Format::I420, 16, 720));
-  EXPECT_EQ(caps_field(pipeline.pull(), "colorimetry"), "bt709");
-}
-
-TEST(HandOver, AFailedNegotiationSaysWhy) {
-  Pipeline pipeline("appsrc name=in ! cudamedian ! video/x-raw,format=RGB ! fakesink");
-  pipeline.push(to_buffer(Picture(Format::I420, 16, 16)), raw_caps(Format::I420, 16, 16));
-  EXPECT_NE(pipeline.run().find("keeps the format"), std::string::npos) << pipeline.error();
+TEST(HandOver, SamplesMayLieAtOddAddresses) {
+  const Picture aligned = noise_picture(Format::GRAY16_LE, 21, 9, 1);
+  Picture odd(ImageLayout{Format::GRAY16_LE, 21, 9, {1}, {43}, 1 + 43 * 9});
+  copy_on_host(odd.view(), aligned.view());
+  EXPECT_EQ(difference(filter_picture("cudamedian", odd).view(), naive_median(aligned).view()), "");
 }
 
 }  // namespace

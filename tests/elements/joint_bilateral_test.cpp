@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "tests/elements/pipeline.hpp"
-#include "tests/kernels/bilateral/reference.hpp"
+#include "tests/support/reference_bilateral.hpp"
 
 namespace cudaimage::test {
 namespace {

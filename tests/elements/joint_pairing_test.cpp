@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "tests/elements/pipeline.hpp"
-#include "tests/kernels/bilateral/reference.hpp"
+#include "tests/support/reference_bilateral.hpp"
 
 namespace cudaimage::test {
 namespace {

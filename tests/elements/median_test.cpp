@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "tests/elements/naive_median.hpp"
 #include "tests/elements/pipeline.hpp"
+#include "tests/support/reference_median.hpp"
 
 namespace cudaimage::test {
 namespace {

@@ -22,13 +22,13 @@ element_tests = files(
   'decoder_faults_test.cpp',
   'decoder_test.cpp',
   'downscale_test.cpp',
-  '../kernels/downscale/reference.cpp',
   'encoder_test.cpp',
   'hand_over_test.cpp',
   'joint_bilateral_test.cpp',
   'joint_pairing_test.cpp',
   'main.cpp',
   'median_test.cpp',
+  'negotiation_test.cpp',
   'streaming_test.cpp',
 )
 
@@ -47,6 +47,7 @@ if get_option('b_sanitize').contains('thread')
     'threads-test',
     'glib_locks.cpp',
     'hand_over_test.cpp',
+    'joint_pairing_test.cpp',
     'main.cpp',
     'streaming_test.cpp',
     dependencies: [gtest_dep, pipeline_dep],

@@ -85,6 +85,4 @@ std::string caps_field(const SamplePtr& sample, const char* field);
 Picture filter_picture(const std::string& elements, const Picture& picture,
                        const std::string& more_caps = "");
 
-inline bool on_gpu() { return backend() == Backend::Cuda; }
-
 }  // namespace cudaimage::test

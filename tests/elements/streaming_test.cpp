@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "tests/elements/decoding.hpp"
-#include "tests/elements/naive_median.hpp"
+#include "tests/support/reference_median.hpp"
 
 namespace cudaimage::test {
 namespace {
@@ -187,9 +187,8 @@ TEST_F(Streaming, AutopluggersUseTheDecoderOnlyWhenItsRankIsRaised) {
       GST_PLUGIN_FEATURE(gst_element_factory_find("cudajpegdec")));
   for (const bool raised : {true, false}) {
     gst_plugin_feature_set_rank(factory.get(), raised ? GST_RANK_PRIMARY + 10 : GST_RANK_MARGINAL);
-    for (const std::string& line :
-         {"filesrc location=" + clip() + " ! decodebin ! cudamedian backend=cpu ! fakesink",
-          "playbin uri=file://" + clip() + " video-sink=\"fakesink sync=false\""}) {
+    for (const std::string& line : {"filesrc location=" + clip() + " ! decodebin ! cudamedian ! fakesink",
+                                    "playbin uri=file://" + clip() + " video-sink=\"fakesink sync=false\""}) {
       Pipeline pipeline(line);
       EXPECT_EQ(pipeline.run(), "");
       guint64 decoded = 0;

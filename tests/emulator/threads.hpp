@@ -58,13 +58,8 @@ T exchange(T* address, T value) {
 }  // namespace emulator
 
 inline void __syncthreads() { emulator::meet_block(false); }
-inline int __syncthreads_count(int vote) { return emulator::meet_block(vote != 0).yes; }
-inline int __syncthreads_or(int vote) { return __syncthreads_count(vote) != 0; }
-inline int __syncthreads_and(int vote) { return __syncthreads_count(!vote) == 0; }
+inline int __syncthreads_or(int vote) { return emulator::meet_block(vote != 0).yes != 0; }
 inline void __syncwarp(unsigned mask = ~0U) { emulator::meet_warp(mask, 0); }
-inline void __threadfence() {}
-inline void __threadfence_block() {}
-inline void __threadfence_system() {}
 inline void __nanosleep(unsigned) { emulator::yield(); }
 
 template <class T>
@@ -77,11 +72,6 @@ T __shfl_up_sync(unsigned mask, T value, unsigned distance, int width = 32) {
   return emulator::shuffle(mask, value, lane % width >= int(distance) ? lane - int(distance) : lane);
 }
 template <class T>
-T __shfl_down_sync(unsigned mask, T value, unsigned distance, int width = 32) {
-  const int lane = emulator::lane();
-  return emulator::shuffle(mask, value, lane % width + int(distance) < width ? lane + int(distance) : lane);
-}
-template <class T>
 T __shfl_xor_sync(unsigned mask, T value, int flip) {
   return emulator::shuffle(mask, value, emulator::lane() ^ flip);
 }
@@ -89,7 +79,6 @@ inline unsigned __ballot_sync(unsigned mask, int vote) {
   return emulator::lanes_where(mask, vote != 0, [](uint64_t other) { return other != 0; });
 }
 inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
-inline int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !vote) == 0; }
 inline unsigned __match_any_sync(unsigned mask, uint64_t value) {
   return emulator::lanes_where(mask, value, [value](uint64_t other) { return other == value; });
 }
@@ -104,28 +93,8 @@ T atomicAdd(T* address, std::type_identity_t<T> value) {
   return emulator::exchange<T>(address, *address + value);
 }
 template <class T>
-T atomicSub(T* address, std::type_identity_t<T> value) {
-  return emulator::exchange<T>(address, *address - value);
-}
-template <class T>
 T atomicOr(T* address, std::type_identity_t<T> value) {
   return emulator::exchange<T>(address, *address | value);
-}
-template <class T>
-T atomicAnd(T* address, std::type_identity_t<T> value) {
-  return emulator::exchange<T>(address, *address & value);
-}
-template <class T>
-T atomicMin(T* address, std::type_identity_t<T> value) {
-  return emulator::exchange(address, value < *address ? value : *address);
-}
-template <class T>
-T atomicMax(T* address, std::type_identity_t<T> value) {
-  return emulator::exchange(address, value > *address ? value : *address);
-}
-template <class T>
-T atomicCAS(T* address, std::type_identity_t<T> expected, std::type_identity_t<T> value) {
-  return emulator::exchange(address, *address == expected ? value : *address);
 }
 
 namespace emulator {

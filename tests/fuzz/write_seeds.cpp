@@ -21,7 +21,6 @@ int main(int argc, char** argv) {
                                "MM\0*\0\0\0\10\0\1\1\x12\0\3\0\0\0\1\0\3\0\0"s};
   for (const std::string& exif : exifs) write("exif", {exif.begin(), exif.end()});
 
-  namespace marker = jpeg::marker;
   const std::pair<uint8_t, std::string> segments[] = {
       {marker::kApp0, "AVI1\1\0\0\0\0\0\0\0\0\0"s},
       {marker::kApp1, "Exif\0\0"s + exifs[0]},

@@ -35,11 +35,12 @@ def require_gpu():
         pytest.skip("needs a GPU")
 
 
-def built_example(name):
-    folder = os.environ.get("CUDAIMAGE_EXAMPLES_DIR")
-    if not folder or not Path(folder, name).is_file():
-        pytest.skip(f"{name} is not built, or CUDAIMAGE_EXAMPLES_DIR is not set")
-    return Path(folder, name)
+def built(path):
+    """A file or folder in the build folder."""
+    folder = os.environ.get("CUDAIMAGE_BUILD_DIR")
+    if not folder or not Path(folder, path).exists():
+        pytest.skip(f"{path} is not built, or CUDAIMAGE_BUILD_DIR is not set")
+    return Path(folder, path)
 
 
 def wait_until(condition, seconds=30):

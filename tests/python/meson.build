@@ -11,7 +11,7 @@ if is_disabler(oracle_python) and get_option('tests').enabled()
 endif
 
 python_env = plugin_env
-python_env.set('CUDAIMAGE_EXAMPLES_DIR', meson.project_build_root() / 'examples')
+python_env.set('CUDAIMAGE_BUILD_DIR', meson.project_build_root())
 
 test(
   'python',

@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 from launch import filter_pictures
-
-BORDERS = {"replicate": cv2.BORDER_REPLICATE, "reflect": cv2.BORDER_REFLECT_101, "zero": cv2.BORDER_CONSTANT}
+from oracles import OPENCV_BORDERS, largest_difference
 
 # radius, sigma-space, sigma-color, border
 SETTINGS = [
@@ -34,11 +33,9 @@ def element(radius, sigma_space, sigma_color, border):
 
 
 def opencv(samples, radius, sigma_space, sigma_color, border):
-    return cv2.bilateralFilter(samples, 2 * radius + 1, sigma_color, sigma_space, borderType=BORDERS[border])
-
-
-def largest_difference(first, second):
-    return np.abs(first.astype(float) - second).max()
+    return cv2.bilateralFilter(
+        samples, 2 * radius + 1, sigma_color, sigma_space, borderType=OPENCV_BORDERS[border]
+    )
 
 
 def test_grey_and_rgb_are_within_one(tmp_path):

@@ -11,12 +11,12 @@ from contextlib import ExitStack, closing
 import numpy as np
 import pytest
 from footage import FRAME_RATE, FRAMES, WIDTH, HttpCamera, clip, number_of_denoised, to_jpeg, write_clip
-from host import DIRECT, built_example, require_elements, wait_until
+from host import DIRECT, built, require_elements, wait_until
 
 
 class Server:
     def __init__(self, arguments):
-        command = [built_example("camera-server"), "--port=0", f"--size={WIDTH // 2}", *arguments]
+        command = [built("examples/camera-server"), "--port=0", f"--size={WIDTH // 2}", *arguments]
         self.process = subprocess.Popen(command, env=DIRECT, stdout=subprocess.PIPE, text=True)
         self.url = self.process.stdout.readline().split()[-1]
         self.port = int(self.url.rstrip("/").rpartition(":")[2])
@@ -185,7 +185,7 @@ def test_it_stops_promptly_with_a_silent_camera_and_a_viewer(tmp_path, serve, ca
     ],
 )
 def test_bad_arguments_are_named(arguments, cause):
-    command = [built_example("camera-server"), *arguments]
+    command = [built("examples/camera-server"), *arguments]
     result = subprocess.run(command, capture_output=True, text=True, timeout=30, check=False)
     assert result.returncode == 1
     assert cause in result.stderr

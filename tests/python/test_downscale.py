@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from launch import CHANNELS, filter_pictures
+from oracles import largest_difference
 from PIL import Image
 
 PILLOW_FILTERS = {"bilinear": Image.BILINEAR, "bicubic": Image.BICUBIC, "lanczos": Image.LANCZOS}
@@ -38,10 +39,6 @@ def scale(folder, method, formats, sizes):
     ]
     for (_, _, picture, to), ours in zip(cases, filter_pictures(folder, cases), strict=True):
         yield picture, to, ours
-
-
-def largest_difference(ours, theirs):
-    return np.abs(ours.astype(float) - theirs).max()
 
 
 def test_area_is_opencvs_at_a_halving(tmp_path):

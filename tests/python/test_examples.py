@@ -22,7 +22,7 @@ from footage import (
     to_pixels,
     write_clip,
 )
-from host import DIRECT, ROOT, built_example, require_elements, require_gpu, wait_until
+from host import DIRECT, ROOT, built, require_elements, require_gpu, wait_until
 from launch import launch
 from PIL import Image, ImageOps
 
@@ -158,7 +158,7 @@ def test_cuda_memory_into_nvh264enc(tmp_path):
 
 
 def test_own_kernel_sees_each_setting_without_a_download(tmp_path):
-    program = built_example("own-kernel")
+    program = built("examples/own-kernel")
     require_gpu()
     photo = to_jpeg(np.random.default_rng(2).integers(0, 256, (77, 203, 3), np.uint8))
     (tmp_path / "photo.jpg").write_bytes(photo)
@@ -173,7 +173,7 @@ def test_own_kernel_sees_each_setting_without_a_download(tmp_path):
 
 
 def test_own_kernel_names_a_bad_file(tmp_path):
-    program = built_example("own-kernel")
+    program = built("examples/own-kernel")
     require_gpu()
     (tmp_path / "text.jpg").write_text("no picture")
     assert "not a JPEG" in run(program, tmp_path / "text.jpg", fails=True).stderr

@@ -1,7 +1,11 @@
+import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+from host import built
 from launch import launch
 
 BAD_FILE_IN_PYTHON = """
@@ -23,6 +27,25 @@ def test_the_plugin_loads_silently():
     assert result.stderr == ""
 
 
+def output_of(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def test_meson_installs_it_beside_the_stock_plugins(tmp_path):
+    options = json.loads(built("meson-info/intro-buildoptions.json").read_text())
+    if next(option["value"] for option in options if option["name"] == "prefix") not in (
+        "/usr",
+        "/usr/local",
+    ):
+        pytest.skip("the build has a prefix of its own")
+    output_of("meson", "install", "-C", built("."), "--no-rebuild", "--destdir", tmp_path)
+    stock = Path(re.search(r"Filename +(\S+)", output_of("gst-inspect-1.0", "coreelements"))[1])
+    (installed,) = (file for file in tmp_path.rglob("*") if file.is_file())
+    assert Path("/", installed.relative_to(tmp_path)).parent.samefile(stock.parent)
+    assert "6 elements" in output_of("gst-inspect-1.0", installed)
+    assert not re.search(r"libcudart|libnpp|libnvjpeg", output_of("ldd", installed))
+
+
 def test_counters_are_posted_at_the_end():
     output = launch("-m videotestsrc num-buffers=3 ! cudamedian ! fakesink")
     assert output.count("cudaimage-stats") == 1
@@ -34,7 +57,4 @@ def test_an_error_is_no_crash_whatever_else_the_program_has_loaded(tmp_path):
     pytest.importorskip("gi")
     (tmp_path / "bad.jpg").write_bytes(b"\xff\xd8\xff\x31 no header")
     command = [sys.executable, "-c", BAD_FILE_IN_PYTHON, tmp_path / "bad.jpg"]
-    assert (
-        "No frame could be decoded"
-        in subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    )
+    assert "No frame could be decoded" in output_of(*command)

@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 from launch import CHANNELS, filter_pictures
-
-OPENCV_BORDERS = {"reflect": cv2.BORDER_REFLECT_101, "zero": cv2.BORDER_CONSTANT}
+from oracles import OPENCV_BORDERS
 
 
 def noisy_ramp(video_format, width, height):
@@ -31,7 +30,7 @@ def test_the_default_border_equals_median_blur(tmp_path):
 
 def test_other_borders_equal_median_blur_of_a_padded_picture(tmp_path):
     picture = noisy_ramp("RGB", 97, 61)
-    windows = [(border, radius) for border in OPENCV_BORDERS for radius in (1, 3, 20)]
+    windows = [(border, radius) for border in ("reflect", "zero") for radius in (1, 3, 20)]
     cases = [(f"cudamedian radius={radius} border={border}", "RGB", picture) for border, radius in windows]
     for (border, radius), result in zip(windows, filter_pictures(tmp_path, cases), strict=True):
         padded = cv2.copyMakeBorder(picture, radius, radius, radius, radius, OPENCV_BORDERS[border])

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from launch import launch, read_raw, row_bytes
+from oracles import largest_difference
 from PIL import Image
 
 SHARED = Path(os.environ.get("CUDAIMAGE_SHARED_DIR", "/nonexistent"))
@@ -31,9 +32,9 @@ def decode_into(folder):
     return f"cudajpegdec ! video/x-raw,format=RGB ! multifilesink location={folder}/%02d.rgb"
 
 
-def largest_difference(frame, expected):
+def frame_difference(frame, expected):
     height, width = expected.shape[:2]
-    return np.abs(read_raw(frame, "RGB", width, height).astype(int) - expected).max()
+    return largest_difference(read_raw(frame, "RGB", width, height), expected)
 
 
 def run_to_failure(line):
@@ -58,7 +59,7 @@ def test_every_file_that_djpeg_decodes_gives_one_frame_with_its_pixels(corpus, t
     for index, path in enumerate(files):
         (frame,) = (tmp_path / str(index)).iterdir()
         tolerance = 1 if Image.open(path).mode == "CMYK" else 0
-        assert largest_difference(frame, corpus[path]) <= tolerance, path
+        assert frame_difference(frame, corpus[path]) <= tolerance, path
 
 
 def test_every_other_file_is_refused_by_name(corpus, tmp_path):
@@ -102,4 +103,4 @@ def test_camera_cases(tmp_path):
                 continue
             clean = folder / wanted["same_as"]
             pixels = np.asarray(Image.open(clean)) if clean.suffix == ".ppm" else djpeg(clean)
-            assert largest_difference(frame, pixels) <= wanted.get("within", 0), frame
+            assert frame_difference(frame, pixels) <= wanted.get("within", 0), frame

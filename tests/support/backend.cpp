@@ -12,17 +12,25 @@ namespace emulator {
 
 namespace cudaimage::test {
 
+bool has_gpu() {
+  int devices = 0;
+  return cudaGetDeviceCount(&devices) == cudaSuccess && devices > 0;
+}
+
 Backend backend() {
   const char* variable = std::getenv("GST_CUDAIMAGE_BACKEND");
   const std::string_view wanted = variable ? variable : "auto";
   if (wanted == "cpu") return Backend::Cpu;
-  int devices = 0;
-  if (cudaGetDeviceCount(&devices) == cudaSuccess && devices > 0) return Backend::Cuda;
+  if (has_gpu()) return Backend::Cuda;
   if (wanted == "cuda") throw std::runtime_error("GST_CUDAIMAGE_BACKEND=cuda, but there is no CUDA device");
   return Backend::Cpu;
 }
 
 bool emulated() { return emulator::lane != nullptr; }
+
+bool on_gpu() { return backend() == Backend::Cuda && !emulated(); }
+
+bool full_size_run() { return !emulated() && rounds(100) >= 100; }
 
 int rounds(int usual) {
   const char* percent = std::getenv("CUDAIMAGE_TEST_ROUNDS");

@@ -1,68 +1,36 @@
 // Builds the faults and extras that real files have, from clean ones.
 #pragma once
 
-#include <algorithm>
 #include <string_view>
 
+#include "kernels/jpeg/markers.hpp"
 #include "tests/support/files.hpp"
 
 namespace cudaimage::test {
 
-inline Bytes join(std::initializer_list<Bytes> parts) {
-  Bytes whole;
-  for (const Bytes& part : parts) std::ranges::copy(part, std::back_inserter(whole));
-  return whole;
-}
+namespace marker = jpeg::marker;
 
-inline Bytes slice(const Bytes& bytes, size_t begin, size_t end = SIZE_MAX) {
-  return {bytes.data() + begin, bytes.data() + std::min(end, bytes.size())};
-}
-
+Bytes join(std::initializer_list<Bytes> parts);
+Bytes slice(const Bytes& bytes, size_t begin, size_t end = SIZE_MAX);
 inline Bytes text_bytes(std::string_view text) { return {text.begin(), text.end()}; }
 
-inline Bytes big_endian(size_t value, int count) {
-  Bytes bytes(count);
-  for (int index = count - 1; index >= 0; --index, value >>= 8) bytes[index] = static_cast<uint8_t>(value);
-  return bytes;
-}
+// The offsets of the markers whose code is from `first` to `last`. The file has no thumbnail.
+std::vector<size_t> find_markers(const Bytes& file, uint8_t first, uint8_t last);
+inline size_t find_marker(const Bytes& file, uint8_t code) { return find_markers(file, code, code).at(0); }
 
-inline size_t marker_position(const Bytes& file, uint8_t code) {
-  return std::ranges::search(file, Bytes{0xFF, code}).begin() - file.begin();
-}
+// Where the segment at `offset` ends.
+size_t segment_end(const Bytes& file, size_t offset);
 
-// The segment goes right after SOI.
-inline Bytes with_app_segment(const Bytes& file, int number, const Bytes& payload) {
-  return join({slice(file, 0, 2),
-               {0xFF, static_cast<uint8_t>(0xE0 + number)},
-               big_endian(payload.size() + 2, 2),
-               payload,
-               slice(file, 2)});
-}
+Bytes inserted(Bytes file, size_t offset, const Bytes& bytes);
+Bytes erased(Bytes file, size_t begin, size_t end);
+Bytes without_segments(Bytes file, uint8_t code);
 
-// A big-endian TIFF header and a directory with one field. What follows is at offset 26.
-inline Bytes tiff_with_field(int tag, int type, size_t count, size_t value) {
-  return join({{'M', 'M', 0, 42, 0, 0, 0, 8, 0, 1},
-               big_endian(tag, 2),
-               big_endian(type, 2),
-               big_endian(count, 4),
-               big_endian(value, 4),
-               Bytes(4)});
-}
+// With a new segment right after SOI.
+Bytes with_segment(const Bytes& file, uint8_t code, std::string_view payload);
 
-inline Bytes with_exif(const Bytes& file, int orientation, const Bytes& thumbnail = {}) {
-  return with_app_segment(
-      file, 1,
-      join({{'E', 'x', 'i', 'f', 0, 0}, tiff_with_field(0x112, 3, 1, orientation << 16), thumbnail}));
-}
+Bytes with_exif(const Bytes& file, int orientation, const Bytes& thumbnail = {});
 
 // The photo announces a second picture of this size, which is not added.
-inline Bytes with_mpf_index(const Bytes& file, size_t second_size) {
-  return with_app_segment(file, 2,
-                          join({{'M', 'P', 'F', 0},
-                                tiff_with_field(0xB002, 7, 32, 26),
-                                Bytes(20),
-                                big_endian(second_size, 4),
-                                Bytes(8)}));
-}
+Bytes with_mpf_index(const Bytes& file, size_t second_size);
 
 }  // namespace cudaimage::test

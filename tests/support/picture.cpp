@@ -5,29 +5,6 @@
 #include <cstring>
 
 namespace cudaimage::test {
-namespace {
-
-int read_sample(const uint8_t* at, int bytes) { return bytes == 1 ? at[0] : at[0] | at[1] << 8; }
-
-void write_sample(uint8_t* at, int bytes, int value) {
-  at[0] = static_cast<uint8_t>(value);
-  if (bytes == 2) at[1] = static_cast<uint8_t>(value >> 8);
-}
-
-// value_at(component, x, y) gives each sample.
-template <class ValueAt>
-void fill(const ImageView& image, ValueAt value_at) {
-  const FormatInfo& info = image.info();
-  for (int index = 0; index < info.component_count; ++index) {
-    const ComponentView part = image.component(index);
-    for (int y = 0; y < part.height; ++y) {
-      for (int x = 0; x < part.width; ++x)
-        write_sample(part.at(x, y), info.sample_bytes, value_at(index, x, y));
-    }
-  }
-}
-
-}  // namespace
 
 ImageLayout random_layout(Random& random, Format format, int width, int height) {
   ImageLayout layout = ImageLayout::aligned(format, width, height);
@@ -62,14 +39,14 @@ void set_sample(const ImageView& image, int component, int x, int y, int value) 
 }
 
 void fill_noise(const ImageView& image, Random& random) {
-  fill(image, [&](int, int, int) { return static_cast<int>(random() & 0xffff); });
+  paint(image, [&](int, int, int) { return static_cast<int>(random() & 0xffff); });
 }
 
 void fill_scene(const ImageView& image, Random& random) {
   const FormatInfo& info = image.info();
   const float scale = info.sample_bytes == 2 ? 257 : 1;
   const uint32_t seed = random();
-  fill(image, [&](int index, int column, int row) {
+  paint(image, [&](int index, int column, int row) {
     const int x = column << info.components[index].shift_x;
     const int y = row << info.components[index].shift_y;
     const uint32_t patch = ((x + y / 3) / 97 * 7919U + (y + x / 5) / 61 * 104729U + seed) * 2654435761U;
@@ -81,6 +58,18 @@ void fill_scene(const ImageView& image, Random& random) {
     const float value = 128 + (chroma ? 2 * tint + noise / 2 : tint + shade + texture + noise);
     return static_cast<int>(std::clamp(value, 0.0F, 255.0F) * scale);
   });
+}
+
+Picture noise_picture(Random& random, Format format, int width, int height, const Colorimetry& colorimetry) {
+  Picture picture(random_layout(random, format, width, height), colorimetry);
+  fill_noise(picture.view(), random);
+  return picture;
+}
+
+Picture scene_picture(Random& random, Format format, int width, int height, const Colorimetry& colorimetry) {
+  Picture picture(random_layout(random, format, width, height), colorimetry);
+  fill_scene(picture.view(), random);
+  return picture;
 }
 
 Picture repeated(const ImageView& tile, int width, int height, const Colorimetry& colorimetry) {

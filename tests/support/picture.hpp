@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/core/border.hpp"
 #include "kernels/core/buffer.hpp"
 #include "kernels/core/image.hpp"
 #include "kernels/core/stream.hpp"
@@ -21,6 +22,8 @@ template <class Choices>
 auto random_choice(Random& random, const Choices& choices) {
   return choices[random() % std::size(choices)];
 }
+
+inline constexpr std::array kBorders = {Border::Replicate, Border::Reflect, Border::Zero};
 
 // Half of the time as the plugin lays frames out; else with odd offsets and padded strides.
 ImageLayout random_layout(Random& random, Format format, int width, int height);
@@ -48,12 +51,55 @@ class Picture {
 };
 
 // For 8- and 16-bit formats.
+inline int read_sample(const uint8_t* at, int bytes) { return bytes == 1 ? at[0] : at[0] | at[1] << 8; }
+
+inline void write_sample(uint8_t* at, int bytes, int value) {
+  at[0] = static_cast<uint8_t>(value);
+  if (bytes == 2) at[1] = static_cast<uint8_t>(value >> 8);
+}
+
 int sample(const ImageView& image, int component, int x, int y);
 void set_sample(const ImageView& image, int component, int x, int y, int value);
+// value_at(component, x, y) gives each sample.
+template <class ValueAt>
+void paint(const ImageView& image, ValueAt value_at) {
+  const FormatInfo& info = image.info();
+  for (int index = 0; index < info.component_count; ++index) {
+    const ComponentView part = image.component(index);
+    for (int y = 0; y < part.height; ++y) {
+      for (int x = 0; x < part.width; ++x)
+        write_sample(part.at(x, y), info.sample_bytes, static_cast<int>(value_at(index, x, y)));
+    }
+  }
+}
+
+template <class ValueAt>
+Picture painted(Format format, int width, int height, ValueAt value_at, const Colorimetry& colorimetry = {}) {
+  Picture picture(ImageLayout::aligned(format, width, height), colorimetry);
+  paint(picture.view(), value_at);
+  return picture;
+}
+
 void fill_noise(const ImageView& image, Random& random);
 
 // Gradients, shapes with sharp edges, fine texture and a little noise: it compresses like a photograph.
 void fill_scene(const ImageView& image, Random& random);
+
+// Both in a random layout.
+Picture noise_picture(Random& random, Format format, int width, int height,
+                      const Colorimetry& colorimetry = {});
+Picture scene_picture(Random& random, Format format, int width, int height,
+                      const Colorimetry& colorimetry = {});
+
+inline Picture noise_picture(Format format, int width, int height, unsigned seed) {
+  Random random(seed);
+  return noise_picture(random, format, width, height);
+}
+
+inline Picture scene_picture(Format format, int width, int height, const Colorimetry& colorimetry = {}) {
+  Random random(width * height);
+  return scene_picture(random, format, width, height, colorimetry);
+}
 
 // `tile`, cut or repeated to another size.
 Picture repeated(const ImageView& tile, int width, int height, const Colorimetry& colorimetry = {});

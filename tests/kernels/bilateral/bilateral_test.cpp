@@ -1,12 +1,11 @@
 #include <gtest/gtest.h>
 
-#include "tests/kernels/bilateral/reference.hpp"
 #include "tests/support/backend.hpp"
+#include "tests/support/reference_bilateral.hpp"
 
 namespace cudaimage::test {
 namespace {
 
-constexpr std::array kBorders = {Border::Replicate, Border::Reflect, Border::Zero};
 constexpr std::array kPixelKinds = {Format::GRAY8, Format::GRAY16_LE, Format::RGB};
 
 class Bilateral : public testing::Test {
@@ -70,12 +69,11 @@ TEST_F(Bilateral, TakesPicturesSmallerThanTheWindow) {
 }
 
 TEST_F(Bilateral, LeavesNoSeamsInLargePictures) {
-  const bool on_real_gpu = workspace_.stream().on_gpu() && !emulated();
-  const int width = on_real_gpu ? 281 + rounds(1640) : 281;
-  const int height = on_real_gpu ? 70 + rounds(1011) : 135;
+  const int width = on_gpu() ? 281 + rounds(1640) : 281;
+  const int height = on_gpu() ? 70 + rounds(1011) : 135;
   for (const Format format : {Format::I420, Format::xRGB}) {
     const Picture input = picture(format, width, height);
-    for (const int radius : {2, 4, 8, on_real_gpu && rounds(100) >= 100 ? kMaxBilateralRadius : 7}) {
+    for (const int radius : {2, 4, 8, on_gpu() && rounds(100) >= 100 ? kMaxBilateralRadius : 7}) {
       EXPECT_EQ(fault(input, random_settings(format, radius)), "");
     }
   }

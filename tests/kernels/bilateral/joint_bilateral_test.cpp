@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "tests/kernels/bilateral/reference.hpp"
 #include "tests/support/backend.hpp"
+#include "tests/support/reference_bilateral.hpp"
 
 namespace cudaimage::test {
 namespace {
@@ -85,12 +85,11 @@ TEST_F(JointBilateral, TakesWindowsLargerThanThePicture) {
 }
 
 TEST_F(JointBilateral, LeavesNoSeamsInLargePictures) {
-  const bool on_real_gpu = workspace_.stream().on_gpu() && !emulated();
-  const int width = on_real_gpu ? 81 + rounds(1200) : 281;
-  const int height = on_real_gpu ? 70 + rounds(651) : 135;
+  const int width = on_gpu() ? 81 + rounds(1200) : 281;
+  const int height = on_gpu() ? 70 + rounds(651) : 135;
   EXPECT_EQ(random_fault(Format::F32LE, width, height, 4), "");
   EXPECT_EQ(
-      random_fault(Format::GRAY16_LE, on_real_gpu ? rounds(width) : 34, rounds(height), kMaxBilateralRadius),
+      random_fault(Format::GRAY16_LE, on_gpu() ? rounds(width) : 34, rounds(height), kMaxBilateralRadius),
       "");
 }
 

@@ -10,7 +10,6 @@
 namespace cudaimage::test {
 namespace {
 
-namespace marker = jpeg::marker;
 using jpeg::Quirk;
 using namespace std::string_view_literals;
 
@@ -38,7 +37,6 @@ class DecodeFaults : public testing::Test {
     return file;
   }
 
-  static Bytes cut(const Bytes& file, size_t size) { return erased(file, size, file.size()); }
   static size_t scan_start(const Bytes& file) { return segment_end(file, find_marker(file, marker::kSos)); }
 
   const Bytes plain_ = scene_jpeg(96, 64, 1);
@@ -53,9 +51,9 @@ TEST_F(DecodeFaults, MissingHuffmanTablesAreTheStandardOnes) {
 }
 
 TEST_F(DecodeFaults, TheEndOfTheFileMayBeAnything) {
-  const Bytes no_eoi = cut(plain_, plain_.size() - 2);
+  const Bytes no_eoi = slice(plain_, 0, plain_.size() - 2);
   expect_picture(no_eoi, plain_);
-  expect_picture(cut(plain_, plain_.size() - 1), plain_);
+  expect_picture(slice(plain_, 0, plain_.size() - 1), plain_);
   expect_picture(inserted(no_eoi, no_eoi.size(), Bytes(3000, 0)), plain_, Quirk::SpareBytes);
   for (const Bytes& tail :
        {Bytes{marker::kPrefix, marker::kEoi}, Bytes(700, 0), Bytes(700, 0xFF), restarts_}) {
@@ -106,13 +104,13 @@ TEST_F(DecodeFaults, ACutScanEndsInGrey) {
   for (const Bytes& file : {plain_, restarts_}) {
     for (size_t size = scan_start(file); size < file.size() * 3 / 4; size += 1 + 970 / rounds(10)) {
       SCOPED_TRACE(size);
-      const Picture picture = expect_damage(cut(file, size), "ends before");
+      const Picture picture = expect_damage(slice(file, 0, size), "ends before");
       EXPECT_EQ(sample(picture.view(), 1, 95, 63), 128);
     }
   }
   const size_t restart = find_marker(restarts_, marker::kRst0 + 5);
   for (size_t size = restart - 1; size <= restart + 3; ++size)
-    expect_damage(cut(restarts_, size), "ends before");
+    expect_damage(slice(restarts_, 0, size), "ends before");
 }
 
 TEST_F(DecodeFaults, LostAndMisnumberedRestartMarkers) {
@@ -129,7 +127,8 @@ TEST_F(DecodeFaults, LostAndMisnumberedRestartMarkers) {
 
 TEST_F(DecodeFaults, AFalseMarkerEndsTheScan) {
   const size_t middle = (scan_start(plain_) + plain_.size()) / 2;
-  expect_damage(inserted(plain_, middle, {0xFF, marker::kApp1, 0xF0, 0}), "ends before", cut(plain_, middle));
+  expect_damage(inserted(plain_, middle, {0xFF, marker::kApp1, 0xF0, 0}), "ends before",
+                slice(plain_, 0, middle));
 }
 
 TEST_F(DecodeFaults, AnInvalidCode) {
@@ -140,16 +139,16 @@ TEST_F(DecodeFaults, AnInvalidCode) {
 
 TEST_F(DecodeFaults, AComponentWithoutAScanIsGrey) {
   const Bytes file = scene_jpeg(96, 64, 3, {.adjust = scan_components_apart});
-  expect_damage(cut(file, find_markers(file, marker::kSos, marker::kSos)[2]), "scan is missing");
+  expect_damage(slice(file, 0, find_markers(file, marker::kSos, marker::kSos)[2]), "scan is missing");
 }
 
 TEST_F(DecodeFaults, AnIncompleteProgressiveFileIsSmoothedAsByDjpeg) {
   const Bytes file = scene_jpeg(96, 64, 4, {.progressive = true});
   const std::vector<size_t> scans = find_markers(file, marker::kSos, marker::kSos);
-  expect_damage(cut(file, segment_end(file, scans[1]) + 3), "ends before");
+  expect_damage(slice(file, 0, segment_end(file, scans[1]) + 3), "ends before");
   Bytes broken = file;
   broken[segment_end(file, scans[3]) - 2] = 99;  // the end of its band
-  expect_damage(broken, "broken header", cut(file, scans[3]));
+  expect_damage(broken, "broken header", slice(file, 0, scans[3]));
 }
 
 TEST_F(DecodeFaults, MutatedFramesHarmNoOtherFrame) {

@@ -31,10 +31,8 @@ inline Decoded decode(Workspace& workspace, std::span<const uint8_t> file,
       file);
 }
 
-inline bool on_real_gpu() { return backend() == Backend::Cuda && !emulated(); }
-
-inline int rounds_by_speed(int on_gpu, int on_cpu, int in_emulator) {
-  return rounds(on_real_gpu() ? on_gpu : emulated() ? in_emulator : on_cpu);
+inline int rounds_by_speed(int for_gpu, int for_cpu, int for_emulator) {
+  return rounds(on_gpu() ? for_gpu : emulated() ? for_emulator : for_cpu);
 }
 
 }  // namespace cudaimage::test

@@ -10,8 +10,6 @@
 namespace cudaimage::test {
 namespace {
 
-namespace marker = jpeg::marker;
-
 bool one_in(Random& random, int count) { return random_int(random, 1, count) == 1; }
 
 Picture random_content(Random& random, Format format, int width, int height) {
@@ -130,45 +128,6 @@ void scan_components_apart(jpeg_compress_struct& codec) {
       {1, {0}, 0, 63, 0, 0}, {1, {1}, 0, 63, 0, 0}, {1, {2}, 0, 63, 0, 0}, {1, {3}, 0, 63, 0, 0}};
   codec.scan_info = kScans;
   codec.num_scans = codec.num_components;
-}
-
-std::vector<size_t> find_markers(const Bytes& file, uint8_t first, uint8_t last) {
-  std::vector<size_t> offsets;
-  for (size_t offset = 0; offset + 1 < file.size(); ++offset) {
-    const uint8_t code = file[offset + 1];
-    if (file[offset] != marker::kPrefix || code == marker::kPrefix || code == marker::kStuffing) continue;
-    if (code >= first && code <= last) offsets.push_back(offset);
-    if (!marker::stands_alone(code)) offset = segment_end(file, offset) - 1;
-  }
-  return offsets;
-}
-
-size_t segment_end(const Bytes& file, size_t offset) {
-  return offset + 2 + (file.at(offset + 2) << 8 | file.at(offset + 3));
-}
-
-Bytes inserted(Bytes file, size_t offset, const Bytes& bytes) {
-  file.insert(file.begin() + offset, bytes.begin(), bytes.end());
-  return file;
-}
-
-Bytes erased(Bytes file, size_t begin, size_t end) {
-  file.erase(file.begin() + begin, file.begin() + end);
-  return file;
-}
-
-Bytes without_segments(Bytes file, uint8_t code) {
-  for (size_t count = find_markers(file, code, code).size(); count > 0; --count) {
-    const size_t offset = find_marker(file, code);
-    file = erased(file, offset, segment_end(file, offset));
-  }
-  return file;
-}
-
-Bytes with_segment(const Bytes& file, uint8_t code, std::string_view payload) {
-  const size_t length = payload.size() + 2;
-  const Bytes start{marker::kPrefix, code, uint8_t(length >> 8), uint8_t(length)};
-  return inserted(inserted(file, 2, {payload.begin(), payload.end()}), 2, start);
 }
 
 }  // namespace cudaimage::test

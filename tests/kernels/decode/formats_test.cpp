@@ -14,20 +14,6 @@ namespace cudaimage::test {
 namespace {
 
 using jpeg::Orientation;
-using SampleSource = std::function<int(int component, int x, int y)>;
-
-Picture painted(Format format, int width, int height, const SampleSource& source) {
-  Picture picture(format, width, height);
-  const ImageView image = picture.view();
-  for (int index = 0; index < image.info().component_count; ++index) {
-    const ComponentView part = image.component(index);
-    for (int y = 0; y < part.height; ++y) {
-      for (int x = 0; x < part.width; ++x) *part.at(x, y) = index == 3 ? 255 : source(index, x, y);
-    }
-  }
-  return picture;
-}
-
 int clamped_sample(const ImageView& image, int index, int x, int y) {
   const ComponentView part = image.component(index);
   return *part.at(std::clamp(x, 0, part.width - 1), std::clamp(y, 0, part.height - 1));
@@ -36,6 +22,7 @@ int clamped_sample(const ImageView& image, int index, int x, int y) {
 // The box mean where `format` has less chroma, and libjpeg's triangle filter where it has more.
 Picture resampled(const ImageView& from, Format format) {
   return painted(format, from.width, from.height, [&](int index, int x, int y) {
+    if (index == 3) return 255;
     const int finer_x = from.info().components[index].shift_x - format_info(format).components[index].shift_x;
     const int finer_y = from.info().components[index].shift_y - format_info(format).components[index].shift_y;
     const auto column = [&](int at) {
@@ -97,9 +84,7 @@ class DecodeFormats : public testing::Test {
   }
 
   Bytes scene_file(Format format, const ReferenceJpegSettings& settings, int width = 43, int height = 21) {
-    const Picture scene(format, width, height);
-    fill_scene(scene.view(), random_);
-    return reference_encode(scene.view(), settings);
+    return reference_encode(scene_picture(random_, format, width, height).view(), settings);
   }
 
   static ReferenceJpegSettings sampled(int across, int down) {

@@ -9,7 +9,6 @@
 namespace cudaimage::test {
 namespace {
 
-namespace marker = jpeg::marker;
 using jpeg::Orientation;
 using jpeg::Quirk;
 using namespace std::string_literals;
@@ -37,7 +36,7 @@ class DecodeHeader : public testing::Test {
     return header.quirks[static_cast<size_t>(quirk)];
   }
 
-  jpeg::Header with_exif(const std::string& tiff) const {
+  jpeg::Header header_with_exif(const std::string& tiff) const {
     return jpeg::read_header(with_segment(file_, marker::kApp1, "Exif\0\0"s + tiff));
   }
 
@@ -99,7 +98,7 @@ TEST_F(DecodeHeader, ReadsTheOrientationInBothByteOrders) {
   for (char value = 1; value <= 8; ++value) {
     const std::string little = "II*\0\10\0\0\0\1\0\x12\1\3\0\1\0\0\0"s + value + "\0\0\0"s;
     const std::string big = "MM\0*\0\0\0\10\0\1\1\x12\0\3\0\0\0\1\0"s + value + "\0\0"s;
-    for (const jpeg::Header& header : {with_exif(little), with_exif(big)}) {
+    for (const jpeg::Header& header : {header_with_exif(little), header_with_exif(big)}) {
       EXPECT_EQ(header.metadata.orientation, static_cast<Orientation>(value));
       EXPECT_TRUE(header.quirks.none());
     }
@@ -109,7 +108,7 @@ TEST_F(DecodeHeader, ReadsTheOrientationInBothByteOrders) {
 TEST_F(DecodeHeader, BrokenExifIsUpright) {
   for (const std::string& tiff : {"II*"s, "II*\0\xFF\xFF\xFF\xFF"s, "II*\0\10\0\0\0\xFF\xFF\0\0"s,
                                   "II*\0\10\0\0\0\1\0\x12\1\3\0\1\0\0\0\11\0\0\0"s}) {
-    const jpeg::Header header = with_exif(tiff);
+    const jpeg::Header header = header_with_exif(tiff);
     EXPECT_EQ(header.metadata.orientation, Orientation::Upright);
     EXPECT_TRUE(has(header, Quirk::BrokenExif));
   }

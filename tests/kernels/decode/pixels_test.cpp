@@ -65,7 +65,7 @@ TEST_F(DecodePixels, RandomProgressiveAndArithmeticFiles) {
 }
 
 TEST_F(DecodePixels, ScansThatHardlyResynchronise) {
-  const int side = emulated() || rounds(100) < 100 ? 208 : 1040;
+  const int side = !full_size_run() ? 208 : 1040;
   const auto noise = [&](int period, const ReferenceJpegSettings& settings) {
     const Picture tile(Format::RGB, period, period);
     fill_noise(tile.view(), random_);
@@ -80,13 +80,13 @@ TEST_F(DecodePixels, ScansThatHardlyResynchronise) {
 }
 
 TEST_F(DecodePixels, TheLongestSides) {
-  if (emulated() || rounds(100) < 100) GTEST_SKIP() << "too slow here";
+  if (!full_size_run()) GTEST_SKIP() << "too slow here";
   expect_exact(scene_jpeg(jpeg::kMaxSide, 3, 1));
   expect_exact(scene_jpeg(3, jpeg::kMaxSide, 2));
 }
 
 TEST_F(DecodePixels, AHundredMegapixels) {
-  if (emulated() || rounds(100) < 100) GTEST_SKIP() << "too slow here";
+  if (!full_size_run()) GTEST_SKIP() << "too slow here";
   const Picture tile(Format::RGB, 1001, 703);
   fill_scene(tile.view(), random_);
   const Bytes file = reference_encode(repeated(tile.view(), 12241, 8171).view());
@@ -97,7 +97,7 @@ TEST_F(DecodePixels, AHundredMegapixels) {
 
 // Its bit positions need all of 32 bits. Every row of equal blocks after the first has the same bytes.
 TEST_F(DecodePixels, TheLargestFile) {
-  if (!on_real_gpu() || rounds(100) < 100) GTEST_SKIP() << "too slow here";
+  if (!on_gpu() || rounds(100) < 100) GTEST_SKIP() << "too slow here";
   constexpr int kWidth = 16384, kRowHeight = jpeg::kBlockSide;
   const Picture tile(Format::RGB, kRowHeight, kRowHeight);
   fill_noise(tile.view(), random_);
@@ -127,7 +127,7 @@ TEST_F(DecodePixels, FromPinnedMemoryAtAnyOffset) {
   const Bytes file = scene_jpeg(90, 70, 1);
   Stream& stream = workspace_.stream();
   for (const size_t offset : {0, 5}) {
-    const Buffer pinned(stream.staging_memory(), offset + file.size());
+    const Buffer pinned(stream.on_gpu() ? Memory::Pinned : Memory::Pageable, offset + file.size());
     std::ranges::copy(file, pinned.data() + offset);
     BackendPicture output(Picture(Format::RGB, 90, 70), stream);
     jpeg::start_decode(jpeg::read_header(file), {pinned.data() + offset, file.size()}, output.view(),

@@ -62,9 +62,9 @@ TEST_F(Convert, RepackingChangesNoSample) {
 
 TEST_F(Convert, GivesTheStandardsRed) {
   const Picture input = blank(Format::NV12, 8, 8, {ColorMatrix::Bt709, false});
-  paint(input, [](int index, int, int) { return std::array{63, 102, 240}[index]; });
+  paint(input.view(), [](int index, int, int) { return std::array{63, 102, 240}[index]; });
   const Picture expected(Format::BGRA, 4, 4);
-  paint(expected, [](int index, int, int) { return std::array{255, 0, 0, 255}[index]; });
+  paint(expected.view(), [](int index, int, int) { return std::array{255, 0, 0, 255}[index]; });
   EXPECT_EQ(difference(run(input, blank(Format::BGRA, 4, 4)).view(), expected.view(), 1), "");
 }
 
@@ -86,7 +86,7 @@ TEST_F(Convert, ChromaLandsWhereTheOutputSaysItIs) {
     const Picture input =
         blank(round % 5 == 0 ? Format::YUY2 : random_choice(random_, kFormats), 20, 20, from);
     const ComponentInfo source = input.view().info().components[1];
-    paint(input, [&](int index, int x, int y) {
+    paint(input.view(), [&](int index, int x, int y) {
       return static_cast<int>(kSlope * (index == 1 ? chroma_position(x, source.shift_x, from.chroma_left)
                                                    : chroma_position(y, source.shift_y, from.chroma_top)));
     });
@@ -108,7 +108,7 @@ TEST_F(Convert, ChromaLandsWhereTheOutputSaysItIs) {
 
 TEST_F(Convert, ChromaFromRgbLandsWhereTheOutputSaysItIs) {
   const Picture input = blank(Format::RGB, 9, 9);
-  paint(input, [](int index, int x, int y) { return index == 2 ? 8 * x + 20 * y + 14 : 0; });
+  paint(input.view(), [](int index, int x, int y) { return index == 2 ? 8 * x + 20 * y + 14 : 0; });
   for (const bool left : {false, true}) {
     for (const bool top : {false, true}) {
       const Picture result = run(input, blank(Format::NV12, 9, 9, {.chroma_left = left, .chroma_top = top}));

@@ -50,7 +50,7 @@ TEST_F(Downscale, HalvesEveryFormatExactly) {
 TEST_F(Downscale, AreaRoundsHalvesUp) {
   for (const int ratio : {2, 6, 14, 300}) {
     const Picture stripes(Format::GRAY8, 3 * ratio, ratio);
-    paint(stripes, [](int, int x, int) { return 100 + x % 2; });
+    paint(stripes.view(), [](int, int x, int) { return 100 + x % 2; });
     EXPECT_EQ(sample(run(stripes, blank(Format::GRAY8, 3, 1)).view(), 0, 1, 0), 101) << ratio;
   }
 }
@@ -72,7 +72,7 @@ TEST_F(Downscale, AreaStaysExactWhereSumsPass32Bits) {
 }
 
 TEST_F(Downscale, TakesAHugePicture) {
-  if (emulated() || rounds(100) < 100) GTEST_SKIP() << "too slow under sanitizers";
+  if (!full_size_run()) GTEST_SKIP() << "too slow under sanitizers";
   const Picture input(Format::GRAY8, 8000, 8000);
   fill_noise(input.view(), random_);
   expect_reference(input, 1, 1, ScaleMethod::Area);
@@ -86,8 +86,8 @@ TEST_F(Downscale, FlatPicturesStayFlat) {
     const auto level = [&](int, int, int) { return round % 4 == 0 ? 0 : 65535; };
     const Picture input = blank(format, between(1, 300), between(1, 40));
     const Picture expected(format, between(1, 40), between(1, 20));
-    paint(input, level);
-    paint(expected, level);
+    paint(input.view(), level);
+    paint(expected.view(), level);
     const Picture result = run(input, Picture(expected.layout()), {kMethods[round % kMethods.size()]});
     EXPECT_EQ(difference(result.view(), expected.view()), "");
   }
@@ -99,7 +99,7 @@ TEST_F(Downscale, AreaKeepsTheLightOfAThinLine) {
     const int line = between(0, kWidth - 1);
     const int width = between(1, kWidth);
     const Picture input = blank(Format::GRAY8, kWidth, 3);
-    paint(input, [&](int, int x, int) { return x == line ? 255 : 0; });
+    paint(input.view(), [&](int, int x, int) { return x == line ? 255 : 0; });
     const Picture result = run(input, blank(Format::GRAY8, width, 1));
     int light = 0;
     for (int x = 0; x < width; ++x) light += sample(result.view(), 0, x, 0);
@@ -131,7 +131,8 @@ TEST_F(Downscale, BarsAreBlackAndOpaque) {
                                    content.y + content.height + between(0, 3), colorimetry);
     const int black = colorimetry.full_range ? 0 : (format == Format::GRAY16_LE ? 4096 : 16);
     const bool yuv = format_info(format).model == ColorModel::Yuv;
-    paint(expected, [&](int index, int, int) { return index == 3 ? 255 : (yuv && index > 0 ? 128 : black); });
+    paint(expected.view(),
+          [&](int index, int, int) { return index == 3 ? 255 : (yuv && index > 0 ? 128 : black); });
     copy_on_host(
         expected.view().crop(content),
         reference_scale(input.view(), format, content.width, content.height, ScaleMethod::Area).view());

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "tests/kernels/downscale/reference.hpp"
 #include "tests/support/backend.hpp"
+#include "tests/support/reference_scale.hpp"
 
 namespace cudaimage::test {
 
@@ -17,9 +17,7 @@ class DownscaleFixture : public ::testing::Test {
   }
 
   Picture noise(Format format, int width, int height, const Colorimetry& colorimetry = {}) {
-    Picture picture = blank(format, width, height, colorimetry);
-    fill_noise(picture.view(), random_);
-    return picture;
+    return noise_picture(random_, format, width, height, colorimetry);
   }
 
   // Fills `output` on the backend under test, and checks that the CPU backend gives the same bytes.
@@ -44,17 +42,5 @@ class DownscaleFixture : public ::testing::Test {
   Workspace workspace_{backend()};
   Workspace cpu_workspace_{Backend::Cpu};
 };
-
-// value_at(component, x, y) gives each sample.
-template <class ValueAt>
-void paint(const Picture& picture, ValueAt value_at) {
-  const ImageView image = picture.view();
-  for (int index = 0; index < image.info().component_count; ++index) {
-    const ComponentView part = image.component(index);
-    for (int y = 0; y < part.height; ++y) {
-      for (int x = 0; x < part.width; ++x) set_sample(image, index, x, y, value_at(index, x, y));
-    }
-  }
-}
 
 }  // namespace cudaimage::test

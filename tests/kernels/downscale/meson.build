@@ -1,6 +1,1 @@
-kernel_tests += {
-  'downscale': {
-    'sources': files('convert_test.cpp', 'downscale_test.cpp', 'reference.cpp'),
-    'modules': ['downscale'],
-  },
-}
+kernel_tests += {'downscale': {'sources': files('convert_test.cpp', 'downscale_test.cpp'), 'modules': ['downscale']}}

@@ -19,18 +19,6 @@ constexpr std::array kSubsamplings = {Subsampling::Auto,   Subsampling::Yuv420, 
 constexpr std::array kMatrices = {ColorMatrix::Bt601, ColorMatrix::Bt709, ColorMatrix::Bt2020,
                                   ColorMatrix::Smpte240m, ColorMatrix::Fcc};
 
-template <class Value>
-Picture painted(const ImageLayout& layout, const Colorimetry& colorimetry, Value value) {
-  Picture picture(layout, colorimetry);
-  for (int index = 0; index < picture.view().info().component_count; ++index) {
-    const ComponentView plane = picture.view().component(index);
-    for (int y = 0; y < plane.height; ++y) {
-      for (int x = 0; x < plane.width; ++x) *plane.at(x, y) = value(index, x, y);
-    }
-  }
-  return picture;
-}
-
 class Encode : public EncodeFixture {
  protected:
   bool one_in(int count) { return random_int(random_, 1, count) == 1; }
@@ -46,23 +34,22 @@ class Encode : public EncodeFixture {
     const Format format = random_choice(random_, kEncoderFormats);
     const int width = random_int(random_, 1, longest_side);
     const int height = random_int(random_, 1, longest_side);
-    return one_in(3) ? noise(format, width, height, colorimetry) : scene(format, width, height, colorimetry);
+    return one_in(3) ? noise_picture(random_, format, width, height, colorimetry)
+                     : scene_picture(random_, format, width, height, colorimetry);
   }
-
-  static bool runs_large_pictures() { return !emulated() && rounds(100) >= 100; }
 };
 
 TEST_F(Encode, EqualsCjpegForRgbAndGrey) {
   for (Format format : {Format::RGB, Format::GRAY8}) {
-    const Picture picture = scene(format, 203, 120);
+    const Picture picture = scene_picture(random_, format, 203, 120);
     EXPECT_EQ(file_difference(encode(picture), reference_encode(picture.view())), "");
   }
 }
 
 TEST_F(Encode, TakesEveryFormatToEverySubsampling) {
   for (int index = 0; index < rounds(kEncoderFormats.size()); ++index) {
-    const Picture picture =
-        noise(kEncoderFormats[index % kEncoderFormats.size()], 37 + index % 2, 22 + index % 3);
+    const Picture picture = noise_picture(random_, kEncoderFormats[index % kEncoderFormats.size()],
+                                          37 + index % 2, 22 + index % 3);
     for (Subsampling subsampling : kSubsamplings) ASSERT_EQ(fault(picture, {.subsampling = subsampling}), "");
   }
 }
@@ -102,10 +89,11 @@ TEST_F(Encode, StudioColorBarsDecodeToTheirColors) {
                       {{173, 42, 26}, {0, 255, 0}},
                       {{32, 240, 118}, {0, 0, 255}}};
   for (const Bar& bar : bars) {
-    const Picture input = painted(ImageLayout::aligned(Format::NV12, 16, 16), {ColorMatrix::Bt709, false},
-                                  [&](int component, int, int) { return bar.bt709[component]; });
-    const Picture expected = painted(ImageLayout::aligned(Format::RGB, 16, 16), {},
-                                     [&](int component, int, int) { return bar.rgb[component]; });
+    const Picture input =
+        painted(Format::NV12, 16, 16, [&](int component, int, int) { return bar.bt709[component]; },
+                {ColorMatrix::Bt709, false});
+    const Picture expected =
+        painted(Format::RGB, 16, 16, [&](int component, int, int) { return bar.rgb[component]; });
     EXPECT_EQ(difference(reference_decode(encode(input, {.quality = 100})).view(), expected.view(), 2), "");
   }
 }
@@ -116,7 +104,7 @@ TEST_F(Encode, RestartsAtAndAroundTileEdges) {
       {Format::I420, 31}, {Format::Y42B, 47}, {Format::Y444, 63}, {Format::GRAY8, 191}};
   for (int index = 0; index < rounds(4); ++index) {
     const auto [format, tile_mcus] = cases[index % 4];
-    const Picture picture = scene(format, 250, 130);
+    const Picture picture = scene_picture(random_, format, 250, 130);
     for (int interval : {1, tile_mcus - 1, tile_mcus, tile_mcus + 1, 2 * tile_mcus, 65535}) {
       ASSERT_EQ(fault(picture, {.restart_interval = interval}), "");
     }
@@ -124,11 +112,10 @@ TEST_F(Encode, RestartsAtAndAroundTileEdges) {
 }
 
 TEST_F(Encode, NoiseAtQuality100OutgrowsTheBufferAndFits) {
-  const Picture extremes = painted(ImageLayout::aligned(Format::Y444, 120, 72), {},
-                                   [&](int, int, int) { return one_in(2) ? 255 : 0; });
+  const Picture extremes = painted(Format::Y444, 120, 72, [&](int, int, int) { return one_in(2) ? 255 : 0; });
   EXPECT_GT(encode(extremes, {.quality = 100}).size(), 120U * 72 * 3);
   EXPECT_EQ(fault(extremes, {.quality = 100, .restart_interval = 1}), "");
-  EXPECT_EQ(fault(noise(Format::RGB, 200, 130), {100, Subsampling::Yuv444, 0, true}), "");
+  EXPECT_EQ(fault(noise_picture(random_, Format::RGB, 200, 130), {100, Subsampling::Yuv444, 0, true}), "");
 }
 
 // The largest DC differences and AC values, the longest runs, and blocks of two bits.
@@ -143,8 +130,7 @@ TEST_F(Encode, CodesExtremePatterns) {
       [](int, int x, int y) { return 126 + (x + y) % 2 * 20; },
   };
   for (Pattern pattern : patterns) {
-    const Picture picture =
-        painted(ImageLayout::aligned(one_in(2) ? Format::GRAY8 : Format::I420, 136, 104), {}, pattern);
+    const Picture picture = painted(one_in(2) ? Format::GRAY8 : Format::I420, 136, 104, pattern);
     EXPECT_EQ(fault(picture, {.quality = 100}), "");
     EXPECT_EQ(fault(picture, {.quality = 50, .optimize_huffman = true}), "");
   }
@@ -169,8 +155,7 @@ TEST_F(Encode, ShortensFittedCodesTo16Bits) {
     return 128.5 + amplitude * basis(position % 8, x % 8) * basis(position / 8, y % 8);
   };
   const int rows = divide_up<int>(waves.size(), kBlocksAcross);
-  const Picture picture =
-      painted(ImageLayout::aligned(Format::GRAY8, 8 * kBlocksAcross, 8 * rows), {}, wave_sample);
+  const Picture picture = painted(Format::GRAY8, 8 * kBlocksAcross, 8 * rows, wave_sample);
   const EncodeSettings settings{.quality = 50, .optimize_huffman = true};
   const Bytes file = encode(picture, settings);
   EXPECT_EQ(file_difference(file, expected_jpeg(picture.view(), settings)), "");
@@ -184,29 +169,29 @@ TEST_F(Encode, ShortensFittedCodesTo16Bits) {
 // More tiles than one look-back covers.
 TEST_F(Encode, EqualsLibjpegOnVideoFrames) {
   if (rounds(100) < 100) GTEST_SKIP() << "too large for a short run";
-  EXPECT_EQ(fault(scene(Format::I420, 1664, 960), {.quality = 97, .optimize_huffman = true}), "");
-  for (int round = 0; runs_large_pictures() && round < (workspace_.stream().on_gpu() ? 12 : 1); ++round) {
+  EXPECT_EQ(fault(scene_picture(random_, Format::I420, 1664, 960), {.quality = 97, .optimize_huffman = true}),
+            "");
+  for (int round = 0; full_size_run() && round < (workspace_.stream().on_gpu() ? 12 : 1); ++round) {
     EXPECT_EQ(fault(random_picture(2500), random_settings()), "");
   }
 }
 
 TEST_F(Encode, TakesTheLongestSides) {
   if (rounds(100) < 100) GTEST_SKIP() << "too large for a short run";
-  EXPECT_EQ(fault(noise(Format::GRAY8, 65500, 1)), "");
-  EXPECT_EQ(fault(noise(emulated() ? Format::GRAY8 : Format::RGB, 1, 65500)), "");
+  EXPECT_EQ(fault(noise_picture(random_, Format::GRAY8, 65500, 1)), "");
+  EXPECT_EQ(fault(noise_picture(random_, emulated() ? Format::GRAY8 : Format::RGB, 1, 65500)), "");
 }
 
 TEST_F(Encode, TakesAHundredMegapixels) {
-  if (!runs_large_pictures()) GTEST_SKIP() << "too large for a short run";
-  const Picture picture =
-      painted(ImageLayout::aligned(Format::RGB, 12241, 8170), {},
-              [](int component, int x, int y) { return (x * y >> 9) + (x >> component); });
+  if (!full_size_run()) GTEST_SKIP() << "too large for a short run";
+  const Picture picture = painted(
+      Format::RGB, 12241, 8170, [](int component, int x, int y) { return (x * y >> 9) + (x >> component); });
   EXPECT_EQ(file_difference(encode(picture), reference_encode(picture.view())), "");
 }
 
 TEST_F(Encode, WorkspacesRunAtOnce) {
-  if (!runs_large_pictures()) GTEST_SKIP() << "needs real threads, and large frames to overlap";
-  const Picture picture = scene(Format::I420, 1920, 1080);
+  if (!full_size_run()) GTEST_SKIP() << "needs real threads, and large frames to overlap";
+  const Picture picture = scene_picture(random_, Format::I420, 1920, 1080);
   const Bytes expected = expected_jpeg(picture.view());
   const auto count_wrong_files = [&] {
     Workspace workspace(backend());
@@ -233,10 +218,13 @@ TEST_F(Encode, RefusesWhatJpegCannotHoldAndGoesOn) {
     }
     return "accepted";
   };
-  const Picture small = noise(Format::GRAY8, 8, 8);
-  EXPECT_EQ(refusal(noise(Format::GRAY8, 65501, 1), {}), "a JPEG's width must be 1 to 65500, not 65501");
-  EXPECT_EQ(refusal(noise(Format::GRAY8, 1, 65501), {}), "a JPEG's height must be 1 to 65500, not 65501");
-  EXPECT_EQ(refusal(noise(Format::GRAY16_LE, 8, 8), {}), "JPEG cannot hold GRAY16_LE samples");
+  const Picture small = noise_picture(random_, Format::GRAY8, 8, 8);
+  EXPECT_EQ(refusal(noise_picture(random_, Format::GRAY8, 65501, 1), {}),
+            "a JPEG's width must be 1 to 65500, not 65501");
+  EXPECT_EQ(refusal(noise_picture(random_, Format::GRAY8, 1, 65501), {}),
+            "a JPEG's height must be 1 to 65500, not 65501");
+  EXPECT_EQ(refusal(noise_picture(random_, Format::GRAY16_LE, 8, 8), {}),
+            "the input of a JPEG cannot be GRAY16_LE");
   EXPECT_EQ(refusal(small, {.quality = 101}), "a JPEG's quality must be 0 to 100, not 101");
   EXPECT_EQ(refusal(small, {.restart_interval = -1}), "a JPEG's restart interval must be 0 to 65535, not -1");
   EXPECT_EQ(fault(small), "");

@@ -34,18 +34,6 @@ class EncodeFixture : public testing::Test {
         .GetString();
   }
 
-  Picture scene(Format format, int width, int height, const Colorimetry& colorimetry = {}) {
-    Picture picture(random_layout(random_, format, width, height), colorimetry);
-    fill_scene(picture.view(), random_);
-    return picture;
-  }
-
-  Picture noise(Format format, int width, int height, const Colorimetry& colorimetry = {}) {
-    Picture picture(random_layout(random_, format, width, height), colorimetry);
-    fill_noise(picture.view(), random_);
-    return picture;
-  }
-
   Workspace workspace_{backend()};
   Random random_{1};
 };

@@ -41,7 +41,7 @@ class EncodeMetadata : public EncodeFixture {
     return read_segments(file);
   }
 
-  const Picture picture_ = scene(Format::I420, 24, 16);
+  const Picture picture_ = scene_picture(random_, Format::I420, 24, 16);
 };
 
 TEST_F(EncodeMetadata, OrientationIsExifUnlessUpright) {

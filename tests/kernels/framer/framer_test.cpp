@@ -67,15 +67,15 @@ TEST_F(Framer, AMissingEoiEndsAtTheNextSoi) {
 TEST_F(Framer, AThumbnailIsNoPicture) {
   const Bytes photo = with_exif(plain, 1, small);
   expect_at_any_cut(join({photo, photo}), {photo, photo});
-  const size_t thumbnail = 2 + marker_position(slice(photo, 2), 0xD8);
+  const size_t thumbnail = segment_end(photo, 2) - small.size();
   EXPECT_EQ(split({slice(photo, 0, thumbnail), slice(photo, thumbnail)}), std::vector<Bytes>{photo});
 }
 
 TEST_F(Framer, CompanionsAreNoPicturesButAStrippedAnnouncementCostsNone) {
   const Bytes photo = with_mpf_index(plain, small.size());
   expect_at_any_cut(join({photo, small, photo, progressive, small}), {photo, photo, progressive, small});
-  const Bytes portrait = with_app_segment(
-      plain, 1, text_bytes(R"(http://ns.adobe.com/xap/1.0/ Item:Mime="image/jpeg" Item:Mime="image/jpeg")"));
+  const Bytes portrait = with_segment(
+      plain, marker::kApp1, R"(http://ns.adobe.com/xap/1.0/ Item:Mime="image/jpeg" Item:Mime="image/jpeg")");
   expect_at_any_cut(join({portrait, small, plain}), {portrait, plain});
 }
 

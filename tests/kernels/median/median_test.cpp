@@ -2,24 +2,13 @@
 
 #include <gtest/gtest.h>
 
-#include "tests/kernels/median/reference.hpp"
 #include "tests/support/backend.hpp"
+#include "tests/support/reference_median.hpp"
 
 namespace cudaimage::test {
 namespace {
 
-constexpr std::array kBorders = {Border::Replicate, Border::Reflect, Border::Zero};
 constexpr std::array kGreyFormats = {Format::GRAY8, Format::GRAY16_LE};
-
-template <class Value>
-void fill_with(const ImageView& image, Value value) {
-  for (int component = 0; component < image.info().component_count; ++component) {
-    const ComponentView view = image.component(component);
-    for (int y = 0; y < view.height; ++y) {
-      for (int x = 0; x < view.width; ++x) set_sample(image, component, x, y, value(x, y));
-    }
-  }
-}
 
 int largest_value(Format format) { return format == Format::GRAY16_LE ? 65535 : 255; }
 
@@ -56,7 +45,7 @@ class Median : public testing::Test {
         fill_scene(picture.view(), random_);
         break;
       case 1:
-        fill_with(picture.view(), [&](int, int) { return random_choice(random_, few); });
+        paint(picture.view(), [&](int, int, int) { return random_choice(random_, few); });
         break;
       default:
         fill_noise(picture.view(), random_);
@@ -144,7 +133,7 @@ TEST_F(Median, FlatPicturesStayFlatAtBothEndsOfTheRange) {
     const Format format = kGreyFormats[round % 2];
     const int radius = std::array{kMaxMedianRadius, 1, 2, 7}[round / 4 % 4];
     const Picture input(format, 37, 9);
-    fill_with(input.view(), [&](int, int) { return round / 2 % 2 * largest_value(format); });
+    paint(input.view(), [&](int, int, int) { return round / 2 % 2 * largest_value(format); });
     EXPECT_EQ(difference(filtered(input, {radius, radius}, input.layout()).view(), input.view()), "");
   }
 }
@@ -152,7 +141,7 @@ TEST_F(Median, FlatPicturesStayFlatAtBothEndsOfTheRange) {
 TEST_F(Median, FollowsStripesThatSwingAcrossTheWholeRange) {
   for (const Format format : kGreyFormats) {
     const Picture input(format, 40, 30);
-    fill_with(input.view(), [&](int, int y) { return y % 2 * largest_value(format); });
+    paint(input.view(), [&](int, int, int y) { return y % 2 * largest_value(format); });
     expect_exact(input, {5, 5});
   }
 }
@@ -174,7 +163,7 @@ TEST_F(Median, RefusesWhatItCannotDo) {
 }
 
 TEST_F(Median, HugePicturesAreExact) {
-  if (emulated() || rounds(1000) < 1000) GTEST_SKIP() << "too slow under a sanitizer";
+  if (!full_size_run()) GTEST_SKIP() << "too slow under a sanitizer";
   Picture colour(Format::RGBA, 8000, 8000);
   std::ranges::generate(colour.bytes(),
                         [state = 1U]() mutable { return (state = state * 1664525 + 1) >> 24; });
@@ -189,7 +178,7 @@ TEST_F(Median, HugePicturesAreExact) {
 TEST_F(Median, TheLargestWindowIsExactOnLargePictures) {
   constexpr int kTwoTiles = 140;
   constexpr int kTwoBatchesOfTiles = 1600;
-  const int usual_side = emulated() || !workspace_.stream().on_gpu() ? kTwoTiles : kTwoBatchesOfTiles;
+  const int usual_side = on_gpu() ? kTwoBatchesOfTiles : kTwoTiles;
   const int side = std::max(kTwoTiles, rounds(usual_side));
   for (const Format format : kGreyFormats) {
     expect_random_case_exact(format, side + 1, side - 1, kMaxMedianRadius, kMaxMedianRadius);

@@ -2,7 +2,7 @@
 
 #include "benchmarks/bench.hpp"
 #include "benchmarks/npp.hpp"
-#include "tests/kernels/downscale/reference.hpp"
+#include "tests/support/reference_scale.hpp"
 
 namespace cudaimage::bench {
 namespace {
@@ -62,22 +62,10 @@ std::string name_of(const Case& job) {
          (job.converted ? std::string(format_info(*job.converted).name) + " " : "") + size(job.to);
 }
 
-// The top left corner of the 4K photograph, which is decoded once for each format.
-class Inputs {
- public:
-  explicit Inputs(const Bench& bench) : bench_(bench) {}
-
-  test::Picture get(Format format, Size size) {
-    if (!photos_.contains(format)) photos_.emplace(format, bench_.photo(FrameSize::P2160, format));
-    test::Picture picture(format, size.width, size.height);
-    copy_on_host(picture.view(), photos_.at(format).view().crop({0, 0, size.width, size.height}));
-    return picture;
-  }
-
- private:
-  const Bench& bench_;
-  std::map<Format, test::Picture> photos_;
-};
+// The top left corner of the 4K photograph.
+test::Picture input_of(Bench& bench, Format format, Size size) {
+  return test::repeated(bench.photo(FrameSize::P2160, format).view(), size.width, size.height);
+}
 
 std::string fault_in(const ImageView& result, const ImageView& input, ScaleMethod method) {
   const bool converts = result.format != input.format;
@@ -118,11 +106,11 @@ void time_npp(Row& row, const Case& job, const test::Picture& input, Stream& str
 void time_npp(Row&, const Case&, const test::Picture&, Stream&) {}
 #endif
 
-void time_on_device(Bench& bench, Inputs& inputs, const Case& job) {
+void time_on_device(Bench& bench, const Case& job) {
   Row row{.name = name_of(job), .bar = job.bar};
   if (!bench.wants(row.name)) return;
   Workspace workspace(Backend::Cuda);
-  const test::Picture input = inputs.get(job.format, job.from);
+  const test::Picture input = input_of(bench, job.format, job.from);
   const auto output = ImageLayout::aligned(job.converted.value_or(job.format), job.to.width, job.to.height);
   const test::Picture result = time_filter(
       row, workspace.stream(), input, output,
@@ -135,11 +123,11 @@ void time_on_device(Bench& bench, Inputs& inputs, const Case& job) {
 }
 
 // Wall time from host memory to host memory, with both copies.
-void time_round_trip(Bench& bench, Inputs& inputs, Memory memory) {
+void time_round_trip(Bench& bench, Memory memory) {
   Row row{std::string("downscale area RGB 1280x1024 to 640x512, host to host, ") +
           (memory == Memory::Pinned ? "pinned" : "pageable")};
   if (!bench.wants(row.name)) return;
-  const test::Picture input = inputs.get(Format::RGB, {1280, 1024});
+  const test::Picture input = input_of(bench, Format::RGB, {1280, 1024});
   const ImageLayout& large = input.layout();
   const ImageLayout small = ImageLayout::aligned(Format::RGB, 640, 512);
   const Buffer host_input(memory, large.size);
@@ -167,10 +155,9 @@ void time_round_trip(Bench& bench, Inputs& inputs, Memory memory) {
 }
 
 const Section kSection(50, [](Bench& bench) {
-  Inputs inputs(bench);
-  for (const Case& job : kCases) time_on_device(bench, inputs, job);
-  time_round_trip(bench, inputs, Memory::Pinned);
-  time_round_trip(bench, inputs, Memory::Pageable);
+  for (const Case& job : kCases) time_on_device(bench, job);
+  time_round_trip(bench, Memory::Pinned);
+  time_round_trip(bench, Memory::Pageable);
 });
 
 }  // namespace

@@ -24,7 +24,7 @@ inline constexpr double kManyCheckedTaps = 3e5;
 // Reads any grey component, floats too.
 inline double value_at(const ComponentView& part, int sample_bytes, int x, int y) {
   const uint8_t* at = part.at(x, y);
-  if (sample_bytes < 4) return sample_bytes == 1 ? at[0] : at[0] | at[1] << 8;
+  if (sample_bytes < 4) return read_sample(at, sample_bytes);
   float value = 0;
   std::memcpy(&value, at, sizeof value);
   return value;

@@ -1,4 +1,4 @@
-#include "tests/kernels/downscale/reference.hpp"
+#include "tests/support/reference_scale.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -64,10 +64,8 @@ void scale_component(const ComponentView& from, const ComponentView& to, int byt
   for (int y = 0; y < from.height; ++y) {
     for (int x = 0; x < to.width; ++x) {
       double sum = 0;
-      for (const auto& [source, weight] : across[x].terms) {
-        const uint8_t* at = from.at(source, y);
-        sum += weight * (bytes == 1 ? at[0] : at[0] + 256 * at[1]);
-      }
+      for (const auto& [source, weight] : across[x].terms)
+        sum += weight * read_sample(from.at(source, y), bytes);
       narrowed[size_t(y) * to.width + x] = rounds_between ? rounded(sum / across[x].total, white) : sum;
     }
   }
@@ -77,7 +75,7 @@ void scale_component(const ComponentView& from, const ComponentView& to, int byt
       for (const auto& [source, weight] : down[y].terms)
         sum += weight * narrowed[size_t(source) * to.width + x];
       const int value = rounded(sum / (down[y].total * (rounds_between ? 1 : across[x].total)), white);
-      for (int byte = 0; byte < bytes; ++byte) to.at(x, y)[byte] = static_cast<uint8_t>(value >> 8 * byte);
+      write_sample(to.at(x, y), bytes, value);
     }
   }
 }

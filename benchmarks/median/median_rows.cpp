@@ -2,7 +2,7 @@
 
 #include "benchmarks/bench.hpp"
 #include "benchmarks/npp.hpp"
-#include "tests/kernels/median/reference.hpp"
+#include "tests/support/reference_median.hpp"
 
 namespace cudaimage::bench {
 namespace {
@@ -121,10 +121,7 @@ class MedianRows {
     return "median " + window.name() + ", 4K " + picture;
   }
 
-  const test::Picture& photo(Format format) {
-    if (!photos_.contains(format)) photos_.emplace(format, bench_.photo(FrameSize::P2160, format));
-    return photos_.at(format);
-  }
+  const test::Picture& photo(Format format) { return bench_.photo(FrameSize::P2160, format); }
 
   Row measure(const std::string& name, const test::Picture& input, Window window) {
     constexpr int64_t kSamplesToCheckWith = 3'000'000;
@@ -156,7 +153,6 @@ class MedianRows {
 
   Bench& bench_;
   Workspace workspace_{Backend::Cuda};
-  std::map<Format, test::Picture> photos_;
   std::map<int, double> grey_us_;  // by the side of the window
 };
 

@@ -29,15 +29,14 @@ inline std::vector<int> window_positions(int centre, int radius, int length, Bor
 inline bool is_median(int value, const ImageView& input, int component, int x, int y,
                       const MedianSettings& settings) {
   const ComponentView view = input.component(component);
-  const bool wide = input.info().sample_bytes == 2;
+  const int sample_bytes = input.info().sample_bytes;
   const int black = input.black(component);
   const std::vector<int> columns = window_positions(x, settings.radius_x, view.width, settings.border);
   const std::vector<int> rows = window_positions(y, settings.radius_y, view.height, settings.border);
   size_t below = 0, above = 0;
   for (const int row : rows) {
     for (const int column : columns) {
-      const uint8_t* bytes = row < 0 || column < 0 ? nullptr : view.at(column, row);
-      const int neighbour = bytes ? bytes[0] | (wide ? bytes[1] << 8 : 0) : black;
+      const int neighbour = row < 0 || column < 0 ? black : read_sample(view.at(column, row), sample_bytes);
       below += neighbour < value;
       above += neighbour > value;
     }
@@ -66,6 +65,31 @@ inline std::string median_fault(const ImageView& input, const ImageView& output,
     }
   }
   return {};
+}
+
+// The whole result with the default border, by a sort for each sample.
+inline Picture naive_median(const Picture& input, int radius_x = 1, int radius_y = 1) {
+  Picture output(input.layout());
+  const ImageView from = input.view();
+  const ImageView to = output.view();
+  std::vector<int> window;
+  for (int index = 0; index < from.info().component_count; ++index) {
+    const ComponentView part = from.component(index);
+    for (int y = 0; y < part.height; ++y) {
+      for (int x = 0; x < part.width; ++x) {
+        window.clear();
+        for (int row = y - radius_y; row <= y + radius_y; ++row) {
+          for (int column = x - radius_x; column <= x + radius_x; ++column) {
+            window.push_back(sample(from, index, std::clamp(column, 0, part.width - 1),
+                                    std::clamp(row, 0, part.height - 1)));
+          }
+        }
+        std::sort(window.begin(), window.end());
+        set_sample(to, index, x, y, window[window.size() / 2]);
+      }
+    }
+  }
+  return output;
 }
 
 }  // namespace cudaimage::test

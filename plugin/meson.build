@@ -19,6 +19,7 @@ plugin_sources = files(
   'decoder/decoder.cpp',
   'decoder/fault_log.cpp',
   'decoder/frame_job.cpp',
+  'decoder/input_stage.cpp',
   'decoder/output_caps.cpp',
   'decoder/splitter.cpp',
   'downscale/cudadownscale.cpp',

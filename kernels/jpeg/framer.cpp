@@ -1,8 +1,6 @@
 #include "kernels/jpeg/framer.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -12,24 +10,28 @@
 namespace cudaimage::jpeg {
 namespace {
 
-// How many bytes at the start hold no marker but restarts. This is the only pass over a scan on the
+// Passes whole blocks that hold no marker but restarts, in a loop that vectorises.
+template <size_t kBlock>
+[[gnu::always_inline]] inline size_t skip_plain_blocks(const uint8_t* bytes, size_t at, size_t size) {
+  constexpr uint8_t kRestartMask = 0xF8;
+  const auto all_ones_if = [](bool condition) { return static_cast<uint8_t>(-static_cast<int>(condition)); };
+  for (; at + kBlock < size; at += kBlock) {
+    uint8_t codes = 0;
+#pragma GCC unroll 4
+    for (size_t index = 0; index < kBlock; ++index) {
+      const uint8_t next = bytes[at + index + 1];
+      codes |= next & all_ones_if(bytes[at + index] == marker::kPrefix) &
+               all_ones_if((next & kRestartMask) != marker::kRst0);
+    }
+    if (codes != 0) break;
+  }
+  return at;
+}
+
+// How many bytes at the start hold no marker but restarts. This is the only search of a scan on the
 // streaming thread, and memchr would stop at every stuffed byte.
 CUDAIMAGE_VECTORIZED size_t plain_bytes(const uint8_t* bytes, size_t size) {
-  using Lanes = uint8_t __attribute__((vector_size(16)));
-  constexpr size_t kBlock = 16 * sizeof(Lanes);
-  constexpr uint8_t kRestartMask = 0xF8;
-  size_t at = 0;
-  for (; at + kBlock < size; at += kBlock) {
-    Lanes codes{};
-    for (size_t index = at; index < at + kBlock; index += sizeof(Lanes)) {
-      Lanes first, second;
-      std::memcpy(&first, bytes + index, sizeof first);
-      std::memcpy(&second, bytes + index + 1, sizeof second);
-      codes |= second & Lanes((first == marker::kPrefix) & ((second & kRestartMask) != marker::kRst0));
-    }
-    const auto words = std::bit_cast<std::array<uint64_t, 2>>(codes);
-    if ((words[0] | words[1]) != 0) break;
-  }
+  size_t at = skip_plain_blocks<64>(bytes, skip_plain_blocks<512>(bytes, 0, size), size);
   while (at < size && (bytes[at] != marker::kPrefix || (at + 1 < size && bytes[at + 1] == marker::kStuffing)))
     ++at;
   return at;

@@ -116,10 +116,11 @@ BufferPtr Filter::filter_buffer(GstBuffer* input) {
   if (changes_nothing(input) && outlet_->can_pass_on(input, input_format_)) return share(input);
   const TraceRange range(element());
   const Device::Scope scope(lane_->device);
-  const InputFrame source(input, input_format_, *lane_);
+  InputFrame source(input, input_format_, *lane_);
   OutputFrame target(*outlet_, *lane_);
   process(source, target.view(), lane_->workspace);
   BufferPtr output = target.finish();
+  source.read_until(target.written());
   copy_timing_and_flags(input, output.get());
   for_each_content_meta(input, [&](GstMeta* meta) { carry_meta(meta, input, output.get()); });
   return output;

@@ -2,32 +2,39 @@
 
 #include "kernels/core/workspace.hpp"
 #include "plugin/common/device.hpp"
+#include "plugin/common/recycler.hpp"
 #include "plugin/common/stats.hpp"
 
 namespace cudaimage::plugin {
 
+// A point in a lane's work, which other lanes can wait for. Null stands for work that is done.
+using Mark = std::shared_ptr<const Event>;
+
 // Where one frame at a time is worked on. A filter has one lane, a codec one for each frame in flight.
 // Use it inside a Device::Scope.
-struct Lane {
-  Lane(const Device& where, std::shared_ptr<Stats> counters)
-      : device(where),
-        stats(std::move(counters)),
-        workspace(where.backend()),
-        polled(where.backend(), Event::HostWait::Spin),
-        done(where.backend(), Event::HostWait::Sleep) {}
+class Lane {
+ public:
+  Lane(const Device& where, std::shared_ptr<Stats> counters);
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
 
   Stream& stream() { return workspace.stream(); }
 
+  // After the work that has been queued so far.
+  Mark mark();
+  // Later work starts after `mark`. The host does not wait.
+  void follow(const Mark& mark);
   // Sleeps until the stream has done its work.
   void wait();
 
   Device device;
   std::shared_ptr<Stats> stats;
   Workspace workspace;
-  Event polled, done;
   bool source_idles = false;  // a little delay costs this frame's source nothing
+
+ private:
+  Recycler<Event> marks_;
+  Event polled_, done_;
 };
 
 }  // namespace cudaimage::plugin

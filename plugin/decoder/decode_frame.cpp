@@ -17,7 +17,7 @@ ImageView field_of(const ImageView& grey, int field) {
 void start_picture(const CodedFrame::Picture& picture, const ImageView& output, jpeg::Orientation turn,
                    Lane& lane) {
   jpeg::start_decode(picture.header, BufferMap(picture.bytes.get(), GST_MAP_READ).bytes(), output, turn,
-                     lane.workspace);
+                     lane.workspace, picture.memory);
 }
 
 // A field goes through a picture of its own: with 4:2:0 and an odd height, it has one chroma row more than

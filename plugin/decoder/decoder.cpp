@@ -101,12 +101,14 @@ void Decoder::init_class(GstElementClass* element_class) {
 
 void Decoder::start() {
   splitter_.emplace();
+  stage_.emplace(device());
   faults_.emplace(*this);
   had_input_ = false;
 }
 
 void Decoder::stop() {
   splitter_.reset();
+  stage_.reset();
   last_shape_.reset();
   waiting_placeholders_.clear();
   input_caps_.reset();
@@ -185,6 +187,10 @@ GstFlowReturn Decoder::submit_picture(CodedFrame coded) {
     const GstFlowReturn flow =
         submit_task({{std::move(stamp), {}, {}}, shape, jpeg::Orientation::Upright, false});
     if (flow != GST_FLOW_OK) return flow;
+  }
+  // Backwards, the base class would hold any number of pinned frames.
+  if (decoder()->input_segment.rate > 0) {
+    for (CodedFrame::Picture& picture : coded.pictures) stage_->pin(picture);
   }
   return submit_task({std::move(coded), shape, turn});
 }

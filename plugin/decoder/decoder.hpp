@@ -5,6 +5,7 @@
 #include "plugin/common/codec.hpp"
 #include "plugin/decoder/decode_frame.hpp"
 #include "plugin/decoder/fault_log.hpp"
+#include "plugin/decoder/input_stage.hpp"
 #include "plugin/decoder/output_caps.hpp"
 
 namespace cudaimage::plugin {
@@ -72,6 +73,7 @@ class Decoder final : public Codec {
 
   // The streaming thread's.
   std::optional<Splitter> splitter_;
+  std::optional<InputStage> stage_;
   std::optional<FrameShape> last_shape_;
   std::vector<BufferPtr> waiting_placeholders_;  // until a frame shows the size
   bool had_input_ = false;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/core/buffer.hpp"
 #include "kernels/jpeg/decode/header.hpp"
 #include "kernels/jpeg/framer.hpp"
 #include "plugin/common/references.hpp"
@@ -16,6 +17,7 @@ struct CodedFrame {
   struct Picture {
     BufferPtr bytes;
     jpeg::Header header;
+    Memory memory = Memory::Pageable;
   };
 
   BufferPtr stamp;                // no bytes: the timestamps, flags and metas

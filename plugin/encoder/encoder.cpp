@@ -33,10 +33,11 @@ class Encoder::FrameJob final : public Job {
     if (skipped_) return;
     EncodeSettings settings = settings_;
     settings.subsampling = plan_->output.subsampling;
-    const InputFrame input(frame_->input_buffer, owner_.input_format_, lane);
+    InputFrame input(frame_->input_buffer, owner_.input_format_, lane);
     jpeg::start_encode(input.view(), settings, metadata(), lane.workspace);
     lane.wait();
     const std::span<const uint8_t> file = jpeg::finish_encode(lane.workspace);
+    input.read_until(nullptr);
     file_.reset(gst_buffer_new_memdup(file.data(), file.size()));
     copy_timing_and_flags(frame_->input_buffer, file_.get());
   }

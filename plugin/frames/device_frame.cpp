@@ -1,39 +1,38 @@
 #include "plugin/frames/device_frame.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace cudaimage::plugin {
+namespace {
+
+bool reached(const Mark& mark) { return !mark || mark->reached(); }
+
+}  // namespace
 
 DeviceFrame::DeviceFrame(Backend backend, const ImageLayout& layout)
-    : layout_(layout),
-      pixels_(backend == Backend::Cuda ? Memory::Device : Memory::Pageable, layout.size),
-      written_(backend, Event::HostWait::Spin) {}
+    : layout_(layout), pixels_(backend == Backend::Cuda ? Memory::Device : Memory::Pageable, layout.size) {}
 
-void DeviceFrame::begin_write(Stream& stream) {
+void DeviceFrame::begin_write(Lane& lane) {
   // Operations leave padding alone, and what was in that memory before must not reach a file.
-  if (!std::exchange(cleared_, true)) {
-    stream.fill(pixels_.data(), 0, layout_.size);
-  } else if (reads_recorded_ == 0) {
-    written_.hold_back(stream);  // the last writer may have been on another stream
-  }
-  for (size_t index = 0; index < reads_recorded_; ++index) reads_[index].hold_back(stream);
-  reads_recorded_ = 0;
+  if (!std::exchange(cleared_, true)) lane.stream().fill(pixels_.data(), 0, layout_.size);
+  // A reader has followed the last writer, which may have been on another lane.
+  if (reads_.empty()) lane.follow(written_);
+  for (const Mark& read : reads_) lane.follow(read);
+  reads_.clear();
+  written_ = nullptr;
 }
 
-void DeviceFrame::end_read(Stream& stream) {
+void DeviceFrame::end_read(Mark read) {
   const std::lock_guard lock(mutex_);
-  // A frame that is read again and again, as behind imagefreeze, reuses the event of a finished read.
-  size_t index = 0;
-  while (index < reads_recorded_ && !reads_[index].reached()) ++index;
-  if (index == reads_.size()) reads_.emplace_back(stream.backend(), Event::HostWait::Spin);
-  reads_[index].record(stream);
-  reads_recorded_ = std::max(reads_recorded_, index + 1);
+  // Behind imagefreeze, one frame is read again and again.
+  std::erase_if(reads_, reached);
+  reads_.push_back(std::move(read));
 }
 
 bool DeviceFrame::still_read() {
   const std::lock_guard lock(mutex_);
-  return std::any_of(reads_.begin(), reads_.begin() + static_cast<ptrdiff_t>(reads_recorded_),
-                     [](const Event& read) { return !read.reached(); });
+  return !std::ranges::all_of(reads_, reached);
 }
 
 }  // namespace cudaimage::plugin

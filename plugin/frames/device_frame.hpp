@@ -1,15 +1,15 @@
 #pragma once
 
-#include <deque>
 #include <mutex>
+#include <vector>
 
+#include "kernels/core/buffer.hpp"
 #include "plugin/common/lane.hpp"
-#include "plugin/frames/recycler.hpp"
 
 namespace cudaimage::plugin {
 
-// Pixels in the backend's memory, with the events that order their writer and their readers. Streams wait
-// for each other through them; the host does not wait.
+// Pixels in the backend's memory, with the marks that order their writer and their readers. Lanes wait for
+// each other through them; the host does not wait.
 class DeviceFrame {
  public:
   DeviceFrame(Backend backend, const ImageLayout& layout);
@@ -19,12 +19,12 @@ class DeviceFrame {
   }
   uint8_t* data() const { return pixels_.data(); }
 
-  void begin_write(Stream& stream);
-  void end_write(Stream& stream) { written_.record(stream); }
+  void begin_write(Lane& lane);
+  void end_write(Mark written) { written_ = std::move(written); }
 
   // Readers may be on several threads.
-  void begin_read(Stream& stream) const { written_.hold_back(stream); }
-  void end_read(Stream& stream);
+  void begin_read(Lane& lane) const { lane.follow(written_); }
+  void end_read(Mark read);
 
   // Whether a new writer would be held back by a reader.
   bool still_read();
@@ -33,10 +33,9 @@ class DeviceFrame {
   ImageLayout layout_;
   Buffer pixels_;
   bool cleared_ = false;
-  Event written_;
+  Mark written_;
   std::mutex mutex_;
-  std::deque<Event> reads_;
-  size_t reads_recorded_ = 0;
+  std::vector<Mark> reads_;
 };
 
 }  // namespace cudaimage::plugin

@@ -94,12 +94,12 @@ FrameStore::FrameStore(const Device& device, const ImageLayout& host_layout, std
 
 std::shared_ptr<DeviceFrame> FrameStore::take_frame() {
   // With a second frame, this element can work while the next one still reads.
-  return frames_.take([](DeviceFrame& frame) { return frame.still_read(); });
+  return frames_.take_oldest([](DeviceFrame& frame) { return frame.still_read(); });
 }
 
 std::shared_ptr<Buffer> FrameStore::download(DeviceFrame& frame, Lane& lane) {
   std::shared_ptr<Buffer> copy = host_copies_.take();
-  frame.begin_read(lane.stream());
+  frame.begin_read(lane);
   lane.stream().copy(host_layout_.view(copy->data()), frame.view());
   lane.wait();
   ++producer_->downloads;
@@ -113,14 +113,22 @@ std::shared_ptr<Buffer> FrameStore::download(DeviceFrame& frame) {
   return download(frame, *map_lane_);
 }
 
-GstMemory* new_frame_memory(std::shared_ptr<FrameStore> store, std::shared_ptr<DeviceFrame> frame) {
+BufferPtr buffer_around(std::shared_ptr<FrameStore> store, std::shared_ptr<DeviceFrame> frame) {
   const size_t size = store->host_layout().size;
   auto contents = std::make_shared<Contents>();
   contents->store = std::move(store);
   contents->frame = std::move(frame);
   auto* memory = new FrameMemory{{}, std::move(contents)};
   gst_memory_init(memory, GstMemoryFlags{}, frame_allocator(), nullptr, size, 0, 0, size);
-  return memory;
+  BufferPtr buffer(gst_buffer_new());
+  gst_buffer_append_memory(buffer.get(), memory);
+  return buffer;
+}
+
+BufferPtr buffer_around(const std::shared_ptr<Buffer>& bytes, size_t size) {
+  return BufferPtr(gst_buffer_new_wrapped_full(
+      GstMemoryFlags{}, bytes->data(), size, 0, size, new std::shared_ptr(bytes),
+      [](gpointer owner) { delete static_cast<std::shared_ptr<Buffer>*>(owner); }));
 }
 
 DeviceFrame* device_frame_in(GstBuffer* buffer, const Device& device, const ImageLayout& host_layout) {

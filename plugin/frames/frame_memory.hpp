@@ -32,7 +32,9 @@ class FrameStore {
   std::shared_ptr<Lane> map_lane_;
 };
 
-GstMemory* new_frame_memory(std::shared_ptr<FrameStore> store, std::shared_ptr<DeviceFrame> frame);
+// Buffers that keep a device frame alive, or the first `size` of some bytes on the host.
+BufferPtr buffer_around(std::shared_ptr<FrameStore> store, std::shared_ptr<DeviceFrame> frame);
+BufferPtr buffer_around(const std::shared_ptr<Buffer>& bytes, size_t size);
 
 // The frame in `buffer`, if that is exactly one of ours, on `device`, in `host_layout`, and no one has
 // written to its host copy. Else null.

@@ -1,5 +1,7 @@
 #include "plugin/frames/input_frame.hpp"
 
+#include <utility>
+
 #include "kernels/core/error.hpp"
 #include "plugin/common/gst_cuda.hpp"
 #include "plugin/frames/frame_memory.hpp"
@@ -51,7 +53,7 @@ InputFrame::InputFrame(GstBuffer* buffer, const RawFormat& format, Lane& lane, i
   device_frame_ = device_frame_in(buffer, lane.device, layout);
   if (device_frame_) {
     whole_ = device_frame_->view(format.colorimetry);
-    device_frame_->begin_read(lane.stream());
+    device_frame_->begin_read(lane);
     return;
   }
   require_planes_inside(layout, gst_buffer_get_size(buffer));
@@ -67,9 +69,14 @@ InputFrame::InputFrame(GstBuffer* buffer, const RawFormat& format, Lane& lane, i
   if (lane.stream().on_gpu() && !cuda_map_) upload(pad);
 }
 
+void InputFrame::read_until(const Mark& mark) {
+  if (device_frame_) std::exchange(device_frame_, nullptr)->end_read(mark);
+  if (!mark) cuda_map_.reset();
+}
+
 InputFrame::~InputFrame() {
   try {
-    if (device_frame_) device_frame_->end_read(lane_.stream());
+    if (device_frame_) device_frame_->end_read(lane_.mark());
     // Nothing else stops a foreign pool from reusing a buffer that a queued kernel still reads.
     if (cuda_map_) lane_.wait();
   } catch (const std::exception& error) {

@@ -27,6 +27,9 @@ class InputFrame {
   // All that the buffer holds, which is what a GstVideoCropMeta refers to.
   const ImageView& whole_view() const { return whole_; }
 
+  // Says that no work after `mark` reads the frame, which spares the destructor a mark or a wait of its own.
+  void read_until(const Mark& mark);
+
  private:
   void map_planes(const ImageLayout& layout);
   void align_samples();

@@ -9,17 +9,6 @@ namespace {
 
 constexpr const char* kRouteNames[] = {"device frames", "CUDAMemory", "system memory"};
 
-BufferPtr buffer_with(GstMemory* memory) {
-  BufferPtr buffer(gst_buffer_new());
-  gst_buffer_append_memory(buffer.get(), memory);
-  return buffer;
-}
-
-GstMemory* wrap(const std::shared_ptr<Buffer>& bytes, size_t size) {
-  return gst_memory_new_wrapped(GstMemoryFlags{}, bytes->data(), size, 0, size, new std::shared_ptr(bytes),
-                                [](gpointer owner) { delete static_cast<std::shared_ptr<Buffer>*>(owner); });
-}
-
 }  // namespace
 
 std::shared_ptr<Outlet> Outlet::open(const Element& element, GstPad* source_pad, GstCaps* caps,
@@ -60,7 +49,7 @@ OutputFrame::OutputFrame(Outlet& outlet, Lane& lane) : outlet_(outlet), lane_(la
   const RawFormat& format = outlet.format_;
   if (outlet.route_ != Outlet::Route::CudaMemory) {
     frame_ = outlet.store_->take_frame();
-    frame_->begin_write(lane.stream());
+    frame_->begin_write(lane);
     view_ = frame_->view(format.colorimetry);
     return;
   }
@@ -73,22 +62,21 @@ OutputFrame::OutputFrame(Outlet& outlet, Lane& lane) : outlet_(outlet), lane_(la
 }
 
 BufferPtr OutputFrame::finish() {
-  if (outlet_.route_ == Outlet::Route::CudaMemory) {
-    lane_.wait();
-    cuda_map_.reset();
-    mark_complete(GST_CUDA_MEMORY_CAST(gst_buffer_peek_memory(cuda_buffer_.get(), 0)));
-    return std::move(cuda_buffer_);
-  }
-  frame_->end_write(lane_.stream());
-  if (outlet_.route_ == Outlet::Route::DeviceFrames)
-    return buffer_with(new_frame_memory(outlet_.store_, std::move(frame_)));
-  return buffer_with(wrap(outlet_.store_->download(*frame_, lane_), outlet_.format_.layout.size));
+  if (outlet_.route_ != Outlet::Route::DeviceFrames) return finish_and_wait();
+  written_ = lane_.mark();
+  frame_->end_write(written_);
+  return buffer_around(outlet_.store_, std::move(frame_));
 }
 
 BufferPtr OutputFrame::finish_and_wait() {
-  BufferPtr buffer = finish();
-  if (outlet_.route_ == Outlet::Route::DeviceFrames) lane_.wait();
-  return buffer;
+  if (outlet_.route_ == Outlet::Route::SystemMemory) {
+    return buffer_around(outlet_.store_->download(*frame_, lane_), outlet_.format_.layout.size);
+  }
+  lane_.wait();
+  if (outlet_.route_ == Outlet::Route::DeviceFrames) return buffer_around(outlet_.store_, std::move(frame_));
+  cuda_map_.reset();
+  mark_complete(GST_CUDA_MEMORY_CAST(gst_buffer_peek_memory(cuda_buffer_.get(), 0)));
+  return std::move(cuda_buffer_);
 }
 
 }  // namespace cudaimage::plugin

@@ -50,11 +50,14 @@ class OutputFrame {
 
   // For a caller that needs other results of the lane's work.
   BufferPtr finish_and_wait();
+  // After either: the end of the lane's work on this frame.
+  const Mark& written() const { return written_; }
 
  private:
   Outlet& outlet_;
   Lane& lane_;
   ImageView view_;
+  Mark written_;
   std::shared_ptr<DeviceFrame> frame_;
   BufferPtr cuda_buffer_;
   std::optional<MemoryMap> cuda_map_;

@@ -140,10 +140,11 @@ BufferPtr GuidedFilter::filter(const TimedFrame& map, const TimedFrame& guide) {
     guide_frame_ = lane_->device.make<InputFrame>(guide.buffer.get(), guide.format, *lane_, 1);
   }
   GstBuffer* input = map.buffer.get();
-  const InputFrame source(input, map.format, *lane_);
+  InputFrame source(input, map.format, *lane_);
   OutputFrame target(*outlet_, *lane_);
   process(source.view(), guide_frame_->view(), target.view(), lane_->workspace);
   BufferPtr output = target.finish();
+  source.read_until(target.written());
   copy_timing_and_flags(input, output.get());
   for_each_content_meta(input, [&](GstMeta* meta) { copy_meta(meta, input, output.get()); });
   return output;

@@ -115,6 +115,20 @@ TEST(Decoder, AFinishedFrameDoesNotWaitForTheNext) {
   EXPECT_EQ(differs_from_libjpeg(pipeline.pull(), file), "");
 }
 
+TEST(Decoder, SmallAndLargeFilesMix) {
+  Random random(1);
+  const Bytes large =
+      reference_encode(noise_picture(random, Format::RGB, 1024, 768).view(), {.quality = 100});
+  ASSERT_GT(large.size(), size_t{1} << 20);  // the streaming thread copies only smaller ones
+  const std::vector<Bytes> files = {scene_jpeg(16, 16, 1), large, scene_jpeg(640, 480, 2),
+                                    scene_jpeg(24, 8, 3), large};
+  Pipeline pipeline(decoder_line());
+  const std::vector<SamplePtr> frames = feed_buffers(pipeline, files);
+  ASSERT_EQ(frames.size(), files.size());
+  for (size_t index = 0; index < files.size(); ++index)
+    EXPECT_EQ(differs_from_libjpeg(frames[index], files[index]), "");
+}
+
 TEST(Decoder, WeavesTwoFields) {
   const std::vector<Bytes> fields = {scene_jpeg(32, 11, 1), scene_jpeg(32, 11, 2)};
   for (const Feed feed : {Feed::Stamped, Feed::Unstamped}) {

@@ -13,9 +13,7 @@ void expect_transfers(const Pipeline& pipeline, const std::string& name, uint64_
 }
 
 TEST(HandOver, TheMainJobMovesNoRawFrame) {
-  Pipeline pipeline(
-      "appsrc name=in ! cudajpegdec name=dec ! cudamedian name=median ! cudabilateral name=bilateral"
-      " ! cudadownscale name=scale factor=2 ! cudajpegenc name=enc ! appsink name=out sync=false");
+  Pipeline pipeline(std::string("appsrc name=in ! ") + kMainJob + " ! appsink name=out sync=false");
   const std::vector<Bytes> scenes = {scene_jpeg(320, 180, 1), scene_jpeg(320, 180, 2),
                                      scene_jpeg(320, 180, 3)};
   std::vector<Bytes> input(60);
@@ -53,6 +51,27 @@ TEST(HandOver, FramesStayOnTheDeviceThroughQueuesTeesAndCapsFilters) {
     expect_transfers(pipeline, "first", 12, 0);
     expect_transfers(pipeline, "second", 0, 12);
     expect_transfers(pipeline, "third", 0, 12);
+  }
+}
+
+// On a GPU the host runs far ahead here, so only the marks keep each frame whole until it has been read.
+TEST(HandOver, ASlowFilterIsNeitherOvertakenNorOverwritten) {
+  const int side = on_gpu() ? 1024 : 16;
+  const std::string line =
+      "appsrc name=in ! cudajpegdec ! cudamedian ! cudabilateral radius=32 ! cudamedian ! cudajpegenc"
+      " ! appsink name=out sync=false";
+  std::vector<Bytes> input, alone;
+  for (int scene = 0; scene < 5; ++scene) {
+    input.push_back(scene_jpeg(side, side, scene));
+    Pipeline pipeline(line);
+    alone.push_back(to_bytes(feed_buffers(pipeline, {input.back()}).at(0)));
+  }
+  while (input.size() < 40) input.push_back(input[input.size() % alone.size()]);
+  Pipeline pipeline(line);
+  const std::vector<SamplePtr> frames = feed_buffers(pipeline, input);
+  ASSERT_EQ(frames.size(), input.size()) << pipeline.error();
+  for (size_t index = 0; index < frames.size(); ++index) {
+    EXPECT_TRUE(to_bytes(frames[index]) == alone[index % alone.size()]) << index;
   }
 }
 

@@ -24,6 +24,10 @@ using MessagePtr = plugin::MiniPtr<GstMessage>;
 
 inline constexpr GstClockTime kFrameTime = GST_SECOND / 25;
 
+inline constexpr const char* kMainJob =
+    "cudajpegdec name=dec ! cudamedian name=median ! cudabilateral name=bilateral"
+    " ! cudadownscale name=scale factor=2 ! cudajpegenc name=enc";
+
 // A launch line in READY. An appsrc named `in` is given a TIME segment, unless the line sets its format.
 // Waiting for more than a minute throws.
 class Pipeline {

@@ -14,7 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kClipFrames = 50;
-constexpr const char* kMainJob =
+constexpr const char* kJobInFlight =
     "cudajpegdec name=dec async-depth=4 ! cudamedian name=median ! cudabilateral ! cudadownscale ! "
     "cudajpegenc async-depth=4";
 
@@ -49,9 +49,9 @@ class Streaming : public testing::Test {
 };
 
 TEST_F(Streaming, ASeekDiscardsFramesInFlight) {
-  const std::vector<Bytes> expected = all_bytes(kMainJob);
+  const std::vector<Bytes> expected = all_bytes(kJobInFlight);
   ASSERT_EQ(expected.size(), kClipFrames);
-  Pipeline pipeline(from_clip(kMainJob));
+  Pipeline pipeline(from_clip(kJobInFlight));
   pipeline.pull();
   for (const int target : {30, 5, 44, 0, 17, 48}) {
     ASSERT_TRUE(seek(pipeline, 1, target, kClipFrames));
@@ -78,7 +78,7 @@ TEST_F(Streaming, PlaysBackwards) {
 }
 
 TEST_F(Streaming, PausingLosesNothing) {
-  Pipeline pipeline(from_clip(kMainJob));
+  Pipeline pipeline(from_clip(kJobInFlight));
   for (int index = 0; index < kClipFrames; ++index) {
     const SamplePtr sample = pipeline.pull();
     ASSERT_TRUE(sample);
@@ -91,7 +91,7 @@ TEST_F(Streaming, PausingLosesNothing) {
 }
 
 TEST_F(Streaming, ADrainQueryWaitsForFramesInFlight) {
-  Pipeline pipeline(std::string(kMainJob) + " ! fakesink async=false");
+  Pipeline pipeline(std::string(kJobInFlight) + " ! fakesink async=false");
   pipeline.play();
   GstPad* sink = pipeline.pad("dec", "sink");
   GstSegment segment;
@@ -140,29 +140,29 @@ TEST_F(Streaming, TeeBranchesDifferInSizeAndFormat) {
 
 TEST_F(Streaming, AFailingSinkEndsTheStream) {
   for (const int frames : {3, kClipFrames}) {
-    Pipeline pipeline(from_clip(kMainJob + (" ! identity error-after=" + std::to_string(frames))));
+    Pipeline pipeline(from_clip(kJobInFlight + (" ! identity error-after=" + std::to_string(frames))));
     pipeline.finish();
     EXPECT_NE(pipeline.run().find("Failed after"), std::string::npos);
   }
 }
 
 TEST_F(Streaming, ABlockedSinkBoundsTheFramesInFlight) {
-  Pipeline pipeline(from_clip(kMainJob));
+  Pipeline pipeline(from_clip(kJobInFlight));
   pipeline.pull();
   std::this_thread::sleep_for(100ms);
   EXPECT_LE(pipeline.stat("dec", "frames"), 8);
 }
 
 TEST_F(Streaming, StopsAtAnyMomentAndStartsAgainWhileOthersRun) {
-  const std::vector<Bytes> expected = all_bytes(kMainJob);
+  const std::vector<Bytes> expected = all_bytes(kJobInFlight);
   std::atomic<bool> done = false;
   auto bystander = std::async(std::launch::async, [&] {
     bool same = true;
-    while (same && !done) same = all_bytes(kMainJob) == expected;
+    while (same && !done) same = all_bytes(kJobInFlight) == expected;
     return same;
   });
   Random random(1);
-  Pipeline looping("videotestsrc ! video/x-raw,width=96,height=64 ! jpegenc ! " + std::string(kMainJob) +
+  Pipeline looping("videotestsrc ! video/x-raw,width=96,height=64 ! jpegenc ! " + std::string(kJobInFlight) +
                    " ! fakesink");
   for (int cycle = 0; cycle < rounds(30); ++cycle) {
     gst_element_set_state(looping.get(), GST_STATE_PLAYING);
@@ -202,8 +202,8 @@ TEST_F(Streaming, AutopluggersUseTheDecoderOnlyWhenItsRankIsRaised) {
 }
 
 TEST_F(Streaming, ASourceMayIdleAndBurst) {
-  const std::vector<Bytes> expected = all_bytes(kMainJob);
-  Pipeline pipeline("appsrc name=in ! " + std::string(kMainJob) + " ! appsink name=out sync=false");
+  const std::vector<Bytes> expected = all_bytes(kJobInFlight);
+  Pipeline pipeline("appsrc name=in ! " + std::string(kJobInFlight) + " ! appsink name=out sync=false");
   for (int index = 0; index < 20; ++index) {
     if (index % 5 < 2) std::this_thread::sleep_for(15ms);
     pipeline.push(to_buffer(frame(index), index), kJpegCaps);
@@ -222,7 +222,7 @@ TEST_F(Streaming, DownstreamsEosEndsAnEndlessSource) {
 }
 
 TEST_F(Streaming, ReportsLatency) {
-  Pipeline pipeline("appsrc name=in is-live=true min-latency=0 ! " + std::string(kMainJob) +
+  Pipeline pipeline("appsrc name=in is-live=true min-latency=0 ! " + std::string(kJobInFlight) +
                     " ! appsink name=out sync=false");
   pipeline.push(to_buffer(frame(0), 0), kJpegCaps);
   pipeline.pull();

@@ -10,10 +10,9 @@
 namespace cudaimage::test {
 namespace {
 
-constexpr const char* kMainJob =
-    "appsrc name=in block=true max-bytes=4000000 caps=image/jpeg,framerate=25/1 ! cudajpegdec name=dec ! "
-    "cudamedian"
-    " ! cudabilateral ! cudadownscale factor=2 ! cudajpegenc ! appsink name=out sync=false max-buffers=64";
+const std::string kLine =
+    std::string("appsrc name=in block=true max-bytes=4000000 caps=image/jpeg,framerate=25/1 ! ") + kMainJob +
+    " ! appsink name=out sync=false max-buffers=64";
 
 struct MemoryUse {
   double host_megabytes, device_megabytes;
@@ -54,7 +53,7 @@ class Endurance : public testing::Test {
       for (int scene = 0; scene < kScenes; ++scene) {
         files().push_back(scene_jpeg(width / shrink, height / shrink, scene,
                                      {.quality = 60, .restart_interval = width == 640 ? 40 : 0}));
-        Pipeline alone(kMainJob);
+        Pipeline alone(kLine);
         results().push_back(to_bytes(feed_buffers(alone, {files().back()}).at(0)));
       }
     }
@@ -110,7 +109,7 @@ class Endurance : public testing::Test {
 TEST_F(Endurance, AMillionFrames) {
   const int frames = rounds(1'000'000);
   const Stream stream{frames, std::max(1, frames / 1000)};
-  Pipeline pipeline(kMainJob);
+  Pipeline pipeline(kLine);
   MemoryUse early{}, late{};
   EXPECT_EQ(run(pipeline, stream,
                 [&](int index) {
@@ -130,13 +129,13 @@ TEST_F(Endurance, AMillionFrames) {
 }
 
 TEST_F(Endurance, TwoHundredStartsAndStops) {
-  Pipeline keeps_the_context(kMainJob);
+  Pipeline keeps_the_context(kLine);
   keeps_the_context.play();
   const int cycles = std::max(rounds(200), 20);
   MemoryUse early{};
   for (int cycle = 0; cycle < cycles; ++cycle) {
     if (cycle == cycles / 10) early = MemoryUse::now();
-    Pipeline pipeline(kMainJob);
+    Pipeline pipeline(kLine);
     ASSERT_EQ(run(pipeline, {6, 3}), "");
     send(pipeline, {4, 4});  // in flight when it stops
   }
@@ -147,7 +146,7 @@ TEST_F(Endurance, SixteenPipelinesAtOnce) {
   std::vector<std::future<std::string>> faults(16);
   for (int index = 0; index < std::ssize(faults); ++index) {
     faults[index] = std::async(std::launch::async, [index] {
-      Pipeline pipeline(kMainJob);
+      Pipeline pipeline(kLine);
       const int frames = std::max(rounds(2000), 40);
       return run(pipeline, {frames, frames / 8 + index});
     });
@@ -157,7 +156,7 @@ TEST_F(Endurance, SixteenPipelinesAtOnce) {
 
 TEST_F(Endurance, FullDeviceMemoryIsAnErrorAndTheProcessLives) {
   if (!on_gpu()) GTEST_SKIP() << "needs a GPU";
-  Pipeline bystander(kMainJob), starved(kMainJob);
+  Pipeline bystander(kLine), starved(kLine);
   bystander.play();
   starved.play();
   {

@@ -64,6 +64,17 @@ TEST_F(Framer, AMissingEoiEndsAtTheNextSoi) {
   expect_at_any_cut(join({open, open}), {open, open});
 }
 
+TEST_F(Framer, FindsTheEndAtEveryPlaceInALongScan) {
+  Bytes scan = slice(small, 0, segment_end(small, find_marker(small, marker::kSos)));
+  for (int length = 0; length < 1300; ++length) {
+    const Bytes picture = join({scan, {marker::kPrefix, marker::kEoi}});
+    ASSERT_EQ(split({join({picture, Bytes(600), small})}), (std::vector<Bytes>{picture, small})) << length;
+    const Bytes data[] = {
+        {7}, {marker::kPrefix, marker::kStuffing}, {0xD9}, {marker::kPrefix, marker::kRst7}, {0}};
+    std::ranges::copy(data[length % std::size(data)], std::back_inserter(scan));
+  }
+}
+
 TEST_F(Framer, AThumbnailIsNoPicture) {
   const Bytes photo = with_exif(plain, 1, small);
   expect_at_any_cut(join({photo, photo}), {photo, photo});

@@ -22,14 +22,28 @@ class Recycler {
     shelf_->capacity = std::max(kIdleItems, kIdleBytes / item_bytes);
   }
 
-  // The item that has been idle the longest; a new one if there is none, or only one and `busy` says it is.
-  std::shared_ptr<Item> take(const std::function<bool(Item&)>& busy = {}) {
-    std::shared_ptr<Item> item;
+  // The item that was used last, which is the likeliest to be in a cache; a new one if there is none.
+  std::shared_ptr<Item> take() {
     std::unique_lock lock(shelf_->mutex);
-    std::deque<std::shared_ptr<Item>>& idle = shelf_->idle;
-    if (idle.size() > 1 || (idle.size() == 1 && !(busy && busy(*idle.front())))) {
-      item = std::move(idle.front());
-      idle.pop_front();
+    return lend(lock, shelf_->idle.end() - (shelf_->idle.empty() ? 0 : 1));
+  }
+
+  // For items that may still be `busy`: the one that has been idle the longest; a new one if there is none,
+  // or only one that is busy.
+  std::shared_ptr<Item> take_oldest(const std::function<bool(Item&)>& busy) {
+    std::unique_lock lock(shelf_->mutex);
+    Items& idle = shelf_->idle;
+    return lend(lock, idle.size() == 1 && busy(*idle.front()) ? idle.end() : idle.begin());
+  }
+
+ private:
+  using Items = std::deque<std::shared_ptr<Item>>;
+
+  std::shared_ptr<Item> lend(std::unique_lock<std::mutex>& lock, const typename Items::iterator& chosen) {
+    std::shared_ptr<Item> item;
+    if (chosen != shelf_->idle.end()) {
+      item = std::move(*chosen);
+      shelf_->idle.erase(chosen);
     }
     const size_t in_use = shelf_->in_use;
     lock.unlock();
@@ -44,10 +58,9 @@ class Recycler {
             }};
   }
 
- private:
   struct Shelf {
     std::mutex mutex;
-    std::deque<std::shared_ptr<Item>> idle;
+    Items idle;
     std::atomic<size_t> in_use = 0;
     size_t capacity = 0;
   };

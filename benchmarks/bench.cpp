@@ -109,6 +109,19 @@ const test::Picture& Bench::photo(FrameSize size, Format format) {
   return photos_.at(key);
 }
 
+void StagedCopies::upload(uint8_t* to, const uint8_t* from, size_t size) {
+  staging_.reserve(size);
+  std::copy_n(from, size, staging_.data());
+  stream_.copy(to, staging_.data(), size);
+}
+
+void StagedCopies::download(uint8_t* to, const uint8_t* from, size_t size) {
+  staging_.reserve(size);
+  stream_.copy(staging_.data(), from, size);
+  stream_.synchronize();
+  std::copy_n(staging_.data(), size, to);
+}
+
 double free_device_megabytes() {
   size_t free = 0, total = 0;
   check_cuda(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");

@@ -82,6 +82,22 @@ using Filter = std::function<void(const ImageView& input, const ImageView& outpu
 test::Picture time_filter(Row& row, Stream& stream, const test::Picture& input, const ImageLayout& output,
                           const Filter& filter);
 
+// Copies between pageable and device memory through pinned memory, as the elements do: the driver would
+// stage it for one thread at a time.
+class StagedCopies {
+ public:
+  explicit StagedCopies(Stream& stream) : stream_(stream) {}
+
+  // The last upload must be done.
+  void upload(uint8_t* to, const uint8_t* from, size_t size);
+  // Waits for the stream.
+  void download(uint8_t* to, const uint8_t* from, size_t size);
+
+ private:
+  Stream& stream_;
+  Buffer staging_{Memory::Pinned};
+};
+
 double free_device_megabytes();
 
 // Ends the benchmark if `fault`, as from test::difference, is not empty.

@@ -39,16 +39,14 @@ class Decoder {
   void decode(uint8_t* copy_to = nullptr) {
     jpeg::start_decode(jpeg::read_header(file_), file_, layout_.view(pixels_.data()),
                        jpeg::Orientation::Upright, workspace_, source_.memory());
-    if (copy_to) workspace_.stream().copy(copy_to, pixels_.data(), layout_.size);
-    workspace_.stream().synchronize();
+    copy_to ? copies_.download(copy_to, pixels_.data(), layout_.size) : workspace_.stream().synchronize();
     damage_ = jpeg::finish_decode(workspace_).damage;
   }
 
   // Of the last frame.
   std::string difference_from(const Picture& expected) {
     Picture result(layout_);
-    workspace_.stream().copy(result.bytes().data(), pixels_.data(), layout_.size);
-    workspace_.stream().synchronize();
+    copies_.download(result.bytes().data(), pixels_.data(), layout_.size);
     return damage_ + test::difference(result.view(), expected.view());
   }
 
@@ -57,6 +55,7 @@ class Decoder {
 
  private:
   Workspace workspace_{Backend::Cuda};
+  StagedCopies copies_{workspace_.stream()};
   Buffer source_;
   std::span<const uint8_t> file_;
   ImageLayout layout_;

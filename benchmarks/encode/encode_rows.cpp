@@ -190,7 +190,7 @@ class HostEncoder {
       : picture_(picture), pixels_(Memory::Device, picture.layout().size) {}
 
   void run() {
-    workspace_.stream().copy(pixels_.data(), picture_.bytes().data(), picture_.layout().size);
+    copies_.upload(pixels_.data(), picture_.bytes().data(), picture_.layout().size);
     const std::span<const uint8_t> file = encode(picture_.layout().view(pixels_.data()), {}, workspace_);
     file_.assign(file.begin(), file.end());
   }
@@ -199,6 +199,7 @@ class HostEncoder {
  private:
   const Picture& picture_;
   Workspace workspace_{Backend::Cuda};
+  StagedCopies copies_{workspace_.stream()};
   Buffer pixels_;
   test::Bytes file_;
 };

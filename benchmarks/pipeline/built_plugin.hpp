@@ -1,11 +1,14 @@
 #pragma once
 
+#include <cstdlib>
+#include <filesystem>
+
 namespace cudaimage::bench {
 
-inline constexpr const char* kMainJob =
-    "cudajpegdec ! cudamedian ! cudabilateral ! cudadownscale factor=2 ! cudajpegenc";
-
 // Unless GST_PLUGIN_PATH is set, points it at the plugin that was built with this program.
-void use_built_plugin();
+inline void use_built_plugin() {
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
+  setenv("GST_PLUGIN_PATH", (program.parent_path().parent_path() / "plugin").c_str(), 0);
+}
 
 }  // namespace cudaimage::bench

@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "benchmarks/bench.hpp"
-#include "benchmarks/pipeline/main_job.hpp"
+#include "benchmarks/pipeline/built_plugin.hpp"
 #include "tests/elements/pipeline.hpp"
 
 namespace cudaimage::bench {
@@ -85,7 +85,7 @@ class Camera {
   test::Bytes first_;
   bool all_equal_ = true;
   test::Pipeline pipeline_{std::string("appsrc name=in is-live=true caps=image/jpeg,framerate=30/1 ! ") +
-                           kMainJob + " ! fakesink name=out sync=false"};
+                           test::kMainJob + " ! fakesink name=out sync=false"};
 };
 
 struct Measurement {
@@ -96,7 +96,7 @@ struct Measurement {
 
 // The cameras' phases are spread evenly over a frame period.
 Measurement run_cameras(int count, const test::Bytes& jpeg) {
-  test::Pipeline loads_the_kernels(std::string("appsrc name=in caps=image/jpeg ! ") + kMainJob +
+  test::Pipeline loads_the_kernels(std::string("appsrc name=in caps=image/jpeg ! ") + test::kMainJob +
                                    " ! fakesink");
   loads_the_kernels.push(test::to_buffer(jpeg, 0));
   loads_the_kernels.finish();

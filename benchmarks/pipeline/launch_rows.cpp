@@ -5,7 +5,8 @@
 #include <cstdlib>
 
 #include "benchmarks/bench.hpp"
-#include "benchmarks/pipeline/main_job.hpp"
+#include "benchmarks/pipeline/built_plugin.hpp"
+#include "tests/elements/pipeline.hpp"
 #include "tests/support/reference_jpeg.hpp"
 
 namespace cudaimage::bench {
@@ -69,7 +70,7 @@ std::string fault_in_picture(const std::string& file) {
   constexpr int kOneStep = 8;
   const ScratchFile result("result.jpg");
   const auto picture = [&](const char* backend) {
-    launch(backend, file, 1, kMainJob + (" ! filesink location=" + result.path()));
+    launch(backend, file, 1, test::kMainJob + (" ! filesink location=" + result.path()));
     return test::reference_decode(test::read_file(result.path()), Format::I420);
   };
   return test::difference(picture("cuda").view(), picture("cpu").view(), kOneStep);
@@ -86,7 +87,8 @@ void main_job_rows(Bench& bench) {
     test::write_file(file.path(), jpeg);
 
     constexpr int kFrames = 15000, kStockFrames = 60;
-    const std::string output = launch("cuda", file.path(), kFrames, kMainJob + std::string(" ! fakesink"));
+    const std::string output =
+        launch("cuda", file.path(), kFrames, test::kMainJob + std::string(" ! fakesink"));
     require_correct(row, fault_in_counters(output, kFrames));
     require_correct(row, fault_in_picture(file.path()));
     row.ours = frames_a_second(output, kFrames);
@@ -103,10 +105,5 @@ void main_job_rows(Bench& bench) {
 const Section kSection(90, main_job_rows);
 
 }  // namespace
-
-void use_built_plugin() {
-  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
-  setenv("GST_PLUGIN_PATH", (program.parent_path().parent_path() / "plugin").c_str(), 0);
-}
 
 }  // namespace cudaimage::bench

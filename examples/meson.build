@@ -18,7 +18,6 @@ if soup_dep.found()
   example_programs += executable(
     'camera-server',
     files('server/camera.cpp', 'server/main.cpp', 'server/pipeline.cpp', 'server/viewers.cpp', 'server/web.cpp'),
-    configure_file(input: 'server/page.hpp.in', output: 'page.hpp', configuration: {'PAGE': fs.read('server/page.html')}),
     dependencies: [example_deps, soup_dep],
     override_options: ['optimization=1'],
   )

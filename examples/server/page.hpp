@@ -1,4 +1,6 @@
-<!DOCTYPE html>
+#pragma once
+
+inline constexpr const char* kPage = R"html(<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -79,3 +81,4 @@
   followStatus();
 </script>
 </html>
+)html";

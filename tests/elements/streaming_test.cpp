@@ -155,6 +155,8 @@ TEST_F(Streaming, ABlockedSinkBoundsTheFramesInFlight) {
 
 TEST_F(Streaming, StopsAtAnyMomentAndStartsAgainWhileOthersRun) {
   const std::vector<Bytes> expected = all_bytes(kJobInFlight);
+  Pipeline looping("videotestsrc ! video/x-raw,width=96,height=64 ! jpegenc ! " + std::string(kJobInFlight) +
+                   " ! fakesink");
   std::atomic<bool> done = false;
   auto bystander = std::async(std::launch::async, [&] {
     bool same = true;
@@ -162,8 +164,6 @@ TEST_F(Streaming, StopsAtAnyMomentAndStartsAgainWhileOthersRun) {
     return same;
   });
   Random random(1);
-  Pipeline looping("videotestsrc ! video/x-raw,width=96,height=64 ! jpegenc ! " + std::string(kJobInFlight) +
-                   " ! fakesink");
   for (int cycle = 0; cycle < rounds(30); ++cycle) {
     gst_element_set_state(looping.get(), GST_STATE_PLAYING);
     std::this_thread::sleep_for(std::chrono::microseconds(random_int(random, 0, 20000)));

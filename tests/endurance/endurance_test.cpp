@@ -5,6 +5,7 @@
 #include <deque>
 #include <future>
 
+#include "plugin/common/gst_cuda.hpp"
 #include "tests/elements/decoding.hpp"
 
 namespace cudaimage::test {
@@ -40,6 +41,36 @@ void expect_flat(const MemoryUse& early, const MemoryUse& late) {
   EXPECT_LT(late.host_megabytes, early.host_megabytes + kAllowanceMegabytes);
   EXPECT_LT(late.device_megabytes, early.device_megabytes + kAllowanceMegabytes);
 }
+
+// Takes all device memory. It does so in the pipeline's own context, where the driver keeps freed memory that
+// no other context can have.
+class Ballast {
+ public:
+  explicit Ballast(const Pipeline& pipeline) {
+    const plugin::MiniPtr<GstContext> given(gst_element_get_context(pipeline.get(), GST_CUDA_CONTEXT_TYPE));
+    gst_structure_get(gst_context_get_structure(given.get()), GST_CUDA_CONTEXT_TYPE, GST_TYPE_CUDA_CONTEXT,
+                      &context_, nullptr);
+    gst_cuda_context_push(context_);
+    for (size_t size = size_t{1} << 34; size >= size_t{1} << 21;) {
+      try {
+        blocks_.emplace_back(Memory::Device, size);
+      } catch (const std::runtime_error&) {
+        size /= 2;
+      }
+    }
+  }
+  Ballast(const Ballast&) = delete;
+  Ballast& operator=(const Ballast&) = delete;
+  ~Ballast() {
+    blocks_.clear();
+    gst_cuda_context_pop(nullptr);
+    gst_object_unref(context_);
+  }
+
+ private:
+  GstCudaContext* context_ = nullptr;
+  std::deque<Buffer> blocks_;
+};
 
 // A camera that changes its size now and then, and now and then sends a bad frame.
 class Endurance : public testing::Test {
@@ -160,16 +191,8 @@ TEST_F(Endurance, FullDeviceMemoryIsAnErrorAndTheProcessLives) {
   bystander.play();
   starved.play();
   {
-    std::deque<Buffer> ballast;
-    for (size_t size = size_t{1} << 34; size >= size_t{1} << 21;) {
-      try {
-        ballast.emplace_back(Memory::Device, size);
-      } catch (const std::runtime_error&) {
-        size /= 2;
-      }
-    }
-    // Larger than any block that the driver may have kept from earlier frames.
-    EXPECT_EQ(feed_buffers(starved, {scene_jpeg(6000, 4000, 1, {.quality = 10})}).size(), 0);
+    const Ballast ballast(starved);
+    EXPECT_EQ(feed_buffers(starved, {files()[0]}).size(), 0);
     EXPECT_NE(starved.run().find("failed: out of memory"), std::string::npos) << starved.error();
   }
   EXPECT_EQ(run(bystander, {12, 3}), "");

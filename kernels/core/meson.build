@@ -10,6 +10,7 @@ kernel_modules += {
       'launch.cpp',
       'parallel.cpp',
       'stream.cpp',
+      'uncached_copy.cpp',
     ),
     'cuda': files('probe.cu'),
   },

@@ -1,5 +1,6 @@
 #include "plugin/common/lane.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <thread>
 
@@ -25,15 +26,18 @@ void Lane::follow(const Mark& mark) {
   if (mark) mark->hold_back(stream());
 }
 
+// A sleeping event wakes us through an interrupt and the driver's own thread. A nap is cheaper, the more so
+// the shorter it is, so it is kept just long enough for this GPU's work on a frame.
+bool Lane::done_after_a_nap() {
+  polled_.record(stream());
+  std::this_thread::sleep_for(nap_);
+  const bool done = polled_.reached();
+  nap_ = std::clamp(done ? nap_ * 31 / 32 : nap_ * 2, kShortestNap, kLongestNap);
+  return done;
+}
+
 void Lane::wait() {
-  // A sleeping event wakes us through an interrupt and the driver's own thread. One nap is cheaper, and as a
-  // rule outlasts a camera frame's work.
-  if (source_idles) {
-    constexpr std::chrono::microseconds kNap{200};
-    polled_.record(stream());
-    std::this_thread::sleep_for(kNap);
-    if (polled_.reached()) return;
-  }
+  if (source_idles && done_after_a_nap()) return;
   done_.record(stream());
   done_.wait();
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 #include "kernels/core/workspace.hpp"
 #include "plugin/common/device.hpp"
 #include "plugin/common/recycler.hpp"
@@ -33,8 +35,13 @@ class Lane {
   bool source_idles = false;  // a little delay costs this frame's source nothing
 
  private:
+  static constexpr std::chrono::microseconds kShortestNap{50}, kLongestNap{800};
+
+  bool done_after_a_nap();
+
   Recycler<Event> marks_;
   Event polled_, done_;
+  std::chrono::microseconds nap_ = kShortestNap;
 };
 
 }  // namespace cudaimage::plugin

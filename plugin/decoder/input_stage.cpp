@@ -1,5 +1,6 @@
 #include "plugin/decoder/input_stage.hpp"
 
+#include "kernels/core/uncached_copy.hpp"
 #include "plugin/frames/frame_memory.hpp"
 
 namespace cudaimage::plugin {
@@ -21,7 +22,7 @@ void InputStage::pin(CodedFrame::Picture& picture) {
   const std::shared_ptr<Buffer> copy = copies_.take();
   const Device::Scope scope(device_);
   copy->reserve(size);
-  gst_buffer_extract(picture.bytes.get(), 0, copy->data(), size);
+  copy_uncached(copy->data(), BufferMap(picture.bytes.get(), GST_MAP_READ).bytes());
   picture.bytes = buffer_around(copy, size);
   picture.memory = Memory::Pinned;
 }

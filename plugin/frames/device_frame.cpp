@@ -28,11 +28,13 @@ void DeviceFrame::end_read(Mark read) {
   // Behind imagefreeze, one frame is read again and again.
   std::erase_if(reads_, reached);
   reads_.push_back(std::move(read));
+  last_read_ = std::chrono::steady_clock::now();
 }
 
 bool DeviceFrame::still_read() {
+  constexpr std::chrono::milliseconds kLongAgo{10};  // asking the driver costs a camera more than it can save
   const std::lock_guard lock(mutex_);
-  return !std::ranges::all_of(reads_, reached);
+  return std::chrono::steady_clock::now() - last_read_ < kLongAgo && !std::ranges::all_of(reads_, reached);
 }
 
 }  // namespace cudaimage::plugin

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <mutex>
 #include <vector>
 
@@ -26,7 +27,7 @@ class DeviceFrame {
   void begin_read(Lane& lane) const { lane.follow(written_); }
   void end_read(Mark read);
 
-  // Whether a new writer would be held back by a reader.
+  // Whether a new writer is likely to be held back by a reader.
   bool still_read();
 
  private:
@@ -36,6 +37,7 @@ class DeviceFrame {
   Mark written_;
   std::mutex mutex_;
   std::vector<Mark> reads_;
+  std::chrono::steady_clock::time_point last_read_;
 };
 
 }  // namespace cudaimage::plugin

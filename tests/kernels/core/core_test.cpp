@@ -1,10 +1,12 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include "kernels/core/border.hpp"
 #include "kernels/core/parallel.hpp"
 #include "kernels/core/probe.hpp"
+#include "kernels/core/uncached_copy.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/picture.hpp"
 
@@ -46,6 +48,19 @@ TEST(Core, CopyKeepsPixelsAndPadding) {
     const Picture& copy = to.download();
     EXPECT_EQ(difference(copy.view(), source.view()), "");
     EXPECT_TRUE(copy.padding_intact());
+  }
+}
+
+TEST(Core, AnUncachedCopyTakesAnySizeAndOffset) {
+  std::vector<uint8_t> bytes(9000);
+  std::ranges::generate(bytes, Random(1));
+  for (const size_t size : {0, 1, 63, 64, 65, 4097, 8990}) {
+    const std::span from = std::span(bytes).last(size);
+    const Buffer to(Memory::Pageable, size + 1);
+    to.data()[size] = Picture::kPoison;
+    copy_uncached(to.data(), from);
+    EXPECT_TRUE(std::ranges::equal(std::span(to.data(), size), from)) << size;
+    EXPECT_EQ(to.data()[size], Picture::kPoison);
   }
 }
 

@@ -67,6 +67,8 @@ class Bench {
   std::map<std::pair<FrameSize, Format>, test::Picture> photos_;
 };
 
+double median_of(std::vector<double> values);
+
 // The median device time of one call of `enqueue`, launched back to back. It is given the call's number.
 double device_us(Stream& stream, const std::function<void(int call)>& enqueue);
 

@@ -17,11 +17,6 @@ double microseconds_since(Clock::time_point start) {
   return std::chrono::duration<double, std::micro>(Clock::now() - start).count();
 }
 
-double median_of(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
 class DeviceTimer {
  public:
   DeviceTimer() {
@@ -51,6 +46,11 @@ class DeviceTimer {
 };
 
 }  // namespace
+
+double median_of(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
 
 double device_us(Stream& stream, const std::function<void(int)>& enqueue) {
   constexpr double kBatchUs = 2000;

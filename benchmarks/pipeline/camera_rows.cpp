@@ -125,6 +125,19 @@ Measurement run_cameras(int count, const test::Bytes& jpeg) {
   return {delays[delays.size() * 99 / 100], megabytes / count, 100 * cpu_seconds / seconds / count};
 }
 
+// One camera's run holds few frames, so a moment's load on the host would decide its figures.
+Measurement median_of_runs(int count, const test::Bytes& jpeg) {
+  const int runs = count == 1 ? 5 : 1;
+  std::vector<double> delays, megabytes, percents;
+  for (int run = 0; run < runs; ++run) {
+    const Measurement measured = run_cameras(count, jpeg);
+    delays.push_back(measured.delay_us);
+    megabytes.push_back(measured.megabytes_each);
+    percents.push_back(measured.percent_of_a_core_each);
+  }
+  return {median_of(delays), median_of(megabytes), median_of(percents)};
+}
+
 void camera_rows(Bench& bench) {
   use_built_plugin();
   setenv("GST_CUDAIMAGE_BACKEND", "cuda", 1);
@@ -133,7 +146,7 @@ void camera_rows(Bench& bench) {
   for (const int count : {1, kBarCameras, 250}) {
     const std::string name = "Live 1080p30 cameras, " + std::to_string(count);
     if (!bench.wants(name)) continue;
-    const Measurement measured = run_cameras(count, jpeg);
+    const Measurement measured = median_of_runs(count, jpeg);
     const auto bar = [&](bool applies, double value) {
       return applies ? std::optional(value) : std::nullopt;
     };

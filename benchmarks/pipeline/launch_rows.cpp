@@ -86,12 +86,16 @@ void main_job_rows(Bench& bench) {
     const ScratchFile file("frame.jpg");
     test::write_file(file.path(), jpeg);
 
-    constexpr int kFrames = 15000, kStockFrames = 60;
-    const std::string output =
-        launch("cuda", file.path(), kFrames, test::kMainJob + std::string(" ! fakesink"));
-    require_correct(row, fault_in_counters(output, kFrames));
+    constexpr int kRuns = 5, kFrames = 15000, kStockFrames = 60;
+    std::vector<double> rates;
+    for (int run = 0; run < kRuns; ++run) {
+      const std::string output =
+          launch("cuda", file.path(), kFrames, test::kMainJob + std::string(" ! fakesink"));
+      require_correct(row, fault_in_counters(output, kFrames));
+      rates.push_back(frames_a_second(output, kFrames));
+    }
     require_correct(row, fault_in_picture(file.path()));
-    row.ours = frames_a_second(output, kFrames);
+    row.ours = median_of(rates);
     row.peer_name = "jpegdec ! videomedian ! videoscale ! jpegenc, with queues";
     row.peer = frames_a_second(
         launch("cpu", file.path(), kStockFrames, kStockJob + std::string(" ! fakesink")), kStockFrames);

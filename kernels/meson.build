@@ -1,4 +1,4 @@
-# Each folder adds an entry: {'host': C++ files, 'cuda': CUDA files, 'uses': other modules besides core}.
+# Each folder adds an entry: {'host': C++ files, 'cuda': CUDA files, 'uses': other modules}.
 kernel_modules = {}
 subdir('core')
 subdir('color')
@@ -10,7 +10,7 @@ subdir('jpeg')
 kernel_deps = {}
 foreach name, module : kernel_modules
   uses = [cuda_runtime_dep, jpeg_dep]
-  foreach other : module.get('uses', []) + (name == 'core' ? [] : ['core'])
+  foreach other : module['uses']
     uses += kernel_deps[other]
   endforeach
   library = static_library(

@@ -57,10 +57,11 @@ if get_option('b_sanitize') == 'none'
   private_runtime_args += ['-static-libstdc++', '-static-libgcc', '-Wl,--no-undefined']
 endif
 
+plugin_args = '-DCUDAIMAGE_VERSION="@0@"'.format(meson.project_version())
 plugin = shared_module(
   'gstcudaimage',
   plugin_sources,
-  cpp_args: '-DCUDAIMAGE_VERSION="@0@"'.format(meson.project_version()),
+  cpp_args: plugin_args,
   dependencies: [gst_deps, kernels_dep],
   gnu_symbol_visibility: 'inlineshidden',
   link_args: private_runtime_args,

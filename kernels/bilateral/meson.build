@@ -8,5 +8,6 @@ kernel_modules += {
       'joint_cpu.cpp',
     ),
     'cuda': files('bilateral_strips.cu', 'bilateral_tiles.cu', 'joint_strips.cu', 'joint_tiles.cu'),
+    'uses': ['core'],
   },
 }

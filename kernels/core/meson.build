@@ -13,5 +13,6 @@ kernel_modules += {
       'uncached_copy.cpp',
     ),
     'cuda': files('probe.cu'),
+    'uses': [],
   },
 }

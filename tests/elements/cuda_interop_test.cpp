@@ -48,11 +48,18 @@ TEST(Backend, CudaNamesWhatIsMissing) {
 class CudaInterop : public testing::Test {
  protected:
   void SetUp() override {
+    if (!on_cuda()) GTEST_SKIP() << "needs CUDA";
+  }
+};
+
+class StockCudaElements : public testing::Test {
+ protected:
+  void SetUp() override {
     if (!on_gpu()) GTEST_SKIP() << "needs a GPU";
   }
 };
 
-TEST_F(CudaInterop, StockUploadAndDownloadWork) {
+TEST_F(StockCudaElements, StockUploadAndDownloadWork) {
   for (const Format format :
        {Format::I420, Format::YV12, Format::NV12, Format::Y42B, Format::RGB, Format::RGBA, Format::RGBP}) {
     for (const int height : {32, 33}) {
@@ -63,7 +70,7 @@ TEST_F(CudaInterop, StockUploadAndDownloadWork) {
   }
 }
 
-TEST_F(CudaInterop, NoRawFrameCrossesTheBusBetweenStockElements) {
+TEST_F(StockCudaElements, NoRawFrameCrossesTheBusBetweenStockElements) {
   Pipeline pipeline(
       "videotestsrc num-buffers=5 ! video/x-raw,format=NV12 ! cudaupload name=up ! cudamedian name=median ! "
       "cudadownload ! fakesink");
@@ -78,7 +85,7 @@ TEST_F(CudaInterop, NoRawFrameCrossesTheBusBetweenStockElements) {
   EXPECT_EQ(context_of(pipeline, "up"), context_of(pipeline, "median"));
 }
 
-TEST_F(CudaInterop, TheCpuBackendReadsCudaMemoryOnlyWhenItMust) {
+TEST_F(StockCudaElements, TheCpuBackendReadsCudaMemoryOnlyWhenItMust) {
   const Picture input = noise_picture(Format::I420, 70, 33, 1);
   for (const bool insists : {false, true}) {
     Pipeline pipeline(std::string("appsrc name=in ! cudaupload ! ") +
@@ -103,7 +110,7 @@ TEST_F(CudaInterop, CudaMemoryOfOddHeightSurvivesACpuMap) {
   EXPECT_EQ(differs_from_libjpeg(frames[0], file, Format::I420), "");
 }
 
-TEST_F(CudaInterop, ASinkForAnythingGetsPlainBytesUnlessABranchInsists) {
+TEST_F(StockCudaElements, ASinkForAnythingGetsPlainBytesUnlessABranchInsists) {
   const Bytes file = scene_jpeg(70, 32, 1);
   for (const bool insists : {false, true}) {
     Pipeline pipeline(std::string("appsrc name=in ! cudajpegdec ! tee name=split split. ! queue ! appsink "

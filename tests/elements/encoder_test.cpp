@@ -48,7 +48,7 @@ TEST_F(Encoder, TakesEveryFormatAndSizeMidStream) {
     EXPECT_EQ(caps_field(sample, "height"), std::to_string(picture.view().height));
   }
   EXPECT_EQ(pipeline_->stat("encoder", "frames"), kEncoderFormats.size());
-  EXPECT_EQ(pipeline_->stat("encoder", "uploads"), on_gpu() ? kEncoderFormats.size() : 0);
+  EXPECT_EQ(pipeline_->stat("encoder", "uploads"), on_cuda() ? kEncoderFormats.size() : 0);
   EXPECT_EQ(pipeline_->stat("encoder", "downloads"), 0U);
   EXPECT_EQ(pipeline_->stat("encoder", "cpu-fallbacks"), 0U);
 }
@@ -199,7 +199,7 @@ TEST_F(Encoder, TakesFramesFromTheDecoderOnTheDevice) {
 }
 
 TEST_F(Encoder, TakesCudaMemory) {
-  if (!on_gpu()) GTEST_SKIP() << "needs a GPU";
+  if (!on_gpu()) GTEST_SKIP() << "needs a GPU, for the stock CUDA elements";
   const Picture picture = scene_picture(Format::NV12, 322, 242);
   Pipeline pipeline(std::string("appsrc name=in ! cudaupload ! cudajpegenc name=encoder") + kSink);
   pipeline.push(to_buffer(picture), caps_of(picture));

@@ -8,8 +8,8 @@ namespace {
 // On the CPU nothing crosses a bus.
 void expect_transfers(const Pipeline& pipeline, const std::string& name, uint64_t uploads,
                       uint64_t downloads) {
-  EXPECT_EQ(pipeline.stat(name, "uploads"), on_gpu() ? uploads : 0) << name;
-  EXPECT_EQ(pipeline.stat(name, "downloads"), on_gpu() ? downloads : 0) << name;
+  EXPECT_EQ(pipeline.stat(name, "uploads"), on_cuda() ? uploads : 0) << name;
+  EXPECT_EQ(pipeline.stat(name, "downloads"), on_cuda() ? downloads : 0) << name;
 }
 
 TEST(HandOver, TheMainJobMovesNoRawFrame) {

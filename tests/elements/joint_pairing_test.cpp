@@ -71,7 +71,7 @@ TEST(JointPairing, TakesTheLatestGuideThatHasStartedOrTheFirst) {
   EXPECT_EQ(pairing.guides_until_the_end(), (Numbers{1, 1, 1, 2, 4, 4, 5, 6, 6}));
   EXPECT_EQ(pairing.error(), "");
   EXPECT_EQ(pairing.stat("filter", "frames"), 9U);
-  EXPECT_EQ(pairing.stat("filter", "uploads"), on_gpu() ? 9U + 5U : 0U);
+  EXPECT_EQ(pairing.stat("filter", "uploads"), on_cuda() ? 9U + 5U : 0U);
 }
 
 TEST(JointPairing, ComparesRunningTimesAndKeepsTheMapsOwn) {

@@ -1,14 +1,16 @@
-pipeline_deps = [gst_deps, dependency('gstreamer-app-1.0', include_type: 'system'), test_support_dep, kernel_deps['core']]
-pipeline_dep = declare_dependency(
+# Like the rest of the tests' support, it links against the real or the emulated kernels/core.
+harness_deps = [gst_deps, dependency('gstreamer-app-1.0', include_type: 'system'), test_support_dep]
+harness_dep = declare_dependency(
   link_with: static_library(
     'pipeline',
     'pipeline.cpp',
-    dependencies: pipeline_deps,
+    dependencies: harness_deps,
     override_options: ['optimization=1'],
     build_by_default: false,
   ),
-  dependencies: pipeline_deps,
+  dependencies: harness_deps,
 )
+pipeline_dep = declare_dependency(dependencies: [harness_dep, kernel_deps['core']])
 if not gtest_dep.found()
   subdir_done()  # the benchmark needs only the above
 endif
@@ -16,7 +18,8 @@ endif
 plugin_variables = {'GST_PLUGIN_PATH': plugin_build_dir, 'GST_REGISTRY': meson.current_build_dir() / 'registry.bin'}
 plugin_env = environment(plugin_variables)
 
-element_tests = files(
+element_cases = static_library(
+  'element-cases',
   'bilateral_test.cpp',
   'cuda_interop_test.cpp',
   'decoder_faults_test.cpp',
@@ -30,11 +33,14 @@ element_tests = files(
   'median_test.cpp',
   'negotiation_test.cpp',
   'streaming_test.cpp',
+  get_option('b_sanitize').contains('thread') ? 'glib_locks.cpp' : [],
+  dependencies: [gtest_dep, harness_dep],
+  override_options: ['optimization=0'],
 )
 
 test(
   'elements',
-  executable('elements-test', element_tests, dependencies: [gtest_dep, pipeline_dep], override_options: ['optimization=0']),
+  executable('elements-test', link_whole: element_cases, dependencies: [gtest_dep, pipeline_dep]),
   env: plugin_env,
   depends: plugin,
   suite: 'elements',
@@ -42,16 +48,27 @@ test(
   timeout: 600,
 )
 
-if get_option('b_sanitize').contains('thread')
-  executable(
-    'threads-test',
-    'glib_locks.cpp',
-    'hand_over_test.cpp',
-    'joint_pairing_test.cpp',
-    'main.cpp',
-    'streaming_test.cpp',
-    dependencies: [gtest_dep, pipeline_dep],
-    export_dynamic: true,
-    override_options: ['optimization=0'],
+if is_variable('emulated_plugin')
+  # The registry's scanner has no sanitizer runtime, and the leaks tracer looks for GStreamer's leaks.
+  emulated_variables = {
+    'GST_CUDAIMAGE_BACKEND': 'cuda',
+    'GST_PLUGIN_PATH': emulated_plugin_dir,
+    'GST_REGISTRY': meson.current_build_dir() / 'emulated-registry.bin',
+    'GST_REGISTRY_FORK': 'no',
+    'ASAN_OPTIONS': 'detect_leaks=0',
+  }
+  test(
+    'elements-emulated',
+    executable(
+      'elements-emulated-test',
+      link_whole: element_cases,
+      dependencies: [gtest_dep, harness_dep, emulated_deps['core']],
+      export_dynamic: true,
+    ),
+    env: emulated_variables,
+    depends: emulated_plugin,
+    suite: 'emulated',
+    protocol: 'gtest',
+    timeout: 900,
   )
 endif

@@ -1,22 +1,33 @@
-// The part of the CUDA runtime that the kernels use. It poses as a small Turing GPU, and does work at once.
-#include <cstdlib>
+// The part of the CUDA runtime that the kernels and the plugin use. It poses as a small Turing GPU.
 #include <cstring>
 #include <list>
-#include <mutex>
 #include <unordered_map>
+#include <vector>
 
+#include "tests/emulator/gpu.hpp"
 #include "tests/emulator/kernel.hpp"
+
+using emulator::end_of;
+using emulator::Gpu;
+using emulator::MemoryKind;
+using emulator::Queue;
 
 namespace {
 
-constexpr int kMultiprocessors = 4;
-constexpr int kMaxSharedBytes = 64 << 10;
-
-std::mutex device_mutex;
-
 std::unordered_map<const void*, emulator::ArgumentBinder>& binders() {
-  static std::unordered_map<const void*, emulator::ArgumentBinder> table;
+  static auto& table = *new std::unordered_map<const void*, emulator::ArgumentBinder>;
   return table;
+}
+
+// Calls work(gpu, queue). A stream of another context than the current one is an error.
+template <class Work>
+cudaError_t on_stream(cudaStream_t stream, Work work) {
+  Gpu gpu;
+  const std::shared_ptr<Queue> queue =
+      !stream || stream == cudaStreamLegacy ? gpu.default_queue() : stream->queue;
+  if (queue->context != emulator::current_context()) return cudaErrorInvalidResourceHandle;
+  work(gpu, queue);
+  return cudaSuccess;
 }
 
 struct Launch {
@@ -24,20 +35,20 @@ struct Launch {
   dim3 grid, block;
   size_t shared_bytes;
 
-  cudaError_t run() const {
+  cudaError_t add_to(cudaStream_t stream) const {
     const size_t threads = size_t{block.x} * block.y * block.z;
     if (threads == 0 || threads > 1024 || block.z > 64 || grid.x == 0 || grid.y == 0 || grid.z == 0 ||
-        grid.y > 65535 || grid.z > 65535 || shared_bytes > kMaxSharedBytes) {
+        grid.y > 65535 || grid.z > 65535 || shared_bytes > emulator::kMaxSharedBytes) {
       return cudaErrorInvalidConfiguration;
     }
-    const std::lock_guard lock(device_mutex);
-    emulator::run_grid(body, grid, block, shared_bytes);
-    return cudaSuccess;
+    return on_stream(stream, [&](Gpu& gpu, const auto& queue) {
+      gpu.add_kernel(*queue, [*this] { emulator::run_grid(body, grid, block, shared_bytes); });
+    });
   }
 };
 
 Launch bind(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes) {
-  const std::lock_guard lock(device_mutex);
+  const Gpu gpu;
   return {binders().at(kernel)(arguments), grid, block, shared_bytes};
 }
 
@@ -45,11 +56,17 @@ Launch bind(const cudaKernelNodeParams& node) {
   return bind(node.func, node.gridDim, node.blockDim, node.kernelParams, node.sharedMemBytes);
 }
 
-// New memory holds garbage, as it may on a device.
-cudaError_t allocate(void** pointer, size_t size) {
-  if (posix_memalign(pointer, 256, size) != 0) return cudaErrorMemoryAllocation;
-  std::memset(*pointer, 0xa5, size);
-  return cudaSuccess;
+cudaError_t allocate(void** pointer, MemoryKind kind, size_t size) {
+  *pointer = Gpu().allocate(kind, size);
+  return *pointer ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+void copy_rows(void* to, size_t to_stride, const void* from, size_t from_stride, size_t width,
+               size_t height) {
+  for (size_t y = 0; y < height; ++y) {
+    std::memcpy(static_cast<char*>(to) + y * to_stride, static_cast<const char*>(from) + y * from_stride,
+                width);
+  }
 }
 
 template <class T>
@@ -60,14 +77,13 @@ cudaError_t create(T** handle) {
 
 template <class T>
 cudaError_t destroy(T* handle) {
+  const Gpu gpu;
   delete handle;
   return cudaSuccess;
 }
 
 }  // namespace
 
-struct CUstream_st {};
-struct CUevent_st {};
 struct CUgraphNode_st {
   Launch launch;
 };
@@ -79,12 +95,18 @@ struct CUgraphExec_st {
 };
 
 void emulator::register_binder(const void* handle, ArgumentBinder binder) {
-  const std::lock_guard lock(device_mutex);
+  const Gpu gpu;
   if (!binders().contains(handle)) binders()[handle] = std::move(binder);
 }
 
 const char* cudaGetErrorString(cudaError_t code) {
-  return code == cudaErrorMemoryAllocation ? "out of memory" : "invalid configuration";
+  if (code == cudaErrorMemoryAllocation) return "out of memory";
+  return code == cudaErrorInvalidResourceHandle ? "another context is current" : "invalid configuration";
+}
+
+cudaError_t cudaDriverGetVersion(int* version) {
+  *version = CUDART_VERSION;
+  return cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceCount(int* count) {
@@ -98,53 +120,100 @@ cudaError_t cudaGetDevice(int* device) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
-  *value = attribute == cudaDevAttrMultiProcessorCount ? kMultiprocessors : kMaxSharedBytes;
+  *value =
+      attribute == cudaDevAttrMultiProcessorCount ? emulator::kMultiprocessors : emulator::kMaxSharedBytes;
   return cudaSuccess;
 }
 
-cudaError_t cudaMalloc(void** pointer, size_t size) { return allocate(pointer, size); }
-cudaError_t cudaHostAlloc(void** pointer, size_t size, unsigned) { return allocate(pointer, size); }
+cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
+  *total = emulator::kDeviceBytes;
+  *free = *total - emulator::counters().device_bytes;
+  return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void** pointer, size_t size) { return allocate(pointer, MemoryKind::Device, size); }
 cudaError_t cudaFreeHost(void* pointer) { return cudaFree(pointer); }
 
+cudaError_t cudaHostAlloc(void** pointer, size_t size, unsigned) {
+  return allocate(pointer, MemoryKind::Pinned, size);
+}
+
 cudaError_t cudaFree(void* pointer) {
-  std::free(pointer);
+  Gpu gpu;
+  gpu.wait_for_device();
+  gpu.free(pointer);
   return cudaSuccess;
 }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyKind, cudaStream_t) {
-  std::memcpy(to, from, size);
-  return cudaSuccess;
-}
-
+// Pageable memory is read, or written, before the call returns.
 cudaError_t cudaMemcpy2DAsync(void* to, size_t to_stride, const void* from, size_t from_stride, size_t width,
-                              size_t height, cudaMemcpyKind, cudaStream_t) {
-  for (size_t y = 0; y < height; ++y) {
-    std::memcpy(static_cast<char*>(to) + y * to_stride, static_cast<const char*>(from) + y * from_stride,
-                width);
-  }
+                              size_t height, cudaMemcpyKind, cudaStream_t stream) {
+  return on_stream(stream, [&](Gpu& gpu, const auto& queue) {
+    if (gpu.kind_of(from) == MemoryKind::Pageable) {
+      std::vector<char> staged(width * height);
+      copy_rows(staged.data(), width, from, from_stride, width, height);
+      queue->waiting.push_back({[=, staged = std::move(staged)] {
+        copy_rows(to, to_stride, staged.data(), width, width, height);
+      }});
+    } else {
+      queue->waiting.push_back({[=] { copy_rows(to, to_stride, from, from_stride, width, height); }});
+    }
+    if (gpu.kind_of(to) == MemoryKind::Pageable) gpu.wait(end_of(queue));
+  });
+}
+
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t size, cudaMemcpyKind kind,
+                            cudaStream_t stream) {
+  return cudaMemcpy2DAsync(to, size, from, size, size, 1, kind, stream);
+}
+
+cudaError_t cudaMemcpy(void* to, const void* from, size_t size, cudaMemcpyKind kind) {
+  const cudaError_t result = cudaMemcpyAsync(to, from, size, kind, cudaStreamLegacy);
+  return result != cudaSuccess ? result : cudaStreamSynchronize(cudaStreamLegacy);
+}
+
+cudaError_t cudaMemset2DAsync(void* to, size_t stride, int value, size_t width, size_t height,
+                              cudaStream_t stream) {
+  return on_stream(stream, [&](Gpu&, const auto& queue) {
+    queue->waiting.push_back({[=] {
+      for (size_t y = 0; y < height; ++y) std::memset(static_cast<char*>(to) + y * stride, value, width);
+    }});
+  });
+}
+
+cudaError_t cudaMemsetAsync(void* to, int value, size_t size, cudaStream_t stream) {
+  return cudaMemset2DAsync(to, size, value, size, 1, stream);
+}
+
+cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
+  *stream = new CUstream_st{Gpu().new_queue()};
   return cudaSuccess;
 }
 
-cudaError_t cudaMemsetAsync(void* to, int value, size_t size, cudaStream_t) {
-  std::memset(to, value, size);
-  return cudaSuccess;
-}
-
-cudaError_t cudaMemset2DAsync(void* to, size_t stride, int value, size_t width, size_t height, cudaStream_t) {
-  for (size_t y = 0; y < height; ++y) std::memset(static_cast<char*>(to) + y * stride, value, width);
-  return cudaSuccess;
-}
-
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) { return create(stream); }
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return destroy(stream); }
-cudaError_t cudaStreamSynchronize(cudaStream_t) { return cudaSuccess; }
-cudaError_t cudaStreamWaitEvent(cudaStream_t, cudaEvent_t, unsigned) { return cudaSuccess; }
+
+cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  return on_stream(stream, [](Gpu& gpu, const auto& queue) { gpu.wait(end_of(queue)); });
+}
+
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
+  return on_stream(stream, [&](Gpu&, const auto& queue) { queue->waiting.push_back({{}, event->point}); });
+}
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned) { return create(event); }
 cudaError_t cudaEventDestroy(cudaEvent_t event) { return destroy(event); }
-cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t) { return cudaSuccess; }
-cudaError_t cudaEventSynchronize(cudaEvent_t) { return cudaSuccess; }
-cudaError_t cudaEventQuery(cudaEvent_t) { return cudaSuccess; }
+cudaError_t cudaEventQuery(cudaEvent_t event) {
+  return Gpu().poll(event->point) ? cudaSuccess : cudaErrorNotReady;
+}
+
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+  return on_stream(stream, [&](Gpu&, const auto& queue) { event->point = end_of(queue); });
+}
+
+cudaError_t cudaEventSynchronize(cudaEvent_t event) {
+  Gpu().wait(event->point);
+  return cudaSuccess;
+}
 
 cudaError_t cudaFuncSetAttribute(const void*, cudaFuncAttribute, int) { return cudaSuccess; }
 
@@ -154,8 +223,8 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void*) {
 }
 
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
-                             cudaStream_t) {
-  return bind(kernel, grid, block, arguments, shared_bytes).run();
+                             cudaStream_t stream) {
+  return bind(kernel, grid, block, arguments, shared_bytes).add_to(stream);
 }
 
 cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned) { return create(graph); }
@@ -181,9 +250,9 @@ cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t, cudaGraphNode_t no
   return cudaSuccess;
 }
 
-cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t) {
+cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
   for (const CUgraphNode_st& node : executable->graph->nodes) {
-    if (const cudaError_t result = node.launch.run(); result != cudaSuccess) return result;
+    if (const cudaError_t result = node.launch.add_to(stream); result != cudaSuccess) return result;
   }
   return cudaSuccess;
 }

@@ -6,9 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace emulator {
-[[gnu::weak]] int lane();
-}
+#include "tests/emulator/control.hpp"
 
 namespace cudaimage::test {
 
@@ -26,9 +24,11 @@ Backend backend() {
   return Backend::Cpu;
 }
 
-bool emulated() { return emulator::lane != nullptr; }
+bool emulated() { return emulator::counters != nullptr; }
 
-bool on_gpu() { return backend() == Backend::Cuda && !emulated(); }
+bool on_cuda() { return backend() == Backend::Cuda; }
+
+bool on_gpu() { return on_cuda() && !emulated(); }
 
 bool full_size_run() { return !emulated() && rounds(100) >= 100; }
 

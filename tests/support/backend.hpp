@@ -12,7 +12,8 @@ Backend backend();
 // Whether the kernels run in the emulator, where large pictures take too long.
 bool emulated();
 
-// Whether backend() is CUDA, and not emulated.
+// Whether backend() is CUDA; for the second, also that it is not emulated.
+bool on_cuda();
 bool on_gpu();
 
 // CUDAIMAGE_TEST_ROUNDS percent of `usual`, at least 1: fewer under compute-sanitizer, more for a soak.

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/core/stream.hpp"
+#include "kernels/runtime/stream.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/picture.hpp"
 

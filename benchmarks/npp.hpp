@@ -7,7 +7,7 @@
 #include <string>
 
 #include "kernels/core/error.hpp"
-#include "kernels/core/stream.hpp"
+#include "kernels/runtime/stream.hpp"
 
 namespace cudaimage::bench {
 

@@ -1,6 +1,7 @@
 # Each folder adds an entry: {'host': C++ files, 'cuda': CUDA files, 'uses': other modules}.
 kernel_modules = {}
 subdir('core')
+subdir('runtime')
 subdir('color')
 subdir('median')
 subdir('bilateral')

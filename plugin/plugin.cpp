@@ -1,4 +1,4 @@
-#include "plugin/elements.hpp"
+#include "plugin/elements/elements.hpp"
 
 #define PACKAGE "gst-cudaimage"
 

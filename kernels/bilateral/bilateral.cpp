@@ -2,7 +2,7 @@
 
 #include "kernels/bilateral/bilateral_job.hpp"
 #include "kernels/core/arguments.hpp"
-#include "kernels/core/unfiltered.hpp"
+#include "kernels/runtime/unfiltered.hpp"
 
 namespace cudaimage {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "kernels/core/border.hpp"
 #include "kernels/core/image.hpp"
-#include "kernels/core/workspace.hpp"
+#include "kernels/runtime/workspace.hpp"
 
 namespace cudaimage {
 

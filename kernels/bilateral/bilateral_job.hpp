@@ -3,7 +3,7 @@
 
 #include "kernels/bilateral/weights.hpp"
 #include "kernels/core/border.hpp"
-#include "kernels/core/stream.hpp"
+#include "kernels/runtime/stream.hpp"
 
 namespace cudaimage::bilateral_detail {
 

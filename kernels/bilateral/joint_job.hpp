@@ -5,7 +5,7 @@
 
 #include "kernels/bilateral/samples.hpp"
 #include "kernels/bilateral/weights.hpp"
-#include "kernels/core/stream.hpp"
+#include "kernels/runtime/stream.hpp"
 
 namespace cudaimage::bilateral_detail {
 

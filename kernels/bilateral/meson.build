@@ -2,12 +2,17 @@ kernel_modules += {
   'bilateral': {
     'host': files(
       'bilateral.cpp',
-      'bilateral_cpu.cpp',
-      'bilateral_cpu_tables.cpp',
+      'cpu/bilateral.cpp',
+      'cpu/joint.cpp',
+      'cpu/tables.cpp',
       'joint_bilateral.cpp',
-      'joint_cpu.cpp',
     ),
-    'cuda': files('bilateral_strips.cu', 'bilateral_tiles.cu', 'joint_strips.cu', 'joint_tiles.cu'),
-    'uses': ['core'],
+    'cuda': files(
+      'cuda/bilateral_strips.cu',
+      'cuda/bilateral_tiles.cu',
+      'cuda/joint_strips.cu',
+      'cuda/joint_tiles.cu',
+    ),
+    'uses': ['runtime'],
   },
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/core/image.hpp"
-#include "kernels/core/workspace.hpp"
+#include "kernels/runtime/workspace.hpp"
 
 namespace cudaimage {
 

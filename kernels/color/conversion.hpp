@@ -1,7 +1,7 @@
 // A conversion, as both backends carry it out.
 #pragma once
 
-#include "kernels/core/stream.hpp"
+#include "kernels/runtime/stream.hpp"
 
 namespace cudaimage::color {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/color/conversion.hpp"
-#include "kernels/core/parallel.hpp"
+#include "kernels/runtime/parallel.hpp"
 
 namespace cudaimage {
 namespace {

@@ -1,7 +1,7 @@
 kernel_modules += {
   'color': {
     'host': files('convert.cpp'),
-    'cuda': files('bars.cu', 'convert.cu'),
-    'uses': ['core'],
+    'cuda': files('cuda/bars.cu', 'cuda/convert.cu', 'cuda/from_planes.cu', 'cuda/to_planes.cu'),
+    'uses': ['runtime'],
   },
 }

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "kernels/core/image.hpp"
-#include "kernels/core/workspace.hpp"
+#include "kernels/runtime/workspace.hpp"
 
 namespace cudaimage {
 

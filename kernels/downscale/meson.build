@@ -1,7 +1,20 @@
 kernel_modules += {
   'downscale': {
-    'host': files('cpu.cpp', 'downscale.cpp', 'plan.cpp', 'tables.cpp', 'taps.cpp', 'weight_matrix.cpp'),
-    'cuda': files('filter.cu', 'halve.cu', 'long_sum.cu', 'nearest.cu', 'tiled_sum.cu'),
+    'host': files(
+      'cpu/scaler.cpp',
+      'cuda/tables.cpp',
+      'cuda/weight_matrix.cpp',
+      'downscale.cpp',
+      'plan.cpp',
+      'taps.cpp',
+    ),
+    'cuda': files(
+      'cuda/filter.cu',
+      'cuda/halve.cu',
+      'cuda/long_sum.cu',
+      'cuda/nearest.cu',
+      'cuda/tiled_sum.cu',
+    ),
     'uses': ['color'],
   },
 }

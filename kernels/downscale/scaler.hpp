@@ -4,8 +4,8 @@
 #include <array>
 #include <memory>
 
-#include "kernels/core/stream.hpp"
 #include "kernels/downscale/plan.hpp"
+#include "kernels/runtime/stream.hpp"
 
 namespace cudaimage::scaling {
 

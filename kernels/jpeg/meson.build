@@ -1,5 +1,20 @@
 kernel_modules += {
-  'jpeg': {'host': files('companions.cpp', 'framer.cpp', 'libjpeg.cpp', 'tables.cpp', 'tiff.cpp'), 'cuda': [], 'uses': ['core']},
+  'jpeg': {
+    'host': files(
+      'libjpeg.cpp',
+      'syntax/annotations.cpp',
+      'syntax/coding_state.cpp',
+      'syntax/companions.cpp',
+      'syntax/exif.cpp',
+      'syntax/framer.cpp',
+      'syntax/header.cpp',
+      'syntax/segment_reader.cpp',
+      'syntax/tables.cpp',
+      'syntax/tiff.cpp',
+    ),
+    'cuda': [],
+    'uses': ['color'],
+  },
 }
 subdir('decode')
 subdir('encode')

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "kernels/core/arguments.hpp"
-#include "kernels/core/unfiltered.hpp"
 #include "kernels/median/job.hpp"
+#include "kernels/runtime/unfiltered.hpp"
 
 namespace cudaimage {
 namespace {

@@ -1,7 +1,7 @@
 kernel_modules += {
   'median': {
-    'host': files('cpu.cpp', 'cpu_histogram.cpp', 'cpu_network.cpp', 'median.cpp'),
-    'cuda': files('cuda_3x3.cu', 'cuda_histogram.cu', 'cuda_network.cu', 'cuda_ranks.cu'),
-    'uses': ['core'],
+    'host': files('cpu/histogram.cpp', 'cpu/median.cpp', 'cpu/network.cpp', 'median.cpp'),
+    'cuda': files('cuda/3x3.cu', 'cuda/histogram.cu', 'cuda/network.cu', 'cuda/ranks.cu'),
+    'uses': ['runtime'],
   },
 }

@@ -1,5 +1,5 @@
 // The choice of backend, contexts, and GStreamer's own CUDA elements as neighbours.
-#include "plugin/common/gst_cuda.hpp"
+#include "plugin/gst/cuda_library.hpp"
 #include "tests/elements/decoding.hpp"
 #include "tests/support/reference_median.hpp"
 

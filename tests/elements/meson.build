@@ -10,7 +10,7 @@ harness_dep = declare_dependency(
   ),
   dependencies: harness_deps,
 )
-pipeline_dep = declare_dependency(dependencies: [harness_dep, kernel_deps['core']])
+pipeline_dep = declare_dependency(dependencies: [harness_dep, kernel_deps['runtime']])
 if not gtest_dep.found()
   subdir_done()  # the benchmark needs only the above
 endif
@@ -62,7 +62,7 @@ if is_variable('emulated_plugin')
     executable(
       'elements-emulated-test',
       link_whole: element_cases,
-      dependencies: [gtest_dep, harness_dep, emulated_deps['core']],
+      dependencies: [gtest_dep, harness_dep, emulated_deps['runtime']],
       export_dynamic: true,
     ),
     env: emulated_variables,

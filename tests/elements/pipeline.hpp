@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "plugin/common/references.hpp"
+#include "plugin/gst/references.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/picture.hpp"

@@ -5,7 +5,7 @@
 #include <deque>
 #include <future>
 
-#include "plugin/common/gst_cuda.hpp"
+#include "plugin/gst/cuda_library.hpp"
 #include "tests/elements/decoding.hpp"
 
 namespace cudaimage::test {

@@ -1,4 +1,4 @@
-#include "kernels/jpeg/decode/exif.hpp"
+#include "kernels/jpeg/syntax/exif.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 using namespace cudaimage;

@@ -1,8 +1,8 @@
 // The input is a stream. Its last byte chooses where it is cut, and how large a picture may be.
 #include <algorithm>
 
-#include "kernels/jpeg/framer.hpp"
-#include "kernels/jpeg/markers.hpp"
+#include "kernels/jpeg/syntax/framer.hpp"
+#include "kernels/jpeg/syntax/markers.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 using namespace cudaimage;

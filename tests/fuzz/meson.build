@@ -10,7 +10,7 @@ foreach name : ['jpeg', 'jpeg-decode']
   fuzzed_cuda += kernel_modules[name]['cuda']
 endforeach
 
-fuzz_deps = [sanitizers_dep, emulated_deps['core'], test_support_dep]
+fuzz_deps = [sanitizers_dep, emulated_deps['color'], test_support_dep]
 fuzzed = []
 # Tracing every comparison of every emulated thread would cost most of the runs, and finds nothing there.
 foreach name, part : {
@@ -44,7 +44,7 @@ fuzz_programs += executable(
   'write-seeds',
   'write_seeds.cpp',
   '../kernels/decode/files.cpp',
-  dependencies: [test_support_dep, emulated_deps['core']],
+  dependencies: [test_support_dep, emulated_deps['color']],
   override_options: ['optimization=0'],
   build_by_default: false,
 )

@@ -1,7 +1,7 @@
 // usage: write-seeds FOLDER. Writes each fuzzer's first inputs to FOLDER/NAME.
 #include <string>
 
-#include "kernels/jpeg/markers.hpp"
+#include "kernels/jpeg/syntax/markers.hpp"
 #include "tests/kernels/decode/files.hpp"
 
 using namespace cudaimage;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/core/stream.hpp"
+#include "kernels/runtime/stream.hpp"
 
 namespace cudaimage::test {
 

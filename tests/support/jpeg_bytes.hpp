@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "kernels/jpeg/markers.hpp"
+#include "kernels/jpeg/syntax/markers.hpp"
 #include "tests/support/files.hpp"
 
 namespace cudaimage::test {

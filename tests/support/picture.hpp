@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "kernels/core/border.hpp"
-#include "kernels/core/buffer.hpp"
 #include "kernels/core/image.hpp"
-#include "kernels/core/stream.hpp"
+#include "kernels/runtime/buffer.hpp"
+#include "kernels/runtime/stream.hpp"
 
 namespace cudaimage::test {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/core/math.hpp"
-#include "kernels/jpeg/tables.hpp"
+#include "kernels/jpeg/syntax/tables.hpp"
 
 namespace cudaimage::jpeg {
 

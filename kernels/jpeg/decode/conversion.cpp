@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "kernels/jpeg/jfif_colors.hpp"
+#include "kernels/color/jfif.hpp"
 
 namespace cudaimage::jpeg {
 namespace {

@@ -1,9 +1,9 @@
 // The way from a file's planes to the output: upsampling, colour, chroma reduction and turning.
 #pragma once
 
-#include "kernels/jpeg/decode/header.hpp"
+#include "kernels/color/upsample.hpp"
 #include "kernels/jpeg/decode/planes.hpp"
-#include "kernels/jpeg/decode/upsample.hpp"
+#include "kernels/jpeg/syntax/header.hpp"
 
 namespace cudaimage::jpeg {
 

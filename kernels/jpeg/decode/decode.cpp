@@ -1,7 +1,7 @@
 #include "kernels/jpeg/decode/decode.hpp"
 
-#include "kernels/jpeg/decode/cpu_decoder.hpp"
-#include "kernels/jpeg/decode/gpu_decoder.hpp"
+#include "kernels/jpeg/decode/cpu/decoder.hpp"
+#include "kernels/jpeg/decode/cuda/decoder.hpp"
 
 namespace cudaimage::jpeg {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "kernels/core/image.hpp"
-#include "kernels/core/workspace.hpp"
-#include "kernels/jpeg/decode/header.hpp"
+#include "kernels/jpeg/syntax/header.hpp"
+#include "kernels/runtime/workspace.hpp"
 
 namespace cudaimage::jpeg {
 

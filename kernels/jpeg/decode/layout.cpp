@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "kernels/core/parallel.hpp"
-#include "kernels/jpeg/decode/coding_state.hpp"
-#include "kernels/jpeg/markers.hpp"
+#include "kernels/jpeg/syntax/coding_state.hpp"
+#include "kernels/jpeg/syntax/markers.hpp"
+#include "kernels/runtime/parallel.hpp"
 
 namespace cudaimage::jpeg {
 namespace {

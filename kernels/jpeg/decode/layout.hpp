@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "kernels/jpeg/decode/findings.hpp"
-#include "kernels/jpeg/decode/frame.hpp"
-#include "kernels/jpeg/decode/header.hpp"
-#include "kernels/jpeg/decode/segment_reader.hpp"
+#include "kernels/jpeg/syntax/frame.hpp"
+#include "kernels/jpeg/syntax/header.hpp"
+#include "kernels/jpeg/syntax/segment_reader.hpp"
 
 namespace cudaimage::jpeg {
 

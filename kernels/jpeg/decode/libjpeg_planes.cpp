@@ -5,7 +5,7 @@
 #include <new>
 
 #include "kernels/jpeg/libjpeg.hpp"
-#include "kernels/jpeg/markers.hpp"
+#include "kernels/jpeg/syntax/markers.hpp"
 
 #include <jerror.h>
 

@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "kernels/core/buffer.hpp"
 #include "kernels/core/image.hpp"
-#include "kernels/jpeg/decode/frame.hpp"
+#include "kernels/jpeg/syntax/frame.hpp"
+#include "kernels/runtime/buffer.hpp"
 
 namespace cudaimage::jpeg {
 

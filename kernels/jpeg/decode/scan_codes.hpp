@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "kernels/jpeg/decode/code_table.hpp"
-#include "kernels/jpeg/decode/frame.hpp"
+#include "kernels/jpeg/syntax/frame.hpp"
 
 namespace cudaimage::jpeg {
 

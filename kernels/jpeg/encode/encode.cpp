@@ -1,8 +1,8 @@
 #include "kernels/jpeg/encode/encode.hpp"
 
 #include "kernels/core/arguments.hpp"
-#include "kernels/jpeg/encode/convert.hpp"
-#include "kernels/jpeg/encode/gpu_coder.hpp"
+#include "kernels/jpeg/encode/cuda/coder.hpp"
+#include "kernels/jpeg/encode/planes.hpp"
 
 namespace cudaimage::jpeg {
 namespace {

@@ -3,8 +3,8 @@
 #include <span>
 
 #include "kernels/core/image.hpp"
-#include "kernels/core/workspace.hpp"
-#include "kernels/jpeg/metadata.hpp"
+#include "kernels/jpeg/syntax/metadata.hpp"
+#include "kernels/runtime/workspace.hpp"
 
 namespace cudaimage::jpeg {
 

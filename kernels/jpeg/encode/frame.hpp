@@ -2,7 +2,7 @@
 
 #include "kernels/core/image.hpp"
 #include "kernels/jpeg/encode/encode.hpp"
-#include "kernels/jpeg/tables.hpp"
+#include "kernels/jpeg/syntax/tables.hpp"
 
 namespace cudaimage::jpeg::encoder {
 

@@ -1,14 +1,14 @@
 kernel_modules += {
   'jpeg-encode': {
     'host': files(
-      'coding_tables.cpp',
-      'convert.cpp',
+      'cuda/coder.cpp',
+      'cuda/coding_tables.cpp',
       'encode.cpp',
-      'gpu_coder.cpp',
       'libjpeg_coder.cpp',
+      'planes.cpp',
       'segments.cpp',
     ),
-    'cuda': files('coefficients.cu', 'convert.cu', 'count_symbols.cu', 'fit_tables.cu', 'scan.cu'),
+    'cuda': files('cuda/coefficients.cu', 'cuda/count_symbols.cu', 'cuda/fit_tables.cu', 'cuda/scan.cu'),
     'uses': ['jpeg'],
   },
 }

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "kernels/jpeg/markers.hpp"
+#include "kernels/jpeg/syntax/markers.hpp"
 
 namespace cudaimage::jpeg::encoder {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "kernels/jpeg/encode/coding_tables.hpp"
+#include "kernels/jpeg/encode/cuda/coding_tables.hpp"
 #include "kernels/jpeg/encode/frame.hpp"
 
 namespace cudaimage::jpeg::encoder {

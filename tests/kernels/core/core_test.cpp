@@ -4,9 +4,9 @@
 #include <atomic>
 
 #include "kernels/core/border.hpp"
-#include "kernels/core/parallel.hpp"
-#include "kernels/core/probe.hpp"
-#include "kernels/core/uncached_copy.hpp"
+#include "kernels/runtime/parallel.hpp"
+#include "kernels/runtime/probe.hpp"
+#include "kernels/runtime/uncached_copy.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/picture.hpp"
 

@@ -1,1 +1,1 @@
-kernel_tests += {'core': {'sources': files('core_test.cpp'), 'modules': ['core']}}
+kernel_tests += {'core': {'sources': files('core_test.cpp'), 'modules': ['runtime']}}

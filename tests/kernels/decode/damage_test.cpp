@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "kernels/jpeg/markers.hpp"
+#include "kernels/jpeg/syntax/markers.hpp"
 #include "tests/kernels/decode/backends_agree.hpp"
 #include "tests/kernels/decode/files.hpp"
 

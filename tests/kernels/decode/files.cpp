@@ -5,7 +5,7 @@
 
 #include <jpeglib.h>
 
-#include "kernels/jpeg/markers.hpp"
+#include "kernels/jpeg/syntax/markers.hpp"
 
 namespace cudaimage::test {
 namespace {

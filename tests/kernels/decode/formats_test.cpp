@@ -6,7 +6,7 @@
 
 #include <jpeglib.h>
 
-#include "kernels/jpeg/markers.hpp"
+#include "kernels/jpeg/syntax/markers.hpp"
 #include "tests/kernels/decode/decoding.hpp"
 #include "tests/kernels/decode/files.hpp"
 

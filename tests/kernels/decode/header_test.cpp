@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "kernels/jpeg/decode/header.hpp"
-#include "kernels/jpeg/markers.hpp"
+#include "kernels/jpeg/syntax/header.hpp"
+#include "kernels/jpeg/syntax/markers.hpp"
 #include "tests/kernels/decode/files.hpp"
 
 namespace cudaimage::test {

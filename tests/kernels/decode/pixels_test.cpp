@@ -1,7 +1,7 @@
 // Sound files give libjpeg-turbo's pixels.
 #include <gtest/gtest.h>
 
-#include "kernels/jpeg/markers.hpp"
+#include "kernels/jpeg/syntax/markers.hpp"
 #include "tests/kernels/decode/decoding.hpp"
 #include "tests/kernels/decode/files.hpp"
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "kernels/jpeg/libjpeg.hpp"
-#include "kernels/jpeg/tables.hpp"
+#include "kernels/jpeg/syntax/tables.hpp"
 #include "tests/kernels/encode/fixture.hpp"
 #include "tests/support/reference_jpeg.hpp"
 

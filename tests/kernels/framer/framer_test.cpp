@@ -1,4 +1,4 @@
-#include "kernels/jpeg/framer.hpp"
+#include "kernels/jpeg/syntax/framer.hpp"
 
 #include <gtest/gtest.h>
 

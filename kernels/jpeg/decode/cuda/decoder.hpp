@@ -1,0 +1,39 @@
+#pragma once
+
+#include <deque>
+
+#include "kernels/jpeg/decode/cuda/scan_planner.hpp"
+#include "kernels/runtime/launch.hpp"
+
+namespace cudaimage::jpeg {
+
+class GpuDecoder {
+ public:
+  explicit GpuDecoder(Stream& stream) : stream_(stream) {}
+
+  void start(const Header& header, ByteSpan file, Memory file_memory, const ImageView& output,
+             Orientation turn);
+
+  // Call once the stream has done the work.
+  Findings finish();
+
+  const FileLayout& layout() const { return layout_; }
+
+ private:
+  Findings& findings() const { return *findings_.as<Findings>(); }
+  UploadedBytes upload(ByteSpan file, size_t offset, Memory file_memory);
+  void add_scans(const UploadedBytes& bytes, const Planes& planes);
+  Planes upload_libjpeg_planes();
+
+  Stream& stream_;
+  KernelChain chain_;
+  FileLayout layout_;
+  std::deque<ScanPlanner> planners_;  // one for each scan of a file
+  Buffer staging_{Memory::Pinned};
+  Buffer findings_{Memory::Pinned, sizeof(Findings)};
+  Buffer bytes_{Memory::Device};
+  Buffer planes_{Memory::Device};
+  bool unfinished_ = false;
+};
+
+}  // namespace cudaimage::jpeg

@@ -1,0 +1,163 @@
+#include "kernels/jpeg/decode/cuda/scan_planner.hpp"
+
+#include <algorithm>
+
+namespace cudaimage::jpeg {
+namespace {
+
+// Grids are sized for a little more than the frame needs, and keep that size while later frames fit it well.
+// Their spare blocks cost less than updating the graph for every frame would.
+uint32_t steady_capacity(uint32_t capacity, uint32_t needed) {
+  const uint32_t roomy = needed + needed / 8;
+  return needed <= capacity && capacity <= roomy + roomy / 2 ? capacity : roomy;
+}
+
+}  // namespace
+
+const ScanJob& ScanPlanner::plan(const FileLayout& layout, const ScanLayout& scan, const UploadedBytes& bytes,
+                                 const Planes& planes, Findings* findings) {
+  job_.bytes = bytes.data;
+  job_.findings = findings;
+  job_.pinned_variables = &variables();
+  codes_.update(scan.scan, variables().codes);
+  describe_components(scan.scan, planes);
+  describe_pairs(scan.scan);
+  if (layout.unsearched) {
+    plan_search(bytes.size);
+  } else {
+    plan_tasks(layout, layout.intervals_of(scan), bytes.file_offset);
+  }
+  place_scratch(scan.scan.interval_count());
+  return job_;
+}
+
+void ScanPlanner::describe_components(const Scan& scan, const Planes& planes) {
+  constexpr int kWarpMcus = 32, kStripWarps = 8;
+  job_.mcus_across = scan.mcus_across;
+  job_.mcu_count = scan.mcu_count;
+  job_.mcus_in_interval = scan.mcus_in_interval;
+  job_.blocks_in_mcu = scan.blocks_in_mcu;
+  job_.strip_mcus = kWarpMcus * std::max(1, kStripWarps / scan.blocks_in_mcu);
+  job_.strip_count = divide_up(job_.mcu_count, job_.strip_mcus);
+  job_.component_count = scan.component_count;
+  uint32_t first_block = 0;
+  for (int index = 0; index < scan.component_count; ++index) {
+    const ScanComponent& component = scan.components[index];
+    job_.components[index] = {uint32_t(component.blocks_across), uint32_t(component.blocks()), first_block,
+                              uint32_t(codes_.pair_of(index))};
+    first_block += component.blocks();
+    variables().planes[index] = planes[component.index];
+    for (int order = 0; order < kBlockSize; ++order)
+      variables().quant[index][order] = component.quant[kZigzag[order]];
+  }
+}
+
+// Blocks that share their tables cannot be told apart, and need not be: only the period counts.
+void ScanPlanner::describe_pairs(const Scan& scan) {
+  uint32_t sequence = 0;
+  int blocks = 0;
+  for (int index = 0; index < scan.component_count; ++index) {
+    for (int block = 0; block < scan.components[index].blocks(); ++block)
+      sequence |= codes_.pair_of(index) << 2 * blocks++;
+  }
+  const auto first = [&](int count) { return sequence & ((1U << 2 * count) - 1); };
+  int period = 1;
+  while (blocks % period != 0 || sequence >> 2 * period != first(blocks - period)) ++period;
+  job_.pair_count = codes_.pair_count();
+  job_.hypotheses = period;
+  job_.pair_sequence = first(period);
+}
+
+// The time of a walk goes by its symbols, and flat pictures have many to a word. A guess needs a few blocks
+// to fall into step, which in most photographs is half a piece.
+void ScanPlanner::choose_piece_size(uint32_t data_bytes) {
+  const uint64_t bits_in_block = uint64_t{8} * data_bytes / (uint64_t{job_.mcu_count} * job_.blocks_in_mcu);
+  job_.piece_shift = bits_in_block < 4 ? 7 : bits_in_block < 16 ? 8 : 9;
+  job_.warm_up_bits = bits_in_block >= 16 && bits_in_block < 128 ? job_.piece_bits() / 2 : job_.piece_bits();
+}
+
+void ScanPlanner::size_grids(uint32_t stretch_count, uint32_t piece_count) {
+  job_.group_capacity = steady_capacity(job_.group_capacity, divide_up(stretch_count, kGroupStretches));
+  job_.tile_capacity = steady_capacity(job_.tile_capacity, divide_up(piece_count, kTilePieces));
+}
+
+// The scan is as long as the rest of the file, at most. The end of the file lies in a stretch too.
+void ScanPlanner::plan_search(uint32_t byte_count) {
+  choose_piece_size(byte_count);
+  size_grids(byte_count / kSearchedStretchBytes + 1, job_.pieces_for(8 * byte_count));
+  job_.tasks = nullptr;
+}
+
+void ScanPlanner::plan_tasks(const FileLayout& layout, std::span<const IntervalLayout> intervals,
+                             uint32_t file_offset) {
+  uint32_t task_count = 0, data_bytes = 0;
+  for (const IntervalLayout& interval : intervals) {
+    task_count += std::max(interval.stretch_count, 1U);
+    data_bytes += interval.data_bytes;
+  }
+  choose_piece_size(data_bytes);
+  uint32_t piece_count = 0;
+  for (const IntervalLayout& interval : intervals) piece_count += job_.pieces_for(8 * interval.data_bytes);
+  size_grids(task_count, piece_count);
+  const size_t capacity = size_t{job_.group_capacity} * kGroupStretches;
+  tasks_.reserve(capacity * sizeof(UnstuffTask));
+  UnstuffTask* task = tasks_.as<UnstuffTask>();
+  job_.tasks = task;
+
+  const Stretch empty{file_offset, 0, 0};
+  uint32_t first_piece = 0;
+  for (uint32_t index = 0; index < intervals.size(); ++index) {
+    const IntervalLayout& interval = intervals[index];
+    const std::span<const Stretch> stretches =
+        interval.stretch_count > 0 ? layout.stretches_of(interval) : std::span(&empty, 1);
+    uint32_t data_offset = 0;
+    for (const Stretch& stretch : stretches) {
+      *task++ = {.source = stretch.offset - file_offset,
+                 .data_offset = data_offset,
+                 .interval = index,
+                 .first_piece = first_piece,
+                 .size = stretch.size,
+                 .data_bytes = stretch.data_bytes,
+                 .in_use = true,
+                 .starts_interval = &stretch == &stretches.front(),
+                 .ends_interval = &stretch == &stretches.back(),
+                 .lost = interval.lost};
+      data_offset += stretch.data_bytes;
+    }
+    first_piece += job_.pieces_for(8 * interval.data_bytes);
+  }
+  std::fill_n(task, capacity - task_count, UnstuffTask{});
+}
+
+void ScanPlanner::place_scratch(size_t interval_count) {
+  const size_t pieces = size_t{job_.tile_capacity} * kTilePieces + 1;  // walks look into the next piece
+  const size_t nodes = pieces * job_.hypotheses;
+  const auto for_each_array = [&](auto visit) {
+    visit(job_.variables, 1);
+    visit(job_.piece_count, 1);
+    visit(job_.intervals, interval_count);
+    visit(job_.block_starts, size_t{job_.mcu_count} * job_.blocks_in_mcu + interval_count);
+    visit(job_.strip_states, job_.strip_state_count());
+    visit(job_.stretch_summaries, size_t{job_.group_capacity} * kGroupStretches);
+    visit(job_.group_summaries, job_.group_capacity);
+    visit(job_.words, pieces * job_.piece_words() + BlockReader::kMostWordsInBlock);
+    visit(job_.piece_intervals, pieces);
+    visit(job_.candidates, nodes);
+    visit(job_.links, nodes);
+    visit(job_.footprints, size_t{job_.tile_capacity} * kTileFootprints);
+    visit(job_.footprint_counts, job_.tile_capacity);
+    visit(job_.exits, nodes);
+    visit(job_.entries, job_.tile_capacity);
+  };
+  constexpr size_t kAlignment = 128;
+  size_t size = 0;
+  for_each_array([&]<class T>(T*&, size_t count) { size += round_up(count * sizeof(T), kAlignment); });
+  scratch_.reserve(size);
+  uint8_t* next = scratch_.data();
+  for_each_array([&]<class T>(T*& array, size_t count) {
+    array = reinterpret_cast<T*>(next);
+    next += round_up(count * sizeof(T), kAlignment);
+  });
+}
+
+}  // namespace cudaimage::jpeg

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "kernels/jpeg/decode/cuda/scan_job.hpp"
+#include "kernels/jpeg/decode/layout.hpp"
+#include "kernels/runtime/buffer.hpp"
+
+namespace cudaimage::jpeg {
+
+// A file from its first scan on, in device memory.
+struct UploadedBytes {
+  const uint8_t* data;
+  uint32_t file_offset, size;
+};
+
+// Prepares the kernels' work on one scan, and owns the memory that they use.
+class ScanPlanner {
+ public:
+  // The last job must be done. The scan's components are written to `planes`, within their sizes; one of
+  // width 0 is not wanted.
+  const ScanJob& plan(const FileLayout& layout, const ScanLayout& scan, const UploadedBytes& bytes,
+                      const Planes& planes, Findings* findings);
+
+ private:
+  ScanVariables& variables() const { return *variables_.as<ScanVariables>(); }
+  void describe_components(const Scan& scan, const Planes& planes);
+  void describe_pairs(const Scan& scan);
+  void choose_piece_size(uint32_t data_bytes);
+  void plan_search(uint32_t byte_count);
+  void plan_tasks(const FileLayout& layout, std::span<const IntervalLayout> intervals, uint32_t file_offset);
+  void size_grids(uint32_t stretch_count, uint32_t piece_count);
+  void place_scratch(size_t interval_count);
+
+  ScanJob job_{};
+  ScanCodes codes_;
+  Buffer variables_{Memory::Pinned, sizeof(ScanVariables)};
+  Buffer tasks_{Memory::Pinned};
+  Buffer scratch_{Memory::Device};
+};
+
+}  // namespace cudaimage::jpeg

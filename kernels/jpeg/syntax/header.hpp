@@ -1,0 +1,51 @@
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+
+#include "kernels/core/format.hpp"
+#include "kernels/jpeg/syntax/frame.hpp"
+#include "kernels/jpeg/syntax/metadata.hpp"
+
+namespace cudaimage::jpeg {
+
+// A file that gives no picture. what() names the cause for the user.
+class UnusableFile : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Faults that cost no pixel.
+enum class Quirk {
+  MissingHuffmanTables,
+  SpareBytes,
+  WrongSpectralFields,
+  BrokenExif,
+  BrokenIccProfile,
+  Count
+};
+using QuirkSet = std::bitset<static_cast<size_t>(Quirk::Count)>;
+const char* describe(Quirk quirk);
+inline void note(QuirkSet& quirks, Quirk quirk) { quirks.set(static_cast<size_t>(quirk)); }
+
+inline constexpr int kMaxScans = 500;
+inline constexpr size_t kMaxFileBytes = size_t{512} << 20;
+inline constexpr uint64_t kDefaultMaxPixels = uint64_t{1} << 28;
+
+struct Header {
+  int width = 0, height = 0;
+  Format natural_format = Format::GRAY8;  // the file's own planes, else Y444 or RGB
+  bool full_range = true;                 // false with ffmpeg's CS=ITU601 comment
+  Metadata metadata;
+  QuirkSet quirks;
+  ColorSpace color_space = ColorSpace::Grey;
+  bool sequential_huffman = true;
+  size_t scan_offset = 0;  // of the first scan's data
+};
+
+// Reads one file's markers, and checks the limits before any memory is taken. Throws UnusableFile.
+Header read_header(std::span<const uint8_t> file, uint64_t max_pixels = kDefaultMaxPixels);
+
+}  // namespace cudaimage::jpeg

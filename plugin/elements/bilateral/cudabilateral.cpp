@@ -1,0 +1,45 @@
+// gst-launch-1.0 videotestsrc ! cudabilateral sigma-color=40 ! autovideosink
+#include "kernels/bilateral/bilateral.hpp"
+#include "plugin/base/filter.hpp"
+#include "plugin/elements/elements.hpp"
+#include "plugin/gst/properties.hpp"
+
+namespace cudaimage::plugin {
+namespace {
+
+class Bilateral final : public Filter {
+ public:
+  static constexpr ElementDescription kDescription = {"cudabilateral", "GstCudaBilateral",
+                                                      "CUDA bilateral filter", "Filter/Effect/Video/Hardware",
+                                                      "Smooths a picture and keeps its edges"};
+
+  explicit Bilateral(GstElement* element) : Filter(element) {}
+
+  static void init_class(GstElementClass* element_class) {
+    Filter::init_class(element_class);
+    const Properties properties(element_class, &Bilateral::settings_);
+    properties.add(&BilateralSettings::radius, "radius", "Of the round window; 0 passes frames through", 0,
+                   kMaxBilateralRadius);
+    properties.add(&BilateralSettings::sigma_space, "sigma-space", "Of the weight by distance, in pixels",
+                   G_MINDOUBLE, G_MAXDOUBLE);
+    properties.add(&BilateralSettings::sigma_color, "sigma-color",
+                   "Of the weight by difference, in the samples' own units", G_MINDOUBLE, G_MAXDOUBLE);
+    properties.add(&BilateralSettings::border, "border", "What lies outside the picture", border_type());
+    properties.add(&BilateralSettings::luma_only, "luma-only", "Leave U and V as they are");
+  }
+
+ private:
+  bool changes_nothing(GstBuffer*) const override { return settings_.get().radius == 0; }
+
+  void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
+    bilateral(input.view(), output, settings_.get(), workspace);
+  }
+
+  Guarded<BilateralSettings> settings_;
+};
+
+}  // namespace
+
+bool add_cudabilateral(GstPlugin* plugin) { return Element::add_to<Bilateral>(plugin); }
+
+}  // namespace cudaimage::plugin

@@ -1,0 +1,201 @@
+#include "plugin/elements/downscale/scaled_caps.hpp"
+
+#include <gst/video/video.h>
+
+#include <algorithm>
+
+#include "kernels/downscale/downscale.hpp"
+#include "plugin/base/element.hpp"
+#include "plugin/gst/raw_caps.hpp"
+#include "plugin/gst/raw_format.hpp"
+
+namespace cudaimage::plugin {
+namespace {
+
+constexpr const char* kPixelAspect = "pixel-aspect-ratio";
+constexpr const char* kColorimetry = "colorimetry";
+constexpr const char* kChromaSite = "chroma-site";
+
+CapsPtr without_fields(GstCaps* caps, std::initializer_list<const char*> fields) {
+  CapsPtr result(gst_caps_copy(caps));
+  for (guint index = 0; index < gst_caps_get_size(result.get()); ++index) {
+    for (const char* field : fields)
+      gst_structure_remove_field(gst_caps_get_structure(result.get(), index), field);
+  }
+  return result;
+}
+
+CapsPtr intersection(GstCaps* caps, GstCaps* other) {
+  return CapsPtr(gst_caps_intersect_full(caps, other, GST_CAPS_INTERSECT_FIRST));
+}
+
+CapsPtr with_field(GstCaps* caps, const char* field, const char* value) {
+  const CapsPtr wanted(gst_caps_new_simple("video/x-raw", field, G_TYPE_STRING, value, nullptr));
+  gst_caps_set_features_simple(wanted.get(), gst_caps_features_new_any());
+  return intersection(caps, wanted.get());
+}
+
+// GStreamer's ranges start at a multiple of their step.
+void add_ranges(const GValue* value, std::vector<Lengths::Range>& ranges) {
+  if (G_VALUE_HOLDS_INT(value)) {
+    ranges.push_back({g_value_get_int(value), g_value_get_int(value)});
+  } else if (GST_VALUE_HOLDS_INT_RANGE(value)) {
+    ranges.push_back({gst_value_get_int_range_min(value), gst_value_get_int_range_max(value),
+                      gst_value_get_int_range_step(value)});
+  } else if (GST_VALUE_HOLDS_LIST(value)) {
+    for (guint index = 0; index < gst_value_list_get_size(value); ++index) {
+      add_ranges(gst_value_list_get_value(value, index), ranges);
+    }
+  }
+}
+
+Lengths lengths_in(const GstStructure* structure, const char* field) {
+  std::vector<Lengths::Range> ranges;
+  if (const GValue* value = gst_structure_get_value(structure, field)) add_ranges(value, ranges);
+  return ranges.empty() ? Lengths{} : Lengths{ranges};
+}
+
+// The input's own; for another colour model, that model's default at the input's size. Only matrix and range
+// are ever converted, so RGB keeps the transfer function and the primaries.
+std::string natural_colorimetry(const GstVideoInfo& input, Format from, Format to) {
+  GstVideoInfo output = input;
+  if (format_info(to).model != format_info(from).model) {
+    gst_video_info_set_format(&output, gst_video_format_from_string(format_info(to).name), input.width,
+                              input.height);
+    if (format_info(to).model == ColorModel::Rgb &&
+        input.colorimetry.transfer != GST_VIDEO_TRANSFER_UNKNOWN) {
+      output.colorimetry.transfer = input.colorimetry.transfer;
+      output.colorimetry.primaries = input.colorimetry.primaries;
+    }
+  }
+  return take_string(gst_video_colorimetry_to_string(&output.colorimetry));
+}
+
+std::string natural_chroma_site(const Colorimetry& input, const Placement& placement) {
+  int site = 0;
+  if (stays_cosited(input.chroma_left, placement.source.width, placement.target.width)) {
+    site |= GST_VIDEO_CHROMA_SITE_H_COSITED;
+  }
+  if (stays_cosited(input.chroma_top, placement.source.height, placement.target.height)) {
+    site |= GST_VIDEO_CHROMA_SITE_V_COSITED;
+  }
+  return take_string(gst_video_chroma_site_to_string(site ? static_cast<GstVideoChromaSite>(site)
+                                                          : GST_VIDEO_CHROMA_SITE_JPEG));
+}
+
+// Sets the field, unless downstream demands something else.
+void suggest(GstStructure* structure, const char* field, const std::string& value) {
+  if (gst_structure_has_field(structure, field)) {
+    gst_structure_fixate_field_string(structure, field, value.c_str());
+  } else if (!value.empty()) {
+    gst_structure_set(structure, field, G_TYPE_STRING, value.c_str(), nullptr);
+  }
+}
+
+SourceShape settle_pixel_aspect(GstStructure* structure, const GstVideoInfo& input, Size source) {
+  if (gst_structure_has_field(structure, kPixelAspect)) {
+    gst_structure_fixate_field_nearest_fraction(structure, kPixelAspect, input.par_n, input.par_d);
+  } else {
+    gst_structure_set(structure, kPixelAspect, GST_TYPE_FRACTION, input.par_n, input.par_d, nullptr);
+  }
+  int numerator = 0, denominator = 0;
+  gst_structure_get_fraction(structure, kPixelAspect, &numerator, &denominator);
+  if (numerator <= 0 || input.par_n <= 0) return {source};
+  return {source, 1.0 * input.par_n * denominator, 1.0 * input.par_d * numerator};
+}
+
+// Tries one of downstream's structures after another, and remembers why they failed.
+class Negotiation {
+ public:
+  Negotiation(GstCaps* input, Size source, const SizeRequest& request)
+      : input_(input), format_(RawFormat::from_caps(input)), source_(source), request_(request) {
+    gst_video_info_from_caps(&info_, input);
+  }
+
+  ScaledOutput choose(GstCaps* candidates) {
+    std::vector<Format> formats = formats_by_merit(format_.layout.format);
+    if (formats[0] != format_.layout.format) formats.insert(formats.begin(), format_.layout.format);
+    for (const Format format : formats) {
+      const CapsPtr in_format = with_field(candidates, "format", format_info(format).name);
+      const std::string colorimetry = natural_colorimetry(info_, format_.layout.format, format);
+      const CapsPtr natural = with_field(in_format.get(), kColorimetry, colorimetry.c_str());
+      if (!colorimetry.empty()) {
+        if (auto output = first_possible(natural.get(), format)) return std::move(*output);
+      }
+      if (auto output = first_possible(in_format.get(), format)) return std::move(*output);
+    }
+    throw NegotiationError(failure_.empty()
+                               ? "Downstream takes none of the output formats: " + to_string(candidates)
+                               : failure_);
+  }
+
+ private:
+  std::optional<ScaledOutput> first_possible(GstCaps* candidates, Format format) {
+    for (guint index = 0; index < gst_caps_get_size(candidates); ++index) {
+      if (auto output = fixate(CapsPtr(gst_caps_copy_nth(candidates, index)), format)) return output;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<ScaledOutput> fixate(CapsPtr caps, Format format) {
+    GstStructure* structure = gst_caps_get_structure(caps.get(), 0);
+    const SourceShape shape = settle_pixel_aspect(structure, info_, source_);
+    const auto sizing =
+        choose_size(shape, request_, lengths_in(structure, "width"), lengths_in(structure, "height"));
+    if (!sizing) {
+      return fail("The properties width=" + std::to_string(request_.width) +
+                  " and height=" + std::to_string(request_.height) + " conflict with downstream's caps " +
+                  to_string(caps.get()));
+    }
+    gst_structure_set(structure, "width", G_TYPE_INT, sizing->size.width, "height", G_TYPE_INT,
+                      sizing->size.height, nullptr);
+    const ComponentInfo& chroma = format_info(format).components[1];
+    const Placement placement = place(shape, *sizing, {1 << chroma.shift_x, 1 << chroma.shift_y});
+    // Both are stated, since their defaults depend on the size.
+    suggest(structure, kColorimetry, natural_colorimetry(info_, format_.layout.format, format));
+    if (chroma.shift_x > 0)
+      suggest(structure, kChromaSite, natural_chroma_site(format_.colorimetry, placement));
+    caps = fixate_like_input(input_, std::move(caps));
+
+    const Colorimetry colors = RawFormat::from_caps(caps.get()).colorimetry;
+    const bool converts =
+        colors.matrix != format_.colorimetry.matrix || colors.full_range != format_.colorimetry.full_range;
+    if (converts && std::ranges::count(kOutputFormats, format) == 0) {
+      return fail(std::string("Matrix and range cannot be converted into ") + format_info(format).name +
+                  ", from " + to_string(input_) + " to " + to_string(caps.get()));
+    }
+    return ScaledOutput{std::move(caps), placement};
+  }
+
+  std::nullopt_t fail(const std::string& cause) {
+    if (failure_.empty()) failure_ = cause;
+    return std::nullopt;
+  }
+
+  GstCaps* input_;
+  RawFormat format_;
+  GstVideoInfo info_{};
+  Size source_;
+  SizeRequest request_;
+  std::string failure_;
+};
+
+}  // namespace
+
+CapsPtr scalable_caps(GstPadDirection direction, GstCaps* caps) {
+  if (gst_caps_is_any(caps)) return share(caps);
+  const CapsPtr outputs = raw_template_caps(kOutputFormats);
+  CapsPtr resized = without_fields(caps, {"width", "height", kPixelAspect, kChromaSite});
+  const CapsPtr convertible =
+      direction == GST_PAD_SRC ? intersection(resized.get(), outputs.get()) : share(resized.get());
+  CapsPtr converted = without_fields(convertible.get(), {"format", kColorimetry});
+  if (direction == GST_PAD_SINK) converted = intersection(converted.get(), outputs.get());
+  return CapsPtr(gst_caps_merge(resized.release(), converted.release()));
+}
+
+ScaledOutput choose_scaled_output(GstCaps* input, Size source, const SizeRequest& request,
+                                  GstCaps* candidates) {
+  return Negotiation(input, source, request).choose(candidates);
+}
+
+}  // namespace cudaimage::plugin

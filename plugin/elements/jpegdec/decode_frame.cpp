@@ -1,0 +1,85 @@
+#include "plugin/elements/jpegdec/decode_frame.hpp"
+
+#include "plugin/gst/metas.hpp"
+
+namespace cudaimage::plugin {
+namespace {
+
+// Every second row of a grey picture, from row `field` on.
+ImageView field_of(const ImageView& grey, int field) {
+  const Plane& rows = grey.planes[0];
+  return {grey.format,
+          grey.width,
+          (grey.height + 1 - field) / 2,
+          {Plane{rows.data + field * rows.stride, 2 * rows.stride}}};
+}
+
+void start_picture(const CodedFrame::Picture& picture, const ImageView& output, jpeg::Orientation turn,
+                   Lane& lane) {
+  jpeg::start_decode(picture.header, BufferMap(picture.bytes.get(), GST_MAP_READ).bytes(), output, turn,
+                     lane.workspace, picture.memory);
+}
+
+// A field goes through a picture of its own: with 4:2:0 and an odd height, it has one chroma row more than
+// its share of the frame.
+struct FieldScratch {
+  explicit FieldScratch(Stream& stream) : pixels(stream.image_memory()) {}
+  Buffer pixels;
+};
+
+jpeg::DecodeReport weave_fields(const CodedFrame& coded, const ImageView& frame, Lane& lane) {
+  Buffer& scratch = lane.workspace.state<FieldScratch>().pixels;
+  jpeg::DecodeReport total;
+  for (int field = 0; field < 2; ++field) {
+    const CodedFrame::Picture& picture = coded.pictures[field];
+    const ImageLayout layout = ImageLayout::aligned(frame.format, frame.width, picture.header.height);
+    scratch.reserve(layout.size);
+    const ImageView decoded = layout.view(scratch.data(), frame.colorimetry);
+    start_picture(picture, decoded, jpeg::Orientation::Upright, lane);
+    for (int plane = 0; plane < frame.info().plane_count; ++plane) {
+      const ImageView target = field_of(frame.plane_bytes(plane), field);
+      lane.stream().copy(target, decoded.plane_bytes(plane).crop({0, 0, target.width, target.height}));
+    }
+    lane.wait();
+    const jpeg::DecodeReport report = jpeg::finish_decode(lane.workspace);
+    if (total.damage.empty()) total.damage = report.damage;
+    total.cpu_fallback |= report.cpu_fallback;
+    total.quirks |= report.quirks;
+  }
+  return total;
+}
+
+void paint_grey(const ImageView& frame, Stream& stream) {
+  constexpr uint8_t kGrey = 128, kOpaque = 255;
+  const ComponentView alpha = frame.component(3);
+  for (int plane = 0; plane < frame.info().plane_count; ++plane) {
+    stream.fill(frame.planes[plane], kGrey, frame.row_bytes(plane), frame.rows(plane));
+  }
+  for (int y = 0; frame.info().component_count == 4 && y < frame.height; ++y) {
+    stream.fill({alpha.at(0, y), alpha.step}, kOpaque, 1, frame.width);
+  }
+}
+
+}  // namespace
+
+DecodedFrame decode_frame(const CodedFrame& coded, jpeg::Orientation turn, Outlet& outlet, Lane& lane) {
+  OutputFrame output(outlet, lane);
+  DecodedFrame decoded;
+  if (coded.pictures.empty()) {
+    paint_grey(output.view(), lane.stream());
+    return {output.finish_and_wait(), {}};
+  }
+  if (coded.pictures.size() == 2) {
+    decoded.report = weave_fields(coded, output.view(), lane);
+    decoded.buffer = output.finish_and_wait();
+    GST_BUFFER_FLAG_SET(decoded.buffer.get(), GST_VIDEO_BUFFER_FLAG_TFF);
+  } else {
+    start_picture(coded.pictures[0], output.view(), turn, lane);
+    decoded.buffer = output.finish_and_wait();
+    decoded.report = jpeg::finish_decode(lane.workspace);
+  }
+  attach_icc_profile(decoded.buffer.get(), coded.pictures[0].header.metadata.icc_profile);
+  return decoded;
+}
+
+}  // namespace cudaimage::plugin

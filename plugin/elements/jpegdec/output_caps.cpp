@@ -1,0 +1,111 @@
+#include "plugin/elements/jpegdec/output_caps.hpp"
+
+#include "plugin/gst/cuda_library.hpp"
+#include "plugin/gst/raw_caps.hpp"
+#include "plugin/runtime/memory_caps.hpp"
+
+namespace cudaimage::plugin {
+namespace {
+
+const char* colorimetry_for(ColorModel model, bool full_range) {
+  if (model == ColorModel::Rgb) return GST_VIDEO_COLORIMETRY_SRGB;
+  return full_range ? "1:4:0:0" : "2:4:0:0";  // BT.601's matrix; JPEG names no transfer or primaries
+}
+
+void copy_from_container(GstStructure* structure, GstCaps* input_caps) {
+  if (!input_caps) return;
+  const GstStructure* input = gst_caps_get_structure(input_caps, 0);
+  for (const char* field : {"framerate", "multiview-mode", "multiview-flags"}) {
+    if (const GValue* value = gst_structure_get_value(input, field))
+      gst_structure_set_value(structure, field, value);
+  }
+}
+
+CapsPtr offer(Format format, const FrameShape& shape, GstCaps* input_caps) {
+  const FormatInfo& info = format_info(format);
+  // Woven fields are still a whole picture to a consumer that takes only progressive frames.
+  const CapsPtr caps(gst_caps_from_string(shape.two_fields
+                                              ? "video/x-raw,interlace-mode={interleaved,progressive}"
+                                              : "video/x-raw,interlace-mode=progressive"));
+  GstStructure* structure = gst_caps_get_structure(caps.get(), 0);
+  gst_structure_set(structure, "format", G_TYPE_STRING, info.name,                         //
+                    "width", G_TYPE_INT, shape.width, "height", G_TYPE_INT, shape.height,  //
+                    "pixel-aspect-ratio", GST_TYPE_FRACTION, shape.pixel_aspect_width,
+                    shape.pixel_aspect_height,                                                    //
+                    "colorimetry", G_TYPE_STRING, colorimetry_for(info.model, shape.full_range),  //
+                    "framerate", GST_TYPE_FRACTION_RANGE, 0, 1, G_MAXINT, 1, nullptr);
+  if (info.model == ColorModel::Yuv)
+    gst_structure_set(structure, "chroma-site", G_TYPE_STRING, "jpeg", nullptr);
+  copy_from_container(structure, input_caps);
+  return cuda_memory_supports(format) ? in_either_memory(caps.get()) : share(caps.get());
+}
+
+bool is_grey(GstCaps* caps, guint index) {
+  const char* format = gst_structure_get_string(gst_caps_get_structure(caps, index), "format");
+  return g_strcmp0(format, format_info(Format::GRAY8).name) == 0;
+}
+
+bool restricts_a_camera(const GValue* value) {
+  constexpr int kBeyondAnySensor = 16384;
+  if (GST_VALUE_HOLDS_INT_RANGE(value)) return gst_value_get_int_range_max(value) < kBeyondAnySensor;
+  if (!GST_VALUE_HOLDS_FRACTION_RANGE(value)) return true;
+  return gst_value_get_fraction_numerator(gst_value_get_fraction_range_max(value)) < kBeyondAnySensor;
+}
+
+}  // namespace
+
+// Ranges that restrict nothing are left out: a caps filter that gives a bare file its rate cannot fix them.
+CapsPtr input_caps_for(GstVideoDecoder* decoder, bool keeps_size, GstCaps* filter) {
+  const CapsPtr proxied(keeps_size ? gst_video_decoder_proxy_getcaps(decoder, nullptr, nullptr)
+                                   : gst_pad_get_pad_template_caps(decoder->sinkpad));
+  CapsPtr caps(gst_caps_new_empty());
+  for (guint index = 0; index < gst_caps_get_size(proxied.get()); ++index) {
+    GstStructure* structure = gst_structure_new_empty("image/jpeg");
+    for (const char* field : {"width", "height", "framerate", "pixel-aspect-ratio"}) {
+      const GValue* value = gst_structure_get_value(gst_caps_get_structure(proxied.get(), index), field);
+      if (value && restricts_a_camera(value)) gst_structure_set_value(structure, field, value);
+    }
+    caps.reset(gst_caps_merge_structure(caps.release(), structure));
+  }
+  if (filter) caps.reset(gst_caps_intersect_full(filter, caps.get(), GST_CAPS_INTERSECT_FIRST));
+  return caps;
+}
+
+CapsPtr choose_output_caps(const Element& decoder, GstPad* source_pad, const FrameShape& shape,
+                           GstCaps* input_caps) {
+  CapsPtr offered(gst_caps_new_empty());
+  for (const Format format : formats_by_merit(shape.natural_format)) {
+    gst_caps_append(offered.get(), offer(format, shape, input_caps).release());
+  }
+  // Downstream's order of structures comes first, so that a format asked for behind a converter reaches us.
+  // Within a structure, ours does.
+  const CapsPtr downstream(gst_pad_peer_query_caps(source_pad, nullptr));
+  CapsPtr possible(gst_caps_intersect_full(downstream.get(), offered.get(), GST_CAPS_INTERSECT_FIRST));
+  if (gst_caps_is_empty(possible.get())) {
+    // JFIF's densities are often a scanner's or an editor's accident, and no reason to end the stream.
+    const bool from_jfif =
+        !input_caps || !gst_structure_has_field(gst_caps_get_structure(input_caps, 0), "pixel-aspect-ratio");
+    if (from_jfif && shape.pixel_aspect_width != shape.pixel_aspect_height) {
+      FrameShape square = shape;
+      square.pixel_aspect_width = square.pixel_aspect_height = 1;
+      return choose_output_caps(decoder, source_pad, square, input_caps);
+    }
+    const CapsPtr natural = in_system_memory(offer(shape.natural_format, shape, input_caps).get());
+    throw NegotiationError("The decoder can change only the format. " +
+                           describe_mismatch(natural.get(), downstream.get()));
+  }
+  const bool grey_file = shape.natural_format == Format::GRAY8;
+  possible = order_by_memory(decoder, source_pad, possible.get());
+  if (grey_file) possible = with_memory_first(possible.get(), false);
+
+  guint chosen = 0;
+  while (!grey_file && chosen < gst_caps_get_size(possible.get()) && is_grey(possible.get(), chosen))
+    ++chosen;
+  CapsPtr caps(gst_caps_copy_nth(possible.get(), chosen % gst_caps_get_size(possible.get())));
+  GstStructure* structure = gst_caps_get_structure(caps.get(), 0);
+  gst_structure_fixate_field_string(structure, "interlace-mode", "interleaved");
+  gst_structure_fixate_field_nearest_fraction(structure, "framerate", 0, 1);
+  return CapsPtr(gst_caps_fixate(caps.release()));
+}
+
+}  // namespace cudaimage::plugin

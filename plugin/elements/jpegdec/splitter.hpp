@@ -1,0 +1,74 @@
+#pragma once
+
+#include <gst/base/gstadapter.h>
+
+#include <optional>
+#include <vector>
+
+#include "kernels/jpeg/syntax/framer.hpp"
+#include "kernels/jpeg/syntax/header.hpp"
+#include "kernels/runtime/buffer.hpp"
+#include "plugin/gst/references.hpp"
+
+namespace cudaimage::plugin {
+
+// One frame's worth of the decoder's input.
+struct CodedFrame {
+  struct Picture {
+    BufferPtr bytes;
+    jpeg::Header header;
+    Memory memory = Memory::Pageable;
+  };
+
+  BufferPtr stamp;                // no bytes: the timestamps, flags and metas
+  std::vector<Picture> pictures;  // one, or two fields; none if the input is unusable
+  std::string fault;              // why it is unusable
+  uint64_t index = 0;
+};
+
+// Turns the buffers that reach the decoder into frames, and reads their headers.
+class Splitter {
+ public:
+  struct Source {
+    bool parsed = false;        // the caps promise one frame a buffer
+    bool timed = false;         // a TIME segment, in which a buffer with a timestamp is one frame
+    int width = 0, height = 0;  // in the caps, if they have a size
+  };
+
+  Splitter() { reset(); }
+
+  Source source;
+
+  std::vector<CodedFrame> push(BufferPtr buffer, uint64_t max_pixels);
+  std::vector<CodedFrame> finish(uint64_t max_pixels);  // the input ends here, for now
+  void reset();                                         // after a flush
+
+  // Whether the first bytes since the start were there, and were no SOI.
+  bool began_with_other_data() const {
+    return !first_bytes_.empty() && first_bytes_ != std::vector<uint8_t>{0xFF, 0xD8};
+  }
+
+ private:
+  void add_bytes(GstBuffer* buffer, uint64_t max_pixels);
+  void add_whole_frame(GstBuffer* buffer, uint64_t max_pixels);
+  void end_input(uint64_t max_pixels);
+  void add_pieces(std::span<const jpeg::Piece> pieces, uint64_t max_pixels);
+  CodedFrame cut_out(const jpeg::Piece& piece, uint64_t max_pixels);
+  GstClockTime take_time(bool for_junk);
+  bool is_half_height(const CodedFrame& frame) const;
+  void release_field();
+  void skip_to(uint64_t position);
+  std::vector<CodedFrame> take_ready();
+
+  ObjectPtr<GstAdapter> adapter_{gst_adapter_new()};
+  std::optional<jpeg::Framer> framer_;
+  uint64_t adapter_position_ = 0;
+  std::optional<uint64_t> stamped_buffer_;  // where the last buffer began whose timestamp a frame took
+  std::vector<CodedFrame> ready_;
+  std::optional<CodedFrame> first_field_;
+  bool first_field_says_so_ = false;
+  uint64_t next_index_ = 0;
+  std::vector<uint8_t> first_bytes_;
+};
+
+}  // namespace cudaimage::plugin

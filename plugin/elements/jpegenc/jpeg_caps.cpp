@@ -1,0 +1,67 @@
+#include "plugin/elements/jpegenc/jpeg_caps.hpp"
+
+#include <gst/video/video.h>
+
+#include <algorithm>
+
+#include "plugin/base/element.hpp"
+
+namespace cudaimage::plugin {
+namespace {
+
+using jpeg::Subsampling;
+
+struct Sampling {
+  Subsampling value;
+  const char* name;
+};
+
+// In order of preference, where downstream refuses the input's own.
+constexpr std::array<Sampling, 5> kSamplings = {{{Subsampling::Yuv420, "YCbCr-4:2:0"},
+                                                 {Subsampling::Yuv422, "YCbCr-4:2:2"},
+                                                 {Subsampling::Yuv444, "YCbCr-4:4:4"},
+                                                 {Subsampling::Yuv411, "YCbCr-4:1:1"},
+                                                 {Subsampling::Grey, "GRAYSCALE"}}};
+
+JpegCaps caps_for(Subsampling subsampling, bool progressive) {
+  const char* sampling = std::ranges::find(kSamplings, subsampling, &Sampling::value)->name;
+  const char* colorspace = subsampling == Subsampling::Grey ? "GRAY" : "sYUV";
+  return {subsampling, CapsPtr(gst_caps_new_simple("image/jpeg", "parsed", G_TYPE_BOOLEAN, TRUE,   //
+                                                   "sof-marker", G_TYPE_INT, progressive ? 2 : 0,  //
+                                                   "colorspace", G_TYPE_STRING, colorspace,        //
+                                                   "sampling", G_TYPE_STRING, sampling, nullptr))};
+}
+
+}  // namespace
+
+// Any size, so that one that is too large gets an error of its own.
+CapsPtr jpeg_template_caps() {
+  std::string samplings;
+  for (const Sampling& sampling : kSamplings)
+    samplings += std::string(samplings.empty() ? "" : ",") + sampling.name;
+  const std::string text =
+      "image/jpeg,parsed=true,sof-marker={0,2},colorspace={sYUV,GRAY},sampling={" + samplings +
+      "},width=" GST_VIDEO_SIZE_RANGE ",height=" GST_VIDEO_SIZE_RANGE ",framerate=" GST_VIDEO_FPS_RANGE;
+  CapsPtr caps(gst_caps_from_string(text.c_str()));
+  GST_MINI_OBJECT_FLAG_SET(caps.get(), GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  return caps;
+}
+
+JpegCaps choose_jpeg_caps(GstPad* source_pad, Format input, const jpeg::EncodeSettings& settings) {
+  const CapsPtr downstream(gst_pad_peer_query_caps(source_pad, nullptr));
+  const auto is_taken = [&](const JpegCaps& offer) {
+    return gst_caps_can_intersect(offer.caps.get(), downstream.get());
+  };
+  const bool automatic = settings.subsampling == Subsampling::Auto;
+  JpegCaps wanted =
+      caps_for(automatic ? jpeg::natural_subsampling(input) : settings.subsampling, settings.progressive);
+  if (is_taken(wanted)) return wanted;
+  for (const Sampling& sampling : kSamplings) {
+    JpegCaps other = caps_for(sampling.value, settings.progressive);
+    if (automatic && is_taken(other)) return other;
+  }
+  throw NegotiationError("The subsampling and progressive properties give " + to_string(wanted.caps.get()) +
+                         ", but downstream takes only " + to_string(downstream.get()));
+}
+
+}  // namespace cudaimage::plugin

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "kernels/jpeg/encode/encode.hpp"
+#include "plugin/gst/references.hpp"
+
+namespace cudaimage::plugin {
+
+struct JpegCaps {
+  jpeg::Subsampling subsampling;  // never Auto
+  CapsPtr caps;
+};
+
+CapsPtr jpeg_template_caps();
+
+// The subsampling that the settings ask for, or else the best one that downstream takes, with the caps of
+// such files. The base class adds the size and the rate. Throws NegotiationError.
+JpegCaps choose_jpeg_caps(GstPad* source_pad, Format input, const jpeg::EncodeSettings& settings);
+
+}  // namespace cudaimage::plugin

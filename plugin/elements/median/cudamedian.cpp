@@ -1,0 +1,60 @@
+// gst-launch-1.0 videotestsrc pattern=snow ! cudamedian radius=2 ! autovideosink
+#include "kernels/median/median.hpp"
+#include "plugin/base/filter.hpp"
+#include "plugin/elements/elements.hpp"
+#include "plugin/gst/properties.hpp"
+
+namespace cudaimage::plugin {
+namespace {
+
+class Median final : public Filter {
+ public:
+  static constexpr ElementDescription kDescription = {"cudamedian", "GstCudaMedian", "CUDA median filter",
+                                                      "Filter/Effect/Video/Hardware",
+                                                      "Replaces each sample with the median of its window"};
+
+  explicit Median(GstElement* element) : Filter(element) {}
+
+  static void init_class(GstElementClass* element_class) {
+    Filter::init_class(element_class);
+    const Properties properties(element_class, &Median::settings_);
+    properties.add(&Settings::radius, "radius", "The window is 2r+1 wide and high; 0 passes frames through",
+                   0, kMaxMedianRadius);
+    properties.add(&Settings::radius_x, "radius-x", "Horizontal radius; -1 follows radius", -1,
+                   kMaxMedianRadius);
+    properties.add(&Settings::radius_y, "radius-y", "Vertical radius; -1 follows radius", -1,
+                   kMaxMedianRadius);
+    properties.add(&Settings::border, "border", "What lies outside the picture", border_type());
+    properties.add(&Settings::luma_only, "luma-only", "Leave U and V as they are");
+  }
+
+ private:
+  struct Settings {
+    int radius = 1, radius_x = -1, radius_y = -1;
+    Border border = Border::Replicate;
+    bool luma_only = false;
+  };
+
+  MedianSettings current() const {
+    const Settings settings = settings_.get();
+    return {settings.radius_x < 0 ? settings.radius : settings.radius_x,
+            settings.radius_y < 0 ? settings.radius : settings.radius_y, settings.border, settings.luma_only};
+  }
+
+  bool changes_nothing(GstBuffer*) const override {
+    const MedianSettings settings = current();
+    return settings.radius_x == 0 && settings.radius_y == 0;
+  }
+
+  void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
+    median(input.view(), output, current(), workspace);
+  }
+
+  Guarded<Settings> settings_;
+};
+
+}  // namespace
+
+bool add_cudamedian(GstPlugin* plugin) { return Element::add_to<Median>(plugin); }
+
+}  // namespace cudaimage::plugin

@@ -1,0 +1,96 @@
+// GObject properties that read and write the members of an element's settings.
+#pragma once
+
+#include <functional>
+#include <type_traits>
+
+#include "plugin/base/element.hpp"
+
+namespace cudaimage::plugin {
+
+struct PropertyAccess {
+  std::function<void(Element&, GValue*)> get;
+  std::function<void(Element&, const GValue*)> set;
+};
+
+void install_property(GstElementClass* element_class, GParamSpec* spec, PropertyAccess access);
+
+template <class Enum>
+constexpr GEnumValue enum_value(Enum value, const char* name, const char* meaning) {
+  return {static_cast<gint>(value), meaning, name};
+}
+
+// Registers the type on first use. `values` is static and ends with {}.
+GType enum_type(const char* name, const GEnumValue* values);
+
+// For cudaimage::Border.
+GType border_type();
+
+enum class Mutable { WhenStopped, WhilePlaying };
+
+// Installs properties for the members of an Owner's Settings. Their defaults are those of Settings{}.
+template <class Owner, class Settings>
+class Properties {
+ public:
+  // `changed` runs after each change, on the thread that made it.
+  Properties(GstElementClass* element_class, Guarded<Settings> Owner::*settings,
+             Mutable when = Mutable::WhilePlaying, void (*changed)(Owner&) = nullptr)
+      : element_class_(element_class),
+        settings_(settings),
+        changed_(changed),
+        flags_(static_cast<GParamFlags>(
+            G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS |
+            (when == Mutable::WhilePlaying ? GST_PARAM_MUTABLE_PLAYING : GST_PARAM_MUTABLE_READY))) {}
+
+  void add(bool Settings::*member, const char* name, const char* meaning) const {
+    install(member, g_param_spec_boolean(name, name, meaning, Settings{}.*member, flags_),
+            g_value_get_boolean, g_value_set_boolean);
+  }
+
+  void add(int Settings::*member, const char* name, const char* meaning, int low, int high) const {
+    install(member, g_param_spec_int(name, name, meaning, low, high, Settings{}.*member, flags_),
+            g_value_get_int, g_value_set_int);
+  }
+
+  void add(uint64_t Settings::*member, const char* name, const char* meaning, uint64_t low,
+           uint64_t high) const {
+    install(member, g_param_spec_uint64(name, name, meaning, low, high, Settings{}.*member, flags_),
+            g_value_get_uint64, g_value_set_uint64);
+  }
+
+  void add(double Settings::*member, const char* name, const char* meaning, double low, double high) const {
+    install(member, g_param_spec_double(name, name, meaning, low, high, Settings{}.*member, flags_),
+            g_value_get_double, g_value_set_double);
+  }
+
+  template <class Enum>
+  requires std::is_enum_v<Enum>
+  void add(Enum Settings::*member, const char* name, const char* meaning, GType type) const {
+    install(member,
+            g_param_spec_enum(name, name, meaning, type, static_cast<gint>(Settings{}.*member), flags_),
+            g_value_get_enum, g_value_set_enum);
+  }
+
+ private:
+  template <class Member, class Stored>
+  void install(Member Settings::*member, GParamSpec* spec, Stored (*read)(const GValue*),
+               void (*write)(GValue*, Stored)) const {
+    const auto get = [member, write, settings = settings_](Element& element, GValue* value) {
+      write(value, static_cast<Stored>((static_cast<Owner&>(element).*settings).get().*member));
+    };
+    const auto set = [member, read, settings = settings_, changed = changed_](Element& element,
+                                                                              const GValue* value) {
+      auto& owner = static_cast<Owner&>(element);
+      (owner.*settings).set(member, static_cast<Member>(read(value)));
+      if (changed) changed(owner);
+    };
+    install_property(element_class_, spec, {get, set});
+  }
+
+  GstElementClass* element_class_;
+  Guarded<Settings> Owner::*settings_;
+  void (*changed_)(Owner&);
+  GParamFlags flags_;
+};
+
+}  // namespace cudaimage::plugin

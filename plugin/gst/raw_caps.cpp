@@ -1,0 +1,69 @@
+#include "plugin/gst/raw_caps.hpp"
+
+#include <algorithm>
+
+#include "plugin/gst/cuda_library.hpp"
+
+namespace cudaimage::plugin {
+
+CapsPtr raw_template_caps(std::span<const Format> formats) {
+  std::string in_system, in_cuda;
+  for (const Format format : formats) {
+    const std::string name = format_info(format).name;
+    in_system += (in_system.empty() ? "" : ",") + name;
+    if (cuda_memory_supports(format)) in_cuda += (in_cuda.empty() ? "" : ",") + name;
+  }
+  const std::string rest =
+      "},width=" GST_VIDEO_SIZE_RANGE ",height=" GST_VIDEO_SIZE_RANGE ",framerate=" GST_VIDEO_FPS_RANGE;
+  std::string text = "video/x-raw,format={" + in_system + rest;
+  if (!in_cuda.empty())
+    text += ";video/x-raw(" GST_CAPS_FEATURE_MEMORY_CUDA_MEMORY "),format={" + in_cuda + rest;
+  CapsPtr caps(gst_caps_from_string(text.c_str()));
+  GST_MINI_OBJECT_FLAG_SET(caps.get(), GST_MINI_OBJECT_FLAG_MAY_BE_LEAKED);
+  return caps;
+}
+
+std::vector<Format> formats_by_merit(Format natural) {
+  const auto chroma_shift = [](const FormatInfo& info) {
+    return info.components[1].shift_x + info.components[1].shift_y;
+  };
+  const FormatInfo& own = format_info(natural);
+  const int own_shift = own.model == ColorModel::Grey ? 2 : chroma_shift(own);
+  std::vector<Format> formats(kOutputFormats.begin(), kOutputFormats.end());
+  std::ranges::stable_sort(formats, {}, [&](Format format) {
+    const FormatInfo& info = format_info(format);
+    const int lost = chroma_shift(info) - own_shift;
+    return std::tuple(format != natural, (info.model == ColorModel::Grey) != (own.model == ColorModel::Grey),
+                      (info.model == ColorModel::Rgb) != (own.model == ColorModel::Rgb), lost > 0,
+                      std::abs(lost), own.has_alpha && !info.has_alpha);
+  });
+  return formats;
+}
+
+CapsPtr fixate_like_input(GstCaps* input, CapsPtr candidates) {
+  CapsPtr output(gst_caps_make_writable(gst_caps_truncate(candidates.release())));
+  GstStructure* structure = gst_caps_get_structure(output.get(), 0);
+  GstVideoInfo info;
+  if (gst_structure_has_name(structure, "video/x-raw") && gst_video_info_from_caps(&info, input)) {
+    const std::string colorimetry = take_string(gst_video_colorimetry_to_string(&info.colorimetry));
+    if (gst_structure_has_field(structure, "colorimetry")) {
+      gst_structure_fixate_field_string(structure, "colorimetry", colorimetry.c_str());
+    } else if (!colorimetry.empty()) {
+      gst_structure_set(structure, "colorimetry", G_TYPE_STRING, colorimetry.c_str(), nullptr);
+    }
+    if (gst_structure_has_field(structure, "interlace-mode")) {
+      gst_structure_fixate_field_string(structure, "interlace-mode",
+                                        gst_video_interlace_mode_to_string(info.interlace_mode));
+    }
+    if (gst_structure_has_field(structure, "pixel-aspect-ratio")) {
+      gst_structure_fixate_field_nearest_fraction(structure, "pixel-aspect-ratio", info.par_n, info.par_d);
+    }
+  }
+  return CapsPtr(gst_caps_fixate(output.release()));
+}
+
+std::string describe_mismatch(GstCaps* ours, GstCaps* downstream) {
+  return "It has " + to_string(ours) + ", but downstream takes only " + to_string(downstream);
+}
+
+}  // namespace cudaimage::plugin

@@ -1,0 +1,25 @@
+// The formats in the caps of raw pads.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "kernels/core/format.hpp"
+#include "plugin/gst/references.hpp"
+
+namespace cudaimage::plugin {
+
+// The formats at any size in system memory, then those that CUDAMemory can hold.
+CapsPtr raw_template_caps(std::span<const Format> formats);
+
+// kOutputFormats for a picture in `natural`: that format, then its colour model, with the chroma that loses
+// least first. For a colour picture, grey comes last.
+std::vector<Format> formats_by_merit(Format natural);
+
+// Fixates the first of `candidates` for frames like the input's, and states the input's colorimetry.
+CapsPtr fixate_like_input(GstCaps* input, CapsPtr candidates);
+
+// For an error message: what the element can put out, and what downstream takes.
+std::string describe_mismatch(GstCaps* ours, GstCaps* downstream);
+
+}  // namespace cudaimage::plugin

@@ -1,0 +1,76 @@
+#include "plugin/gst/raw_format.hpp"
+
+#include <algorithm>
+
+#include "plugin/base/element.hpp"
+#include "plugin/gst/cuda_library.hpp"
+
+namespace cudaimage::plugin {
+namespace {
+
+ColorMatrix matrix_of(const GstVideoInfo& info) {
+  switch (info.colorimetry.matrix) {
+    case GST_VIDEO_COLOR_MATRIX_BT709:
+      return ColorMatrix::Bt709;
+    case GST_VIDEO_COLOR_MATRIX_BT2020:
+      return ColorMatrix::Bt2020;
+    case GST_VIDEO_COLOR_MATRIX_SMPTE240M:
+      return ColorMatrix::Smpte240m;
+    case GST_VIDEO_COLOR_MATRIX_FCC:
+      return ColorMatrix::Fcc;
+    default:
+      return ColorMatrix::Bt601;
+  }
+}
+
+Colorimetry colorimetry_of(const GstVideoInfo& info) {
+  const GstVideoColorRange range = info.colorimetry.range;
+  const bool yuv = GST_VIDEO_INFO_IS_YUV(&info);
+  return {yuv ? matrix_of(info) : ColorMatrix::Bt601,
+          range == GST_VIDEO_COLOR_RANGE_UNKNOWN ? !yuv : range == GST_VIDEO_COLOR_RANGE_0_255,
+          yuv && (info.chroma_site & GST_VIDEO_CHROMA_SITE_H_COSITED) != 0,
+          yuv && (info.chroma_site & GST_VIDEO_CHROMA_SITE_V_COSITED) != 0};
+}
+
+void set_planes(ImageLayout& layout, const gsize* offsets, const gint* strides) {
+  for (int plane = 0; plane < format_info(layout.format).plane_count; ++plane) {
+    layout.offsets[plane] = offsets[plane];
+    layout.strides[plane] = strides[plane];
+  }
+}
+
+}  // namespace
+
+RawFormat RawFormat::from_caps(const GstCaps* caps) {
+  const GstStructure* structure = gst_caps_get_structure(caps, 0);
+  const char* name = gst_structure_get_string(structure, "format");
+  const std::optional<Format> format = format_from_name(name ? name : "");
+  int width = 0, height = 0;
+  gst_structure_get(structure, "width", G_TYPE_INT, &width, "height", G_TYPE_INT, &height, nullptr);
+  GstVideoInfo info;
+  if (!format || width < 1 || height < 1 ||
+      (format != Format::F32LE && !gst_video_info_from_caps(&info, caps))) {
+    throw NegotiationError("These caps are incomplete, or their frames too large: " + to_string(caps));
+  }
+  if (format == Format::F32LE) return {ImageLayout::aligned(*format, width, height, sizeof(float)), {}};
+
+  RawFormat raw{{*format, width, height}, colorimetry_of(info)};
+  set_planes(raw.layout, info.offset, info.stride);
+  raw.layout.size = info.size;
+  raw.cuda_memory =
+      gst_caps_features_contains(gst_caps_get_features(caps, 0), GST_CAPS_FEATURE_MEMORY_CUDA_MEMORY);
+  return raw;
+}
+
+ImageLayout RawFormat::layout_of(GstBuffer* buffer) const {
+  ImageLayout actual = layout;
+  if (const GstVideoMeta* meta = gst_buffer_get_video_meta(buffer)) {
+    actual.width = std::max(actual.width, static_cast<int>(meta->width));
+    actual.height = std::max(actual.height, static_cast<int>(meta->height));
+    set_planes(actual, meta->offset, meta->stride);
+    actual.size = gst_buffer_get_size(buffer);
+  }
+  return actual;
+}
+
+}  // namespace cudaimage::plugin

@@ -1,0 +1,67 @@
+#include "plugin/runtime/context_search.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "plugin/gst/cuda_library.hpp"
+
+namespace cudaimage::plugin {
+namespace {
+
+std::optional<Device> device_in(GstContext* context, int device_id) {
+  GstCudaContext* cuda = nullptr;
+  if (!context || !gst_structure_get(gst_context_get_structure(context), GST_CUDA_CONTEXT_TYPE,
+                                     GST_TYPE_CUDA_CONTEXT, &cuda, nullptr)) {
+    return std::nullopt;
+  }
+  const ObjectPtr<GstCudaContext> owner(cuda);
+  const Device device(cuda);
+  return device_id < 0 || device.id() == device_id ? std::optional(device) : std::nullopt;
+}
+
+std::optional<Device> given_device(GstElement* element, int device_id) {
+  const MiniPtr<GstContext> context(gst_element_get_context(element, GST_CUDA_CONTEXT_TYPE));
+  return device_in(context.get(), device_id);
+}
+
+std::optional<Device> neighbours_device(GstElement* element, int device_id) {
+  struct Search {
+    int device_id;
+    std::optional<Device> found;
+  } search{device_id, std::nullopt};
+  gst_element_foreach_pad(
+      element,
+      [](GstElement*, GstPad* pad, gpointer data) -> gboolean {
+        auto& state = *static_cast<Search*>(data);
+        const QueryPtr query(gst_query_new_context(GST_CUDA_CONTEXT_TYPE));
+        GstContext* context = nullptr;
+        if (gst_pad_peer_query(pad, query.get())) gst_query_parse_context(query.get(), &context);
+        state.found = device_in(context, state.device_id);
+        return !state.found;
+      },
+      &search);
+  return search.found;
+}
+
+}  // namespace
+
+Device find_cuda_device(GstElement* element, int device_id) {
+  Device::require_cuda(device_id);
+  std::optional<Device> found = given_device(element, device_id);
+  if (!found) found = neighbours_device(element, device_id);
+  if (!found) {
+    gst_element_post_message(element,
+                             gst_message_new_need_context(GST_OBJECT(element), GST_CUDA_CONTEXT_TYPE));
+    found = given_device(element, device_id);
+  }
+  const Device device = found ? *found : Device::shared(std::max(device_id, 0));
+  device.require_code();
+  if (!found) {
+    gst_element_post_message(
+        element,
+        gst_message_new_have_context(GST_OBJECT(element), gst_context_new_cuda_context(device.context())));
+  }
+  return device;
+}
+
+}  // namespace cudaimage::plugin

@@ -34,6 +34,7 @@ CUDAIMAGE_HOST_DEVICE int narrowed(int wide_sample, int divisor) {
 // From a sum with both directions' ChromaTaps.
 CUDAIMAGE_HOST_DEVICE int chroma_mean(int sixteenths) { return (sixteenths + 8) >> 4; }
 
+void convert_on_cpu(const Conversion& conversion);
 void convert_on_gpu(const Conversion& conversion, Stream& stream);
 
 }  // namespace cudaimage::color

@@ -1,9 +1,9 @@
 // Converts one run of pixels: the work of a GPU thread, and the body of the CPU backend's loops.
 #pragma once
 
-#include "kernels/jpeg/decode/conversion.hpp"
+#include "kernels/color/from_planes.hpp"
 
-namespace cudaimage::jpeg {
+namespace cudaimage::color {
 
 struct RgbRun {
   SampleRun channels[3];
@@ -154,4 +154,4 @@ CUDAIMAGE_HOST_DEVICE void convert_component_run(const YuvConversion& conversion
   store_run<1>(part.target, x, y, result);
 }
 
-}  // namespace cudaimage::jpeg
+}  // namespace cudaimage::color

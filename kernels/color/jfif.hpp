@@ -4,7 +4,13 @@
 
 #include "kernels/core/colorimetry.hpp"
 
-namespace cudaimage::jpeg {
+namespace cudaimage::color {
+
+// What the planes of a JPEG file hold.
+enum class ColorSpace { Grey, YCbCr, Rgb, Cmyk, Ycck };
+
+constexpr bool has_luma(ColorSpace space) { return space == ColorSpace::Grey || space == ColorSpace::YCbCr; }
+
 namespace jfif_colors {
 
 inline constexpr int kOne = 1 << 16, kHalf = kOne / 2, kNeutral = 128;
@@ -32,4 +38,4 @@ constexpr ColorTransform from_rgb() {
 inline constexpr ColorTransform kJfifToRgb = jfif_colors::to_rgb();
 inline constexpr ColorTransform kRgbToJfif = jfif_colors::from_rgb();
 
-}  // namespace cudaimage::jpeg
+}  // namespace cudaimage::color

@@ -1,6 +1,12 @@
 kernel_modules += {
   'color': {
-    'host': files('convert.cpp'),
+    'host': files(
+      'convert.cpp',
+      'cpu/convert.cpp',
+      'cpu/from_planes.cpp',
+      'cpu/to_planes.cpp',
+      'to_planes.cpp',
+    ),
     'cuda': files('cuda/bars.cu', 'cuda/convert.cu', 'cuda/from_planes.cu', 'cuda/to_planes.cu'),
     'uses': ['runtime'],
   },

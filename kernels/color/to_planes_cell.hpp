@@ -1,43 +1,43 @@
 // The arithmetic of the conversion, which both backends run.
 #pragma once
 
-#include "kernels/jpeg/encode/frame.hpp"
-#include "kernels/runtime/stream.hpp"
+#include "kernels/color/to_planes.hpp"
 
-namespace cudaimage::jpeg::encoder {
+namespace cudaimage::color {
 
 // A cell is the least that holds whole chroma samples at every subsampling. It is as high as one of them.
 inline constexpr int kCellWidth = 4;
 
-struct Conversion {
+struct CellConversion {
   SubsampledView sources[3];
   ColorTransform transform;
-  Frame frame;
+  int width, height;
+  JfifPlanes target;
 
-  CUDAIMAGE_HOST_DEVICE int cells_across() const { return frame.planes[0].width / kCellWidth; }
-  CUDAIMAGE_HOST_DEVICE int cells_down() const { return frame.planes[0].height / frame.luma_down; }
+  CUDAIMAGE_HOST_DEVICE int cells_across() const { return target.planes[0].width / kCellWidth; }
+  CUDAIMAGE_HOST_DEVICE int cells_down() const { return target.planes[0].height / target.luma_down; }
 };
 
 // libjpeg's rounding, which alternates between columns so that halves do not all go up.
 template <int kAcross, int kDown>
-CUDAIMAGE_HOST_DEVICE unsigned chroma_mean(unsigned sum, int column) {
+CUDAIMAGE_HOST_DEVICE unsigned alternating_mean(unsigned sum, int column) {
   constexpr unsigned kCount = kAcross * kDown;
   return (sum + (kAcross == 2 ? kCount / 2 - 1 + column % 2 : kCount / 2)) / kCount;
 }
 
 // Source chroma is repeated to full size, and the last column and row are repeated before the mean is taken.
 template <int kAcross, int kDown>
-CUDAIMAGE_HOST_DEVICE void convert_cell(const Conversion& conversion, int cell_x, int cell_y) {
+CUDAIMAGE_HOST_DEVICE void convert_cell(const CellConversion& conversion, int cell_x, int cell_y) {
   constexpr int kChromaColumns = kCellWidth / kAcross;
-  const Frame& frame = conversion.frame;
+  const JfifPlanes& target = conversion.target;
   unsigned luma[kDown] = {};
   unsigned chroma_sums[2][kChromaColumns] = {};
 #pragma unroll
   for (int row = 0; row < kDown; ++row) {
-    const int y = clamp(cell_y * kDown + row, 0, frame.height - 1);
+    const int y = clamp(cell_y * kDown + row, 0, conversion.height - 1);
 #pragma unroll
     for (int column = 0; column < kCellWidth; ++column) {
-      const int x = clamp(cell_x * kCellWidth + column, 0, frame.width - 1);
+      const int x = clamp(cell_x * kCellWidth + column, 0, conversion.width - 1);
       const auto sample = [&](const SubsampledView& source) -> int {
         return source.view.at(0, y >> source.shift_y)[(x >> source.shift_x) * source.view.step];
       };
@@ -52,28 +52,29 @@ CUDAIMAGE_HOST_DEVICE void convert_cell(const Conversion& conversion, int cell_x
 
 #pragma unroll
   for (int row = 0; row < kDown; ++row) {
-    reinterpret_cast<unsigned*>(frame.planes[0].at(0, cell_y * kDown + row))[cell_x] = luma[row];
+    reinterpret_cast<unsigned*>(target.planes[0].at(0, cell_y * kDown + row))[cell_x] = luma[row];
   }
-  if (frame.component_count == 1) return;
+  if (target.component_count == 1) return;
 #pragma unroll
   for (int chroma = 0; chroma < 2; ++chroma) {
-    uint8_t* samples = frame.planes[1 + chroma].at(0, cell_y) + cell_x * kChromaColumns;
+    uint8_t* samples = target.planes[1 + chroma].at(0, cell_y) + cell_x * kChromaColumns;
 #pragma unroll
     for (int column = 0; column < kChromaColumns; ++column) {
-      samples[column] = chroma_mean<kAcross, kDown>(chroma_sums[chroma][column], column);
+      samples[column] = alternating_mean<kAcross, kDown>(chroma_sums[chroma][column], column);
     }
   }
 }
 
 // Calls work.operator()<luma_across, luma_down>().
 template <class Work>
-void with_luma_factors(const Frame& frame, Work work) {
-  if (frame.luma_down == 2) return work.template operator()<2, 2>();
-  if (frame.luma_across == 4) return work.template operator()<4, 1>();
-  if (frame.luma_across == 2) return work.template operator()<2, 1>();
+void with_luma_factors(const JfifPlanes& target, Work work) {
+  if (target.luma_down == 2) return work.template operator()<2, 2>();
+  if (target.luma_across == 4) return work.template operator()<4, 1>();
+  if (target.luma_across == 2) return work.template operator()<2, 1>();
   work.template operator()<1, 1>();
 }
 
-void convert_on_gpu(const Conversion& conversion, Stream& stream);
+void convert_on_cpu(const CellConversion& conversion);
+void convert_on_gpu(const CellConversion& conversion, Stream& stream);
 
-}  // namespace cudaimage::jpeg::encoder
+}  // namespace cudaimage::color

@@ -3,7 +3,7 @@
 
 #include "kernels/core/image.hpp"
 
-namespace cudaimage::jpeg {
+namespace cudaimage::color {
 
 inline constexpr int kRunPixels = 8;
 
@@ -103,4 +103,4 @@ struct Upsampler {
   }
 };
 
-}  // namespace cudaimage::jpeg
+}  // namespace cudaimage::color

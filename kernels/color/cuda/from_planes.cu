@@ -3,9 +3,8 @@
 
 #include "kernels/color/from_planes_run.hpp"
 #include "kernels/core/block.cuh"
-#include "kernels/jpeg/decode/cuda/stages.hpp"
 
-namespace cudaimage::jpeg {
+namespace cudaimage::color {
 namespace {
 
 constexpr unsigned kThreads = 128;
@@ -46,4 +45,4 @@ void add_conversion(KernelChain& chain, const YuvConversion& conversion) {
   chain.add(convert_to_yuv, shape_for(largest, conversion.component_count), conversion);
 }
 
-}  // namespace cudaimage::jpeg
+}  // namespace cudaimage::color

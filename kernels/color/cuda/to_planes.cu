@@ -1,14 +1,14 @@
 #include "kernels/color/to_planes_cell.hpp"
 #include "kernels/runtime/launch.hpp"
 
-namespace cudaimage::jpeg::encoder {
+namespace cudaimage::color {
 namespace {
 
 constexpr int kCellsAcrossBlock = 32;
 constexpr int kCellsDownBlock = 8;
 
 template <int kAcross, int kDown>
-__global__ void convert_cells(const Conversion conversion) {
+__global__ void convert_cells(const CellConversion conversion) {
   const int cell_x = blockIdx.x * kCellsAcrossBlock + threadIdx.x;
   const int cell_y = blockIdx.y * kCellsDownBlock + threadIdx.y;
   if (cell_x >= conversion.cells_across() || cell_y >= conversion.cells_down()) return;
@@ -17,13 +17,13 @@ __global__ void convert_cells(const Conversion conversion) {
 
 }  // namespace
 
-void convert_on_gpu(const Conversion& conversion, Stream& stream) {
+void convert_on_gpu(const CellConversion& conversion, Stream& stream) {
   const LaunchShape shape{dim3(divide_up(conversion.cells_across(), kCellsAcrossBlock),
                                divide_up(conversion.cells_down(), kCellsDownBlock)),
                           dim3(kCellsAcrossBlock, kCellsDownBlock)};
-  with_luma_factors(conversion.frame, [&]<int kAcross, int kDown>() {
+  with_luma_factors(conversion.target, [&]<int kAcross, int kDown>() {
     launch(stream, convert_cells<kAcross, kDown>, shape, conversion);
   });
 }
 
-}  // namespace cudaimage::jpeg::encoder
+}  // namespace cudaimage::color

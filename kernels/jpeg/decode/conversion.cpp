@@ -2,9 +2,10 @@
 
 #include <utility>
 
-#include "kernels/color/jfif.hpp"
-
 namespace cudaimage::jpeg {
+
+using namespace color;
+
 namespace {
 
 Target turned(const ComponentView& view, Orientation turn) {

@@ -1,20 +1,13 @@
 #include "kernels/jpeg/encode/planes.hpp"
 
-#include "kernels/color/jfif.hpp"
-#include "kernels/color/to_planes_cell.hpp"
-#include "kernels/runtime/parallel.hpp"
+#include "kernels/color/to_planes.hpp"
 
 namespace cudaimage::jpeg::encoder {
 namespace {
 
-bool has_jfif_colors(const ImageView& image) {
-  return image.colorimetry.full_range &&
-         (image.info().model != ColorModel::Yuv || image.colorimetry.matrix == ColorMatrix::Bt601);
-}
-
 bool planes_will_do(const ImageView& image, const Frame& frame) {
   const FormatInfo& info = image.info();
-  if (info.model == ColorModel::Rgb || !has_jfif_colors(image)) return false;
+  if (info.model == ColorModel::Rgb || !color::has_jfif_colors(image)) return false;
   if (frame.component_count == 1) return true;
   const ComponentInfo& chroma = info.components[1];
   return info.model == ColorModel::Yuv && 1 << chroma.shift_x == frame.luma_across &&
@@ -33,32 +26,6 @@ void place_planes(Frame& frame, Buffer& scratch) {
   }
 }
 
-Conversion plan_conversion(const ImageView& image, const Frame& frame) {
-  const FormatInfo& info = image.info();
-  Conversion conversion{{}, kRgbToJfif, frame};
-  if (info.model != ColorModel::Rgb || !has_jfif_colors(image)) {
-    conversion.transform = color_transform(info.model, image.colorimetry, ColorModel::Yuv, {});
-  }
-  for (int index = 0; index < 3; ++index) {
-    conversion.sources[index] = image.subsampled_component(info.model == ColorModel::Grey ? 0 : index);
-  }
-  return conversion;
-}
-
-void convert_on_cpu(const Conversion& conversion) {
-  constexpr int kLeastRows = 16;
-  with_luma_factors(conversion.frame, [&]<int kAcross, int kDown>() {
-    parallel_for(conversion.cells_down(), kLeastRows, [&](int begin, int end) {
-      const Conversion local = conversion;  // stores cannot alias a copy, so it stays in registers
-      for (int cell_y = begin; cell_y < end; ++cell_y) {
-        for (int cell_x = 0; cell_x < local.cells_across(); ++cell_x) {
-          convert_cell<kAcross, kDown>(local, cell_x, cell_y);
-        }
-      }
-    });
-  });
-}
-
 }  // namespace
 
 Frame prepare_frame(const ImageView& image, const EncodeSettings& settings, Buffer& scratch, Stream& stream) {
@@ -72,12 +39,12 @@ Frame prepare_frame(const ImageView& image, const EncodeSettings& settings, Buff
     return frame;
   }
   place_planes(frame, scratch);
-  const Conversion conversion = plan_conversion(source, frame);
-  if (stream.on_gpu()) {
-    convert_on_gpu(conversion, stream);
-  } else {
-    convert_on_cpu(conversion);
-  }
+  color::convert_to_planes(source,
+                           {frame.component_count,
+                            frame.luma_across,
+                            frame.luma_down,
+                            {frame.planes[0], frame.planes[1], frame.planes[2]}},
+                           stream);
   return frame;
 }
 

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "kernels/color/jfif.hpp"
 #include "kernels/core/format.hpp"
 #include "kernels/core/math.hpp"
 #include "kernels/jpeg/syntax/tables.hpp"
@@ -11,9 +12,7 @@ namespace cudaimage::jpeg {
 
 inline constexpr int kMaxBlocksInMcu = 10;
 
-enum class ColorSpace { Grey, YCbCr, Rgb, Cmyk, Ycck };
-
-constexpr bool has_luma(ColorSpace space) { return space == ColorSpace::Grey || space == ColorSpace::YCbCr; }
+using color::ColorSpace;
 
 struct Component {
   int id = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/jpeg/decode/conversion.hpp"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
 #include "kernels/jpeg/decode/libjpeg_planes.hpp"
 

@@ -1,7 +1,6 @@
 // The GPU decoder's stages, in the order in which they run.
 #pragma once
 
-#include "kernels/jpeg/decode/conversion.hpp"
 #include "kernels/jpeg/decode/cuda/scan_job.hpp"
 #include "kernels/runtime/launch.hpp"
 
@@ -12,8 +11,5 @@ void add_candidate_search(KernelChain& chain, const ScanJob& job);
 void add_path_resolution(KernelChain& chain, const ScanJob& job);
 void add_block_indexing(KernelChain& chain, const ScanJob& job);
 void add_block_decoding(KernelChain& chain, const ScanJob& job);
-
-void add_conversion(KernelChain& chain, const RgbConversion& conversion);
-void add_conversion(KernelChain& chain, const YuvConversion& conversion);
 
 }  // namespace cudaimage::jpeg

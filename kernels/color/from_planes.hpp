@@ -1,0 +1,60 @@
+// From a JPEG's planes to any output, with libjpeg-turbo's pixels: upsampling, colour, chroma reduction and
+// turning.
+#pragma once
+
+#include "kernels/color/jfif.hpp"
+#include "kernels/color/upsample.hpp"
+#include "kernels/runtime/launch.hpp"
+
+namespace cudaimage::color {
+
+// A component of the output, addressed as the file stores the picture: a turned one has other steps.
+struct Target {
+  uint8_t* origin;
+  ptrdiff_t step_x, step_y;
+  int width, height;
+
+  CUDAIMAGE_HOST_DEVICE uint8_t* at(int x, int y) const { return origin + x * step_x + y * step_y; }
+};
+
+// How the planes make red, green and blue.
+struct RgbSource {
+  ColorSpace color_space;
+  Upsampler planes[kMaxComponents];
+  ColorTransform to_rgb;  // of the first three planes
+};
+
+struct RgbConversion {
+  RgbSource source;
+  Target target;        // whole pixels; for RGBP the red plane
+  int pixel_bytes;      // 1 for RGBP
+  uint32_t byte_order;  // nibble n names what byte n of a pixel holds: 0 to 2 for R, G, B, 3 for 255
+  Target green, blue;   // for RGBP
+};
+
+// One Y, U or V component of the output, as the mean over boxes of a picture.
+struct ComponentConversion {
+  enum class Input { Plane, Rgb, Neutral };
+
+  Input input;
+  Upsampler plane;
+  int component;
+  int width, height;  // of the picture that the boxes cover
+  int box_width, box_height;
+  Target target;
+};
+
+struct YuvConversion {
+  RgbSource source;
+  ColorTransform from_rgb;
+  int component_count;
+  ComponentConversion components[kMaxPlanes];
+};
+
+void add_conversion(KernelChain& chain, const RgbConversion& conversion);
+void add_conversion(KernelChain& chain, const YuvConversion& conversion);
+
+void convert_on_cpu(const RgbConversion& conversion);
+void convert_on_cpu(const YuvConversion& conversion);
+
+}  // namespace cudaimage::color

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/runtime/stream.hpp"
+#include "kernels/runtime/scratch.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/picture.hpp"
 
@@ -97,7 +97,7 @@ class StagedCopies {
 
  private:
   Stream& stream_;
-  Buffer staging_{Memory::Pinned};
+  Scratch staging_{stream_, Memory::Pinned};
 };
 
 double free_device_megabytes();

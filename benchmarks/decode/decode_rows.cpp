@@ -33,7 +33,7 @@ class Decoder {
     std::ranges::copy(file, source_.data());
     const jpeg::Header header = jpeg::read_header(file);
     layout_ = ImageLayout::aligned(format, header.width, header.height);
-    pixels_.reserve(layout_.size);
+    pixels_ = Buffer(Memory::Device, layout_.size);
   }
 
   void decode(uint8_t* copy_to = nullptr) {

@@ -10,7 +10,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "kernels/runtime/stream.hpp"
+#include "kernels/runtime/scratch.hpp"
 
 namespace cudaimage::bench {
 namespace {
@@ -107,7 +107,7 @@ class NvjpegDecoder::Batched {
  private:
   int batch_;
   Stream stream_{Backend::Cuda};
-  Buffer pixels_{Memory::Device};
+  Scratch pixels_{stream_};
   Owned<nvjpegHandle> library_;
   Owned<nvjpegJpegState> state_ = create(nvjpegJpegStateDestroy, nvjpegJpegStateCreate, library_.get());
   std::optional<nvjpegOutputFormat_t> format_;
@@ -134,7 +134,7 @@ class NvjpegDecoder::Decoupled {
 
  private:
   Stream stream_{Backend::Cuda};
-  Buffer pixels_{Memory::Device};
+  Scratch pixels_{stream_};
   Owned<nvjpegHandle> library_ = open_library(NVJPEG_BACKEND_GPU_HYBRID);
   nvjpegHandle_t handle_ = library_.get();
   Owned<nvjpegJpegDecoder> decoder_ =

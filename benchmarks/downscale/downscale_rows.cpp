@@ -110,11 +110,12 @@ void time_on_device(Bench& bench, const Case& job) {
   Row row{.name = name_of(job), .bar = job.bar};
   if (!bench.wants(row.name)) return;
   Workspace workspace(Backend::Cuda);
+  Downscaler downscaler;
   const test::Picture input = input_of(bench, job.format, job.from);
   const auto output = ImageLayout::aligned(job.converted.value_or(job.format), job.to.width, job.to.height);
   const test::Picture result = time_filter(
       row, workspace.stream(), input, output,
-      [&](const ImageView& from, const ImageView& to) { downscale(from, to, {job.method}, workspace); });
+      [&](const ImageView& from, const ImageView& to) { downscaler.run(from, to, {job.method}, workspace); });
   require_correct(row, fault_in(result.view(), input.view(), job.method));
   const double rows_read = job.method == Nearest ? static_cast<double>(job.to.height) / job.from.height : 1;
   row.floor = bench.ceilings().memory_us(rows_read * input.layout().size + output.size);
@@ -137,9 +138,10 @@ void time_round_trip(Bench& bench, Memory memory) {
   copy_on_host(large.view(host_input.data()), input.view());
 
   Workspace gpu(Backend::Cuda);
+  Downscaler gpu_scaler, cpu_scaler;
   row.ours = wall_us([&] {
     gpu.stream().copy(device_input.data(), host_input.data(), large.size);
-    downscale(large.view(device_input.data()), small.view(device_output.data()), {}, gpu);
+    gpu_scaler.run(large.view(device_input.data()), small.view(device_output.data()), {}, gpu);
     gpu.stream().copy(host_output.data(), device_output.data(), small.size);
     gpu.stream().synchronize();
   });
@@ -148,7 +150,7 @@ void time_round_trip(Bench& bench, Memory memory) {
   Workspace cpu(Backend::Cpu);
   const test::Picture on_cpu(small);
   row.peer_name = "our CPU backend";
-  row.peer = wall_us([&] { downscale(input.view(), on_cpu.view(), {}, cpu); });
+  row.peer = wall_us([&] { cpu_scaler.run(input.view(), on_cpu.view(), {}, cpu); });
   require_correct(row, fault_in(on_cpu.view(), input.view(), Area));
   row.floor = static_cast<double>(large.size + small.size) / bench.ceilings().bus_bytes_per_us;
   bench.report(row);

@@ -1,6 +1,7 @@
 #include "kernels/core/image.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace cudaimage {
 namespace {
@@ -77,6 +78,36 @@ ImageView ImageLayout::view(uint8_t* base, const Colorimetry& colorimetry) const
     image.planes[plane] = {base + offsets[plane], strides[plane]};
   }
   return image;
+}
+
+void copy_on_host(const ImageView& to, const ImageView& from) {
+  for (int plane = 0; plane < from.info().plane_count; ++plane) {
+    const Plane& target = to.planes[plane];
+    const Plane& source = from.planes[plane];
+    const size_t row_bytes = from.row_bytes(plane);
+    const int rows = from.rows(plane);
+    if (target.stride == source.stride && static_cast<size_t>(source.stride) == row_bytes) {
+      std::memcpy(target.data, source.data, row_bytes * rows);
+      continue;
+    }
+    for (int y = 0; y < rows; ++y) {
+      std::memcpy(target.data + y * target.stride, source.data + y * source.stride, row_bytes);
+    }
+  }
+}
+
+void clear_padding(const ImageLayout& layout, uint8_t* base) {
+  const ImageView image = layout.view(base);
+  const int planes = image.info().plane_count;
+  for (int plane = 0; plane < planes; ++plane) {
+    const size_t row_bytes = image.row_bytes(plane), stride = layout.strides[plane];
+    const int rows = image.rows(plane);
+    uint8_t* first = image.planes[plane].data;
+    for (int y = 0; stride > row_bytes && y < rows; ++y)
+      std::fill(first + y * stride + row_bytes, first + (y + 1) * stride, 0);
+    std::fill(first + rows * stride, base + (plane + 1 < planes ? layout.offsets[plane + 1] : layout.size),
+              0);
+  }
 }
 
 }  // namespace cudaimage

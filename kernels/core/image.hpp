@@ -78,4 +78,10 @@ struct ImageLayout {
   bool operator==(const ImageLayout&) const = default;
 };
 
+// Copies between two pictures in host memory.
+void copy_on_host(const ImageView& to, const ImageView& from);
+
+// Zeroes the bytes between and after the rows, in host memory. The planes lie in their order.
+void clear_padding(const ImageLayout& layout, uint8_t* base);
+
 }  // namespace cudaimage

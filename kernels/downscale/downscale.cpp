@@ -1,5 +1,6 @@
 #include "kernels/downscale/downscale.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 
@@ -17,57 +18,16 @@ const ComponentInfo& chroma_of(const ImageView& image) { return image.info().com
 
 Rows rows_of(const Plane& plane) { return {plane.data, static_cast<int>(plane.stride)}; }
 
-// Scales without changing colours, and keeps the plan while the task stays the same.
-class Resampler {
- public:
-  explicit Resampler(Stream& stream) : stream_(stream), scratch_(stream) {}
+std::unique_ptr<Scaler> make_scaler(const Plan& plan, ScaleMethod method, Stream& stream) {
+  if (!stream.on_gpu()) return make_cpu_scaler(plan);
+  if (plan.like_pillow) return make_filter_scaler(plan, stream);
+  if (method == ScaleMethod::Nearest) return make_nearest_scaler(plan, stream);
+  if (auto tiled = make_tiled_sum_scaler(plan, stream)) return tiled;
+  return make_long_sum_scaler(plan, stream);
+}
 
-  void run(const ImageView& input, const Rectangle& area, const ImageView& output, ScaleMethod method) {
-    const Rectangle rest{area.x % (1 << chroma_of(input).shift_x), area.y % (1 << chroma_of(input).shift_y),
-                         area.width, area.height};
-    const ImageView source =
-        input.crop({area.x - rest.x, area.y - rest.y, rest.x + rest.width, rest.y + rest.height});
-    prepare({input.format, output.format, input.colorimetry, output.colorimetry, rest, output.width,
-             output.height, method});
-
-    Frame frame{};
-    for (size_t plane = 0; plane < plan_.planes.size(); ++plane) {
-      frame[plane] = {rows_of(source.planes[plan_.planes[plane].source_plane]),
-                      rows_of(output.planes[plane])};
-    }
-    if (stream_.on_gpu() && plan_.halves() && halve_on_gpu(plan_, frame, stream_)) return;
-    if (!scaler_) scaler_ = make_scaler();
-    scaler_->run(frame, stream_);
-  }
-
- private:
-  void prepare(const Task& task) {
-    if (task == task_) return;
-    scaler_.reset();
-    plan_ = make_plan(task);
-    task_ = task;
-  }
-
-  std::unique_ptr<Scaler> make_scaler() {
-    if (!stream_.on_gpu()) return make_cpu_scaler(plan_, scratch_);
-    if (plan_.like_pillow) return make_filter_scaler(plan_, scratch_, stream_);
-    if (task_.method == ScaleMethod::Nearest) return make_nearest_scaler(plan_, scratch_, stream_);
-    if (auto tiled = make_tiled_sum_scaler(plan_, scratch_, stream_)) return tiled;
-    return make_long_sum_scaler(plan_, scratch_, stream_);
-  }
-
-  Stream& stream_;
-  Scratch scratch_;
-  Task task_;
-  Plan plan_;
-  std::unique_ptr<Scaler> scaler_;
-};
-
-struct DownscaleState {
-  explicit DownscaleState(Stream& stream) : resampler(stream), unconverted(stream.image_memory()) {}
-
-  Resampler resampler;
-  Buffer unconverted;
+struct Unconverted : Scratch {
+  using Scratch::Scratch;
 };
 
 Rectangle checked_area(const std::optional<Rectangle>& wanted, const ImageView& image, const char* role) {
@@ -96,28 +56,64 @@ Format unconverted_format(const ImageView& input, const ImageView& output) {
 
 }  // namespace
 
-void downscale(const ImageView& input, const ImageView& output, const DownscaleSettings& settings,
-               Workspace& workspace) {
+struct Downscaler::Prepared {
+  explicit Prepared(const Task& wanted) : task(wanted), plan(make_plan(wanted)) {}
+
+  Task task;
+  Plan plan;
+  std::unique_ptr<Scaler> scaler;  // made on first use: a halving seldom needs one
+};
+
+// Scales without changing colours.
+void Downscaler::resample(const ImageView& input, const Rectangle& area, const ImageView& output,
+                          ScaleMethod method, Workspace& workspace) {
+  constexpr size_t kMostPlans = 8;
+  const Rectangle rest{area.x % (1 << chroma_of(input).shift_x), area.y % (1 << chroma_of(input).shift_y),
+                       area.width, area.height};
+  const ImageView source =
+      input.crop({area.x - rest.x, area.y - rest.y, rest.x + rest.width, rest.y + rest.height});
+  const Task task{input.format, output.format, input.colorimetry, output.colorimetry,
+                  rest,         output.width,  output.height,     method};
+  auto known = std::ranges::find(recent_, task, &Prepared::task);
+  if (known == recent_.end()) {
+    if (recent_.size() == kMostPlans) recent_.pop_back();
+    known = recent_.insert(recent_.end(), std::make_shared<Prepared>(task));
+  }
+  std::rotate(recent_.begin(), known, known + 1);
+  auto& [_, plan, scaler] = *recent_.front();
+
+  Frame frame{};
+  for (size_t plane = 0; plane < plan.planes.size(); ++plane) {
+    frame[plane] = {rows_of(source.planes[plan.planes[plane].source_plane]), rows_of(output.planes[plane])};
+  }
+  Stream& stream = workspace.stream();
+  if (stream.on_gpu() && plan.halves() && halve_on_gpu(plan, frame, stream)) return;
+  if (!scaler) scaler = make_scaler(plan, method, stream);
+  scaler->run(frame, workspace);
+}
+
+void Downscaler::run(const ImageView& input, const ImageView& output, const DownscaleSettings& settings,
+                     Workspace& workspace) {
   const Rectangle source = checked_area(settings.source, input, "source");
   const Rectangle target = checked_area(settings.target, output, "target");
-  auto& state = workspace.state<DownscaleState>();
   fill_bars(output, target, workspace);
   const ImageView content = output.crop(target);
 
   const Format format = unconverted_format(input, output);
   if (same_colors(input, output) && (output.format == input.format || output.format == format)) {
-    return state.resampler.run(input, source, content, settings.method);
+    return resample(input, source, content, settings.method, workspace);
   }
   if (input.info().model != ColorModel::Yuv && source.width == target.width &&
       source.height == target.height) {
     return convert(input.crop(source), content, workspace);
   }
   const ImageLayout layout = ImageLayout::aligned(format, target.width, target.height);
-  state.unconverted.reserve(layout.size);
+  Scratch& scratch = workspace.state<Unconverted>();
+  scratch.reserve(layout.size);
   const ImageView unconverted =
-      layout.view(state.unconverted.data(), {input.colorimetry.matrix, input.colorimetry.full_range,
-                                             output.colorimetry.chroma_left, output.colorimetry.chroma_top});
-  state.resampler.run(input, source, unconverted, settings.method);
+      layout.view(scratch.data(), {input.colorimetry.matrix, input.colorimetry.full_range,
+                                   output.colorimetry.chroma_left, output.colorimetry.chroma_top});
+  resample(input, source, unconverted, settings.method, workspace);
   convert(unconverted, content, workspace);
 }
 

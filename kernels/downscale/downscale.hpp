@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <vector>
 
 #include "kernels/core/image.hpp"
 #include "kernels/runtime/workspace.hpp"
@@ -17,11 +19,24 @@ struct DownscaleSettings {
   std::optional<Rectangle> target{};  // the part of the output that it fills, with bars on the chroma grid
 };
 
-// Scales by any ratio, up or down. The input has one of kFilterFormats. The output has the same format,
-// matrix and range, or any of kOutputFormats with any colorimetry. Throws std::invalid_argument for a
-// rectangle that is empty or outside its picture.
-void downscale(const ImageView& input, const ImageView& output, const DownscaleSettings& settings,
-               Workspace& workspace);
+// Keeps the weights for the last few sizes. It serves any workspaces of one backend and context, for one
+// thread at a time.
+class Downscaler {
+ public:
+  // Scales by any ratio, up or down. The input has one of kFilterFormats. The output has the same format,
+  // matrix and range, or any of kOutputFormats with any colorimetry. Throws std::invalid_argument for a
+  // rectangle that is empty or outside its picture.
+  void run(const ImageView& input, const ImageView& output, const DownscaleSettings& settings,
+           Workspace& workspace);
+
+ private:
+  struct Prepared;
+
+  void resample(const ImageView& input, const Rectangle& area, const ImageView& output, ScaleMethod method,
+                Workspace& workspace);
+
+  std::vector<std::shared_ptr<Prepared>> recent_;  // the last one used comes first
+};
 
 // Scaling a chroma plane as a grey picture moves co-sited samples toward the centre of their luma pair, and
 // beyond a halving they end up nearer to it. An output with the siting given here is scaled that way; for

@@ -62,40 +62,66 @@ Packing packing_of(Format format, int step) {
   return kByStep[step - 1];
 }
 
-PlanePlan plan_plane(const Task& task, int plane, bool like_pillow) {
-  const ImageView source{task.source_format, task.source.x + task.source.width,
-                         task.source.y + task.source.height};
-  const ImageView target{task.target_format, task.target_width, task.target_height};
-  const int bytes = source.info().sample_bytes;
-  const auto taps = [&](const Axis& axis, int64_t max_exact_total) {
-    return like_pillow ? pillow_taps(axis, task.method) : exact_taps(axis, task.method, max_exact_total);
-  };
-
-  PlanePlan plan;
+// All that the taps of a plane depend on.
+struct PlaneAxes {
+  Axis down;
   std::vector<Channel> channels;
-  bool halves = task.method == ScaleMethod::Area;
-  for (int index = 0; index < target.info().component_count; ++index) {
-    const ComponentInfo& from = source.info().components[index];
-    const ComponentInfo& to = target.info().components[index];
-    if (to.plane != plane) continue;
-    const Axis across = horizontal_axis(task, from, to);
-    const Axis down = vertical_axis(task, from, to);
-    halves = halves && across.halves() && down.halves() && from.step == to.step;
-    if (channels.empty()) {
-      plan.source_plane = from.plane;
-      // Column sums are kept in 32 bits.
-      plan.rows = taps(down, std::numeric_limits<int32_t>::max() >> 8 * bytes);
-      plan.halving = packing_of(task.target_format, to.step);
+  int row_length = 0;
+
+  bool operator==(const PlaneAxes&) const = default;
+};
+
+class Planner {
+ public:
+  Planner(const Task& task, Plan& plan) : task_(task), plan_(plan) {}
+
+  void add_plane(int plane) {
+    const ImageView source{task_.source_format, task_.source.x + task_.source.width,
+                           task_.source.y + task_.source.height};
+    const ImageView target{task_.target_format, task_.target_width, task_.target_height};
+    const int bytes = plan_.sample_bytes;
+    PlaneAxes axes{{}, {}, static_cast<int>(target.row_bytes(plane) / bytes)};
+    int source_plane = 0;
+    std::optional<Packing> halving;
+    bool halves = task_.method == ScaleMethod::Area;
+    for (int index = 0; index < target.info().component_count; ++index) {
+      const ComponentInfo& from = source.info().components[index];
+      const ComponentInfo& to = target.info().components[index];
+      if (to.plane != plane) continue;
+      const Axis across = horizontal_axis(task_, from, to);
+      const Axis down = vertical_axis(task_, from, to);
+      halves = halves && across.halves() && down.halves() && from.step == to.step;
+      if (axes.channels.empty()) {
+        source_plane = from.plane;
+        axes.down = down;
+        halving = packing_of(task_.target_format, to.step);
+      }
+      axes.channels.push_back({across, from.offset, from.step / bytes, to.offset, to.step / bytes});
     }
-    channels.push_back(
-        {taps(across, kFineTotal), from.offset, from.step / bytes, to.offset, to.step / bytes});
+    if (axes != last_axes_) add_taps(axes);
+    last_axes_ = std::move(axes);
+    plan_.planes.push_back({source_plane, static_cast<int>(source.row_bytes(source_plane) / bytes),
+                            source.rows(source_plane), plan_.taps.back(), *std::prev(plan_.taps.end(), 2),
+                            halves ? halving : std::nullopt});
   }
-  plan.source_length = static_cast<int>(source.row_bytes(plan.source_plane) / bytes);
-  plan.source_rows = source.rows(plan.source_plane);
-  plan.columns = interleave(channels, static_cast<int>(target.row_bytes(plane) / bytes));
-  if (!halves) plan.halving.reset();
-  return plan;
-}
+
+ private:
+  Taps taps_for(const Axis& axis, int64_t max_exact_total) const {
+    return plan_.like_pillow ? pillow_taps(axis, task_.method)
+                             : exact_taps(axis, task_.method, max_exact_total);
+  }
+
+  void add_taps(const PlaneAxes& axes) {
+    // Column sums are kept in 32 bits.
+    plan_.taps.push_back(taps_for(axes.down, std::numeric_limits<int32_t>::max() >> 8 * plan_.sample_bytes));
+    plan_.taps.push_back(interleave(axes.channels, axes.row_length,
+                                    [this](const Axis& axis) { return taps_for(axis, kFineTotal); }));
+  }
+
+  const Task& task_;
+  Plan& plan_;
+  PlaneAxes last_axes_;
+};
 
 }  // namespace
 
@@ -106,10 +132,9 @@ bool Plan::halves() const {
 Plan make_plan(const Task& task) {
   const FormatInfo& info = format_info(task.target_format);
   const bool filters = task.method != ScaleMethod::Area && task.method != ScaleMethod::Nearest;
-  Plan plan{{}, info.sample_bytes, filters && info.sample_bytes == 1};
-  for (int plane = 0; plane < info.plane_count; ++plane) {
-    plan.planes.push_back(plan_plane(task, plane, plan.like_pillow));
-  }
+  Plan plan{{}, {}, info.sample_bytes, filters && info.sample_bytes == 1};
+  Planner planner(task, plan);
+  for (int plane = 0; plane < info.plane_count; ++plane) planner.add_plane(plane);
   return plan;
 }
 

@@ -1,6 +1,7 @@
 // From sizes, formats and chroma siting to the taps of each plane.
 #pragma once
 
+#include <list>
 #include <optional>
 #include <vector>
 
@@ -26,11 +27,12 @@ enum class Packing { OneByte, TwoBytes, ThreeBytes, FourBytes, Yuy2, Uyvy, Sixte
 struct PlanePlan {
   int source_plane = 0;
   int source_length = 0, source_rows = 0;  // the length counts the samples of all channels
-  Taps columns, rows;
+  const Taps &columns, &rows;
   std::optional<Packing> halving;  // if each target sample is the mean of its own 2x2 block
 };
 
 struct Plan {
+  std::list<Taps> taps;           // planes that are alike share theirs
   std::vector<PlanePlan> planes;  // one for each target plane
   int sample_bytes = 1;
   bool like_pillow = false;  // rows first, rounded to 8 bits, then columns; else one exact weighted sum
@@ -38,6 +40,7 @@ struct Plan {
   bool halves() const;
 };
 
+// The plan's planes refer into it, so it is moved and never copied.
 Plan make_plan(const Task& task);
 
 }  // namespace cudaimage::scaling

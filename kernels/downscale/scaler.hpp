@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "kernels/downscale/plan.hpp"
-#include "kernels/runtime/stream.hpp"
+#include "kernels/runtime/workspace.hpp"
 
 namespace cudaimage::scaling {
 
@@ -29,30 +29,27 @@ struct PlanePair {
 // In the order of Plan::planes.
 using Frame = std::array<PlanePair, kMaxPlanes>;
 
-// What a workspace keeps when the plan changes, so that a crop that varies takes no new memory.
-struct Scratch {
-  explicit Scratch(Stream& stream) : tables(stream.image_memory()), between_passes(stream.image_memory()) {}
-
-  Buffer tables, between_passes;
+struct BetweenPasses : Scratch {
+  using Scratch::Scratch;
 };
 
-// It refers to the plan and the scratch memory that it was made with.
+// It refers to the plan that it was made with, and runs on any workspace of that context.
 class Scaler {
  public:
   virtual ~Scaler() = default;
-  virtual void run(const Frame& frame, Stream& stream) = 0;
+  virtual void run(const Frame& frame, Workspace& workspace) const = 0;
 };
 
-std::unique_ptr<Scaler> make_cpu_scaler(const Plan& plan, Scratch& scratch);
+std::unique_ptr<Scaler> make_cpu_scaler(const Plan& plan);
 
 // The rest are for the GPU. This one is for plans like Pillow's.
-std::unique_ptr<Scaler> make_filter_scaler(const Plan& plan, Scratch& scratch, Stream& stream);
+std::unique_ptr<Scaler> make_filter_scaler(const Plan& plan, Stream& stream);
 
-std::unique_ptr<Scaler> make_nearest_scaler(const Plan& plan, Scratch& scratch, Stream& stream);
+std::unique_ptr<Scaler> make_nearest_scaler(const Plan& plan, Stream& stream);
 
 // For the plans that are left. The first gives null if a window is too large for one tile.
-std::unique_ptr<Scaler> make_tiled_sum_scaler(const Plan& plan, Scratch& scratch, Stream& stream);
-std::unique_ptr<Scaler> make_long_sum_scaler(const Plan& plan, Scratch& scratch, Stream& stream);
+std::unique_ptr<Scaler> make_tiled_sum_scaler(const Plan& plan, Stream& stream);
+std::unique_ptr<Scaler> make_long_sum_scaler(const Plan& plan, Stream& stream);
 
 // For plans that halve. Returns false, with nothing done, if the planes are not aligned for it.
 bool halve_on_gpu(const Plan& plan, const Frame& frame, Stream& stream);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 namespace cudaimage::scaling {
 namespace {
@@ -32,7 +33,8 @@ Filter filter_of(ScaleMethod method) {
   return method == ScaleMethod::Bicubic ? Filter{catmull_rom, 2} : Filter{lanczos, 3};
 }
 
-// The weights of consecutive source samples, in any scale.
+// The weights of consecutive source samples, in any scale. One serves target after target, since a folder of
+// photos needs new taps for each.
 struct Shares {
   int first = 0;
   std::vector<double> values;
@@ -41,18 +43,17 @@ struct Shares {
 };
 
 // The filter widens with the ratio, which is what antialiases. Taps outside the picture are left out.
-Shares filter_shares(const Axis& axis, const Filter& filter, int target) {
+void filter_shares(const Axis& axis, const Filter& filter, int target, Shares& shares) {
   const double ratio = static_cast<double>(axis.pitch) / static_cast<double>(axis.unit);
   const double origin = static_cast<double>(axis.origin) / static_cast<double>(axis.unit);
   const double centre = std::clamp<double>(origin + (target + 0.5) * ratio, 0, axis.source_length);
   const double widening = std::max(ratio, 1.0);
   const double reach = filter.radius * widening;
   const int end = static_cast<int>(std::min<double>(centre + reach + 0.5, axis.source_length));
-  Shares shares{static_cast<int>(std::max(centre - reach + 0.5, 0.0)), {}};
+  shares.first = static_cast<int>(std::max(centre - reach + 0.5, 0.0));
   for (int source = shares.first; source < end; ++source) {
     shares.values.push_back(filter.shape(std::abs(source - centre + 0.5) * (1 / widening)));
   }
-  return shares;
 }
 
 int sample_at(const Axis& axis, int64_t position) {
@@ -64,17 +65,16 @@ int64_t footprint_start(const Axis& axis, int target) {
 }
 
 // What sticks out of the picture counts toward the sample at the edge.
-Shares area_shares(const Axis& axis, int target) {
+void area_shares(const Axis& axis, int target, Shares& shares) {
   int64_t position = footprint_start(axis, target);
   const int64_t end = position + axis.footprint;
   const int last = sample_at(axis, end - 1);
-  Shares shares{sample_at(axis, position), {}};
+  shares.first = sample_at(axis, position);
   for (int source = shares.first; source <= last; ++source) {
     const int64_t next = source == last ? end : (source + 1) * axis.unit;
     shares.values.push_back(static_cast<double>(next - position));
     position = next;
   }
-  return shares;
 }
 
 int64_t area_total(const Axis& axis) {
@@ -82,95 +82,114 @@ int64_t area_total(const Axis& axis) {
   return axis.footprint / std::gcd(grid, axis.footprint);
 }
 
-Shares nearest_shares(const Axis& axis, int target) {
-  return {sample_at(axis, axis.origin + target * axis.pitch + axis.pitch / 2), {1}};
+void nearest_shares(const Axis& axis, int target, Shares& shares) {
+  shares.first = sample_at(axis, axis.origin + target * axis.pitch + axis.pitch / 2);
+  shares.values.push_back(1);
 }
 
 Taps empty_taps(int length, int64_t total) { return {std::vector<Window>(length), {}, total}; }
 
-void set_window(Taps& taps, int target, const Window& window, const std::vector<int32_t>& weights) {
+// Calls weight_of(tap) in order.
+template <class WeightOf>
+void set_window(Taps& taps, int target, const Window& window, WeightOf weight_of) {
   const size_t length = taps.windows.size();
   taps.windows[target] = window;
-  taps.weights.resize(std::max(taps.weights.size(), round_up<size_t>(weights.size(), kTapBatch) * length));
-  for (size_t tap = 0; tap < weights.size(); ++tap) taps.weights[tap * length + target] = weights[tap];
+  if (taps.weights.size() < window.count * length)
+    taps.weights.resize(round_up(window.count, kTapBatch) * length);
+  for (int tap = 0; tap < window.count; ++tap) taps.weights[tap * length + target] = weight_of(tap);
 }
 
-std::vector<int32_t> round_each(const Shares& shares, int64_t total) {
+// As std::llround, which is a library call.
+int64_t rounded(double value) {
+  const auto whole = static_cast<int64_t>(value);
+  const double rest = value - static_cast<double>(whole);
+  return whole + (rest >= 0.5) - (rest <= -0.5);
+}
+
+void round_each(Taps& taps, int target, const Window& window, const Shares& shares) {
   const double sum = shares.sum();
-  std::vector<int32_t> weights;
-  weights.reserve(shares.values.size());
-  for (double share : shares.values) {
-    weights.push_back(static_cast<int32_t>(std::lround(share / sum * static_cast<double>(total))));
-  }
-  return weights;
+  set_window(taps, target, window, [&](int tap) {
+    return static_cast<int32_t>(rounded(shares.values[tap] / sum * static_cast<double>(taps.total)));
+  });
 }
 
 // Rounding the running sum keeps the total exact, and so a flat picture flat.
-std::vector<int32_t> round_running_sum(const Shares& shares, int64_t total) {
-  const double scale = static_cast<double>(total) / shares.sum();
-  std::vector<int32_t> weights;
-  weights.reserve(shares.values.size());
+void round_running_sum(Taps& taps, int target, const Window& window, const Shares& shares) {
+  const double scale = static_cast<double>(taps.total) / shares.sum();
   double running_sum = 0;
   int64_t given = 0;
-  for (double share : shares.values) {
-    running_sum += share;
-    weights.push_back(static_cast<int32_t>(std::llround(running_sum * scale) - given));
-    given += weights.back();
-  }
-  return weights;
+  set_window(taps, target, window, [&](int tap) {
+    running_sum += shares.values[tap];
+    const int64_t before = std::exchange(given, rounded(running_sum * scale));
+    return static_cast<int32_t>(given - before);
+  });
 }
 
-template <class SharesOf>
-Taps make_taps(const Axis& axis, int64_t total, SharesOf shares_of, decltype(round_each) round) {
+template <class FindShares>
+Taps make_taps(const Axis& axis, int64_t total, FindShares find_shares, decltype(round_each) round) {
   Taps taps = empty_taps(axis.target_length, total);
+  Shares shares;
   for (int target = 0; target < axis.target_length; ++target) {
-    const Shares shares = shares_of(target);
-    const Window window{axis.begin + shares.first, static_cast<int>(shares.values.size()), 1};
-    set_window(taps, target, window, round(shares, total));
+    shares.values.clear();
+    find_shares(target, shares);
+    round(taps, target, {axis.begin + shares.first, static_cast<int>(shares.values.size()), 1}, shares);
   }
   return taps;
 }
 
-std::vector<int32_t> weights_with_total(const Taps& taps, int target, int64_t total) {
-  std::vector<int32_t> weights(taps.windows[target].count);
-  for (int tap = 0; tap < taps.windows[target].count; ++tap) weights[tap] = taps.view().weight(target, tap);
-  if (total == taps.total) return weights;
-  return round_running_sum({0, {weights.begin(), weights.end()}}, total);
+void add_channel(Taps& row, const Channel& channel, const Taps& own) {
+  Shares shares;
+  for (int target = channel.target_offset, sample = 0; target < row.length();
+       target += channel.target_step, ++sample) {
+    // A YUY2 row of odd width ends in a spare luma sample, which repeats the last one.
+    const int index = std::min(sample, own.length() - 1);
+    const Window& alone = own.windows[index];
+    const Window window{channel.source_offset + alone.first * channel.source_step, alone.count,
+                        channel.source_step};
+    const auto weight_of = [&](int tap) { return own.view().weight(index, tap); };
+    if (own.total == row.total) {
+      set_window(row, target, window, weight_of);
+      continue;
+    }
+    shares.values.clear();
+    for (int tap = 0; tap < window.count; ++tap) shares.values.push_back(weight_of(tap));
+    round_running_sum(row, target, window, shares);
+  }
 }
 
 }  // namespace
 
 Taps pillow_taps(const Axis& axis, ScaleMethod method) {
-  const auto shares_of = [&](int target) { return filter_shares(axis, filter_of(method), target); };
-  return make_taps(axis, 1 << kPillowWeightBits, shares_of, round_each);
+  const auto find_shares = [&](int target, Shares& shares) {
+    filter_shares(axis, filter_of(method), target, shares);
+  };
+  return make_taps(axis, 1 << kPillowWeightBits, find_shares, round_each);
 }
 
 Taps exact_taps(const Axis& axis, ScaleMethod method, int64_t max_exact_total) {
   int64_t total = kFineTotal;
   if (method == ScaleMethod::Nearest) total = 1;
   if (method == ScaleMethod::Area && area_total(axis) <= max_exact_total) total = area_total(axis);
-  const auto shares_of = [&](int target) {
-    if (method == ScaleMethod::Nearest) return nearest_shares(axis, target);
-    if (method == ScaleMethod::Area) return area_shares(axis, target);
-    return filter_shares(axis, filter_of(method), target);
+  const auto find_shares = [&](int target, Shares& shares) {
+    if (method == ScaleMethod::Nearest) return nearest_shares(axis, target, shares);
+    if (method == ScaleMethod::Area) return area_shares(axis, target, shares);
+    filter_shares(axis, filter_of(method), target, shares);
   };
-  return make_taps(axis, total, shares_of, round_running_sum);
+  return make_taps(axis, total, find_shares, round_running_sum);
 }
 
-Taps interleave(std::span<const Channel> channels, int length) {
+Taps interleave(std::span<const Channel> channels, int length,
+                const std::function<Taps(const Axis&)>& taps_for) {
+  if (channels[0].source_step == 1 && channels[0].target_step == 1) return taps_for(channels[0].axis);
+  std::vector<Taps> own;
   int64_t total = 1;
-  for (const Channel& channel : channels) total = std::min(std::lcm(total, channel.taps.total), kFineTotal);
-  Taps row = empty_taps(length, total);
-  for (const Channel& channel : channels) {
-    for (int target = channel.target_offset; target < length; target += channel.target_step) {
-      // A YUY2 row of odd width ends in a spare luma sample, which repeats the last one.
-      const int index = std::min(target / channel.target_step, channel.taps.length() - 1);
-      const Window& window = channel.taps.windows[index];
-      const int first = channel.source_offset + window.first * channel.source_step;
-      set_window(row, target, {first, window.count, channel.source_step},
-                 weights_with_total(channel.taps, index, total));
-    }
+  for (size_t index = 0; index < channels.size(); ++index) {
+    const bool repeats = index > 0 && channels[index].axis == channels[index - 1].axis;
+    own.push_back(repeats ? own.back() : taps_for(channels[index].axis));
+    total = std::min(std::lcm(total, own.back().total), kFineTotal);
   }
+  Taps row = empty_taps(length, total);
+  for (size_t index = 0; index < channels.size(); ++index) add_channel(row, channels[index], own[index]);
   return row;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,7 @@ struct Axis {
   bool halves() const {
     return begin == 0 && origin == 0 && pitch == 2 * unit && source_length == 2 * target_length;
   }
+  bool operator==(const Axis&) const = default;
 };
 
 // The source samples `first`, `first + step` and so on.
@@ -64,12 +66,15 @@ Taps exact_taps(const Axis& axis, ScaleMethod method, int64_t max_exact_total);
 
 // One of the components that share a plane. Offsets and steps count samples.
 struct Channel {
-  Taps taps;
+  Axis axis;
   int source_offset, source_step;
   int target_offset, target_step;
+
+  bool operator==(const Channel&) const = default;
 };
 
 // The taps of a whole row of `length` samples, which frees the kernels from knowing about formats.
-Taps interleave(std::span<const Channel> channels, int length);
+Taps interleave(std::span<const Channel> channels, int length,
+                const std::function<Taps(const Axis&)>& taps_for);
 
 }  // namespace cudaimage::scaling

@@ -30,12 +30,15 @@ uint8_t* allocate(Memory memory, size_t size) {
 
 }  // namespace
 
-Buffer::Buffer(Memory memory, size_t size) : memory_(memory) { reserve(size); }
+Buffer::Buffer(Memory memory, size_t size)
+    : memory_(memory),
+      capacity_(round_up(size, kWidestLoad)),
+      data_(size > 0 ? allocate(memory, capacity_) : nullptr) {}
 
 Buffer::Buffer(Buffer&& other) noexcept
     : memory_(other.memory_),
-      data_(std::exchange(other.data_, nullptr)),
-      capacity_(std::exchange(other.capacity_, 0)) {}
+      capacity_(std::exchange(other.capacity_, 0)),
+      data_(std::exchange(other.data_, nullptr)) {}
 
 Buffer& Buffer::operator=(Buffer&& other) noexcept {
   std::swap(memory_, other.memory_);
@@ -44,19 +47,7 @@ Buffer& Buffer::operator=(Buffer&& other) noexcept {
   return *this;
 }
 
-Buffer::~Buffer() { release(); }
-
-bool Buffer::reserve(size_t size) {
-  if (size <= capacity_) return false;
-  const size_t headroom = data_ ? size / 4 : 0;
-  const size_t capacity = round_up(size + headroom, kWidestLoad);
-  release();
-  data_ = allocate(memory_, capacity);
-  capacity_ = capacity;
-  return true;
-}
-
-void Buffer::release() noexcept {
+Buffer::~Buffer() {
   if (!data_) return;
   switch (memory_) {
     case Memory::Pageable:
@@ -69,8 +60,6 @@ void Buffer::release() noexcept {
       cudaFree(data_);
       break;
   }
-  data_ = nullptr;
-  capacity_ = 0;
 }
 
 }  // namespace cudaimage

@@ -8,17 +8,14 @@ namespace cudaimage {
 // Kernels can read and write Pinned memory through the host's pointer.
 enum class Memory { Pageable, Pinned, Device };
 
-// Owned bytes, aligned to 256 and not initialised. CUDA memory needs its context current, also to be freed.
+// Bytes straight from the system, aligned to 256 and not initialised. CUDA memory needs its context current,
+// also to be freed, and freeing it waits for the whole device: frames take theirs from a MemoryPool.
 class Buffer {
  public:
   explicit Buffer(Memory memory, size_t size = 0);
   Buffer(Buffer&& other) noexcept;
   Buffer& operator=(Buffer&& other) noexcept;
   ~Buffer();
-
-  // Makes room for `size` bytes. Returns true if that took new memory, which loses the contents. Growth
-  // waits for the device, so it leaves headroom for the next frames.
-  bool reserve(size_t size);
 
   uint8_t* data() const { return data_; }
   size_t capacity() const { return capacity_; }
@@ -30,11 +27,9 @@ class Buffer {
   }
 
  private:
-  void release() noexcept;
-
   Memory memory_;
-  uint8_t* data_ = nullptr;
-  size_t capacity_ = 0;
+  size_t capacity_;
+  uint8_t* data_;
 };
 
 }  // namespace cudaimage

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/core/error.hpp"
+#include "kernels/runtime/tune.hpp"
 
 namespace cudaimage {
 namespace {
@@ -46,7 +47,10 @@ bool KernelChain::Call::operator==(const Call& other) const {
          argument_bytes == other.argument_bytes;
 }
 
-KernelChain::~KernelChain() { destroy_graph(); }
+KernelChain::Graph::~Graph() {
+  if (executable) cudaGraphExecDestroy(executable);
+  if (handle) cudaGraphDestroy(handle);
+}
 
 KernelChain::Call& KernelChain::next_call(const void* kernel, const LaunchShape& shape) {
   if (added_ == calls_.size()) calls_.emplace_back();
@@ -71,43 +75,56 @@ cudaKernelNodeParams KernelChain::node_parameters(Call& call) {
   return parameters;
 }
 
-bool KernelChain::graph_has_kernels(size_t count) const {
-  return executable_ && calls_in_graph_.size() == count &&
-         std::equal(calls_in_graph_.begin(), calls_in_graph_.end(), calls_.begin(),
-                    [](const Call& a, const Call& b) { return a.kernel == b.kernel; });
-}
-
-void KernelChain::build_graph(size_t count) {
-  destroy_graph();
-  check_cuda(cudaGraphCreate(&graph_, 0), "cudaGraphCreate");
-  nodes_.resize(count);
-  for (size_t index = 0; index < count; ++index) {
-    const cudaKernelNodeParams parameters = node_parameters(calls_[index]);
-    const cudaGraphNode_t* previous = index > 0 ? &nodes_[index - 1] : nullptr;
-    check_cuda(cudaGraphAddKernelNode(&nodes_[index], graph_, previous, previous ? 1 : 0, &parameters),
-               "cudaGraphAddKernelNode");
+void KernelChain::build(Graph& graph, std::span<Call> calls) {
+  check_cuda(cudaGraphCreate(&graph.handle, 0), "cudaGraphCreate");
+  graph.nodes.resize(calls.size());
+  for (size_t index = 0; index < calls.size(); ++index) {
+    const cudaKernelNodeParams parameters = node_parameters(calls[index]);
+    const cudaGraphNode_t* previous = index > 0 ? &graph.nodes[index - 1] : nullptr;
+    check_cuda(
+        cudaGraphAddKernelNode(&graph.nodes[index], graph.handle, previous, previous ? 1 : 0, &parameters),
+        "cudaGraphAddKernelNode");
   }
-  calls_in_graph_.assign(calls_.begin(), calls_.begin() + static_cast<ptrdiff_t>(count));
-  check_cuda(cudaGraphInstantiateWithFlags(&executable_, graph_, 0), "cudaGraphInstantiateWithFlags");
+  check_cuda(cudaGraphInstantiateWithFlags(&graph.executable, graph.handle, 0),
+             "cudaGraphInstantiateWithFlags");
+  graph.calls.assign(calls.begin(), calls.end());
 }
 
-void KernelChain::destroy_graph() {
-  if (executable_) cudaGraphExecDestroy(std::exchange(executable_, nullptr));
-  if (graph_) cudaGraphDestroy(std::exchange(graph_, nullptr));
+KernelChain::Graph& KernelChain::graph_for(std::span<Call> calls) {
+  constexpr size_t kMostGraphs = 8;
+  const auto known = std::ranges::find_if(graphs_, [&](const Graph& graph) {
+    return std::ranges::equal(graph.calls, calls, {}, &Call::kernel, &Call::kernel);
+  });
+  if (known != graphs_.end()) {
+    graphs_.splice(graphs_.begin(), graphs_, known);
+  } else {
+    if (graphs_.size() == kMostGraphs) graphs_.pop_back();
+    build(graphs_.emplace_front(), calls);
+  }
+  return graphs_.front();
 }
 
 void KernelChain::submit(Stream& stream) {
-  const size_t count = std::exchange(added_, 0);
-  if (count == 0) return;
-  if (!graph_has_kernels(count)) build_graph(count);
-  for (size_t index = 0; index < count; ++index) {
-    if (calls_[index] == calls_in_graph_[index]) continue;
-    const cudaKernelNodeParams parameters = node_parameters(calls_[index]);
-    check_cuda(cudaGraphExecKernelNodeSetParams(executable_, nodes_[index], &parameters),
-               "cudaGraphExecKernelNodeSetParams");
-    calls_in_graph_[index] = calls_[index];
+  const std::span calls(calls_.data(), std::exchange(added_, 0));
+  if (calls.empty()) return;
+  if (TUNE(PLAIN, 0)) {
+    for (Call& call : calls) {
+      const cudaKernelNodeParams p = node_parameters(call);
+      check_cuda(
+          cudaLaunchKernel(p.func, p.gridDim, p.blockDim, p.kernelParams, p.sharedMemBytes, stream.handle()),
+          "x");
+    }
+    return;
   }
-  check_cuda(cudaGraphLaunch(executable_, stream.handle()), "cudaGraphLaunch");
+  Graph& graph = graph_for(calls);
+  for (size_t index = 0; index < calls.size(); ++index) {
+    if (calls[index] == graph.calls[index]) continue;
+    const cudaKernelNodeParams parameters = node_parameters(calls[index]);
+    check_cuda(cudaGraphExecKernelNodeSetParams(graph.executable, graph.nodes[index], &parameters),
+               "cudaGraphExecKernelNodeSetParams");
+    graph.calls[index] = calls[index];
+  }
+  check_cuda(cudaGraphLaunch(graph.executable, stream.handle()), "cudaGraphLaunch");
 }
 
 }  // namespace cudaimage

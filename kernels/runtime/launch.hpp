@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstring>
+#include <list>
+#include <span>
 #include <type_traits>
 #include <vector>
 
@@ -39,17 +41,13 @@ void launch(Stream& stream, void (*kernel)(Parameters...), const LaunchShape& sh
 }
 
 // Kernels that run one after another, started as one CUDA graph. Add each frame's kernels anew, then
-// submit: only the nodes whose shape or arguments differ from the last time are updated.
+// submit: only the nodes whose shape or arguments differ from the last time are updated. A graph is kept for
+// each of the last few sequences of kernels, since a folder mixes kinds of files.
 //
 // The graph is built node by node, since a stream capture fails, and makes the other call fail, when any
 // thread of the application synchronises the context meanwhile.
 class KernelChain {
  public:
-  KernelChain() = default;
-  KernelChain(const KernelChain&) = delete;
-  KernelChain& operator=(const KernelChain&) = delete;
-  ~KernelChain();
-
   template <class... Parameters>
   void add(void (*kernel)(Parameters...), const LaunchShape& shape,
            std::type_identity_t<Parameters>... arguments) {
@@ -73,19 +71,27 @@ class KernelChain {
     bool operator==(const Call& other) const;
   };
 
+  struct Graph {
+    Graph() = default;
+    Graph(const Graph&) = delete;
+    Graph& operator=(const Graph&) = delete;
+    ~Graph();
+
+    std::vector<Call> calls;
+    std::vector<cudaGraphNode_t> nodes;
+    cudaGraph_t handle = nullptr;
+    cudaGraphExec_t executable = nullptr;
+  };
+
   Call& next_call(const void* kernel, const LaunchShape& shape);
   cudaKernelNodeParams node_parameters(Call& call);
-  bool graph_has_kernels(size_t count) const;
-  void build_graph(size_t count);
-  void destroy_graph();
+  Graph& graph_for(std::span<Call> calls);
+  void build(Graph& graph, std::span<Call> calls);
 
   std::vector<Call> calls_;  // reused, so that a frame allocates nothing
   size_t added_ = 0;
   std::vector<void*> argument_pointers_;
-  std::vector<Call> calls_in_graph_;
-  std::vector<cudaGraphNode_t> nodes_;
-  cudaGraph_t graph_ = nullptr;
-  cudaGraphExec_t executable_ = nullptr;
+  std::list<Graph> graphs_;  // the last one used comes first
 };
 
 }  // namespace cudaimage

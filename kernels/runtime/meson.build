@@ -1,6 +1,15 @@
 kernel_modules += {
   'runtime': {
-    'host': files('buffer.cpp', 'launch.cpp', 'parallel.cpp', 'stream.cpp', 'uncached_copy.cpp'),
+    'host': files(
+      'buffer.cpp',
+      'launch.cpp',
+      'mark.cpp',
+      'parallel.cpp',
+      'pool.cpp',
+      'stream.cpp',
+      'timeline.cpp',
+      'uncached_copy.cpp',
+    ),
     'cuda': files('probe.cu'),
     'uses': ['core'],
   },

@@ -1,8 +1,10 @@
 #include "kernels/runtime/stream.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "kernels/core/error.hpp"
+#include "kernels/runtime/timeline.hpp"
 
 namespace cudaimage {
 
@@ -18,14 +20,18 @@ DeviceLimits current_device_limits() {
           static_cast<size_t>(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin))};
 }
 
-Stream::Stream(Backend backend) {
+Stream::Stream(Backend backend, std::shared_ptr<MemoryPool> pool) : pool_(std::move(pool)) {
   if (backend == Backend::Cpu) return;
   limits_ = current_device_limits();
   check_cuda(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
+  timeline_ = std::make_shared<Timeline>(handle_);
 }
 
 Stream::~Stream() {
-  if (handle_) cudaStreamDestroy(handle_);
+  if (!on_gpu()) return;
+  finish();
+  timeline_->close();
+  cudaStreamDestroy(handle_);
 }
 
 void Stream::copy(void* to, const void* from, size_t size) {
@@ -64,54 +70,28 @@ void Stream::fill(const Plane& to, uint8_t value, size_t row_bytes, int rows) {
   }
 }
 
+void Stream::hold(std::shared_ptr<const void> used) {
+  if (on_gpu() && std::ranges::find(held_, used) == held_.end()) held_.push_back(std::move(used));
+}
+
+Mark Stream::mark() const { return on_gpu() ? Mark(timeline_, timeline_->next_number()) : Mark(); }
+
+void Stream::wait(const Mark& end, Waiting waiting) {
+  end.wait(waiting);
+  held_.clear();
+}
+
 void Stream::synchronize() {
-  if (on_gpu()) check_cuda(cudaStreamSynchronize(handle_), "cudaStreamSynchronize");
+  if (!on_gpu()) return;
+  const uint64_t end = timeline_->next_number();
+  check_cuda(cudaStreamSynchronize(handle_), "cudaStreamSynchronize");
+  timeline_->note_reached(end);
+  held_.clear();
 }
 
-Event::Event(Backend backend, HostWait wait) {
-  if (backend == Backend::Cpu) return;
-  const unsigned flags = cudaEventDisableTiming | (wait == HostWait::Sleep ? cudaEventBlockingSync : 0);
-  check_cuda(cudaEventCreateWithFlags(&handle_, flags), "cudaEventCreateWithFlags");
-}
-
-Event::~Event() {
-  if (handle_) cudaEventDestroy(handle_);
-}
-
-void Event::record(Stream& stream) {
-  if (handle_) check_cuda(cudaEventRecord(handle_, stream.handle()), "cudaEventRecord");
-}
-
-void Event::hold_back(Stream& stream) const {
-  if (handle_) check_cuda(cudaStreamWaitEvent(stream.handle(), handle_, 0), "cudaStreamWaitEvent");
-}
-
-void Event::wait() const {
-  if (handle_) check_cuda(cudaEventSynchronize(handle_), "cudaEventSynchronize");
-}
-
-bool Event::reached() const {
-  if (!handle_) return true;
-  const cudaError_t state = cudaEventQuery(handle_);
-  if (state == cudaErrorNotReady) return false;
-  check_cuda(state, "cudaEventQuery");
-  return true;
-}
-
-void copy_on_host(const ImageView& to, const ImageView& from) {
-  for (int plane = 0; plane < from.info().plane_count; ++plane) {
-    const Plane& target = to.planes[plane];
-    const Plane& source = from.planes[plane];
-    const size_t row_bytes = from.row_bytes(plane);
-    const int rows = from.rows(plane);
-    if (target.stride == source.stride && static_cast<size_t>(source.stride) == row_bytes) {
-      std::memcpy(target.data, source.data, row_bytes * rows);
-      continue;
-    }
-    for (int y = 0; y < rows; ++y) {
-      std::memcpy(target.data + y * target.stride, source.data + y * source.stride, row_bytes);
-    }
-  }
+// A stream that fails has a broken context, in which nothing runs any more.
+void Stream::finish() noexcept {
+  if (on_gpu()) cudaStreamSynchronize(handle_);
 }
 
 }  // namespace cudaimage

@@ -2,8 +2,11 @@
 
 #include <cuda_runtime_api.h>
 
+#include <vector>
+
 #include "kernels/core/image.hpp"
-#include "kernels/runtime/buffer.hpp"
+#include "kernels/runtime/mark.hpp"
+#include "kernels/runtime/pool.hpp"
 
 namespace cudaimage {
 
@@ -20,7 +23,7 @@ DeviceLimits current_device_limits();
 // that asks for it returns.
 class Stream {
  public:
-  explicit Stream(Backend backend);
+  explicit Stream(Backend backend, std::shared_ptr<MemoryPool> pool = std::make_shared<MemoryPool>());
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
   ~Stream();
@@ -29,6 +32,8 @@ class Stream {
   bool on_gpu() const { return handle_ != nullptr; }
   cudaStream_t handle() const { return handle_; }
   const DeviceLimits& limits() const { return limits_; }
+
+  MemoryPool& pool() const { return *pool_; }
 
   // Where this backend keeps pictures.
   Memory image_memory() const { return on_gpu() ? Memory::Device : Memory::Pageable; }
@@ -39,35 +44,25 @@ class Stream {
   void fill(void* to, uint8_t value, size_t size);
   void fill(const Plane& to, uint8_t value, size_t row_bytes, int rows);
 
-  // Spins. A live feed waits on an Event instead.
-  void synchronize();
+  // Keeps something alive until the host has waited for the work that is queued by then.
+  void hold(std::shared_ptr<const void> used);
+
+  // Any thread may take a mark.
+  Mark mark() const;
+  // Later work starts after `mark`. The host does not wait.
+  void follow(const Mark& mark) { mark.hold_back(handle_); }
+
+  // The host waits for all the work, and the stream lets go of what it holds. `end` is its last mark.
+  void wait(const Mark& end, Waiting waiting);
+  void synchronize();      // the same, spinning in the driver
+  void finish() noexcept;  // the same, for destructors
 
  private:
   cudaStream_t handle_ = nullptr;
   DeviceLimits limits_;
+  std::shared_ptr<MemoryPool> pool_;
+  std::shared_ptr<Timeline> timeline_;
+  std::vector<std::shared_ptr<const void>> held_;
 };
-
-// A point in a stream. One that was never recorded has been reached.
-class Event {
- public:
-  // Only a Sleep event frees the core while the host waits; it costs more to record.
-  enum class HostWait { Spin, Sleep };
-
-  Event(Backend backend, HostWait wait);
-  Event(const Event&) = delete;
-  Event& operator=(const Event&) = delete;
-  ~Event();
-
-  void record(Stream& stream);
-  void hold_back(Stream& stream) const;  // later work in `stream` starts after this point
-  void wait() const;
-  bool reached() const;
-
- private:
-  cudaEvent_t handle_ = nullptr;
-};
-
-// Copies between two pictures in host memory, at once.
-void copy_on_host(const ImageView& to, const ImageView& from);
 
 }  // namespace cudaimage

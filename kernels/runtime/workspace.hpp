@@ -4,36 +4,48 @@
 #include <type_traits>
 #include <typeindex>
 #include <unordered_map>
+#include <utility>
 
-#include "kernels/runtime/stream.hpp"
+#include "kernels/runtime/scratch.hpp"
 
 namespace cudaimage {
 
-// The caller's stream, and what operations keep between frames on it: scratch memory, tables, graphs.
-// One thread uses it at a time.
+// A stream, and what operations keep on it between frames: scratch memory and graphs. Whatever follows from
+// settings lives with them, so that any workspace serves any frame. One thread uses it at a time.
 class Workspace {
  public:
-  explicit Workspace(Backend backend) : stream_(backend) {}
+  explicit Workspace(Backend backend, std::shared_ptr<MemoryPool> pool = std::make_shared<MemoryPool>())
+      : stream_(backend, std::move(pool)) {}
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  ~Workspace() { stream_.finish(); }
 
   Stream& stream() { return stream_; }
 
-  // This workspace's one State, made on first use, from the stream if it takes one.
+  // This workspace's one State, made from the stream on first use.
   template <class State>
   State& state() {
-    std::shared_ptr<void>& entry = states_[typeid(State)];
-    if (!entry) {
-      if constexpr (std::is_constructible_v<State, Stream&>) {
-        entry = std::make_shared<State>(stream_);
-      } else {
-        entry = std::make_shared<State>();
-      }
+    Entry& entry = states_[typeid(State)];
+    if (!entry.state) entry.state = std::make_shared<State>(stream_);
+    entry.used = true;
+    return *static_cast<State*>(entry.state.get());
+  }
+
+  // Drops the states that were not used since the last call. No work may be queued.
+  void drop_unused() {
+    for (auto& [type, entry] : states_) {
+      if (!std::exchange(entry.used, false)) entry.state.reset();
     }
-    return *static_cast<State*>(entry.get());
   }
 
  private:
+  struct Entry {
+    std::shared_ptr<void> state;
+    bool used = false;
+  };
+
   Stream stream_;
-  std::unordered_map<std::type_index, std::shared_ptr<void>> states_;
+  std::unordered_map<std::type_index, Entry> states_;
 };
 
 }  // namespace cudaimage

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/runtime/tune.hpp"
 #include "plugin/gst/properties.hpp"
 
 #define GST_CAT_DEFAULT category()
@@ -11,7 +12,41 @@ namespace {
 
 constexpr int kMaxAsyncDepth = 64;
 
+// These end something, or change how frames are timed, so the frames before them leave first.
+bool waits_for_frames(GstEventType type) {
+  return type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT || type == GST_EVENT_SEGMENT_DONE ||
+         type == GST_EVENT_STREAM_START || type == GST_EVENT_STREAM_GROUP_DONE || type == GST_EVENT_GAP ||
+         type == GST_EVENT_FLUSH_STOP;
+}
+
+// An idle probe counts as a block.
+bool is_about_to_block(GstPad* sink_pad) {
+  const ObjectPtr<GstPad> peer(gst_pad_get_peer(sink_pad));
+  return peer && gst_pad_is_blocked(peer.get());
+}
+
 }  // namespace
+
+class Codec::EventJob final : public Job {
+ public:
+  EventJob(Codec& owner, EventPtr event) : owner_(owner), event_(std::move(event)) {}
+
+  GstFlowReturn deliver() override {
+    owner_.pass_to_base(std::move(event_));
+    return GST_FLOW_OK;
+  }
+
+  // Upstream does not send its caps and tags again after a flush.
+  void discard() override {
+    if (gst_event_type_get_flags(GST_EVENT_TYPE(event_.get())) & GST_EVENT_TYPE_STICKY) deliver();
+  }
+
+  bool is_frame() const override { return false; }
+
+ private:
+  Codec& owner_;
+  EventPtr event_;
+};
 
 Codec::Codec(GstElement* element)
     : Element(element),
@@ -19,41 +54,43 @@ Codec::Codec(GstElement* element)
       base_chain_(GST_PAD_CHAINFUNC(sink_pad_)),
       base_event_(GST_PAD_EVENTFUNC(sink_pad_)),
       base_query_(GST_PAD_QUERYFUNC(sink_pad_)) {
-  const GstPadChainFunction chain = [](GstPad*, GstObject* parent, GstBuffer* buffer) {
-    auto& codec = of<Codec>(parent);
-    const GstFlowReturn flow = codec.guard([&] { return codec.receive(BufferPtr(buffer)); });
-    codec.flow_reported_ = flow != GST_FLOW_OK;
-    return flow;
+  const GstPadChainFunction on_buffer = [](GstPad*, GstObject* parent, GstBuffer* buffer) {
+    return of<Codec>(parent).chain(BufferPtr(buffer));
   };
   const GstPadEventFunction on_event = [](GstPad*, GstObject* parent, GstEvent* event) -> gboolean {
-    return of<Codec>(parent).sink_event(event);
+    return of<Codec>(parent).sink_event(EventPtr(event));
   };
+  // A new size brings an allocation query, whose answer does not depend on the frames in flight.
   const GstPadQueryFunction on_query = [](GstPad* pad, GstObject* parent, GstQuery* query) {
     auto& codec = of<Codec>(parent);
-    if (GST_QUERY_IS_SERIALIZED(query)) codec.queue_.drain();
+    if (GST_QUERY_IS_SERIALIZED(query) && GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION)
+      codec.reporter().succeeds([&] { codec.queue_.drain(); });
     return codec.base_query_(pad, parent, query);
   };
-  gst_pad_set_chain_function(sink_pad_, chain);
+  gst_pad_set_chain_function(sink_pad_, on_buffer);
   gst_pad_set_event_function(sink_pad_, on_event);
   gst_pad_set_query_function(sink_pad_, on_query);
+  add_probe<&Codec::watch_downstream>(downstream().pad(), GST_PAD_PROBE_TYPE_EVENT_UPSTREAM, this);
 }
 
 void Codec::init_class(GstElementClass* element_class) {
+  Element::init_class(element_class);
   static const GEnumValue kIdctMethods[] = {enum_value(IdctMethod::Slow, "islow", "Accurate integer"),
                                             enum_value(IdctMethod::Fast, "ifast", "Treated as islow"),
                                             enum_value(IdctMethod::Float, "float", "Treated as islow"),
                                             {}};
   const Properties properties(element_class, &Codec::settings_);
-  properties.add(&Settings::async_depth, "async-depth", "The most frames in flight; 0 chooses", 0,
+  properties.add(&Settings::async_depth, "async-depth",
+                 "Limits the number of frames in flight. 0 chooses by the size of the frames.", 0,
                  kMaxAsyncDepth);
   properties.add(&Settings::idct_method, "idct-method",
-                 "Accepted as on the stock JPEG elements; it has no effect",
+                 "This is accepted as on the stock JPEG elements, and has no effect.",
                  enum_type("GstCudaImageIdctMethod", kIdctMethods));
 }
 
 void Codec::expect_frames_of(int width, int height) {
   constexpr int64_t kPixelsInFlight = 72'000'000;  // eight 4K frames: more only costs memory
-  constexpr int64_t kMostFrames = 8;
+  const int64_t kMostFrames = TUNE(DEPTH, 8);
   const int64_t most = may_use_cuda() ? kMostFrames : std::min<int64_t>(g_get_num_processors(), kMostFrames);
   automatic_depth_ =
       static_cast<int>(std::clamp<int64_t>(kPixelsInFlight / (int64_t{width} * height), 1, most));
@@ -71,42 +108,75 @@ Codec::Latency Codec::latency(int fps_numerator, int fps_denominator) const {
   return {work, work + gst_util_uint64_scale_int(depth() * GST_SECOND, fps_denominator, fps_numerator)};
 }
 
-GstFlowReturn Codec::submit(BufferPtr buffer) {
-  queue_.wait_for_room(depth());
-  const GstFlowReturn downstream = queue_.take_flow();
-  // An unlinked pad may be linked again at any time, so frames keep coming.
-  if (downstream != GST_FLOW_OK && downstream != GST_FLOW_NOT_LINKED) return downstream;
-  // A source that idles between frames can do the work itself: waking a thread costs a camera more.
-  constexpr gint64 kIdleMicroseconds = 10'000;
-  const bool source_idles =
-      may_use_cuda() && submitted_at_ && g_get_monotonic_time() - *submitted_at_ > kIdleMicroseconds;
-  GstFlowReturn accepted = GST_FLOW_OK;
-  const auto chain = [&] { accepted = base_chain_(sink_pad_, GST_OBJECT(element()), buffer.release()); };
-  source_idles ? queue_.work_on_pushed(chain) : chain();
-  submitted_at_ = g_get_monotonic_time();
-  return accepted != GST_FLOW_OK ? accepted : downstream;
+void Codec::start() {
+  flow_reported_ = false;
+  gst_segment_init(&segment_, GST_FORMAT_TIME);
+  queue_.start();
 }
 
-bool Codec::sink_event(GstEvent* event) {
-  const GstEventType type = GST_EVENT_TYPE(event);
+GstFlowReturn Codec::chain(BufferPtr buffer) {
+  const GstFlowReturn flow = reporter().guard([&] {
+    const GstFlowReturn received = receive(std::move(buffer));
+    return received == GST_FLOW_OK && is_about_to_block(sink_pad_) ? queue_.drain() : received;
+  });
+  flow_reported_ = flow != GST_FLOW_OK;
+  return flow;
+}
+
+// A camera's thread has time to spare, and waking another would cost it more than the frame does.
+GstFlowReturn Codec::submit(std::unique_ptr<Job> job, Starter starter) {
+  const int wanted = settings_.get().async_depth;
+  const bool alone = wanted == 1 || (wanted == 0 && starter != Starter::Worker && is_live());
+  if (alone && queue_.in_flight() == 0) return queue_.run_here(std::move(job), waiting());
+  return queue_.add(std::move(job), starter);
+}
+
+GstFlowReturn Codec::pass_to_base(BufferPtr buffer) {
+  if (!gst_pad_is_active(sink_pad_)) return GST_FLOW_FLUSHING;
+  return base_chain_(sink_pad_, GST_OBJECT(element()), buffer.release());
+}
+
+bool Codec::sink_event(EventPtr event) {
+  const GstEventType type = GST_EVENT_TYPE(event.get());
   if (type == GST_EVENT_FLUSH_START) queue_.begin_flush();
-  if (GST_EVENT_IS_SERIALIZED(event)) {
-    guard([&] {
-      before_drain(event);
-      type == GST_EVENT_FLUSH_STOP ? queue_.end_flush() : queue_.drain();
-      if (type == GST_EVENT_SEGMENT || type == GST_EVENT_STREAM_START) queue_.begin_segment();
-      // After EOS or the end of a segment, no buffer follows whose result could carry this answer upstream.
-      const bool ends = type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE;
-      drained_flow_ = ends ? queue_.take_flow() : GST_FLOW_OK;
-      if (!flow_reported_ &&
-          (drained_flow_ == GST_FLOW_NOT_NEGOTIATED || drained_flow_ == GST_FLOW_NOT_LINKED)) {
-        GST_ELEMENT_FLOW_ERROR(element(), drained_flow_);
-      }
-      after_drain(event);
-      return GST_FLOW_OK;
-    });
+  if (!(gst_event_type_get_flags(type) & GST_EVENT_TYPE_SERIALIZED)) return pass_to_base(std::move(event));
+  const bool accepted = reporter().succeeds([&] {
+    receive_event(event.get());
+    if (waits_for_frames(type) || queue_.in_flight() == 0) return;
+    queue_.wait_for_room(kMaxAsyncDepth);
+    queue_.add(std::make_unique<EventJob>(*this, std::move(event)), Starter::Caller);
+  });
+  if (!event) return accepted;
+  if (!waits_for_frames(type)) return accepted && pass_to_base(std::move(event));
+  bool goes_on = true;
+  reporter().succeeds([&] { goes_on = drain_for(event.get()); });
+  return goes_on && pass_to_base(std::move(event));
+}
+
+// Returns false if a flush has overtaken the event.
+bool Codec::drain_for(GstEvent* event) {
+  const GstEventType type = GST_EVENT_TYPE(event);
+  if (type == GST_EVENT_FLUSH_STOP) queue_.end_flush();
+  drained_flow_ = queue_.drain();
+  if (queue_.is_flushing()) return false;
+  if (type == GST_EVENT_SEGMENT || type == GST_EVENT_STREAM_START) queue_.begin_segment();
+  if (type == GST_EVENT_SEGMENT) gst_event_copy_segment(event, &segment_);
+  if (type == GST_EVENT_FLUSH_STOP || segment_.format != GST_FORMAT_TIME)
+    gst_segment_init(&segment_, GST_FORMAT_TIME);
+  // After these, no buffer follows whose result could carry this answer upstream.
+  const bool ends = type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE;
+  if (ends && !flow_reported_ && (failed() || drained_flow_ == GST_FLOW_NOT_LINKED)) {
+    flow_reported_ = true;
+    GST_ELEMENT_FLOW_ERROR(element(), drained_flow_);
   }
-  return base_event_(sink_pad_, GST_OBJECT(element()), event);
+  after_drain(event);
+  return true;
+}
+
+GstPadProbeReturn Codec::watch_downstream(GstPad*, GstPadProbeInfo* info) {
+  if (GST_EVENT_TYPE(info->data) == GST_EVENT_RECONFIGURE)
+    reporter().succeeds([this] { queue_.downstream_changed(); });
+  return GST_PAD_PROBE_OK;
 }
 
 void Codec::add_stats(GstStructure* structure, const Stats& stats) const {

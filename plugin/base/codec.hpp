@@ -2,8 +2,7 @@
 
 #include <gst/video/video.h>
 
-#include <optional>
-
+#include "plugin/base/element.hpp"
 #include "plugin/runtime/work_queue.hpp"
 
 namespace cudaimage::plugin {
@@ -19,9 +18,8 @@ using CodecStatePtr = std::unique_ptr<GstVideoCodecState, UnrefCodecState>;
 
 // What the decoder and the encoder share: frames in flight, `async-depth` and `idct-method`.
 //
-// It stands in front of the sink pad's functions, because the base classes call their subclass with the
-// stream lock held, and delivery needs that lock. So handle_frame only pushes a job. Room for it has been
-// waited for, and the queue is drained before every serialized event and query.
+// The queue stands in front of the base class, which sees a frame only when its work is done, and caps and
+// tags in their turn. So the base class has one frame at a time, and no two threads meet at its stream lock.
 class Codec : public Element {
  public:
   static void init_class(GstElementClass* element_class);
@@ -29,25 +27,34 @@ class Codec : public Element {
  protected:
   explicit Codec(GstElement* element);
 
-  // By default the buffer goes straight to submit().
-  virtual GstFlowReturn receive(BufferPtr buffer) { return submit(std::move(buffer)); }
-
-  // Waits for room, gives one frame's buffer to the base class, and returns downstream's latest answer.
-  GstFlowReturn submit(BufferPtr buffer);
-
-  // For serialized events: the first runs before the queue is drained, the second after, and both
-  // before the base class sees the event.
-  virtual void before_drain(GstEvent* /*event*/) {}
+  // These run on the streaming thread. The first ends in submit(), for each frame. An event that the second
+  // throws at is refused. The third runs when the base class is about to see an event that waits for the
+  // frames before it.
+  virtual GstFlowReturn receive(BufferPtr buffer) = 0;
+  virtual void receive_event(GstEvent* event) = 0;
   virtual void after_drain(GstEvent* /*event*/) {}
+
+  // Waits for room, and returns what upstream is to be told. A frame is submitted only after GST_FLOW_OK.
+  GstFlowReturn wait_for_room() { return queue_.wait_for_room(depth()); }
+  GstFlowReturn submit(std::unique_ptr<Job> job, Starter starter);
+
+  // For a job's deliver(): ends in the base class's handle_frame.
+  GstFlowReturn pass_to_base(BufferPtr buffer);
+
+  // The streaming thread's, always in time.
+  const GstSegment& segment() const { return segment_; }
 
   // Sets the depth for frames of this size, where `async-depth` leaves the choice to us.
   void expect_frames_of(int width, int height);
+  size_t depth() const;
 
   struct Latency {
     GstClockTime min, max;
   };
   Latency latency(int fps_numerator, int fps_denominator) const;
 
+  void start() override;
+  void stopping() override { queue_.begin_flush(); }
   // For the base class's `stop`, after which it resets what delivery uses.
   gboolean stop_delivery() {
     queue_.stop();
@@ -61,14 +68,19 @@ class Codec : public Element {
   bool failed() const { return drained_flow_ < GST_FLOW_EOS; }
 
  private:
+  class EventJob;
+
   enum class IdctMethod { Slow, Fast, Float };
   struct Settings {
     int async_depth = 0;
     IdctMethod idct_method = IdctMethod::Slow;
   };
 
-  size_t depth() const;
-  bool sink_event(GstEvent* event);
+  GstFlowReturn chain(BufferPtr buffer);
+  bool sink_event(EventPtr event);
+  bool drain_for(GstEvent* event);
+  bool pass_to_base(EventPtr event) { return base_event_(sink_pad_, GST_OBJECT(element()), event.release()); }
+  GstPadProbeReturn watch_downstream(GstPad* pad, GstPadProbeInfo* info);
 
   GstPad* sink_pad_;
   GstPadChainFunction base_chain_;
@@ -76,10 +88,10 @@ class Codec : public Element {
   GstPadQueryFunction base_query_;
   Guarded<Settings> settings_;
   std::atomic<int> automatic_depth_ = 1;
+  GstSegment segment_{};
   GstFlowReturn drained_flow_ = GST_FLOW_OK;
   bool flow_reported_ = false;
-  std::optional<gint64> submitted_at_;
-  WorkQueue queue_{*this};
+  WorkQueue queue_{downstream().pad(), reporter()};
 };
 
 }  // namespace cudaimage::plugin

@@ -1,12 +1,8 @@
 #include "plugin/base/element.hpp"
 
-#include <cstring>
-
-#include "kernels/core/error.hpp"
 #include "plugin/gst/cuda_library.hpp"
 #include "plugin/gst/properties.hpp"
 #include "plugin/runtime/context_search.hpp"
-#include "plugin/runtime/memory_caps.hpp"
 
 #define GST_CAT_DEFAULT category()
 
@@ -21,9 +17,18 @@ ObjectPtr<GstObject> top_level_bin(GstElement* element) {
 
 }  // namespace
 
-Element::Element(GstElement* element) : element_(element) {
+Element::Element(GstElement* element)
+    : Object(element), reporter_(element), downstream_(GST_PAD(element->srcpads->data)) {
   stats_.set(std::make_shared<Stats>());
-  for (GList* pad = element->pads; pad; pad = pad->next) watch_pad(GST_PAD(pad->data));
+  for (GList* pad = element->sinkpads; pad; pad = pad->next) watch_sink_pad(GST_PAD(pad->data));
+  // Probes give every base class the same behaviour without an override for each.
+  add_probe<&Element::answer_query>(downstream_.pad(), GST_PAD_PROBE_TYPE_QUERY_UPSTREAM, this);
+  add_probe<&Element::watch_output>(downstream_.pad(),
+                                    GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, this);
+}
+
+void Element::watch_sink_pad(GstPad* pad) {
+  add_probe<&Element::answer_query>(pad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, this);
 }
 
 Element::BackendChoice Element::default_backend() {
@@ -37,38 +42,13 @@ Element::BackendChoice Element::default_backend() {
   return BackendChoice::Auto;
 }
 
-GQuark Element::owner_quark() {
-  static const GQuark quark = g_quark_from_static_string("cudaimage-element");
-  return quark;
-}
-
-bool Element::add_to(GstPlugin* plugin, const ElementDescription& description, GType parent,
-                     GClassInitFunc init_class, GInstanceInitFunc init_instance) {
-  GTypeQuery sizes;
-  g_type_query(parent, &sizes);
-  const GType type =
-      g_type_register_static_simple(parent, description.type_name, sizes.class_size, init_class,
-                                    sizes.instance_size, init_instance, GTypeFlags{});
-  _gst_debug_category_new(description.name, 0, description.title);
-  return gst_element_register(plugin, description.name, description.rank, type);
-}
-
-void Element::attach(GstElement* element, Element* owned, const ElementDescription& description) {
-  owned->category_ = _gst_debug_get_category(description.name);
-  g_object_set_qdata_full(G_OBJECT(element), owner_quark(), owned,
-                          [](gpointer object) { delete static_cast<Element*>(object); });
-}
-
-void Element::init_shared_class(GstElementClass* element_class, const ElementDescription& description) {
-  gst_element_class_set_static_metadata(element_class, description.title, description.classification,
-                                        description.summary, "The gst-cudaimage authors");
+void Element::init_class(GstElementClass* element_class) {
   element_class->change_state = [](GstElement* element, GstStateChange transition) {
-    return of(element).change_state(transition);
+    return of<Element>(element).change_state(transition);
   };
-
   element_class->post_message = [](GstElement* element, GstMessage* message) {
-    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) of(element).hold_back_early_error();
-    return parent_class<GstElementClass>(element)->post_message(element, message);
+    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) wait_for_gst_launch();
+    return of(element).base_class<GstElementClass>().post_message(element, message);
   };
 
   static const GEnumValue kBackends[] = {
@@ -78,32 +58,37 @@ void Element::init_shared_class(GstElementClass* element_class, const ElementDes
       {}};
   const Properties properties(element_class, &Element::device_settings_, Mutable::WhenStopped);
   properties.add(&DeviceSettings::backend, "backend",
-                 "Where the work is done; GST_CUDAIMAGE_BACKEND sets the default",
+                 "Chooses where the work is done. The variable GST_CUDAIMAGE_BACKEND sets the default.",
                  enum_type("GstCudaImageBackend", kBackends));
   properties.add(&DeviceSettings::device_id, "cuda-device-id",
-                 "The GPU to use; -1: the neighbours', else the first", -1, G_MAXINT);
+                 "Chooses the GPU by its CUDA number. -1 takes the neighbours' GPU, or else the first.", -1,
+                 G_MAXINT);
   install_property(
       element_class,
-      g_param_spec_boxed("stats", "stats", "The backend and the counters since the start", GST_TYPE_STRUCTURE,
-                         G_PARAM_READABLE),
-      {[](Element& owner, GValue* value) { g_value_take_boxed(value, owner.stats_structure()); }, {}});
+      g_param_spec_boxed("stats", "stats", "Holds the backend, and counts of frames since the start.",
+                         GST_TYPE_STRUCTURE, G_PARAM_READABLE),
+      {[](Object& owner, GValue* value) {
+         g_value_take_boxed(value, static_cast<Element&>(owner).stats_structure());
+       },
+       {}});
 }
 
 GstStateChangeReturn Element::change_state(GstStateChange transition) {
-  const bool prepared = succeeds([&] {
+  const bool prepared = reporter_.succeeds([&] {
     // An element with a device of its own opens it early, so that its neighbours find it.
     if (transition == GST_STATE_CHANGE_NULL_TO_READY && device_settings_.get().device_id >= 0) open_device();
     if (transition == GST_STATE_CHANGE_READY_TO_PAUSED) {
       open_device();
       stats_.set(std::make_shared<Stats>());
-      negotiation_error_.set({});
+      reporter_.forget();
+      downstream_.forget();
+      liveness_ = Liveness::Unknown;
       start();
-      started_at_ = g_get_monotonic_time();
     }
   });
   if (!prepared) return GST_STATE_CHANGE_FAILURE;
-  const GstStateChangeReturn result =
-      parent_class<GstElementClass>(element_)->change_state(element_, transition);
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) stopping();
+  const GstStateChangeReturn result = base_class<GstElementClass>().change_state(element(), transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY ||
       (transition == GST_STATE_CHANGE_READY_TO_PAUSED && result == GST_STATE_CHANGE_FAILURE)) {
     stop();
@@ -115,109 +100,79 @@ GstStateChangeReturn Element::change_state(GstStateChange transition) {
   return result;
 }
 
-// gst-launch-1.0 hangs on an error that is posted before its main loop runs, and refusing a small file is
-// quicker than that.
-void Element::hold_back_early_error() const {
-  constexpr gint64 kStartUpMicroseconds = 40'000;
-  const gint64 left = started_at_ + kStartUpMicroseconds - g_get_monotonic_time();
-  if (left > 0) g_usleep(left);
-}
-
 void Element::open_device() {
   const DeviceSettings settings = device_settings_.get();
-  const Device previous = device();  // keeps a shared context alive during the search
+  const DevicePtr previous = device();  // keeps a shared context alive during the search
   device_.set({});
+  Context context;
   try {
-    if (settings.backend != BackendChoice::Cpu) device_.set(find_cuda_device(element_, settings.device_id));
+    if (settings.backend != BackendChoice::Cpu) context = find_cuda_context(element(), settings.device_id);
   } catch (const NoDevice& cause) {
     if (settings.backend == BackendChoice::Cuda) throw;
     warn_of_cpu_fallback(cause.what());
   }
-  on_cpu_ = device().backend() == Backend::Cpu;
+  device_.set(Device::of(context));
+  on_cpu_ = context.backend() == Backend::Cpu;
   backend_name_ = on_cpu_ ? "cpu" : "cuda";
-  GST_INFO_OBJECT(element_, "backend %s, context %" GST_PTR_FORMAT, backend_name_.load(), device().context());
+  GST_INFO_OBJECT(element(), "backend %s, context %" GST_PTR_FORMAT, backend_name_.load(), context.get());
 }
 
 void Element::warn_of_cpu_fallback(const char* cause) {
   const bool first_in_pipeline =
-      g_object_replace_data(G_OBJECT(top_level_bin(element_).get()), "cudaimage-warned-of-cpu", nullptr,
+      g_object_replace_data(G_OBJECT(top_level_bin(element()).get()), "cudaimage-warned-of-cpu", nullptr,
                             GINT_TO_POINTER(1), nullptr, nullptr);
   if (!first_in_pipeline) return;
   GST_ELEMENT_WARNING(
-      element_, RESOURCE, NOT_FOUND, ("Running on the CPU, not on a GPU: %s", cause),
+      element(), RESOURCE, NOT_FOUND, ("Running on the CPU, not on a GPU: %s", cause),
       ("Set backend=cpu or GST_CUDAIMAGE_BACKEND=cpu to choose the CPU without this warning"));
 }
 
-std::shared_ptr<Lane> Element::new_lane() const {
-  const Device where = device();
-  return where.make<Lane>(where, stats());
+Outlet Element::open_outlet(GstCaps* caps) {
+  DevicePtr where = device();
+  if (!where || !gst_pad_is_active(downstream_.pad())) throw Stopped();
+  Outlet outlet(std::move(where), stats(), downstream_, caps);
+  GST_DEBUG_OBJECT(element(), "puts out %s as %" GST_PTR_FORMAT, outlet.route_name(), caps);
+  return outlet;
 }
 
-GstFlowReturn Element::guard(const std::function<GstFlowReturn()>& work) noexcept {
-  try {
-    return work();
-  } catch (const NegotiationError& error) {
-    // Refused caps come again with the next buffer.
-    if (negotiation_error_.get() != error.what()) {
-      negotiation_error_.set(error.what());
-      GST_ELEMENT_ERROR(element_, CORE, NEGOTIATION, ("%s", error.what()), (nullptr));
-    }
-    return GST_FLOW_NOT_NEGOTIATED;
-  } catch (const NoDevice& error) {
-    GST_ELEMENT_ERROR(element_, RESOURCE, NOT_FOUND, ("CUDA cannot be used: %s", error.what()), (nullptr));
-  } catch (const CudaError& error) {
-    if (error.out_of_memory()) {
-      GST_ELEMENT_ERROR(element_, RESOURCE, NO_SPACE_LEFT, ("%s", error.what()), (nullptr));
-    } else {
-      GST_ELEMENT_ERROR(element_, LIBRARY, FAILED, ("%s", error.what()), (nullptr));
-    }
-  } catch (const std::bad_alloc&) {
-    GST_ELEMENT_ERROR(element_, RESOURCE, NO_SPACE_LEFT, ("operator new failed: out of host memory"),
-                      (nullptr));
-  } catch (const std::exception& error) {
-    GST_ELEMENT_ERROR(element_, STREAM, FAILED, ("%s", error.what()), (nullptr));
+bool Element::is_live() {
+  if (liveness_ == Liveness::Unknown) {
+    const QueryPtr query(gst_query_new_latency());
+    gboolean live = FALSE;
+    if (gst_pad_peer_query(GST_PAD(element()->sinkpads->data), query.get()))
+      gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
+    liveness_ = live ? Liveness::Live : Liveness::NotLive;
   }
-  return GST_FLOW_ERROR;
+  return liveness_ == Liveness::Live;
 }
 
-bool Element::succeeds(const std::function<void()>& work) noexcept {
-  return GST_FLOW_OK == guard([&] {
-           work();
-           return GST_FLOW_OK;
-         });
+void Element::follow_control_sources(const GstSegment& segment, GstClockTime timestamp) {
+  if (segment.format != GST_FORMAT_TIME || !gst_object_has_active_control_bindings(GST_OBJECT(element())))
+    return;
+  const GstClockTime time = gst_segment_to_stream_time(&segment, GST_FORMAT_TIME, timestamp);
+  if (GST_CLOCK_TIME_IS_VALID(time)) gst_object_sync_values(GST_OBJECT(element()), time);
 }
 
-// Probes give every base class the same behaviour without an override for each.
-void Element::watch_pad(GstPad* pad) {
-  const auto add_probe = [&](int type, GstPadProbeCallback callback) {
-    gst_pad_add_probe(pad, static_cast<GstPadProbeType>(type | GST_PAD_PROBE_TYPE_PUSH), callback, this,
-                      nullptr);
-  };
-  add_probe(GST_PAD_IS_SRC(pad) ? GST_PAD_PROBE_TYPE_QUERY_UPSTREAM : GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
-            [](GstPad* queried, GstPadProbeInfo* info, gpointer self) {
-              const bool answered =
-                  static_cast<Element*>(self)->answer_query(queried, GST_PAD_PROBE_INFO_QUERY(info));
-              return answered ? GST_PAD_PROBE_HANDLED : GST_PAD_PROBE_OK;
-            });
-  if (!GST_PAD_IS_SRC(pad)) return;
-  add_probe(GST_PAD_PROBE_TYPE_BUFFER, [](GstPad*, GstPadProbeInfo*, gpointer self) {
-    ++static_cast<Element*>(self)->stats()->frames;
-    return GST_PAD_PROBE_OK;
-  });
-  add_probe(GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [](GstPad*, GstPadProbeInfo* info, gpointer self) {
-    const Element& owner = *static_cast<Element*>(self);
-    if (GST_EVENT_TYPE(GST_PAD_PROBE_INFO_EVENT(info)) == GST_EVENT_EOS) {
-      gst_element_post_message(owner.element_,
-                               gst_message_new_element(GST_OBJECT(owner.element_), owner.stats_structure()));
-    }
-    return GST_PAD_PROBE_OK;
-  });
+GstPadProbeReturn Element::answer_query(GstPad* pad, GstPadProbeInfo* info) {
+  GstQuery* query = GST_PAD_PROBE_INFO_QUERY(info);
+  bool answered = answer_device_frames_query(pad, query);
+  if (GST_QUERY_TYPE(query) == GST_QUERY_CONTEXT) {
+    const DevicePtr where = device();
+    answered =
+        where && where->on_gpu() && gst_cuda_handle_context_query(element(), query, where->context().get());
+  }
+  return answered ? GST_PAD_PROBE_HANDLED : GST_PAD_PROBE_OK;
 }
 
-bool Element::answer_query(GstPad* pad, GstQuery* query) const {
-  if (GST_QUERY_TYPE(query) != GST_QUERY_CONTEXT) return answer_device_frames_query(pad, query);
-  const Device where = device();
-  return where.context() && gst_cuda_handle_context_query(element_, query, where.context());
+GstPadProbeReturn Element::watch_output(GstPad*, GstPadProbeInfo* info) {
+  if (info->type & GST_PAD_PROBE_TYPE_BUFFER) {
+    ++stats()->frames;
+  } else if (GST_EVENT_TYPE(info->data) == GST_EVENT_STREAM_START) {
+    liveness_ = Liveness::Unknown;
+  } else if (GST_EVENT_TYPE(info->data) == GST_EVENT_EOS) {
+    gst_element_post_message(element(), gst_message_new_element(GST_OBJECT(element()), stats_structure()));
+  }
+  return GST_PAD_PROBE_OK;
 }
 
 GstStructure* Element::stats_structure() const {
@@ -229,12 +184,6 @@ GstStructure* Element::stats_structure() const {
                         "downloads", G_TYPE_UINT64, counters->downloads.load(), nullptr);
   add_stats(structure, *counters);
   return structure;
-}
-
-void add_pad_template(GstElementClass* element_class, const char* name, GstPadDirection direction,
-                      const CapsPtr& caps, GType pad_type) {
-  gst_element_class_add_pad_template(
-      element_class, gst_pad_template_new_with_gtype(name, direction, GST_PAD_ALWAYS, caps.get(), pad_type));
 }
 
 }  // namespace cudaimage::plugin

@@ -1,81 +1,46 @@
 #pragma once
 
-#include <functional>
-
 #include "plugin/gst/guarded.hpp"
-#include "plugin/gst/references.hpp"
-#include "plugin/runtime/lane.hpp"
+#include "plugin/gst/negotiation_error.hpp"
+#include "plugin/gst/object.hpp"
+#include "plugin/runtime/outlet.hpp"
+#include "plugin/runtime/reporter.hpp"
 
 namespace cudaimage::plugin {
 
-// Caps or settings that cannot work together. what() says why.
-class NegotiationError : public std::runtime_error {
+// What all our elements share: the choice of device, `stats`, and what they know of their neighbours.
+class Element : public Object {
  public:
-  using std::runtime_error::runtime_error;
-};
-
-struct ElementDescription {
-  const char* name;  // also that of its debug category
-  const char* type_name;
-  const char* title;
-  const char* classification;
-  const char* summary;
-  GstRank rank = GST_RANK_NONE;
-};
-
-// What all our elements share: the choice of device, `stats`, and errors. A GstElement owns one.
-class Element {
- public:
-  explicit Element(GstElement* element);
-  Element(const Element&) = delete;
-  Element& operator=(const Element&) = delete;
-  virtual ~Element() = default;
-
-  // Registers T, which has a kDescription, a constructor from GstElement*, and the static functions
-  // parent_type() and init_class(GstElementClass*).
-  template <class T>
-  static bool add_to(GstPlugin* plugin) {
-    return add_to(
-        plugin, T::kDescription, T::parent_type(),
-        [](gpointer type_class, gpointer) {
-          init_shared_class(GST_ELEMENT_CLASS(type_class), T::kDescription);
-          T::init_class(GST_ELEMENT_CLASS(type_class));
-        },
-        [](GTypeInstance* instance, gpointer) {
-          attach(GST_ELEMENT(instance), new T(GST_ELEMENT(instance)), T::kDescription);
-        });
-  }
-
-  // The C++ object behind one of our GstElements.
-  template <class T = Element>
-  static T& of(gpointer element) {
-    return static_cast<T&>(*static_cast<Element*>(g_object_get_qdata(G_OBJECT(element), owner_quark())));
-  }
-
-  GstElement* element() const { return element_; }
-  GstDebugCategory* category() const { return category_; }
+  static void init_class(GstElementClass* element_class);
 
   // Both are replaced on the way to PAUSED, before start().
-  Device device() const { return device_.get(); }
+  DevicePtr device() const { return device_.get(); }
   std::shared_ptr<Stats> stats() const { return stats_.get(); }
 
   // False once the element is known to work on the CPU.
   bool may_use_cuda() const { return !on_cpu_; }
 
-  std::shared_ptr<Lane> new_lane() const;
-
-  // Turns an exception from `work` into an element error: none may cross a GStreamer callback.
-  GstFlowReturn guard(const std::function<GstFlowReturn()>& work) noexcept;
-  bool succeeds(const std::function<void()>& work) noexcept;
+  Reporter& reporter() { return reporter_; }
+  Downstream& downstream() { return downstream_; }
+  Outlet open_outlet(GstCaps* caps);
 
  protected:
-  // start() runs before the pads are activated, stop() after they are deactivated.
+  explicit Element(GstElement* element);
+
+  // start() runs before the pads are activated. stopping() runs before they are deactivated, and stop()
+  // after.
   virtual void start() {}
+  virtual void stopping() {}
   virtual void stop() {}
   virtual void add_stats(GstStructure* /*structure*/, const Stats& /*stats*/) const {}
 
-  // The pads that exist when the base class is constructed are watched already.
-  void watch_pad(GstPad* pad);
+  // The sink pads that exist when the base class is constructed are watched already.
+  void watch_sink_pad(GstPad* pad);
+
+  // These are for the streaming thread.
+  bool is_live();
+  Waiting waiting() { return is_live() ? Waiting::Thrifty : Waiting::Eager; }
+  void follow_control_sources(const GstSegment& segment, GstClockTime timestamp);
 
  private:
   enum class BackendChoice { Auto, Cuda, Cpu };
@@ -85,37 +50,24 @@ class Element {
   };
 
   static BackendChoice default_backend();
-  static GQuark owner_quark();
-  static bool add_to(GstPlugin* plugin, const ElementDescription& description, GType parent,
-                     GClassInitFunc init_class, GInstanceInitFunc init_instance);
-  static void init_shared_class(GstElementClass* element_class, const ElementDescription& description);
-  static void attach(GstElement* element, Element* owned, const ElementDescription& description);
 
   GstStateChangeReturn change_state(GstStateChange transition);
-  void hold_back_early_error() const;
   void open_device();
   void warn_of_cpu_fallback(const char* cause);
-  bool answer_query(GstPad* pad, GstQuery* query) const;
+  GstPadProbeReturn answer_query(GstPad* pad, GstPadProbeInfo* info);
+  GstPadProbeReturn watch_output(GstPad* pad, GstPadProbeInfo* info);
   GstStructure* stats_structure() const;
 
-  GstElement* element_;
-  GstDebugCategory* category_ = nullptr;
+  Reporter reporter_;
+  Downstream downstream_;
   Guarded<DeviceSettings> device_settings_;
-  Guarded<Device> device_;
+  Guarded<DevicePtr> device_;
   Guarded<std::shared_ptr<Stats>> stats_;
-  Guarded<std::string> negotiation_error_;  // the last one posted since the start
-  std::atomic<gint64> started_at_ = 0;
   std::atomic<bool> on_cpu_ = false;
   std::atomic<const char*> backend_name_ = "none";
+
+  enum class Liveness { Unknown, Live, NotLive };
+  std::atomic<Liveness> liveness_ = Liveness::Unknown;
 };
-
-// The class that an element's GStreamer type derives from, for chaining up.
-template <class Class>
-Class* parent_class(gpointer element) {
-  return static_cast<Class*>(g_type_class_peek_parent(G_OBJECT_GET_CLASS(element)));
-}
-
-void add_pad_template(GstElementClass* element_class, const char* name, GstPadDirection direction,
-                      const CapsPtr& caps, GType pad_type = GST_TYPE_PAD);
 
 }  // namespace cudaimage::plugin

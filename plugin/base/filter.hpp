@@ -3,12 +3,13 @@
 #include <gst/base/gstbasetransform.h>
 
 #include "plugin/base/element.hpp"
-#include "plugin/runtime/input_frame.hpp"
-#include "plugin/runtime/outlet.hpp"
+#include "plugin/gst/offered_memory.hpp"
+#include "plugin/runtime/filter_runner.hpp"
 
 namespace cudaimage::plugin {
 
-// An element with one raw frame in and one out. Between our elements it only queues work, and never waits.
+// An element with one raw frame in and one out. Between our elements it only queues work, and waits only
+// when it is too far ahead of the GPU.
 class Filter : public Element {
  public:
   static GType parent_type() { return GST_TYPE_BASE_TRANSFORM; }
@@ -19,6 +20,12 @@ class Filter : public Element {
 
   virtual void process(const InputFrame& input, const ImageView& output, Workspace& workspace) = 0;
 
+  // What process() costs for each sample of the input, in a Backlog's units.
+  virtual double effort() const = 0;
+
+  // Runs for each buffer before its caps are settled.
+  virtual void inspect(GstBuffer* /*input*/) {}
+
   // Whether process() would only copy this buffer.
   virtual bool changes_nothing(GstBuffer* input) const = 0;
 
@@ -26,8 +33,8 @@ class Filter : public Element {
   // the choice of memory is made here. By default they are the same.
   virtual CapsPtr other_caps(GstPadDirection direction, GstCaps* caps) const;
 
-  // Fixed output caps from `candidates`, which are in order of preference and keep their features. May throw
-  // NegotiationError.
+  // Fixed output caps from `candidates`, which are in order of preference and keep their features. They may
+  // allow other sizes than other_caps() does. May throw NegotiationError.
   virtual CapsPtr choose_output(GstCaps* input, CapsPtr candidates);
 
   // Why `input` cannot be turned into anything that downstream takes.
@@ -39,22 +46,35 @@ class Filter : public Element {
   // Carries one meta over, after process(). Metas about memory never get here.
   virtual void carry_meta(GstMeta* meta, GstBuffer* input, GstBuffer* output) const;
 
-  void start() override;
   void stop() override;
 
   GstBaseTransform* transform() const { return GST_BASE_TRANSFORM(element()); }
   const RawFormat& input_format() const { return input_format_; }
 
  private:
+  struct SameCaps {
+    bool operator()(const CapsPtr& a, const CapsPtr& b) const {
+      return gst_caps_is_strictly_equal(a.get(), b.get());
+    }
+  };
+
   GstCaps* transform_caps(GstPadDirection direction, GstCaps* caps, GstCaps* filter) const;
   GstCaps* fixate_caps(GstCaps* input, CapsPtr candidates);
   bool decide_allocation(GstQuery* query);
-  bool sink_event(GstEvent* event);
+  bool sink_event(EventPtr event);
+  bool take_caps_quickly(GstEvent* event, GstCaps* input);
+  CapsPtr ask_for_candidates(GstCaps* input);
+  GstFlowReturn submit(BufferPtr input, bool discont);
   BufferPtr filter_buffer(GstBuffer* input);
 
-  std::shared_ptr<Lane> lane_;
+  // The streaming thread's.
   RawFormat input_format_;
-  std::shared_ptr<Outlet> outlet_;
+  std::optional<Outlet> outlet_;
+  OfferedMemory offered_;
+  FilterRunner runner_;
+  Answers<CapsPtr, CapsPtr, SameCaps> candidates_;  // for input caps without their size
+  CapsPtr chosen_;                                  // while the base class is led through new caps
+  std::atomic<GstCaps*> chosen_for_ = nullptr;
   bool failure_reported_ = false;
 };
 

@@ -2,22 +2,23 @@
 
 #include <tuple>
 
-#include "kernels/core/math.hpp"
+#include "kernels/core/error.hpp"
 
 namespace cudaimage::plugin {
 namespace {
 
 // Before 1.24.4, a CPU map of I420 copies only the picture's width of each row, though V may start in
 // mid-row. A frame as wide as its pitch has the same layout, and is copied whole.
-int width_to_allocate(const GstVideoInfo& info) {
+int width_to_allocate(const ImageLayout& shape) {
   guint major = 0, minor = 0, micro = 0, nano = 0;
   gst_version(&major, &minor, &micro, &nano);
-  const GstVideoFormat format = GST_VIDEO_INFO_FORMAT(&info);
   const bool loses_v = std::tuple(minor, micro) < std::tuple(24U, 4U) &&
-                       (format == GST_VIDEO_FORMAT_I420 || format == GST_VIDEO_FORMAT_YV12);
+                       (shape.format == Format::I420 || shape.format == Format::YV12);
   constexpr int kPitchAlignment = 512;
-  return loses_v ? round_up(info.width, kPitchAlignment) : info.width;
+  return loses_v ? round_up(shape.width, kPitchAlignment) : shape.width;
 }
+
+GstVideoFormat video_format(Format format) { return gst_video_format_from_string(format_info(format).name); }
 
 }  // namespace
 
@@ -54,29 +55,37 @@ void mark_complete([[maybe_unused]] GstCudaMemory* memory) {
 #endif
 }
 
-ObjectPtr<GstBufferPool> new_cuda_pool(GstCudaContext* context, GstCaps* caps) {
+GstMemory* new_cuda_memory(GstCudaContext* context, const ImageLayout& shape) {
   GstVideoInfo info;
-  gst_video_info_from_caps(&info, caps);
-  const CapsPtr allocated(gst_caps_copy(caps));
-  gst_caps_set_simple(allocated.get(), "width", G_TYPE_INT, width_to_allocate(info), nullptr);
-  ObjectPtr<GstBufferPool> pool(gst_cuda_buffer_pool_new(context));
-  GstStructure* config = gst_buffer_pool_get_config(pool.get());
-  gst_buffer_pool_config_set_params(config, allocated.get(), static_cast<guint>(info.size), 0, 0);
-  gst_buffer_pool_config_add_option(config, GST_BUFFER_POOL_OPTION_VIDEO_META);
-  if (!gst_buffer_pool_set_config(pool.get(), config) || !gst_buffer_pool_set_active(pool.get(), TRUE)) {
-    throw std::runtime_error("gst_buffer_pool_set_config failed for CUDAMemory: out of device memory?");
-  }
-  return pool;
+  gst_video_info_set_format(&info, video_format(shape.format), width_to_allocate(shape), shape.height);
+  const ObjectPtr<GstAllocator> allocator(gst_allocator_find(GST_CUDA_MEMORY_TYPE_NAME));
+#if GST_CHECK_VERSION(1, 24, 0)
+  GstMemory* memory = gst_cuda_allocator_alloc(GST_CUDA_ALLOCATOR(allocator.get()), context, nullptr, &info);
+#else
+  GstMemory* memory = gst_cuda_allocator_alloc(GST_CUDA_ALLOCATOR(allocator.get()), context, &info);
+#endif
+  if (!memory) throw CudaError(cudaErrorMemoryAllocation, "gst_cuda_allocator_alloc");
+  GST_CUDA_MEMORY_CAST(memory)->info.width = shape.width;
+  return memory;
 }
 
-BufferPtr acquire_cuda_buffer(GstBufferPool* pool, int width) {
-  GstBuffer* buffer = nullptr;
-  if (gst_buffer_pool_acquire_buffer(pool, &buffer, nullptr) != GST_FLOW_OK) {
-    throw std::runtime_error("gst_buffer_pool_acquire_buffer failed for CUDAMemory: out of device memory?");
-  }
-  gst_buffer_get_video_meta(buffer)->width = width;
-  GST_CUDA_MEMORY_CAST(gst_buffer_peek_memory(buffer, 0))->info.width = width;
-  return BufferPtr(buffer);
+bool has_shape(GstMemory* cuda_memory, const ImageLayout& shape) {
+  const GstVideoInfo& info = GST_CUDA_MEMORY_CAST(cuda_memory)->info;
+  return info.width == shape.width && info.height == shape.height &&
+         format_info(shape.format).name == std::string_view(GST_VIDEO_INFO_NAME(&info));
+}
+
+BufferPtr buffer_around_cuda_memory(GstMemory* memory) {
+  memory->offset = 0;
+  memory->size = memory->maxsize;
+  GST_MEMORY_FLAG_UNSET(memory, GST_CUDA_MEMORY_TRANSFER_NEED_UPLOAD);
+  BufferPtr buffer(gst_buffer_new());
+  gst_buffer_append_memory(buffer.get(), memory);
+  GstVideoInfo& info = GST_CUDA_MEMORY_CAST(memory)->info;
+  gst_buffer_add_video_meta_full(buffer.get(), GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_INFO_FORMAT(&info),
+                                 info.width, info.height, GST_VIDEO_INFO_N_PLANES(&info), info.offset,
+                                 info.stride);
+  return buffer;
 }
 
 }  // namespace cudaimage::plugin

@@ -10,7 +10,7 @@
 #include <gst/cuda/gstcudautils.h>
 #endif
 
-#include "kernels/core/format.hpp"
+#include "kernels/core/image.hpp"
 #include "plugin/gst/references.hpp"
 
 namespace cudaimage::plugin {
@@ -26,8 +26,11 @@ void wait_for_producer(GstCudaMemory* memory);
 // Tells consumers that the work on a memory is done, after its map for writing is gone.
 void mark_complete(GstCudaMemory* memory);
 
-// An active pool of CUDAMemory frames for `caps`, and a frame from it.
-ObjectPtr<GstBufferPool> new_cuda_pool(GstCudaContext* context, GstCaps* caps);
-BufferPtr acquire_cuda_buffer(GstBufferPool* pool, int width);
+// CUDAMemory with the format and the size of `shape`, and GStreamer's own choice of layout.
+GstMemory* new_cuda_memory(GstCudaContext* context, const ImageLayout& shape);
+bool has_shape(GstMemory* cuda_memory, const ImageLayout& shape);
+
+// Takes new or used memory over, for a frame that is to be written on the device.
+BufferPtr buffer_around_cuda_memory(GstMemory* memory);
 
 }  // namespace cudaimage::plugin

@@ -1,5 +1,7 @@
 #include "plugin/gst/properties.hpp"
 
+#include <atomic>
+
 #include "kernels/core/border.hpp"
 
 namespace cudaimage::plugin {
@@ -19,10 +21,10 @@ const PropertyAccess& access_of(GParamSpec* spec) {
 void install_property(GstElementClass* element_class, GParamSpec* spec, PropertyAccess access) {
   GObjectClass* object_class = G_OBJECT_CLASS(element_class);
   object_class->get_property = [](GObject* object, guint, GValue* value, GParamSpec* property) {
-    access_of(property).get(Element::of(object), value);
+    access_of(property).get(Object::of(object), value);
   };
   object_class->set_property = [](GObject* object, guint, const GValue* value, GParamSpec* property) {
-    access_of(property).set(Element::of(object), value);
+    access_of(property).set(Object::of(object), value);
   };
   g_param_spec_set_qdata_full(spec, access_quark(), new PropertyAccess(std::move(access)),
                               [](gpointer owned) { delete static_cast<PropertyAccess*>(owned); });

@@ -4,13 +4,14 @@
 #include <functional>
 #include <type_traits>
 
-#include "plugin/base/element.hpp"
+#include "plugin/gst/guarded.hpp"
+#include "plugin/gst/object.hpp"
 
 namespace cudaimage::plugin {
 
 struct PropertyAccess {
-  std::function<void(Element&, GValue*)> get;
-  std::function<void(Element&, const GValue*)> set;
+  std::function<void(Object&, GValue*)> get;
+  std::function<void(Object&, const GValue*)> set;
 };
 
 void install_property(GstElementClass* element_class, GParamSpec* spec, PropertyAccess access);
@@ -26,6 +27,7 @@ GType enum_type(const char* name, const GEnumValue* values);
 // For cudaimage::Border.
 GType border_type();
 
+// A property that may change while playing can follow a control source.
 enum class Mutable { WhenStopped, WhilePlaying };
 
 // Installs properties for the members of an Owner's Settings. Their defaults are those of Settings{}.
@@ -38,9 +40,10 @@ class Properties {
       : element_class_(element_class),
         settings_(settings),
         changed_(changed),
-        flags_(static_cast<GParamFlags>(
-            G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS |
-            (when == Mutable::WhilePlaying ? GST_PARAM_MUTABLE_PLAYING : GST_PARAM_MUTABLE_READY))) {}
+        flags_(static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS |
+                                        (when == Mutable::WhilePlaying
+                                             ? GST_PARAM_MUTABLE_PLAYING | GST_PARAM_CONTROLLABLE
+                                             : GST_PARAM_MUTABLE_READY))) {}
 
   void add(bool Settings::*member, const char* name, const char* meaning) const {
     install(member, g_param_spec_boolean(name, name, meaning, Settings{}.*member, flags_),
@@ -75,10 +78,10 @@ class Properties {
   template <class Member, class Stored>
   void install(Member Settings::*member, GParamSpec* spec, Stored (*read)(const GValue*),
                void (*write)(GValue*, Stored)) const {
-    const auto get = [member, write, settings = settings_](Element& element, GValue* value) {
+    const auto get = [member, write, settings = settings_](Object& element, GValue* value) {
       write(value, static_cast<Stored>((static_cast<Owner&>(element).*settings).get().*member));
     };
-    const auto set = [member, read, settings = settings_, changed = changed_](Element& element,
+    const auto set = [member, read, settings = settings_, changed = changed_](Object& element,
                                                                               const GValue* value) {
       auto& owner = static_cast<Owner&>(element);
       (owner.*settings).set(member, static_cast<Member>(read(value)));

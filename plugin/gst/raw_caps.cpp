@@ -40,6 +40,15 @@ std::vector<Format> formats_by_merit(Format natural) {
   return formats;
 }
 
+CapsPtr without_fields(GstCaps* caps, std::initializer_list<const char*> fields) {
+  CapsPtr result(gst_caps_copy(caps));
+  for (guint index = 0; index < gst_caps_get_size(result.get()); ++index) {
+    for (const char* field : fields)
+      gst_structure_remove_field(gst_caps_get_structure(result.get(), index), field);
+  }
+  return result;
+}
+
 CapsPtr fixate_like_input(GstCaps* input, CapsPtr candidates) {
   CapsPtr output(gst_caps_make_writable(gst_caps_truncate(candidates.release())));
   GstStructure* structure = gst_caps_get_structure(output.get(), 0);

@@ -16,6 +16,9 @@ CapsPtr raw_template_caps(std::span<const Format> formats);
 // least first. For a colour picture, grey comes last.
 std::vector<Format> formats_by_merit(Format natural);
 
+CapsPtr without_fields(GstCaps* caps, std::initializer_list<const char*> fields);
+inline CapsPtr without_size(GstCaps* caps) { return without_fields(caps, {"width", "height"}); }
+
 // Fixates the first of `candidates` for frames like the input's, and states the input's colorimetry.
 CapsPtr fixate_like_input(GstCaps* input, CapsPtr candidates);
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "plugin/base/element.hpp"
 #include "plugin/gst/cuda_library.hpp"
+#include "plugin/gst/negotiation_error.hpp"
 
 namespace cudaimage::plugin {
 namespace {

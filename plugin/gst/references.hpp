@@ -24,6 +24,7 @@ using ObjectPtr = std::unique_ptr<T, UnrefObject>;
 
 using BufferPtr = MiniPtr<GstBuffer>;
 using CapsPtr = MiniPtr<GstCaps>;
+using EventPtr = MiniPtr<GstEvent>;
 using QueryPtr = MiniPtr<GstQuery>;
 
 inline BufferPtr share(GstBuffer* buffer) { return BufferPtr(gst_buffer_ref(buffer)); }
@@ -70,18 +71,6 @@ class MemoryMap {
 
  private:
   GstMapInfo info_{};
-};
-
-// The stream lock of a video decoder or encoder.
-class StreamLock {
- public:
-  explicit StreamLock(GRecMutex& mutex) : mutex_(mutex) { g_rec_mutex_lock(&mutex_); }
-  StreamLock(const StreamLock&) = delete;
-  StreamLock& operator=(const StreamLock&) = delete;
-  ~StreamLock() { g_rec_mutex_unlock(&mutex_); }
-
- private:
-  GRecMutex& mutex_;
 };
 
 }  // namespace cudaimage::plugin

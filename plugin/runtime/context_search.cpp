@@ -8,26 +8,26 @@
 namespace cudaimage::plugin {
 namespace {
 
-std::optional<Device> device_in(GstContext* context, int device_id) {
+std::optional<Context> context_in(GstContext* context, int device_id) {
   GstCudaContext* cuda = nullptr;
   if (!context || !gst_structure_get(gst_context_get_structure(context), GST_CUDA_CONTEXT_TYPE,
                                      GST_TYPE_CUDA_CONTEXT, &cuda, nullptr)) {
     return std::nullopt;
   }
   const ObjectPtr<GstCudaContext> owner(cuda);
-  const Device device(cuda);
-  return device_id < 0 || device.id() == device_id ? std::optional(device) : std::nullopt;
+  const Context chosen(cuda);
+  return device_id < 0 || chosen.device_id() == device_id ? std::optional(chosen) : std::nullopt;
 }
 
-std::optional<Device> given_device(GstElement* element, int device_id) {
+std::optional<Context> given_context(GstElement* element, int device_id) {
   const MiniPtr<GstContext> context(gst_element_get_context(element, GST_CUDA_CONTEXT_TYPE));
-  return device_in(context.get(), device_id);
+  return context_in(context.get(), device_id);
 }
 
-std::optional<Device> neighbours_device(GstElement* element, int device_id) {
+std::optional<Context> neighbours_context(GstElement* element, int device_id) {
   struct Search {
     int device_id;
-    std::optional<Device> found;
+    std::optional<Context> found;
   } search{device_id, std::nullopt};
   gst_element_foreach_pad(
       element,
@@ -36,7 +36,7 @@ std::optional<Device> neighbours_device(GstElement* element, int device_id) {
         const QueryPtr query(gst_query_new_context(GST_CUDA_CONTEXT_TYPE));
         GstContext* context = nullptr;
         if (gst_pad_peer_query(pad, query.get())) gst_query_parse_context(query.get(), &context);
-        state.found = device_in(context, state.device_id);
+        state.found = context_in(context, state.device_id);
         return !state.found;
       },
       &search);
@@ -45,23 +45,22 @@ std::optional<Device> neighbours_device(GstElement* element, int device_id) {
 
 }  // namespace
 
-Device find_cuda_device(GstElement* element, int device_id) {
-  Device::require_cuda(device_id);
-  std::optional<Device> found = given_device(element, device_id);
-  if (!found) found = neighbours_device(element, device_id);
+Context find_cuda_context(GstElement* element, int device_id) {
+  Context::require_cuda(device_id);
+  std::optional<Context> found = given_context(element, device_id);
+  if (!found) found = neighbours_context(element, device_id);
   if (!found) {
     gst_element_post_message(element,
                              gst_message_new_need_context(GST_OBJECT(element), GST_CUDA_CONTEXT_TYPE));
-    found = given_device(element, device_id);
+    found = given_context(element, device_id);
   }
-  const Device device = found ? *found : Device::shared(std::max(device_id, 0));
-  device.require_code();
+  const Context chosen = found ? *found : Context::shared(std::max(device_id, 0));
+  chosen.require_code();
   if (!found) {
-    gst_element_post_message(
-        element,
-        gst_message_new_have_context(GST_OBJECT(element), gst_context_new_cuda_context(device.context())));
+    gst_element_post_message(element, gst_message_new_have_context(
+                                          GST_OBJECT(element), gst_context_new_cuda_context(chosen.get())));
   }
-  return device;
+  return chosen;
 }
 
 }  // namespace cudaimage::plugin

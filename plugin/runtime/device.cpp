@@ -1,85 +1,125 @@
 #include "plugin/runtime/device.hpp"
 
-#include <map>
-#include <mutex>
+#include <pthread.h>
 
-#include "kernels/core/error.hpp"
-#include "kernels/runtime/probe.hpp"
-#include "plugin/gst/cuda_library.hpp"
+#include <algorithm>
 
 namespace cudaimage::plugin {
-namespace {
 
-std::string version_text(int version) {
-  return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
-}
+using namespace std::chrono_literals;
 
-}  // namespace
-
-Device::Device(GstCudaContext* context)
-    : context_(GST_CUDA_CONTEXT(gst_object_ref(context)), UnrefObject{}) {}
-
-void Device::require_cuda(int device_id) {
-  if (!load_cuda_library()) throw NoDevice("no NVIDIA driver is installed (libcuda.so.1 does not load)");
-  int count = 0;
-  const cudaError_t result = cudaGetDeviceCount(&count);
-  if (result == cudaErrorInsufficientDriver) {
-    int driver = 0;
-    cudaDriverGetVersion(&driver);
-    throw NoDevice("the NVIDIA driver is too old: it supports CUDA " + version_text(driver) +
-                   ", and this plugin was built with CUDA " + version_text(CUDART_VERSION));
-  }
-  if (result == cudaErrorNoDevice) throw NoDevice("the NVIDIA driver finds no CUDA device");
-  if (result != cudaSuccess) throw NoDevice(CudaError(result, "cudaGetDeviceCount").what());
-  if (device_id >= count) {
-    throw NoDevice("there is no CUDA device " + std::to_string(device_id) + ": the driver finds " +
-                   std::to_string(count));
-  }
-}
-
-Device Device::shared(int device_id) {
+DevicePtr Device::of(const Context& context) {
   static std::mutex mutex;
-  static auto& contexts = *new std::map<int, GWeakRef>;  // GLib writes to the references until exit
+  static auto& known = *new std::vector<std::pair<const void*, std::weak_ptr<Device>>>;
   const std::lock_guard lock(mutex);
-  GWeakRef& known = contexts[device_id];
-  ObjectPtr<GstCudaContext> context(static_cast<GstCudaContext*>(g_weak_ref_get(&known)));
-  if (!context) {
-    context.reset(gst_cuda_context_new(device_id));
-    if (!context) {
-      throw NoDevice("cuCtxCreate failed on CUDA device " + std::to_string(device_id) +
-                     ": it is out of memory or in exclusive use");
-    }
-    g_weak_ref_set(&known, context.get());
+  std::erase_if(known, [](const auto& entry) { return entry.second.expired(); });
+  for (const auto& [handle, weak] : known) {
+    if (handle != context.handle()) continue;
+    if (DevicePtr device = weak.lock()) return device;
   }
-  return Device(context.get());
+  auto device = std::make_shared<Device>(context);
+  known.emplace_back(context.handle(), device);
+  return device;
 }
 
-void Device::require_code() const {
-  const Scope scope(*this);
-  if (has_code_for_current_device()) return;
-  int major = 0, minor = 0;
-  cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, id());
-  cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, id());
-  throw NoDevice("this build has no code for this GPU (compute capability " + std::to_string(major) + "." +
-                 std::to_string(minor) + "); see the build option gpu_architectures");
+Device::Device(const Context& context)
+    : context_(context),
+      cuda_frames_(std::make_shared<CudaFrames>(context)),
+      housekeeper_([this] { keep_house(); }) {}
+
+Device::~Device() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  closed_.notify_one();
+  housekeeper_.join();
+  const Context::Scope scope(context_);
+  idle_.clear();
+  pool_.reset();
 }
 
-int Device::id() const {
-  guint device_id = 0;
-  g_object_get(context(), "cuda-device-id", &device_id, nullptr);
-  return static_cast<int>(device_id);
+Device::Slots::iterator Device::lend_slot() {
+  std::unique_lock lock(mutex_);
+  if (idle_.empty()) {
+    lock.unlock();
+    const Context::Scope scope(context_);
+    Slots fresh;
+    fresh.emplace_back(context_.backend(), pool_);
+    lock.lock();
+    idle_.splice(idle_.begin(), fresh);
+  }
+  lent_.splice(lent_.begin(), idle_, idle_.begin());
+  return lent_.begin();
 }
 
-bool Device::operator==(const Device& other) const {
-  if (!context_ || !other.context_) return context_ == other.context_;
-  return gst_cuda_context_get_handle(context()) == gst_cuda_context_get_handle(other.context());
+// A workspace that is in steady use would else keep the memory of an element that has long gone.
+void Device::take_back(Slots::iterator slot) {
+  std::unique_lock lock(mutex_);
+  slot->used_in = period_;
+  if (slot->tidied_in + 1 < period_) {
+    slot->tidied_in = period_;
+    lock.unlock();
+    const Context::Scope scope(context_);
+    slot->workspace.drop_unused();
+    lock.lock();
+  }
+  idle_.splice(idle_.begin(), lent_, slot);
 }
 
-Device::Scope::Scope(const Device& device)
-    : pushed_(device.context() && gst_cuda_context_push(device.context())) {}
+void Device::keep_house() {
+  constexpr auto kPeriod = 1s;
+  pthread_setname_np(pthread_self(), "cudaimage-tidy");
+  std::unique_lock lock(mutex_);
+  while (!closed_.wait_for(lock, kPeriod, [this] { return closing_; })) {
+    ++period_;
+    lock.unlock();
+    try {
+      give_back_unused();
+    } catch (const std::exception& error) {
+      GST_WARNING("%s", error.what());  // the context is broken, so the next frame reports it
+    }
+    lock.lock();
+  }
+}
 
-Device::Scope::~Scope() {
-  if (pushed_) gst_cuda_context_pop(nullptr);
+void Device::give_back_unused() {
+  const Context::Scope scope(context_);
+  Slots stale;
+  {
+    const std::lock_guard lock(mutex_);
+    const auto first =
+        std::ranges::find_if(idle_, [this](const Slot& slot) { return slot.used_in + 1 < period_; });
+    stale.splice(stale.end(), idle_, first, idle_.end());
+  }
+  stale.clear();
+  pool_->age();
+  cuda_frames_->age();
+  // Every pipeline stands still during a free, so a busy device keeps a little for its next burst.
+  constexpr size_t kWorthAStall = size_t{64} << 20;
+  const size_t unused = pool_->unused_bytes() + cuda_frames_->unused_bytes();
+  if (unused == 0 || (unused < kWorthAStall && in_use()) || !work_is_brief()) return;
+  while (pool_->free_one_unused() || cuda_frames_->free_one_unused()) {
+    if (!work_is_brief()) return;
+  }
+}
+
+bool Device::in_use() {
+  const std::lock_guard lock(mutex_);
+  return !lent_.empty() || !idle_.empty();
+}
+
+// A free waits for all the work on the GPU, and keeps other threads out of the driver meanwhile.
+bool Device::work_is_brief() {
+  constexpr auto kBrief = 2ms;
+  std::vector<Mark> ends;
+  {
+    const std::lock_guard lock(mutex_);
+    for (Slot& slot : lent_) ends.push_back(slot.workspace.stream().mark());
+  }
+  if (std::ranges::count_if(ends, &Mark::reached) == std::ssize(ends)) return true;
+  std::this_thread::sleep_for(kBrief);
+  return std::ranges::all_of(ends, &Mark::reached);
 }
 
 }  // namespace cudaimage::plugin

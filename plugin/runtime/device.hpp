@@ -1,64 +1,65 @@
 #pragma once
 
-#include <memory>
-#include <stdexcept>
+#include <condition_variable>
+#include <list>
+#include <thread>
 
-#include "kernels/runtime/stream.hpp"
-
-using GstCudaContext = struct _GstCudaContext;
+#include "kernels/runtime/workspace.hpp"
+#include "plugin/runtime/context.hpp"
+#include "plugin/runtime/cuda_frames.hpp"
 
 namespace cudaimage::plugin {
 
-// CUDA cannot be used. what() says what is missing.
-class NoDevice : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
-// Where an element works: in a CUDA context, which it keeps alive, or by default on the CPU.
+// What all elements in one context share, whatever their pipeline: memory and workspaces. So a stopping
+// pipeline frees nothing, which would stall the others. A thread gives back what has lain unused for some
+// seconds. Any thread may use it.
 class Device {
  public:
-  Device() = default;
-  explicit Device(GstCudaContext* context);
+  static std::shared_ptr<Device> of(const Context& context);
 
-  // Throws NoDevice unless there are a driver that is new enough and this device (-1: any).
-  static void require_cuda(int device_id);
+  explicit Device(const Context& context);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  ~Device();
 
-  // The process's one context on a device: each costs half a gigabyte. Throws NoDevice.
-  static Device shared(int device_id);
+  const Context& context() const { return context_; }
+  bool on_gpu() const { return context_.backend() == Backend::Cuda; }
 
-  // Throws NoDevice if this build cannot run on the GPU.
-  void require_code() const;
+  // Whoever keeps a block keeps the device too. Needs the context.
+  Block take(Memory memory, size_t size) { return pool_->take(memory, size); }
 
-  Backend backend() const { return context_ ? Backend::Cuda : Backend::Cpu; }
-  GstCudaContext* context() const { return context_.get(); }
-  int id() const;
-  bool operator==(const Device& other) const;
-
-  // Makes the context current. A runtime call without one would quietly create another context.
-  class Scope {
-   public:
-    explicit Scope(const Device& device);
-    Scope(const Scope&) = delete;
-    Scope& operator=(const Scope&) = delete;
-    ~Scope();
-
-   private:
-    bool pushed_;
-  };
-
-  // An object with CUDA resources, which is made and destroyed in this context on whichever thread.
-  template <class T, class... Arguments>
-  std::shared_ptr<T> make(Arguments&&... arguments) const {
-    const Scope scope(*this);
-    return std::shared_ptr<T>(new T(std::forward<Arguments>(arguments)...), [device = *this](T* object) {
-      const Scope inner(device);
-      delete object;
-    });
-  }
+  CudaFrames& cuda_frames() { return *cuda_frames_; }
 
  private:
-  std::shared_ptr<GstCudaContext> context_;
+  friend class Lane;
+
+  struct Slot {
+    Slot(Backend backend, std::shared_ptr<MemoryPool> pool) : workspace(backend, std::move(pool)) {}
+
+    Workspace workspace;
+    uint64_t used_in = 0, tidied_in = 0;  // periods
+  };
+  using Slots = std::list<Slot>;
+
+  Slots::iterator lend_slot();
+  void take_back(Slots::iterator slot);
+
+  void keep_house();
+  void give_back_unused();
+  bool in_use();
+  bool work_is_brief();
+
+  Context context_;
+  std::shared_ptr<MemoryPool> pool_ = std::make_shared<MemoryPool>();
+  std::shared_ptr<CudaFrames> cuda_frames_;
+  std::mutex mutex_;
+  Slots lent_, idle_;  // the idle one that was used last comes first
+  uint64_t period_ = 0;
+  bool closing_ = false;
+  std::condition_variable closed_;
+  std::thread housekeeper_;
 };
+
+using DevicePtr = std::shared_ptr<Device>;
 
 }  // namespace cudaimage::plugin

@@ -1,43 +1,27 @@
 #pragma once
 
-#include <chrono>
-#include <mutex>
-#include <vector>
-
-#include "kernels/runtime/buffer.hpp"
 #include "plugin/runtime/lane.hpp"
+#include "plugin/runtime/stats.hpp"
 
 namespace cudaimage::plugin {
 
-// Pixels in the backend's memory, with the marks that order their writer and their readers. Lanes wait for
-// each other through them; the host does not wait.
-class DeviceFrame {
- public:
-  DeviceFrame(Backend backend, const ImageLayout& layout);
+// Pixels in a device's memory. They never change once the frame has left its producer.
+struct DeviceFrame {
+  DevicePtr device;
+  std::shared_ptr<Stats> producer;
+  ImageLayout layout, host_layout;  // the same on the CPU, where a map returns the frame itself
+  Block pixels;
+  std::shared_ptr<PendingWork> writing{};  // null if the frame is complete
 
   ImageView view(const Colorimetry& colorimetry = {}) const {
-    return layout_.view(pixels_.data(), colorimetry);
+    return layout.view(pixels->data(), colorimetry);
   }
-  uint8_t* data() const { return pixels_.data(); }
 
-  void begin_write(Lane& lane);
-  void end_write(Mark written) { written_ = std::move(written); }
-
-  // Readers may be on several threads.
-  void begin_read(Lane& lane) const { lane.follow(written_); }
-  void end_read(Mark read);
-
-  // Whether a new writer is likely to be held back by a reader.
-  bool still_read();
-
- private:
-  ImageLayout layout_;
-  Buffer pixels_;
-  bool cleared_ = false;
-  Mark written_;
-  std::mutex mutex_;
-  std::vector<Mark> reads_;
-  std::chrono::steady_clock::time_point last_read_;
+  // Lets later work on `stream` read the frame.
+  void open_for(Stream& stream) const {
+    if (writing) stream.follow(writing->end());
+    stream.hold(pixels);
+  }
 };
 
 }  // namespace cudaimage::plugin

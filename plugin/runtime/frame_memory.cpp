@@ -1,22 +1,58 @@
 #include "plugin/runtime/frame_memory.hpp"
 
-#include <cstring>
-
 namespace cudaimage::plugin {
 namespace {
 
 constexpr const char* kMemoryType = "CudaImageFrame";
 
 // Pinned memory cannot be swapped, so an application that collects frames gets ordinary memory after these.
-constexpr size_t kMostPinnedCopies = 16;
+constexpr int kMostPinnedCopies = 16;
+
+class HostCopy {
+ public:
+  HostCopy(const DeviceFrame& frame, Lane& lane)
+      : device_(frame.device),
+        producer_(frame.producer),
+        bytes_(device_->take(producer_->host_copies < kMostPinnedCopies ? Memory::Pinned : Memory::Pageable,
+                             frame.host_layout.size)) {
+    // What was in that memory before must not reach a file.
+    clear_padding(frame.host_layout, data());
+    Stream& stream = lane.stream();
+    frame.open_for(stream);
+    stream.hold(bytes_);
+    stream.copy(frame.host_layout.view(data()), frame.view());
+    ++producer_->downloads;
+    ++producer_->host_copies;
+  }
+  HostCopy(const HostCopy&) = delete;
+  HostCopy& operator=(const HostCopy&) = delete;
+  ~HostCopy() { --producer_->host_copies; }
+
+  uint8_t* data() const { return bytes_->data(); }
+
+ private:
+  DevicePtr device_;
+  std::shared_ptr<Stats> producer_;
+  Block bytes_;
+};
 
 struct Contents {
-  std::shared_ptr<FrameStore> store;
-  std::shared_ptr<DeviceFrame> frame;
-  std::mutex mutex{};
-  std::shared_ptr<Buffer> host_copy{};
+  explicit Contents(DeviceFrame own) : frame(std::move(own)) {}
+
+  const DeviceFrame frame;
+  std::mutex mutex;
+  std::unique_ptr<HostCopy> host_copy;
   std::atomic<bool> host_copy_written = false;
 };
+
+// On a lane of its own: the frame's may be another branch's by now.
+std::unique_ptr<HostCopy> download(const DeviceFrame& frame) {
+  const Context::Scope scope(frame.device->context());
+  Lane lane(frame.device);
+  auto copy = std::make_unique<HostCopy>(frame, lane);
+  lane.wait(Waiting::Thrifty);
+  return copy;
+}
 
 // Parts made by gst_memory_share point to the same contents.
 struct FrameMemory : GstMemory {
@@ -25,10 +61,10 @@ struct FrameMemory : GstMemory {
 
 gpointer map_memory(GstMemory* memory, gsize, GstMapFlags flags) {
   Contents& contents = *static_cast<FrameMemory*>(memory)->contents;
-  if (contents.store->device().backend() == Backend::Cpu) return contents.frame->data();
+  if (!contents.frame.device->on_gpu()) return contents.frame.pixels->data();
   try {
     const std::lock_guard lock(contents.mutex);
-    if (!contents.host_copy) contents.host_copy = contents.store->download(*contents.frame);
+    if (!contents.host_copy) contents.host_copy = download(contents.frame);
     if (flags & GST_MAP_WRITE) contents.host_copy_written = true;
     return contents.host_copy->data();
   } catch (const std::exception& error) {
@@ -72,73 +108,31 @@ GstAllocator* frame_allocator() {
 
 }  // namespace
 
-FrameStore::FrameStore(const Device& device, const ImageLayout& host_layout, std::shared_ptr<Stats> producer)
-    : device_(device),
-      host_layout_(host_layout),
-      producer_(std::move(producer)),
-      frames_(host_layout.size,
-              [this](size_t) {
-                // On the CPU a map returns the frame itself.
-                const ImageLayout& host = host_layout_;
-                const bool on_gpu = device_.backend() == Backend::Cuda;
-                return device_.make<DeviceFrame>(
-                    device_.backend(),
-                    on_gpu ? ImageLayout::aligned(host.format, host.width, host.height) : host);
-              }),
-      host_copies_(host_layout.size, [this](size_t in_use) {
-        auto copy = device_.make<Buffer>(in_use < kMostPinnedCopies ? Memory::Pinned : Memory::Pageable,
-                                         host_layout_.size);
-        std::memset(copy->data(), 0, host_layout_.size);
-        return copy;
-      }) {}
-
-std::shared_ptr<DeviceFrame> FrameStore::take_frame() {
-  // With a second frame, this element can work while the next one still reads.
-  return frames_.take_oldest([](DeviceFrame& frame) { return frame.still_read(); });
-}
-
-std::shared_ptr<Buffer> FrameStore::download(DeviceFrame& frame, Lane& lane) {
-  std::shared_ptr<Buffer> copy = host_copies_.take();
-  frame.begin_read(lane);
-  lane.stream().copy(host_layout_.view(copy->data()), frame.view());
-  lane.wait();
-  ++producer_->downloads;
-  return copy;
-}
-
-std::shared_ptr<Buffer> FrameStore::download(DeviceFrame& frame) {
-  const std::lock_guard lock(map_mutex_);
-  const Device::Scope scope(device_);
-  if (!map_lane_) map_lane_ = device_.make<Lane>(device_, producer_);
-  return download(frame, *map_lane_);
-}
-
-BufferPtr buffer_around(std::shared_ptr<FrameStore> store, std::shared_ptr<DeviceFrame> frame) {
-  const size_t size = store->host_layout().size;
-  auto contents = std::make_shared<Contents>();
-  contents->store = std::move(store);
-  contents->frame = std::move(frame);
-  auto* memory = new FrameMemory{{}, std::move(contents)};
+BufferPtr buffer_around(DeviceFrame frame) {
+  const size_t size = frame.host_layout.size;
+  auto* memory = new FrameMemory{{}, std::make_shared<Contents>(std::move(frame))};
   gst_memory_init(memory, GstMemoryFlags{}, frame_allocator(), nullptr, size, 0, 0, size);
   BufferPtr buffer(gst_buffer_new());
   gst_buffer_append_memory(buffer.get(), memory);
   return buffer;
 }
 
-BufferPtr buffer_around(const std::shared_ptr<Buffer>& bytes, size_t size) {
-  return BufferPtr(gst_buffer_new_wrapped_full(
-      GstMemoryFlags{}, bytes->data(), size, 0, size, new std::shared_ptr(bytes),
-      [](gpointer owner) { delete static_cast<std::shared_ptr<Buffer>*>(owner); }));
+BufferPtr start_download(const DeviceFrame& frame, Lane& lane) {
+  auto* copy = new HostCopy(frame, lane);
+  const size_t size = frame.host_layout.size;
+  return BufferPtr(gst_buffer_new_wrapped_full(GstMemoryFlags{}, copy->data(), size, 0, size, copy,
+                                               [](gpointer owned) { delete static_cast<HostCopy*>(owned); }));
 }
 
-DeviceFrame* device_frame_in(GstBuffer* buffer, const Device& device, const ImageLayout& host_layout) {
+const DeviceFrame* device_frame_in(GstBuffer* buffer, const DevicePtr& device,
+                                   const ImageLayout& host_layout) {
   if (gst_buffer_n_memory(buffer) != 1) return nullptr;
   GstMemory* memory = gst_buffer_peek_memory(buffer, 0);
   if (memory->allocator != frame_allocator() || memory->size != memory->maxsize) return nullptr;
   const Contents& contents = *static_cast<FrameMemory*>(memory)->contents;
-  const bool usable = !contents.host_copy_written && contents.store->device() == device &&
-                      contents.store->host_layout() == host_layout;
-  return usable ? contents.frame.get() : nullptr;
+  const bool usable = !contents.host_copy_written && contents.frame.device == device &&
+                      contents.frame.host_layout == host_layout;
+  return usable ? &contents.frame : nullptr;
 }
 
 }  // namespace cudaimage::plugin

@@ -1,7 +1,5 @@
 #include "plugin/runtime/input_frame.hpp"
 
-#include <utility>
-
 #include "kernels/core/error.hpp"
 #include "plugin/gst/cuda_library.hpp"
 #include "plugin/runtime/frame_memory.hpp"
@@ -9,15 +7,12 @@
 namespace cudaimage::plugin {
 namespace {
 
-struct Upload {
-  Buffer staging{Memory::Pinned};
-  Buffer pixels{Memory::Device};
-  Event staging_read{Backend::Cuda, Event::HostWait::Sleep};
-};
-
-struct Uploads {
-  std::array<Upload, 2> for_pad;
-};
+// CUDAMemory can arrive under plain caps.
+GstMemory* cuda_memory_in(GstBuffer* buffer) {
+  if (gst_buffer_n_memory(buffer) != 1) return nullptr;
+  GstMemory* memory = gst_buffer_peek_memory(buffer, 0);
+  return gst_memory_is_type(memory, GST_CUDA_MEMORY_TYPE_NAME) ? memory : nullptr;
+}
 
 size_t plane_extent(const ImageView& image, int plane) {
   return image.planes[plane].stride * (image.rows(plane) - 1) + image.row_bytes(plane);
@@ -47,41 +42,51 @@ bool samples_aligned(const ImageView& image) {
 
 }  // namespace
 
-InputFrame::InputFrame(GstBuffer* buffer, const RawFormat& format, Lane& lane, int pad)
-    : buffer_(share(buffer)), lane_(lane), width_(format.layout.width), height_(format.layout.height) {
+Lane lane_for(GstBuffer* buffer, const RawFormat& format, const DevicePtr& device) {
+  const DeviceFrame* frame = device_frame_in(buffer, device, format.layout_of(buffer));
+  if (!frame || !frame->writing) return Lane(device);
+  // Behind a tee, the other branches must not come to wait for this one's work.
+  if (!gst_buffer_is_writable(buffer) || !gst_buffer_is_all_memory_writable(buffer)) {
+    const Context::Scope scope(device->context());
+    frame->writing->end().fix();
+  }
+  std::optional<Lane> own = frame->writing->claim();
+  return own ? std::move(*own) : Lane(device);
+}
+
+bool is_foreign(GstBuffer* buffer, const RawFormat& format, const DevicePtr& device) {
+  return !device_frame_in(buffer, device, format.layout_of(buffer));
+}
+
+InputFrame::InputFrame(GstBuffer* buffer, const RawFormat& format, Lane& lane, Stats& stats)
+    : buffer_(share(buffer)),
+      device_(lane.device()),
+      width_(format.layout.width),
+      height_(format.layout.height) {
   const ImageLayout layout = format.layout_of(buffer);
-  device_frame_ = device_frame_in(buffer, lane.device, layout);
-  if (device_frame_) {
-    whole_ = device_frame_->view(format.colorimetry);
-    device_frame_->begin_read(lane);
+  if (const DeviceFrame* frame = device_frame_in(buffer, device_, layout)) {
+    whole_ = frame->view(format.colorimetry);
+    pixels_ = frame->pixels;
+    if (frame->writing) written_ = frame->writing->end();
+    open_for(lane);
     return;
   }
   require_planes_inside(layout, gst_buffer_get_size(buffer));
-  GstMemory* memory = gst_buffer_peek_memory(buffer, 0);
-  // CUDAMemory can arrive under plain caps.
-  if (gst_buffer_n_memory(buffer) == 1 && gst_memory_is_type(memory, GST_CUDA_MEMORY_TYPE_NAME)) {
-    open_cuda_memory(memory, layout);
+  if (GstMemory* memory = cuda_memory_in(buffer)) {
+    open_cuda_memory(memory, layout, stats);
   } else {
     map_planes(layout);
-    if (!lane.stream().on_gpu()) align_samples();
+    if (!device_->on_gpu()) align_samples();
   }
   whole_.colorimetry = format.colorimetry;
-  if (lane.stream().on_gpu() && !cuda_map_) upload(pad);
+  if (!device_->on_gpu() || cuda_map_) return;
+  upload(lane);
+  ++stats.uploads;
 }
 
-void InputFrame::read_until(const Mark& mark) {
-  if (device_frame_) std::exchange(device_frame_, nullptr)->end_read(mark);
-  if (!mark) cuda_map_.reset();
-}
-
-InputFrame::~InputFrame() {
-  try {
-    if (device_frame_) device_frame_->end_read(lane_.mark());
-    // Nothing else stops a foreign pool from reusing a buffer that a queued kernel still reads.
-    if (cuda_map_) lane_.wait();
-  } catch (const std::exception& error) {
-    GST_WARNING("%s", error.what());  // the context is broken, so the lane's next call reports it
-  }
+void InputFrame::open_for(Lane& lane) const {
+  lane.stream().follow(written_);
+  if (pixels_) lane.stream().hold(pixels_);
 }
 
 void InputFrame::map_planes(const ImageLayout& layout) {
@@ -101,42 +106,42 @@ void InputFrame::map_planes(const ImageLayout& layout) {
 void InputFrame::align_samples() {
   if (samples_aligned(whole_)) return;
   const ImageLayout aligned = ImageLayout::aligned(whole_.format, whole_.width, whole_.height);
-  host_copy_.reserve(aligned.size);
-  copy_on_host(aligned.view(host_copy_.data()), whole_);
-  whole_ = aligned.view(host_copy_.data());
+  pixels_ = device_->take(Memory::Pageable, aligned.size);
+  copy_on_host(aligned.view(pixels_->data()), whole_);
+  whole_ = aligned.view(pixels_->data());
 }
 
-void InputFrame::open_cuda_memory(GstMemory* memory, const ImageLayout& layout) {
-  const Device owner(GST_CUDA_MEMORY_CAST(memory)->context);
-  const Device::Scope scope(owner);
+void InputFrame::open_cuda_memory(GstMemory* memory, const ImageLayout& layout, Stats& stats) {
+  const Context owner(GST_CUDA_MEMORY_CAST(memory)->context);
+  const Context::Scope scope(owner);
   const MemoryMap& map = cuda_map_.emplace(memory, GST_MAP_READ | GST_MAP_CUDA);
   wait_for_producer(GST_CUDA_MEMORY_CAST(memory));
-  // The map may have uploaded through the default stream, which ours do not wait for.
+  // A memory without a stream is written, and uploaded, on the default one, which ours do not wait for.
   check_cuda(cudaStreamSynchronize(cudaStreamLegacy), "cudaStreamSynchronize");
   whole_ = layout.view(map.bytes().data());
-  if (owner == lane_.device) return;
+  if (owner.handle() == device_->context().handle()) return;
 
   // Not a CPU map: some versions lose part of the V plane in one.
-  host_copy_.reserve(map.bytes().size());
-  check_cuda(cudaMemcpy(host_copy_.data(), map.bytes().data(), map.bytes().size(), cudaMemcpyDeviceToHost),
+  pixels_ = device_->take(Memory::Pageable, map.bytes().size());
+  check_cuda(cudaMemcpy(pixels_->data(), map.bytes().data(), map.bytes().size(), cudaMemcpyDeviceToHost),
              "cudaMemcpy");
-  ++lane_.stats->downloads;
-  whole_ = layout.view(host_copy_.data());
+  ++stats.downloads;
+  whole_ = layout.view(pixels_->data());
   cuda_map_.reset();
 }
 
 // The driver would stage pageable memory too, but for one thread of the process at a time.
-void InputFrame::upload(int pad) {
-  Upload& upload = lane_.workspace.state<Uploads>().for_pad.at(pad);
+void InputFrame::upload(Lane& lane) {
   const ImageLayout layout = ImageLayout::aligned(whole_.format, whole_.width, whole_.height);
-  upload.staging_read.wait();
-  upload.staging.reserve(layout.size);
-  upload.pixels.reserve(layout.size);
-  copy_on_host(layout.view(upload.staging.data()), whole_);
-  lane_.stream().copy(upload.pixels.data(), upload.staging.data(), layout.size);
-  upload.staging_read.record(lane_.stream());
-  whole_ = layout.view(upload.pixels.data(), whole_.colorimetry);
-  ++lane_.stats->uploads;
+  const Block staging = device_->take(Memory::Pinned, layout.size);
+  copy_on_host(layout.view(staging->data()), whole_);
+  pixels_ = device_->take(Memory::Device, layout.size);
+  Stream& stream = lane.stream();
+  stream.hold(staging);
+  stream.hold(pixels_);
+  stream.copy(pixels_->data(), staging->data(), layout.size);
+  written_ = stream.mark();
+  whole_ = layout.view(pixels_->data(), whole_.colorimetry);
 }
 
 }  // namespace cudaimage::plugin

@@ -9,15 +9,26 @@
 
 namespace cudaimage::plugin {
 
-// Makes any raw buffer readable for the work that is queued on a lane during this object's life: one of our
-// frames, CUDAMemory of any context, or system memory. The lane's context is current throughout.
+// The lane for the work on `buffer`: the frame's own, unless it has none or another branch has taken it.
+Lane lane_for(GstBuffer* buffer, const RawFormat& format, const DevicePtr& device);
+
+// Whether reading `buffer` takes the host's time: for a copy, or a wait for its producer.
+bool is_foreign(GstBuffer* buffer, const RawFormat& format, const DevicePtr& device);
+
+// Makes any raw buffer readable on a device: one of our frames, CUDAMemory of any context, or system memory.
 class InputFrame {
  public:
-  // `pad` tells apart the inputs that a lane has at once.
-  InputFrame(GstBuffer* buffer, const RawFormat& format, Lane& lane, int pad = 0);
+  // Work on `lane` may read it. This and the next need the context.
+  InputFrame(GstBuffer* buffer, const RawFormat& format, Lane& lane, Stats& stats);
   InputFrame(const InputFrame&) = delete;
   InputFrame& operator=(const InputFrame&) = delete;
-  ~InputFrame();
+
+  // So may work on another lane.
+  void open_for(Lane& lane) const;
+
+  // Nothing stops a foreign pool from reusing CUDAMemory that a queued kernel still reads. So if this is
+  // true, wait for the lanes before the frame goes.
+  bool is_borrowed() const { return cuda_map_.has_value(); }
 
   GstBuffer* buffer() const { return buffer_.get(); }
 
@@ -27,23 +38,20 @@ class InputFrame {
   // All that the buffer holds, which is what a GstVideoCropMeta refers to.
   const ImageView& whole_view() const { return whole_; }
 
-  // Says that no work after `mark` reads the frame, which spares the destructor a mark or a wait of its own.
-  void read_until(const Mark& mark);
-
  private:
   void map_planes(const ImageLayout& layout);
   void align_samples();
-  void open_cuda_memory(GstMemory* memory, const ImageLayout& layout);
-  void upload(int pad);
+  void open_cuda_memory(GstMemory* memory, const ImageLayout& layout, Stats& stats);
+  void upload(Lane& lane);
 
   BufferPtr buffer_;
-  Lane& lane_;
+  DevicePtr device_;
   int width_, height_;
   ImageView whole_;
-  DeviceFrame* device_frame_ = nullptr;
+  Block pixels_;
+  Mark written_;
   std::optional<MemoryMap> cuda_map_;
   std::list<BufferMap> host_maps_;
-  Buffer host_copy_{Memory::Pageable};
 };
 
 }  // namespace cudaimage::plugin

@@ -1,45 +1,51 @@
 #include "plugin/runtime/lane.hpp"
 
-#include <algorithm>
-#include <chrono>
-#include <thread>
+#include <utility>
 
 namespace cudaimage::plugin {
 
-Lane::Lane(const Device& where, std::shared_ptr<Stats> counters)
-    : device(where),
-      stats(std::move(counters)),
-      workspace(where.backend()),
-      marks_(sizeof(Event),
-             [where](size_t) { return where.make<Event>(Backend::Cuda, Event::HostWait::Spin); }),
-      polled_(where.backend(), Event::HostWait::Spin),
-      done_(where.backend(), Event::HostWait::Sleep) {}
-
-Mark Lane::mark() {
-  if (!stream().on_gpu()) return nullptr;
-  std::shared_ptr<Event> event = marks_.take();
-  event->record(stream());
-  return event;
+Lane::~Lane() {
+  if (!device_) return;
+  try {
+    wait(Waiting::Thrifty);
+  } catch (const std::exception& error) {
+    GST_WARNING("%s", error.what());  // the context is broken, so the next frame reports it
+  }
+  device_->take_back(slot_);
 }
 
-void Lane::follow(const Mark& mark) {
-  if (mark) mark->hold_back(stream());
+const Mark& Lane::end() {
+  if (!end_) end_ = slot_->workspace.stream().mark();
+  return *end_;
 }
 
-// A sleeping event wakes us through an interrupt and the driver's own thread. A nap is cheaper, the more so
-// the shorter it is, so it is kept just long enough for this GPU's work on a frame.
-bool Lane::done_after_a_nap() {
-  polled_.record(stream());
-  std::this_thread::sleep_for(nap_);
-  const bool done = polled_.reached();
-  nap_ = std::clamp(done ? nap_ * 31 / 32 : nap_ * 2, kShortestNap, kLongestNap);
-  return done;
+bool Lane::done() {
+  if (!busy_ || end().known_reached()) return true;
+  const Context::Scope scope(device_->context());
+  return end().reached();
 }
 
-void Lane::wait() {
-  if (source_idles && done_after_a_nap()) return;
-  done_.record(stream());
-  done_.wait();
+void Lane::wait(Waiting waiting) {
+  if (!busy_) return;
+  std::optional<Context::Scope> scope;
+  if (!end().known_reached()) scope.emplace(device_->context());
+  slot_->workspace.stream().wait(end(), waiting);
+  busy_ = false;
+}
+
+std::optional<Lane> PendingWork::claim() {
+  const std::lock_guard lock(mutex_);
+  std::optional<Lane> claimed = std::move(lane_);
+  lane_.reset();
+  return claimed;
+}
+
+void PendingWork::wait(Waiting waiting) {
+  if (!end_.known_reached()) {
+    const Context::Scope scope(device_->context());
+    end_.wait(waiting);
+  }
+  claim();
 }
 
 }  // namespace cudaimage::plugin

@@ -1,47 +1,64 @@
 #pragma once
 
-#include <chrono>
+#include <optional>
 
-#include "kernels/runtime/workspace.hpp"
 #include "plugin/runtime/device.hpp"
-#include "plugin/runtime/recycler.hpp"
-#include "plugin/runtime/stats.hpp"
 
 namespace cudaimage::plugin {
 
-// A point in a lane's work, which other lanes can wait for. Null stands for work that is done.
-using Mark = std::shared_ptr<const Event>;
-
-// Where one frame at a time is worked on. A filter has one lane, a codec one for each frame in flight.
-// Use it inside a Device::Scope.
+// The sole use of one of a device's workspaces. A frame's lane passes from element to element with it, so
+// that their work follows in one stream, with no event between. It goes back once that work is done.
 class Lane {
  public:
-  Lane(const Device& where, std::shared_ptr<Stats> counters);
-  Lane(const Lane&) = delete;
-  Lane& operator=(const Lane&) = delete;
+  explicit Lane(DevicePtr device) : device_(std::move(device)), slot_(device_->lend_slot()) {}
+  Lane(Lane&& other) noexcept = default;
+  Lane& operator=(Lane&&) = delete;
+  ~Lane();
 
-  Stream& stream() { return workspace.stream(); }
+  const DevicePtr& device() const { return device_; }
+
+  // Work is queued with the context current.
+  Workspace& workspace() {
+    end_.reset();
+    busy_ = true;
+    return slot_->workspace;
+  }
+  Stream& stream() { return workspace().stream(); }
+
+  // For what the work has left there, after a wait.
+  Workspace& results() { return slot_->workspace; }
 
   // After the work that has been queued so far.
-  Mark mark();
-  // Later work starts after `mark`. The host does not wait.
-  void follow(const Mark& mark);
-  // Sleeps until the stream has done its work.
-  void wait();
-
-  Device device;
-  std::shared_ptr<Stats> stats;
-  Workspace workspace;
-  bool source_idles = false;  // a little delay costs this frame's source nothing
+  const Mark& end();
+  // Both make the context current themselves.
+  bool done();
+  void wait(Waiting waiting);
 
  private:
-  static constexpr std::chrono::microseconds kShortestNap{50}, kLongestNap{800};
+  DevicePtr device_;
+  Device::Slots::iterator slot_;
+  std::optional<Mark> end_;
+  bool busy_ = false;
+};
 
-  bool done_after_a_nap();
+// Work that has been left on a lane, for the next element to add to. Any thread may use it.
+class PendingWork {
+ public:
+  explicit PendingWork(Lane lane) : device_(lane.device()), end_(lane.end()), lane_(std::move(lane)) {}
 
-  Recycler<Event> marks_;
-  Event polled_, done_;
-  std::chrono::microseconds nap_ = kShortestNap;
+  const Mark& end() const { return end_; }
+
+  // Only the first caller gets the lane.
+  std::optional<Lane> claim();
+
+  // Also sends the lane back, if nobody has claimed it.
+  void wait(Waiting waiting);
+
+ private:
+  DevicePtr device_;
+  Mark end_;
+  std::mutex mutex_;
+  std::optional<Lane> lane_;
 };
 
 }  // namespace cudaimage::plugin

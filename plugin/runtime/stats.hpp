@@ -10,6 +10,7 @@ struct Stats {
   std::atomic<uint64_t> frames, uploads, downloads;
   std::atomic<uint64_t> cpu_fallbacks;
   std::atomic<uint64_t> damaged, dropped;
+  std::atomic<int> host_copies;  // of its frames, alive now
 };
 
 }  // namespace cudaimage::plugin

@@ -1,148 +1,267 @@
 #include "plugin/runtime/work_queue.hpp"
 
 #include <pthread.h>
+#include <sys/prctl.h>
 
+#include <algorithm>
+#include <optional>
 #include <utility>
 
-#include "plugin/runtime/trace.hpp"
+#include "kernels/runtime/tune.hpp"
 
 namespace cudaimage::plugin {
 
-void WorkQueue::push(std::unique_ptr<Job> job) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (caller_works_) return entries_.push_back({std::move(job)});
-    if (unstarted() >= idle_threads_) {
-      threads_.emplace_back([this] { work(); });
-      ++idle_threads_;
+// Each frame may bring a few events, such as new caps and tags. Room for one frame is an empty queue.
+bool WorkQueue::has_room(size_t depth) const {
+  constexpr size_t kMostJobsAFrame = 4;
+  if (depth == 1) return count() == 0;
+  const size_t events = std::ranges::count_if(entries_, [](const Entry& entry) { return !entry.is_frame; });
+  return count() - events < depth && count() < kMostJobsAFrame * depth;
+}
+
+void WorkQueue::wait_until_fewer_than(size_t depth, Lock& lock) {
+  if (has_room(depth)) return;
+  awaited_depth_ = depth;
+  call_for_threads();
+  job_left_.wait(lock, [&] { return flushing_ || has_room(depth); });
+  awaited_depth_ = 0;
+}
+
+GstFlowReturn WorkQueue::wait_for_room(size_t depth) {
+  Lock lock(mutex_);
+  wait_until_fewer_than(depth, lock);
+  return flushing_ || ended() ? answer() : GST_FLOW_OK;
+}
+
+GstFlowReturn WorkQueue::add(std::unique_ptr<Job> job, Starter starter) {
+  const bool is_frame = job->is_frame();
+  Entry entry{std::move(job), starter, is_frame};
+  if (starter == Starter::Caller) {
+    entry.state = State::Started;
+    try {
+      entry.job->start();
+    } catch (const std::exception&) {
+      entry.failure = std::current_exception();
     }
-    entries_.push_back({std::move(job)});
   }
-  job_added_.notify_one();
+  Lock lock(mutex_);
+  entries_.push_back(std::move(entry));
+  call_for_threads();
+  if (is_frame && in_doubt()) wait_until_fewer_than(1, lock);
+  return answer();
 }
 
-void WorkQueue::work_on_pushed(const std::function<void()>& push_job) {
-  std::unique_lock lock(mutex_);
-  caller_works_ = entries_.empty();
-  lock.unlock();
-  push_job();
-  lock.lock();
-  if (!std::exchange(caller_works_, false)) return;
-  while (unstarted() > 0) run_next(lock, true);
-  if (!delivering_) deliver_finished(lock);
+GstFlowReturn WorkQueue::run_here(std::unique_ptr<Job> job, Waiting waiting) {
+  Lock lock(mutex_);
+  entries_.push_back({std::move(job), Starter::Deliverer, true});
+  if (deliverer_ != std::thread::id()) {
+    wait_until_fewer_than(1, lock);
+    return answer();
+  }
+  awaited_depth_ = 1;
+  deliver_all(lock, waiting);
+  awaited_depth_ = 0;
+  return answer();
 }
 
-std::shared_ptr<Lane> WorkQueue::borrow_lane() {
-  std::unique_lock lock(mutex_);
-  if (idle_lanes_.empty()) {
-    lock.unlock();
-    return owner_.new_lane();
-  }
-  std::shared_ptr<Lane> lane = std::move(idle_lanes_.back());
-  idle_lanes_.pop_back();
-  return lane;
+GstFlowReturn WorkQueue::drain() {
+  Lock lock(mutex_);
+  wait_until_fewer_than(1, lock);
+  return answer();
 }
 
-// A lane whose job throws is not used again, since work may still be queued on it.
-void WorkQueue::run_now(Job& job, bool source_idles) {
-  std::shared_ptr<Lane> lane = borrow_lane();
-  lane->source_idles = source_idles;
-  {
-    const TraceRange range(owner_.element());
-    const Device::Scope scope(lane->device);
-    job.run(*lane);
-  }
-  const std::lock_guard lock(mutex_);
-  idle_lanes_.push_back(std::move(lane));
+size_t WorkQueue::in_flight() {
+  const Lock lock(mutex_);
+  return count();
+}
+
+bool WorkQueue::is_flushing() {
+  const Lock lock(mutex_);
+  return flushing_;
+}
+
+bool WorkQueue::can_deliver() const {
+  if (flushing_ || entries_.empty() || (in_doubt() && awaited_depth_ == 0)) return false;
+  const Entry& first = entries_.front();
+  return first.starter != Starter::Worker || first.state == State::Finished;
+}
+
+WorkQueue::Entry* WorkQueue::next_new(Starter starter) {
+  const auto found = std::ranges::find_if(
+      entries_, [&](const Entry& entry) { return entry.state == State::New && entry.starter == starter; });
+  return flushing_ || found == entries_.end() ? nullptr : &*found;
+}
+
+void WorkQueue::call_for_threads() {
+  if (flushing_) return;
+  size_t wanted = std::ranges::count_if(entries_, [](const Entry& entry) {
+    return entry.state == State::New && entry.starter == Starter::Worker;
+  });
+  wanted += deliverer_ == std::thread::id() && can_deliver();
+  for (size_t woken = 0; woken < std::min(wanted, idle_threads_); ++woken) work_added_.notify_one();
+  for (; idle_threads_ < wanted; ++idle_threads_) threads_.emplace_back([this] { work(); });
 }
 
 void WorkQueue::work() {
   pthread_setname_np(pthread_self(), "cudaimage");
-  std::unique_lock lock(mutex_);
-  for (;;) {
-    job_added_.wait(lock, [this] { return stopping_ || unstarted() > 0; });
-    --idle_threads_;
-    if (unstarted() == 0) return;
-    run_next(lock, false);
-    if (!delivering_) deliver_finished(lock);
+  if (TUNE(SLACK, 0)) prctl(PR_SET_TIMERSLACK, TUNE(SLACK, 0));
+  Lock lock(mutex_);
+  while (!stopping_) {
+    if (deliverer_ == std::thread::id() && can_deliver()) {
+      --idle_threads_;
+      call_for_threads();
+      deliver_all(lock, Waiting::Eager);
+      if (retired_ == std::this_thread::get_id()) {
+        retired_ = {};
+        call_for_threads();
+        GstElement* element = GST_PAD_PARENT(source_pad_);
+        lock.unlock();
+        return gst_object_unref(element);
+      }
+    } else if (Entry* entry = next_new(Starter::Worker)) {
+      --idle_threads_;
+      advance(*entry, State::Finished, lock, [](Job& job) {
+        job.start();
+        job.finish(Waiting::Thrifty);
+      });
+    } else {
+      work_added_.wait(lock);
+      continue;
+    }
     ++idle_threads_;
   }
+  --idle_threads_;
 }
 
-void WorkQueue::run_next(std::unique_lock<std::mutex>& lock, bool source_idles) {
-  Entry& entry = entries_[started_++];
-  if (!discarding()) {
+template <class Step>
+void WorkQueue::advance(Entry& entry, State next, Lock& lock, Step step) {
+  if (!entry.failure && !ended()) {
+    entry.state = State::Working;
+    ++working_;
     lock.unlock();
     try {
-      run_now(*entry.job, source_idles);
+      step(*entry.job);
     } catch (const std::exception&) {
       entry.failure = std::current_exception();
     }
     lock.lock();
+    if (--working_ == 0 && flushing_) job_left_.notify_all();
+  } else if (!entry.failure && entry.is_frame) {
+    entry.skipped = true;
   }
-  entry.finished = true;
+  entry.state = next;
 }
 
-void WorkQueue::deliver_finished(std::unique_lock<std::mutex>& lock) {
-  delivering_ = true;
-  while (!entries_.empty() && entries_.front().finished) {
-    Entry& entry = entries_.front();
-    const bool wanted = !discarding();
-    lock.unlock();
-    const GstFlowReturn flow = owner_.guard([&] {
-      if (wanted && entry.failure) std::rethrow_exception(entry.failure);
-      return wanted ? entry.job->deliver() : GST_FLOW_OK;
-    });
-    entry.job.reset();
-    lock.lock();
-    if (wanted) flow_ = flow;
-    entries_.pop_front();
-    --started_;
-    job_left_.notify_all();
+// The GPU is kept busy first. Only a frame with nothing behind it is worth spinning for.
+void WorkQueue::deliver_all(Lock& lock, Waiting waiting) {
+  deliverer_ = std::this_thread::get_id();
+  std::optional<Pauses> pauses;
+  while (retired_ != deliverer_ && can_deliver()) {
+    if (Entry* entry = next_new(Starter::Deliverer)) {
+      advance(*entry, State::Started, lock, [](Job& job) { job.start(); });
+    } else if (Entry& first = entries_.front(); first.state == State::Started) {
+      if (!pauses) pauses.emplace(entries_.size() <= size_t(TUNE(EAGER, 1)) ? waiting : Waiting::Thrifty);
+      bool waits = false;
+      advance(first, State::Finished, lock, [&](Job& job) {
+        waits = !job.done();
+        waits ? pauses->pause() : job.finish(waiting);
+      });
+      if (waits) first.state = State::Started;
+    } else {
+      pauses.reset();
+      deliver_first(lock);
+    }
   }
-  delivering_ = false;
+  deliverer_ = {};
+  if (flushing_) job_left_.notify_all();
 }
 
-void WorkQueue::wait_for_room(size_t depth) {
-  std::unique_lock lock(mutex_);
-  job_left_.wait(lock, [&] { return flushing_ || entries_.size() < depth; });
-}
-
-GstFlowReturn WorkQueue::take_flow() {
-  const std::lock_guard lock(mutex_);
-  if (flushing_) return GST_FLOW_FLUSHING;
-  return discarding() ? flow_ : std::exchange(flow_, GST_FLOW_OK);
+void WorkQueue::deliver_first(Lock& lock) {
+  // At the start, a pad may be linked only in answer to its caps.
+  if (was_linked_ && awaited_depth_ == 0 && !ended() && !gst_pad_is_linked(source_pad_)) {
+    flow_ = GST_FLOW_NOT_LINKED;
+    return;
+  }
+  Entry entry = std::move(entries_.front());
+  entries_.pop_front();
+  const bool wanted = !ended() && !entry.skipped;
+  const unsigned changes = changes_;
+  pushing_ = true;
+  lock.unlock();
+  const GstFlowReturn flow = reporter_.guard([&] {
+    if (wanted && entry.failure) std::rethrow_exception(entry.failure);
+    return wanted ? entry.job->deliver() : (entry.job->discard(), GST_FLOW_OK);
+  });
+  entry.job.reset();
+  lock.lock();
+  pushing_ = false;
+  if (wanted && entry.is_frame) {
+    was_linked_ |= flow == GST_FLOW_OK;
+    flow_ = changes == changes_ || flow <= GST_FLOW_EOS ? std::min(flow, GST_FLOW_OK) : GST_FLOW_OK;
+  }
+  if (awaited_depth_ > 0 && has_room(awaited_depth_)) job_left_.notify_all();
 }
 
 void WorkQueue::begin_segment() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   if (flow_ == GST_FLOW_EOS) flow_ = GST_FLOW_OK;
 }
 
+void WorkQueue::downstream_changed() {
+  const Lock lock(mutex_);
+  ++changes_;
+  if (flow_ >= GST_FLOW_EOS) flow_ = GST_FLOW_OK;
+  call_for_threads();
+}
+
 void WorkQueue::begin_flush() {
-  const std::lock_guard lock(mutex_);
+  const Lock lock(mutex_);
   flushing_ = true;
   job_left_.notify_all();
 }
 
-void WorkQueue::end_flush() {
-  std::unique_lock lock(mutex_);
+std::deque<WorkQueue::Entry> WorkQueue::take_all(Lock& lock) {
   flushing_ = true;
-  job_left_.wait(lock, [this] { return entries_.empty(); });
-  flushing_ = false;
+  job_left_.notify_all();
+  job_left_.wait(lock,
+                 [this] { return working_ == 0 && (deliverer_ == std::thread::id() || delivers_here()); });
+  ++changes_;
+  return std::exchange(entries_, {});
+}
+
+void WorkQueue::end_flush() {
+  Lock lock(mutex_);
+  std::deque<Entry> discarded = take_all(lock);
+  lock.unlock();
+  for (; !discarded.empty(); discarded.pop_front()) discarded.front().job->discard();
+  start();
+}
+
+void WorkQueue::start() {
+  const Lock lock(mutex_);
+  flushing_ = was_linked_ = false;
   flow_ = GST_FLOW_OK;
 }
 
+// A thread cannot wait for itself. It ends after its delivery, and keeps the element alive until then.
 void WorkQueue::stop() {
-  end_flush();
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
+  std::deque<Entry> discarded;
+  Lock lock(mutex_);
+  discarded = take_all(lock);
+  stopping_ = true;
+  work_added_.notify_all();
+  std::vector<std::thread> threads = std::exchange(threads_, {});
+  for (std::thread& thread : threads) {
+    if (thread.get_id() != std::this_thread::get_id()) continue;
+    retired_ = thread.get_id();
+    gst_object_ref(GST_PAD_PARENT(source_pad_));
+    thread.detach();
   }
-  job_added_.notify_all();
-  for (std::thread& thread : threads_) thread.join();
-  threads_.clear();
-  idle_lanes_.clear();
+  lock.unlock();
+  for (std::thread& thread : threads) {
+    if (thread.joinable()) thread.join();
+  }
+  lock.lock();
   stopping_ = false;
 }
 

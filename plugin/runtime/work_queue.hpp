@@ -5,83 +5,117 @@
 #include <thread>
 #include <vector>
 
-#include "plugin/base/element.hpp"
+#include "kernels/runtime/mark.hpp"
+#include "plugin/runtime/reporter.hpp"
 
 namespace cudaimage::plugin {
 
-// One frame's work. A job that is discarded is destroyed without deliver().
+// One frame's work, or an event that keeps its place among the frames. An exception from a step becomes an
+// element error when it is the job's turn.
 class Job {
  public:
   virtual ~Job() = default;
 
-  // Does the work and waits for it, beside other jobs, with the lane's context current. An exception
-  // becomes an element error when it is this job's turn.
-  virtual void run(Lane& lane) = 0;
+  // Does the host's part, and queues the GPU's.
+  virtual void start() {}
+  // Whether finish() would not have to wait.
+  virtual bool done() { return true; }
+  virtual void finish(Waiting /*waiting*/) {}
 
-  // Hands the result downstream: one job at a time, in order, with no lock held.
+  // One of these two ends the job: one job at a time, in order, with no lock held.
   virtual GstFlowReturn deliver() = 0;
+  virtual void discard() {}
+
+  virtual bool is_frame() const { return true; }
 };
 
-// A codec's frames in flight. Threads and lanes are added only when all others are busy. Whichever thread
-// finishes the oldest job delivers it, which spares a wake-up.
+// Whose thread starts a job.
+enum class Starter {
+  Caller,     // the one that submits it
+  Deliverer,  // between two deliveries
+  Worker,     // a thread of its own, which also finishes it: for jobs that keep the host busy
+};
+
+// A codec's frames in flight. One thread waits for the GPU and delivers; others are added only for jobs that
+// need a Worker.
 //
-// The calls that wait must be made without the element's stream lock, since delivery takes it.
+// Upstream sees what it would see of an element without threads. An application that has idled the source
+// may unlink or stop what is downstream, so frames wait while that lasts, and "not linked" and "flushing"
+// reach upstream only from a push made during its own call.
 class WorkQueue {
  public:
-  explicit WorkQueue(Element& owner) : owner_(owner) {}
+  WorkQueue(GstPad* source_pad, Reporter& reporter) : source_pad_(source_pad), reporter_(reporter) {}
   WorkQueue(const WorkQueue&) = delete;
   WorkQueue& operator=(const WorkQueue&) = delete;
   ~WorkQueue() { stop(); }
 
-  // Never waits.
-  void push(std::unique_ptr<Job> job);
+  // These are for the streaming thread. Each returns what upstream is to be told.
+  //
+  // Waits until fewer than `depth` frames are in flight. Only after GST_FLOW_OK may a frame be added.
+  GstFlowReturn wait_for_room(size_t depth);
+  GstFlowReturn add(std::unique_ptr<Job> job, Starter starter);
+  // Takes the job all the way on this thread. Nothing may be in flight.
+  GstFlowReturn run_here(std::unique_ptr<Job> job, Waiting waiting);
+  GstFlowReturn drain();
 
-  // Calls `push_job`. If nothing else is in flight, the job that it pushes is run and delivered here.
-  void work_on_pushed(const std::function<void()>& push_job);
+  size_t in_flight();  // frames and events
+  bool is_flushing();
 
-  // Runs a job on the calling thread, outside the order.
-  void run_now(Job& job, bool source_idles = false);
-
-  // Waits until fewer than `depth` jobs are in flight, or a flush begins.
-  void wait_for_room(size_t depth);
-  void drain() { wait_for_room(1); }
-
-  // What downstream answered since the last call. EOS and errors stay, and discard the jobs that follow,
-  // until a flush; EOS also until begin_segment().
-  GstFlowReturn take_flow();
+  // EOS and errors discard the jobs that follow, until a flush. EOS also ends with these two.
   void begin_segment();
+  void downstream_changed();
 
   void begin_flush();
-  void end_flush();  // waits for the jobs that had started
+  void end_flush();  // discards the jobs
 
-  // Discards the jobs, and frees the threads and lanes.
+  // Any thread may stop the queue, also from within a delivery.
+  void start();
   void stop();
 
  private:
+  enum class State { New, Working, Started, Finished };
   struct Entry {
     std::unique_ptr<Job> job;
-    bool finished = false;
+    Starter starter;
+    bool is_frame;
+    State state = State::New;
     std::exception_ptr failure{};
+    bool skipped = false;  // the stream had ended when its turn came
   };
+  using Lock = std::unique_lock<std::mutex>;
 
-  bool discarding() const { return flushing_ || flow_ <= GST_FLOW_EOS; }
-  size_t unstarted() const { return entries_.size() - started_; }
+  bool ended() const { return flow_ <= GST_FLOW_EOS; }
+  bool in_doubt() const { return flow_ == GST_FLOW_NOT_LINKED || flow_ == GST_FLOW_FLUSHING; }
+  bool delivers_here() const { return deliverer_ == std::this_thread::get_id(); }
+  size_t count() const { return entries_.size() + (pushing_ && !delivers_here()); }
+  bool has_room(size_t depth) const;
+  GstFlowReturn answer() const { return flushing_ ? GST_FLOW_FLUSHING : flow_; }
+  bool can_deliver() const;
+  Entry* next_new(Starter starter);
+
+  void wait_until_fewer_than(size_t depth, Lock& lock);
+  void call_for_threads();
   void work();
-  void run_next(std::unique_lock<std::mutex>& lock, bool source_idles);
-  void deliver_finished(std::unique_lock<std::mutex>& lock);
-  std::shared_ptr<Lane> borrow_lane();
+  template <class Step>
+  void advance(Entry& entry, State next, Lock& lock, Step step);
+  void deliver_all(Lock& lock, Waiting waiting);
+  void deliver_first(Lock& lock);
+  std::deque<Entry> take_all(Lock& lock);
 
-  Element& owner_;
+  GstPad* source_pad_;
+  Reporter& reporter_;
   std::mutex mutex_;
-  std::condition_variable job_added_, job_left_;
-  std::deque<Entry> entries_;  // oldest first, until delivered
-  size_t started_ = 0;         // how many of them have a thread, or had one
+  std::condition_variable work_added_, job_left_;
+  std::deque<Entry> entries_;  // oldest first
   std::vector<std::thread> threads_;
-  size_t idle_threads_ = 0;
-  std::vector<std::shared_ptr<Lane>> idle_lanes_;
+  size_t idle_threads_ = 0, working_ = 0;
+  std::thread::id deliverer_, retired_;
+  bool pushing_ = false;  // a job that has left the entries
   GstFlowReturn flow_ = GST_FLOW_OK;
-  bool caller_works_ = false;
-  bool delivering_ = false, flushing_ = false, stopping_ = false;
+  unsigned changes_ = 0;  // that outdate the answer to a push
+  bool was_linked_ = false;
+  size_t awaited_depth_ = 0;  // upstream waits for fewer frames than this; 0 if it does not
+  bool flushing_ = false, stopping_ = false;
 };
 
 }  // namespace cudaimage::plugin

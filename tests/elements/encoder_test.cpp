@@ -151,8 +151,8 @@ TEST_F(Encoder, KeepsTimestampsFlagsAndMetas) {
   EXPECT_FALSE(gst_buffer_get_video_meta(output));
 }
 
-TEST_F(Encoder, SkipsLateFrames) {
-  open();
+TEST_F(Encoder, SkipsLateFramesOnRequest) {
+  open("qos=true");
   const Picture picture = scene_picture(Format::I420, 64, 48);
   ASSERT_TRUE(encode(picture));
   gst_pad_send_event(pipeline_->pad("encoder", "src"),

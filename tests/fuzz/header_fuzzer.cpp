@@ -17,7 +17,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   }
   require(header.width > 0 && header.height > 0 && uint64_t(header.width) * header.height <= kMaxPixels,
           "a size out of range");
-  layout.read(file, jpeg::FileLayout::Search::Always);
+  layout.read(file, jpeg::FileLayout::Search::Here);
   require(layout.frame.width == header.width && layout.frame.height == header.height, "the size changed");
   size_t offset = header.scan_offset;
   for (const jpeg::Stretch& stretch : layout.stretches) {

@@ -104,7 +104,7 @@ CUDAIMAGE_VECTORIZED void clip_row(const int32_t* sums, int length, uint8_t* __r
   for (int column = 0; column < length; ++column) samples[column] = kPillowSample(sums[column]);
 }
 
-void scale_like_pillow(const PlanePlan& plane, const PlanePair& planes, Buffer& between_passes) {
+void scale_like_pillow(const PlanePlan& plane, const PlanePair& planes, Scratch& between_passes) {
   const int length = plane.columns.length();
   between_passes.reserve(size_t(length) * plane.source_rows);
   const Rows narrowed{between_passes.data(), length};
@@ -166,13 +166,13 @@ PlaneScaler exact_scaler(const Plan& plan, const PlanePlan& plane) {
 
 class CpuScaler final : public Scaler {
  public:
-  CpuScaler(const Plan& plan, Scratch& scratch) : plan_(plan), scratch_(scratch) {}
+  explicit CpuScaler(const Plan& plan) : plan_(plan) {}
 
-  void run(const Frame& frame, Stream&) override {
+  void run(const Frame& frame, Workspace& workspace) const override {
     for (size_t index = 0; index < plan_.planes.size(); ++index) {
       const PlanePlan& plane = plan_.planes[index];
       if (plan_.like_pillow) {
-        scale_like_pillow(plane, frame[index], scratch_.between_passes);
+        scale_like_pillow(plane, frame[index], workspace.state<BetweenPasses>());
       } else {
         exact_scaler(plan_, plane)(plane, frame[index]);
       }
@@ -181,13 +181,10 @@ class CpuScaler final : public Scaler {
 
  private:
   const Plan& plan_;
-  Scratch& scratch_;
 };
 
 }  // namespace
 
-std::unique_ptr<Scaler> make_cpu_scaler(const Plan& plan, Scratch& scratch) {
-  return std::make_unique<CpuScaler>(plan, scratch);
-}
+std::unique_ptr<Scaler> make_cpu_scaler(const Plan& plan) { return std::make_unique<CpuScaler>(plan); }
 
 }  // namespace cudaimage::scaling

@@ -1,6 +1,8 @@
 // Pillow's resampling, bit for bit, on the tensor cores. A pass multiplies lines of bytes by a banded weight
 // matrix, which knows of formats and ratios so that the kernel need not. It writes its result transposed,
 // so the same kernel does the rows and then the columns.
+#include <map>
+
 #include "kernels/downscale/cuda/matrix.cuh"
 #include "kernels/downscale/cuda/planes.cuh"
 #include "kernels/downscale/cuda/tables.hpp"
@@ -135,11 +137,15 @@ size_t transposed_bytes(const PlanePlan& plane) {
   return size_t(transposed_stride(plane)) * plane.columns.length();
 }
 
-void add_pass(PlaneJobs<PassJob>& jobs, const Taps& taps, int lines, const Rows& transposed,
+// Planes that share their taps share the matrix.
+using Matrices = std::map<const Taps*, WeightMatrix>;
+
+void add_pass(PlaneJobs<PassJob>& jobs, const Taps& taps, int lines, int stride, Matrices& matrices,
               TableUpload& tables) {
-  const WeightMatrix matrix = make_weight_matrix(taps);
+  if (!matrices.contains(&taps)) matrices[&taps] = make_weight_matrix(taps);
+  const WeightMatrix& matrix = matrices[&taps];
   const auto bands = static_cast<int>(matrix.bands.size());
-  PassJob& job = jobs.add({{}, transposed, nullptr, nullptr, taps.length(), lines},
+  PassJob& job = jobs.add({{}, {nullptr, stride}, nullptr, nullptr, taps.length(), lines},
                           divide_up(bands, kBandsPerBlock), divide_up(lines, kBlockLines));
   tables.add(matrix.bands, job.bands);
   tables.add(matrix.pieces, job.pieces);
@@ -147,39 +153,41 @@ void add_pass(PlaneJobs<PassJob>& jobs, const Taps& taps, int lines, const Rows&
 
 class FilterScaler final : public Scaler {
  public:
-  FilterScaler(const Plan& plan, Scratch& scratch, Stream& stream) {
-    size_t bytes = 0;
-    for (const PlanePlan& plane : plan.planes) bytes += transposed_bytes(plane);
-    scratch.between_passes.reserve(bytes);
-    uint8_t* memory = scratch.between_passes.data();
-
+  FilterScaler(const Plan& plan, Stream& stream) {
+    Matrices matrices;
     TableUpload tables;
     for (const PlanePlan& plane : plan.planes) {
-      const Rows transposed{memory, transposed_stride(plane)};
-      add_pass(across_, plane.columns, plane.source_rows, transposed, tables);
-      add_pass(down_, plane.rows, plane.columns.length(), transposed, tables);
-      memory += transposed_bytes(plane);
+      add_pass(across_, plane.columns, plane.source_rows, transposed_stride(plane), matrices, tables);
+      add_pass(down_, plane.rows, plane.columns.length(), transposed_stride(plane), matrices, tables);
+      offsets_.push_back(offsets_.back() + transposed_bytes(plane));
     }
-    tables.upload(scratch.tables, stream);
+    tables_ = tables.upload(stream);
   }
 
-  void run(const Frame& frame, Stream& stream) override {
-    across_.bind(frame);
-    down_.bind(frame);
+  void run(const Frame& frame, Workspace& workspace) const override {
+    Stream& stream = workspace.stream();
+    tables_.use_on(stream);
+    Scratch& transposed = workspace.state<BetweenPasses>();
+    transposed.reserve(offsets_.back());
+    auto across = across_.bound_to(frame), down = down_.bound_to(frame);
+    for (size_t plane = 0; plane + 1 < offsets_.size(); ++plane)
+      across[plane].transposed.data = down[plane].transposed.data = transposed.data() + offsets_[plane];
     const dim3 block(kWarpSize, kBandsPerBlock);
-    launch(stream, sources_aligned(frame) ? pass_kernel<true> : pass_kernel<false>, {across_.blocks(), block},
-           across_, Pass::Across);
-    launch(stream, pass_kernel<true>, {down_.blocks(), block}, down_, Pass::Down);
+    launch(stream, sources_aligned(frame) ? pass_kernel<true> : pass_kernel<false>, {across.blocks(), block},
+           across, Pass::Across);
+    launch(stream, pass_kernel<true>, {down.blocks(), block}, down, Pass::Down);
   }
 
  private:
   PlaneJobs<PassJob> across_, down_;
+  DeviceTables tables_;
+  std::vector<size_t> offsets_{0};  // of each transposed plane, and their end
 };
 
 }  // namespace
 
-std::unique_ptr<Scaler> make_filter_scaler(const Plan& plan, Scratch& scratch, Stream& stream) {
-  return std::make_unique<FilterScaler>(plan, scratch, stream);
+std::unique_ptr<Scaler> make_filter_scaler(const Plan& plan, Stream& stream) {
+  return std::make_unique<FilterScaler>(plan, stream);
 }
 
 }  // namespace cudaimage::scaling

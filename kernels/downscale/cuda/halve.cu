@@ -138,8 +138,7 @@ bool halve_on_gpu(const Plan& plan, const Frame& frame, Stream& stream) {
              divide_up(bytes, kWarpSize * kThreadBytes),
              divide_up(plane.rows.length(), kBlockRows * kRowsPerThread));
   }
-  jobs.bind(frame);
-  launch(stream, halve_kernel, {jobs.blocks(), dim3(kWarpSize, kBlockRows)}, jobs);
+  launch(stream, halve_kernel, {jobs.blocks(), dim3(kWarpSize, kBlockRows)}, jobs.bound_to(frame));
   return true;
 }
 

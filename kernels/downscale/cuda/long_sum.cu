@@ -82,40 +82,42 @@ size_t column_sum_count(const PlanePlan& plane) { return size_t(plane.source_len
 template <class Sample>
 class LongSumScaler final : public Scaler {
  public:
-  LongSumScaler(const Plan& plan, Scratch& scratch, Stream& stream) {
-    size_t count = 0;
-    for (const PlanePlan& plane : plan.planes) count += column_sum_count(plane);
-    scratch.between_passes.reserve(count * sizeof(int32_t));
-    auto* column_sums = scratch.between_passes.as<int32_t>();
-
+  LongSumScaler(const Plan& plan, Stream& stream) {
     TableUpload tables;
     for (const PlanePlan& plane : plan.planes) {
-      const LongJob<Sample> job{{}, {}, plane.source_length, column_sums, Rounding<Sample, int64_t>(plane)};
+      const LongJob<Sample> job{{}, {}, plane.source_length, nullptr, Rounding<Sample, int64_t>(plane)};
       const int rows = plane.rows.length();
       tables.add(plane.rows,
                  down_.add(job, divide_up(plane.source_length, kBlockColumns<Sample>), rows).taps);
       tables.add(plane.columns, across_.add(job, divide_up(plane.columns.length(), kWarps), rows).taps);
-      column_sums += column_sum_count(plane);
+      offsets_.push_back(offsets_.back() + column_sum_count(plane));
     }
-    tables.upload(scratch.tables, stream);
+    tables_ = tables.upload(stream);
   }
 
-  void run(const Frame& frame, Stream& stream) override {
-    down_.bind(frame);
-    across_.bind(frame);
-    launch(stream, sum_down_kernel<Sample>, {down_.blocks(), kThreads}, down_);
-    launch(stream, sum_across_kernel<Sample>, {across_.blocks(), kThreads}, across_);
+  void run(const Frame& frame, Workspace& workspace) const override {
+    Stream& stream = workspace.stream();
+    tables_.use_on(stream);
+    Scratch& column_sums = workspace.state<BetweenPasses>();
+    column_sums.reserve(offsets_.back() * sizeof(int32_t));
+    auto down = down_.bound_to(frame), across = across_.bound_to(frame);
+    for (size_t plane = 0; plane + 1 < offsets_.size(); ++plane)
+      down[plane].column_sums = across[plane].column_sums = column_sums.as<int32_t>() + offsets_[plane];
+    launch(stream, sum_down_kernel<Sample>, {down.blocks(), kThreads}, down);
+    launch(stream, sum_across_kernel<Sample>, {across.blocks(), kThreads}, across);
   }
 
  private:
   PlaneJobs<LongJob<Sample>> down_, across_;
+  DeviceTables tables_;
+  std::vector<size_t> offsets_{0};  // of each plane's column sums, and their end
 };
 
 }  // namespace
 
-std::unique_ptr<Scaler> make_long_sum_scaler(const Plan& plan, Scratch& scratch, Stream& stream) {
-  if (plan.sample_bytes == 1) return std::make_unique<LongSumScaler<uint8_t>>(plan, scratch, stream);
-  return std::make_unique<LongSumScaler<uint16_t>>(plan, scratch, stream);
+std::unique_ptr<Scaler> make_long_sum_scaler(const Plan& plan, Stream& stream) {
+  if (plan.sample_bytes == 1) return std::make_unique<LongSumScaler<uint8_t>>(plan, stream);
+  return std::make_unique<LongSumScaler<uint16_t>>(plan, stream);
 }
 
 }  // namespace cudaimage::scaling

@@ -35,7 +35,7 @@ __global__ void __launch_bounds__(kThreads)
 
 class NearestScaler final : public Scaler {
  public:
-  NearestScaler(const Plan& plan, Scratch& scratch, Stream& stream)
+  NearestScaler(const Plan& plan, Stream& stream)
       : kernel_(plan.sample_bytes == 1 ? nearest_kernel<uint8_t> : nearest_kernel<uint16_t>) {
     TableUpload tables;
     for (const PlanePlan& plane : plan.planes) {
@@ -45,23 +45,25 @@ class NearestScaler final : public Scaler {
       tables.add(plane.columns.windows, job.columns);
       tables.add(plane.rows.windows, job.rows);
     }
-    tables.upload(scratch.tables, stream);
+    tables_ = tables.upload(stream);
   }
 
-  void run(const Frame& frame, Stream& stream) override {
-    jobs_.bind(frame);
-    launch(stream, kernel_, {jobs_.blocks(), kThreads}, jobs_);
+  void run(const Frame& frame, Workspace& workspace) const override {
+    Stream& stream = workspace.stream();
+    tables_.use_on(stream);
+    launch(stream, kernel_, {jobs_.blocks(), kThreads}, jobs_.bound_to(frame));
   }
 
  private:
   void (*kernel_)(PlaneJobs<NearestJob>);
   PlaneJobs<NearestJob> jobs_;
+  DeviceTables tables_;
 };
 
 }  // namespace
 
-std::unique_ptr<Scaler> make_nearest_scaler(const Plan& plan, Scratch& scratch, Stream& stream) {
-  return std::make_unique<NearestScaler>(plan, scratch, stream);
+std::unique_ptr<Scaler> make_nearest_scaler(const Plan& plan, Stream& stream) {
+  return std::make_unique<NearestScaler>(plan, stream);
 }
 
 }  // namespace cudaimage::scaling

@@ -21,10 +21,13 @@ class PlaneJobs {
     return jobs_[count_++] = job;
   }
 
-  void bind(const Frame& frame) {
-    for (int index = 0; index < count_; ++index) jobs_[index].planes = frame[index];
+  PlaneJobs bound_to(const Frame& frame) const {
+    PlaneJobs bound = *this;
+    for (int index = 0; index < count_; ++index) bound.jobs_[index].planes = frame[index];
+    return bound;
   }
 
+  Job& operator[](size_t plane) { return jobs_[plane]; }
   unsigned blocks() const { return blocks_; }
 
   __device__ const Job& job() const { return jobs_[plane()]; }

@@ -1,15 +1,17 @@
 #include "kernels/downscale/cuda/tables.hpp"
 
+#include <algorithm>
 #include <cstring>
+#include "kernels/runtime/tune.hpp"
 
 namespace cudaimage::scaling {
 
 void TableUpload::add_bytes(const void* table, size_t size, const void** on_device) {
   constexpr size_t kCacheLine = 128;
-  const size_t offset = round_up(bytes_.size(), kCacheLine);
-  bytes_.resize(offset + size);
-  std::memcpy(bytes_.data() + offset, table, size);
-  placements_.push_back({offset, on_device});
+  if (const auto known = std::ranges::find(placements_, table, &Placement::table); known != placements_.end())
+    return placements_.push_back({table, 0, known->offset, on_device});
+  placements_.push_back({table, size, size_, on_device});
+  size_ += round_up(size, kCacheLine);
 }
 
 void TableUpload::add(const Taps& taps, TapsView& on_device) {
@@ -18,11 +20,17 @@ void TableUpload::add(const Taps& taps, TapsView& on_device) {
   on_device.length = taps.length();
 }
 
-void TableUpload::upload(Buffer& buffer, Stream& stream) {
-  buffer.reserve(bytes_.size());
-  // A copy from pageable memory has read its source when it returns, and follows the frames in the queue.
-  stream.copy(buffer.data(), bytes_.data(), bytes_.size());
-  for (const Placement& placement : placements_) *placement.on_device = buffer.data() + placement.offset;
+DeviceTables TableUpload::upload(Stream& stream) {
+  const Block staging = stream.pool().take(TUNE(PAGED, 0) ? Memory::Pageable : Memory::Pinned, size_);
+  const Block memory = stream.pool().take(Memory::Device, size_);
+  for (const Placement& placement : placements_) {
+    std::memcpy(staging->data() + placement.offset, placement.table, placement.size);
+    *placement.on_device = memory->data() + placement.offset;
+  }
+  stream.hold(staging);
+  stream.hold(memory);
+  stream.copy(memory->data(), staging->data(), size_);
+  return {memory, stream.mark()};
 }
 
 }  // namespace cudaimage::scaling

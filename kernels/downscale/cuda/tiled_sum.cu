@@ -1,5 +1,7 @@
 // Exact weighted sums in one launch: each warp sums the columns of one target row into shared memory, then
 // each thread sums along all those rows, so that it reads its weights once.
+#include <map>
+
 #include "kernels/downscale/cuda/column_sums.cuh"
 #include "kernels/downscale/cuda/tables.hpp"
 
@@ -126,7 +128,7 @@ std::vector<Tile> cut_tiles(const Taps& columns, int sample_bytes) {
   std::vector<Tile> tiles;
   for (int target = 0; target < columns.length(); ++target) {
     const Window& window = columns.windows[target];
-    const Tile alone{target, target + 1, window.first / chunk * chunk, window.end()};
+    const Tile alone{target, target + 1, window.first & -chunk, window.end()};
     const Tile last = tiles.empty() ? alone : tiles.back();
     const Tile grown{last.first_target, alone.end_target, std::min(last.first_source, alone.first_source),
                      std::max(last.end_source, alone.end_source)};
@@ -152,10 +154,12 @@ bool fits_tiles(const PlanePlan& plane, int sample_bytes) {
 template <class Sample, class Sum>
 class TiledSumScaler final : public Scaler {
  public:
-  TiledSumScaler(const Plan& plan, Scratch& scratch, Stream& stream) {
+  TiledSumScaler(const Plan& plan, Stream& stream) {
+    std::map<const Taps*, std::vector<Tile>> tiles_of;
     TableUpload tables;
     for (const PlanePlan& plane : plan.planes) {
-      const std::vector<Tile> tiles = cut_tiles(plane.columns, sizeof(Sample));
+      std::vector<Tile>& tiles = tiles_of[&plane.columns];
+      if (tiles.empty()) tiles = cut_tiles(plane.columns, sizeof(Sample));
       auto& job = jobs_.add({}, static_cast<int>(tiles.size()), divide_up(plane.rows.length(), kTileRows));
       job.rounding = Rounding<Sample, Sum>(plane);
       job.short_windows = std::ranges::max(plane.columns.windows, {}, &Window::count).count <= kShortBatch;
@@ -163,26 +167,29 @@ class TiledSumScaler final : public Scaler {
       tables.add(plane.columns, job.columns);
       tables.add(plane.rows, job.rows);
     }
-    tables.upload(scratch.tables, stream);
+    tables_ = tables.upload(stream);
   }
 
-  void run(const Frame& frame, Stream& stream) override {
-    jobs_.bind(frame);
-    launch(stream, tiled_sum_kernel<Sample, Sum>, {jobs_.blocks(), kThreads}, jobs_, sources_aligned(frame));
+  void run(const Frame& frame, Workspace& workspace) const override {
+    Stream& stream = workspace.stream();
+    tables_.use_on(stream);
+    launch(stream, tiled_sum_kernel<Sample, Sum>, {jobs_.blocks(), kThreads}, jobs_.bound_to(frame),
+           sources_aligned(frame));
   }
 
  private:
   PlaneJobs<TiledJob<Sample, Sum>> jobs_;
+  DeviceTables tables_;
 };
 
 }  // namespace
 
-std::unique_ptr<Scaler> make_tiled_sum_scaler(const Plan& plan, Scratch& scratch, Stream& stream) {
+std::unique_ptr<Scaler> make_tiled_sum_scaler(const Plan& plan, Stream& stream) {
   for (const PlanePlan& plane : plan.planes) {
     if (!fits_tiles(plane, plan.sample_bytes)) return nullptr;
   }
   return with_sum_types(plan, [&](auto sample, auto sum) -> std::unique_ptr<Scaler> {
-    return std::make_unique<TiledSumScaler<decltype(sample), decltype(sum)>>(plan, scratch, stream);
+    return std::make_unique<TiledSumScaler<decltype(sample), decltype(sum)>>(plan, stream);
   });
 }
 

@@ -35,8 +35,8 @@ CUDAIMAGE_VECTORIZED size_t add_plain_stretches(ByteSpan file, size_t offset,
 }
 
 // Returns the marker that ends the interval. One that is likely to be short is not tried for whole stretches.
-MarkerPosition read_interval(ByteSpan file, size_t offset, bool likely_long, IntervalLayout& interval,
-                             FileLayout& layout) {
+MarkerPosition read_interval(ByteSpan file, size_t offset, bool likely_long, const Scan& scan,
+                             IntervalLayout& interval, FileLayout& layout) {
   interval.lost = false;
   interval.first_stretch = layout.stretches.size();
   if (likely_long) offset = add_plain_stretches(file, offset, layout.stretches);
@@ -47,8 +47,13 @@ MarkerPosition read_interval(ByteSpan file, size_t offset, bool likely_long, Int
     const size_t prefixes = one_stretch ? end.prefixes_passed : std::ranges::count(bytes, marker::kPrefix);
     add_stretch(offset, bytes.size(), prefixes, layout.stretches);
   }
-  interval.stretch_count = layout.stretches.size() - interval.first_stretch;
-  for (const Stretch& stretch : layout.stretches_of(interval)) interval.data_bytes += stretch.data_bytes;
+  // What lies past the longest blocks that there can be is spare, and would only cost memory.
+  const size_t most_bytes = size_t(scan.mcus_in_interval) * scan.blocks_in_mcu * kMostBlockBytes;
+  size_t kept = interval.first_stretch;
+  while (kept < layout.stretches.size() && interval.data_bytes < most_bytes)
+    interval.data_bytes += layout.stretches[kept++].data_bytes;
+  layout.stretches.resize(kept);
+  interval.stretch_count = kept - interval.first_stretch;
   return end;
 }
 
@@ -75,7 +80,7 @@ std::span<IntervalLayout> add_scan(const Scan& scan, FileLayout& layout) {
 size_t read_intervals(ByteSpan file, size_t offset, const Scan& scan, FileLayout& layout) {
   const std::span<IntervalLayout> intervals = add_scan(scan, layout);
   const bool likely_long = file.size() - offset > intervals.size() * kMaxStretchBytes / 4;
-  MarkerPosition next = read_interval(file, offset, likely_long, intervals[0], layout);
+  MarkerPosition next = read_interval(file, offset, likely_long, scan, intervals[0], layout);
   for (size_t index = 1; index < intervals.size();) {
     const int expected_number = static_cast<int>((index - 1) % marker::kRestartCycle);
     const RestartAction action = restart_action(next.code, expected_number);
@@ -85,7 +90,7 @@ size_t read_intervals(ByteSpan file, size_t offset, const Scan& scan, FileLayout
     }
     if (next.code != marker::kRst0 + expected_number) layout.findings.add(Finding::RestartMarkerLost);
     if (action == RestartAction::Accept)
-      next = read_interval(file, next.end, likely_long, intervals[index], layout);
+      next = read_interval(file, next.end, likely_long, scan, intervals[index], layout);
     if (action == RestartAction::SkipMarker) {
       next = find_marker(file, next.end);
     } else {
@@ -112,8 +117,7 @@ void read_scans(ByteSpan file, FileLayout::Search search, CodingState& coding, C
     for (int index = 0; index < scan.component_count; ++index) components.set(scan.components[index].index);
     if (!frame.progressive && (scanned & components).any()) return;
     scanned |= components;
-    if (search == FileLayout::Search::UnlessKernelsCan && frame.sequential_huffman() &&
-        scan.component_count == frame.component_count && scan.interval_count() == 1) {
+    if (search == FileLayout::Search::LeftToKernels) {
       layout.scans.push_back({scan});
       layout.unsearched = true;
       return;

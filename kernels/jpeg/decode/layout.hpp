@@ -49,7 +49,7 @@ struct FileLayout {
   // The file's only scan has no restart markers, and was left to the kernels to search: it has no intervals.
   bool unsearched = false;
 
-  enum class Search { Always, UnlessKernelsCan };
+  enum class Search { Here, LeftToKernels };  // the second for a Header::plain_scan
 
   // `file` has passed read_header.
   void read(ByteSpan file, Search search);

@@ -20,7 +20,7 @@ size_t planes_size(const Frame& frame) {
   return size;
 }
 
-Planes reserve_planes(Buffer& buffer, const Frame& frame) {
+Planes reserve_planes(Scratch& buffer, const Frame& frame) {
   buffer.reserve(planes_size(frame));
   uint8_t* memory = buffer.data();
   Planes planes{};

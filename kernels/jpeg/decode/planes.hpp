@@ -4,7 +4,7 @@
 
 #include "kernels/core/image.hpp"
 #include "kernels/jpeg/syntax/frame.hpp"
-#include "kernels/runtime/buffer.hpp"
+#include "kernels/runtime/scratch.hpp"
 
 namespace cudaimage::jpeg {
 
@@ -12,6 +12,6 @@ namespace cudaimage::jpeg {
 using Planes = std::array<ComponentView, kMaxComponents>;
 
 size_t planes_size(const Frame& frame);
-Planes reserve_planes(Buffer& buffer, const Frame& frame);
+Planes reserve_planes(Scratch& buffer, const Frame& frame);
 
 }  // namespace cudaimage::jpeg

@@ -8,9 +8,9 @@ namespace cudaimage::jpeg {
 namespace {
 
 struct EncodeState {
-  explicit EncodeState(Stream& stream) : planes(stream.image_memory()) {}
+  explicit EncodeState(Stream& stream) : planes(stream) {}
 
-  Buffer planes;
+  Scratch planes;
   encoder::Bytes opening;
   encoder::LibjpegCoder cpu_coder;
   std::span<const uint8_t> cpu_file;

@@ -15,7 +15,7 @@ bool planes_will_do(const ImageView& image, const Frame& frame) {
 }
 
 // Whole MCUs wide, since libjpeg's chroma beyond the right edge is not a copy of its last column.
-void place_planes(Frame& frame, Buffer& scratch) {
+void place_planes(Frame& frame, Scratch& scratch) {
   scratch.reserve(frame.sample_count());
   uint8_t* next = scratch.data();
   for (int index = 0; index < frame.component_count; ++index) {
@@ -28,7 +28,8 @@ void place_planes(Frame& frame, Buffer& scratch) {
 
 }  // namespace
 
-Frame prepare_frame(const ImageView& image, const EncodeSettings& settings, Buffer& scratch, Stream& stream) {
+Frame prepare_frame(const ImageView& image, const EncodeSettings& settings, Scratch& scratch,
+                    Stream& stream) {
   ImageView source = image;
   if (!settings.convert_color) source.colorimetry = {};
   const bool automatic = settings.subsampling == Subsampling::Auto;

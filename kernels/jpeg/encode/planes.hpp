@@ -2,11 +2,11 @@
 #pragma once
 
 #include "kernels/jpeg/encode/frame.hpp"
-#include "kernels/runtime/stream.hpp"
+#include "kernels/runtime/scratch.hpp"
 
 namespace cudaimage::jpeg::encoder {
 
 // The frame to encode. Its planes are the image's own where those will do, and else are made in `scratch`.
-Frame prepare_frame(const ImageView& image, const EncodeSettings& settings, Buffer& scratch, Stream& stream);
+Frame prepare_frame(const ImageView& image, const EncodeSettings& settings, Scratch& scratch, Stream& stream);
 
 }  // namespace cudaimage::jpeg::encoder

@@ -30,6 +30,29 @@ void check_scan_count(SegmentReader reader) {
   }
 }
 
+size_t block_count(const Frame& frame) {
+  size_t in_mcu = 0;
+  for (int index = 0; index < frame.component_count; ++index)
+    in_mcu += frame.components[index].sampling_x * frame.components[index].sampling_y;
+  return in_mcu * frame.mcus_across() * frame.mcus_down();
+}
+
+// Reads no further than the limit.
+size_t find_scans_end(ByteSpan file, size_t offset, const Frame& frame, bool one_scan) {
+  const size_t limit = block_count(frame) * kMaxScanBytesPerBlock + kMaxSpareScanBytes;
+  SegmentReader reader(file.first(std::min(file.size(), offset + limit + 2)), offset);
+  reader.skip_scan();
+  size_t end = reader.offset();
+  while (const std::optional<Segment> segment = one_scan ? std::nullopt : reader.next()) {
+    if (segment->code == marker::kSos) reader.skip_scan();
+    end = reader.offset();
+  }
+  if (end - offset <= limit) return end;
+  throw UnusableFile("the scan data is past the limit of " + std::to_string(limit >> 20) +
+                     " MiB for a picture of " + std::to_string(frame.width) + "x" +
+                     std::to_string(frame.height));
+}
+
 Format natural_format(const Frame& frame, ColorSpace color_space) {
   if (color_space == ColorSpace::Grey) return Format::GRAY8;
   if (color_space != ColorSpace::YCbCr) return Format::RGB;
@@ -81,13 +104,21 @@ Header read_header(std::span<const uint8_t> file, uint64_t max_pixels) {
   check_size(frame, max_pixels);
   if (!segment) throw UnusableFile("the header is cut off before the first scan");
   const Scan scan = coding.read_scan(segment->payload);
-  if (frame.progressive || scan.component_count < frame.component_count) check_scan_count(reader);
+  const bool one_scan = !frame.progressive && scan.component_count == frame.component_count;
+  // Only a file that is longer than its picture can need is worth a search.
+  const size_t likely_end = reader.offset() + block_count(frame) * kMostBlockBytes;
+  const size_t scans_end =
+      file.size() <= likely_end ? file.size() : find_scans_end(file, reader.offset(), frame, one_scan);
+  if (!one_scan) check_scan_count(reader);
 
   Header header;
   header.width = frame.width;
   header.height = frame.height;
   header.sequential_huffman = frame.sequential_huffman();
   header.scan_offset = reader.offset();
+  header.scans_end = scans_end;
+  header.plain_scan =
+      header.sequential_huffman && one_scan && scan.interval_count() == 1 && scans_end <= likely_end;
   header.quirks = coding.quirks();
   if (reader.skipped_bytes()) note(header.quirks, Quirk::SpareBytes);
   annotations.fill_in(header, frame);

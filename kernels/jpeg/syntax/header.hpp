@@ -32,6 +32,10 @@ inline void note(QuirkSet& quirks, Quirk quirk) { quirks.set(static_cast<size_t>
 
 inline constexpr int kMaxScans = 500;
 inline constexpr size_t kMaxFileBytes = size_t{512} << 20;
+// No block of a sequential scan is longer without its stuffing, whatever its codes.
+inline constexpr size_t kMostBlockBytes = 256;
+// The scans of a file may take this much for each block, and this much besides: room for a camera's padding.
+inline constexpr size_t kMaxScanBytesPerBlock = 1024, kMaxSpareScanBytes = size_t{16} << 20;
 inline constexpr uint64_t kDefaultMaxPixels = uint64_t{1} << 28;
 
 struct Header {
@@ -42,7 +46,9 @@ struct Header {
   QuirkSet quirks;
   ColorSpace color_space = ColorSpace::Grey;
   bool sequential_huffman = true;
-  size_t scan_offset = 0;  // of the first scan's data
+  size_t scan_offset = 0;   // of the first scan's data
+  size_t scans_end = 0;     // no scan goes past this
+  bool plain_scan = false;  // one sequential scan, without restart markers or much after it
 };
 
 // Reads one file's markers, and checks the limits before any memory is taken. Throws UnusableFile.

@@ -174,8 +174,8 @@ __global__ void __launch_bounds__(kWalkWidth* kWalkHeight)
   sample = bucket[passed] >> kValueShift;
 }
 
-struct Scratch {
-  Buffer lists{Memory::Device};
+struct Lists : Scratch {
+  using Scratch::Scratch;
 };
 
 void launch_batch(const Batch& batch, int tiles, Stream& stream) {
@@ -201,7 +201,7 @@ void launch_rank_median(const MedianJob& job, Workspace& workspace) {
   const size_t tile_bytes = 2 * sizeof(Entry) * list_length;
   const int batches = divide_up(tiles, static_cast<int>(kMostScratchBytes / tile_bytes));
   const int batch_size = divide_up(tiles, batches);
-  Buffer& lists = workspace.state<Scratch>().lists;
+  Scratch& lists = workspace.state<Lists>();
   lists.reserve(batch_size * tile_bytes);
   for (int first = 0; first < tiles; first += batch_size) {
     launch_batch({job, first, across, lists.as<Entry>(), list_length}, std::min(batch_size, tiles - first),

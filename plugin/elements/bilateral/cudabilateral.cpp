@@ -1,4 +1,7 @@
 // gst-launch-1.0 videotestsrc ! cudabilateral sigma-color=40 ! autovideosink
+#include <cmath>
+#include <numbers>
+
 #include "kernels/bilateral/bilateral.hpp"
 #include "plugin/base/filter.hpp"
 #include "plugin/elements/elements.hpp"
@@ -18,18 +21,23 @@ class Bilateral final : public Filter {
   static void init_class(GstElementClass* element_class) {
     Filter::init_class(element_class);
     const Properties properties(element_class, &Bilateral::settings_);
-    properties.add(&BilateralSettings::radius, "radius", "Of the round window; 0 passes frames through", 0,
+    properties.add(&BilateralSettings::radius, "radius",
+                   "Sets the radius of the round window, in samples. 0 passes frames through.", 0,
                    kMaxBilateralRadius);
-    properties.add(&BilateralSettings::sigma_space, "sigma-space", "Of the weight by distance, in pixels",
-                   G_MINDOUBLE, G_MAXDOUBLE);
+    properties.add(&BilateralSettings::sigma_space, "sigma-space",
+                   "Sets how fast a weight falls with distance, in samples.", G_MINDOUBLE, G_MAXDOUBLE);
     properties.add(&BilateralSettings::sigma_color, "sigma-color",
-                   "Of the weight by difference, in the samples' own units", G_MINDOUBLE, G_MAXDOUBLE);
-    properties.add(&BilateralSettings::border, "border", "What lies outside the picture", border_type());
-    properties.add(&BilateralSettings::luma_only, "luma-only", "Leave U and V as they are");
+                   "Sets how fast a weight falls with the difference in value, in the samples' own units.",
+                   G_MINDOUBLE, G_MAXDOUBLE);
+    properties.add(&BilateralSettings::border, "border", "Chooses what lies outside the picture.",
+                   border_type());
+    properties.add(&BilateralSettings::luma_only, "luma-only", "Leaves U and V as they are.");
   }
 
  private:
   bool changes_nothing(GstBuffer*) const override { return settings_.get().radius == 0; }
+
+  double effort() const override { return std::numbers::pi * std::pow(settings_.get().radius, 2); }
 
   void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
     bilateral(input.view(), output, settings_.get(), workspace);

@@ -45,24 +45,21 @@ class Downscale final : public Filter {
 
   static void init_class(GstElementClass* element_class) {
     Filter::init_class(element_class);
-    GST_BASE_TRANSFORM_CLASS(element_class)->submit_input_buffer = [](GstBaseTransform* self,
-                                                                      gboolean discont, GstBuffer* input) {
-      return of<Downscale>(self).submit(BufferPtr(input), discont);
-    };
-
     const Properties size(
         element_class, &Downscale::request_, Mutable::WhilePlaying,
         +[](Downscale& self) { gst_base_transform_reconfigure_src(self.transform()); });
-    size.add(&SizeRequest::width, "width", "Output width; 0 computes it", 0, kMaxSide);
-    size.add(&SizeRequest::height, "height", "Output height; 0 computes it", 0, kMaxSide);
-    size.add(&SizeRequest::factor, "factor", "Divides both sides when neither properties nor caps fix a size",
-             1.0, double{kMaxSide});
-    size.add(&SizeRequest::fit, "fit", "What to do when both sides are given in another aspect ratio",
-             fit_type());
-    size.add(&SizeRequest::multiple, "size-multiple", "Computed sizes are rounded to a multiple of this", 1,
+    size.add(&SizeRequest::width, "width", "Sets the width of the output, in pixels. 0 computes it.", 0,
              kMaxSide);
+    size.add(&SizeRequest::height, "height", "Sets the height of the output, in pixels. 0 computes it.", 0,
+             kMaxSide);
+    size.add(&SizeRequest::factor, "factor",
+             "Divides both sides when neither properties nor caps fix a size.", 1.0, double{kMaxSide});
+    size.add(&SizeRequest::fit, "fit",
+             "Chooses what happens when both sides are given in another aspect ratio.", fit_type());
+    size.add(&SizeRequest::multiple, "size-multiple",
+             "Computed sizes are rounded to a multiple of this many pixels.", 1, kMaxSide);
     Properties(element_class, &Downscale::settings_)
-        .add(&DownscaleSettings::method, "method", "How samples are weighted", method_type());
+        .add(&DownscaleSettings::method, "method", "Chooses how samples are weighted.", method_type());
   }
 
  private:
@@ -72,22 +69,19 @@ class Downscale final : public Filter {
   };
 
   // The output's size follows the crop meta, which comes only with the buffer.
-  GstFlowReturn submit(BufferPtr input, gboolean discont) {
-    const GstFlowReturn flow = guard([&] {
-      visible_ = visible_area(input.get(), input_format());
-      crop_ = {{visible_.width, visible_.height}, size_of(input_format())};
-      if (crop_.size != negotiated_source_) gst_base_transform_reconfigure_src(transform());
-      return GST_FLOW_OK;
-    });
-    if (flow != GST_FLOW_OK) return flow;
-    return parent_class<GstBaseTransformClass>(element())->submit_input_buffer(transform(), discont,
-                                                                               input.release());
+  void inspect(GstBuffer* input) override {
+    visible_ = visible_area(input, input_format());
+    crop_ = {{visible_.width, visible_.height}, size_of(input_format())};
+    if (crop_.size != negotiated_source_) gst_base_transform_reconfigure_src(transform());
   }
 
   void stop() override {
     crop_ = {};
+    downscaler_ = {};
     Filter::stop();
   }
+
+  double effort() const override { return 8; }
 
   CapsPtr other_caps(GstPadDirection direction, GstCaps* caps) const override {
     return scalable_caps(direction, caps);
@@ -129,8 +123,8 @@ class Downscale final : public Filter {
   }
 
   void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
-    downscale(input.whole_view(), output, {settings_.get().method, placement().source, placement().target},
-              workspace);
+    downscaler_.run(input.whole_view(), output,
+                    {settings_.get().method, placement().source, placement().target}, workspace);
   }
 
   void carry_meta(GstMeta* meta, GstBuffer* input, GstBuffer* output) const override {
@@ -141,6 +135,7 @@ class Downscale final : public Filter {
   Guarded<DownscaleSettings> settings_;
 
   // These belong to the streaming thread.
+  Downscaler downscaler_;
   Rectangle visible_;
   Crop crop_;
   Size negotiated_source_;

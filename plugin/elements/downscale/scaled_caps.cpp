@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "kernels/downscale/downscale.hpp"
-#include "plugin/base/element.hpp"
+#include "plugin/gst/negotiation_error.hpp"
 #include "plugin/gst/raw_caps.hpp"
 #include "plugin/gst/raw_format.hpp"
 
@@ -15,15 +15,6 @@ namespace {
 constexpr const char* kPixelAspect = "pixel-aspect-ratio";
 constexpr const char* kColorimetry = "colorimetry";
 constexpr const char* kChromaSite = "chroma-site";
-
-CapsPtr without_fields(GstCaps* caps, std::initializer_list<const char*> fields) {
-  CapsPtr result(gst_caps_copy(caps));
-  for (guint index = 0; index < gst_caps_get_size(result.get()); ++index) {
-    for (const char* field : fields)
-      gst_structure_remove_field(gst_caps_get_structure(result.get(), index), field);
-  }
-  return result;
-}
 
 CapsPtr intersection(GstCaps* caps, GstCaps* other) {
   return CapsPtr(gst_caps_intersect_full(caps, other, GST_CAPS_INTERSECT_FIRST));
@@ -184,7 +175,7 @@ class Negotiation {
 
 CapsPtr scalable_caps(GstPadDirection direction, GstCaps* caps) {
   if (gst_caps_is_any(caps)) return share(caps);
-  const CapsPtr outputs = raw_template_caps(kOutputFormats);
+  static const CapsPtr& outputs = *new CapsPtr(raw_template_caps(kOutputFormats));
   CapsPtr resized = without_fields(caps, {"width", "height", kPixelAspect, kChromaSite});
   const CapsPtr convertible =
       direction == GST_PAD_SRC ? intersection(resized.get(), outputs.get()) : share(resized.get());

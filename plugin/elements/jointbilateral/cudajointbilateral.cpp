@@ -1,5 +1,7 @@
 // gst-launch-1.0 videotestsrc pattern=snow ! video/x-raw,format=GRAY16_LE ! cudajointbilateral name=filter
 //     ! videoconvert ! autovideosink  videotestsrc ! video/x-raw,format=RGB ! filter.guide
+#include <cmath>
+
 #include "kernels/bilateral/joint_bilateral.hpp"
 #include "plugin/elements/elements.hpp"
 #include "plugin/elements/jointbilateral/guided_filter.hpp"
@@ -29,22 +31,26 @@ class JointBilateral final : public GuidedFilter {
     using Settings = JointBilateralSettings;
     GuidedFilter::init_class(element_class, map_template_caps(), raw_template_caps(kGuideFormats));
     const Properties properties(element_class, &JointBilateral::settings_);
-    properties.add(&Settings::radius, "radius", "The window is 2r+1 wide and high; 0 changes nothing", 0,
-                   kMaxBilateralRadius);
-    properties.add(&Settings::sigma_space, "sigma-space", "Of the weight by distance, in pixels", G_MINDOUBLE,
-                   G_MAXDOUBLE);
+    properties.add(&Settings::radius, "radius", "The window is 2r+1 pixels wide and high. 0 changes nothing.",
+                   0, kMaxBilateralRadius);
+    properties.add(&Settings::sigma_space, "sigma-space",
+                   "Sets how fast a weight falls with distance, in pixels.", G_MINDOUBLE, G_MAXDOUBLE);
     properties.add(&Settings::sigma_guide, "sigma-guide",
-                   "Of the weight by the sum of the guide's absolute channel differences", G_MINDOUBLE,
-                   G_MAXDOUBLE);
-    properties.add(&Settings::sigma_value, "sigma-value",
-                   "Of the weight by the map's own difference, in its units; 0 leaves it out", 0.0,
-                   G_MAXDOUBLE);
+                   "Sets how fast a weight falls with the sum of the guide's absolute channel differences, "
+                   "in 8-bit levels.",
+                   G_MINDOUBLE, G_MAXDOUBLE);
+    properties.add(
+        &Settings::sigma_value, "sigma-value",
+        "Sets how fast a weight falls with the map's own difference, in its units. 0 leaves this term out.",
+        0.0, G_MAXDOUBLE);
     properties.add(&Settings::zero_is_hole, "zero-is-hole",
-                   "Zero means no measurement, as NaN and infinity do");
-    properties.add(&Settings::fill_holes, "fill-holes", "A hole takes the weighted mean of its neighbours");
+                   "Zero means no measurement, as NaN and infinity do.");
+    properties.add(&Settings::fill_holes, "fill-holes", "A hole takes the weighted mean of its neighbours.");
   }
 
  private:
+  double effort() const override { return 2 * std::pow(2 * settings_.get().radius + 1, 2); }
+
   void process(const ImageView& map, const ImageView& guide, const ImageView& output,
                Workspace& workspace) override {
     joint_bilateral(map, guide, output, settings_.get(), workspace);

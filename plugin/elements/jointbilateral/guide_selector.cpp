@@ -2,13 +2,13 @@
 
 namespace cudaimage::plugin {
 
-const TimedFrame* GuideSelector::select(std::optional<GstClockTimeDiff> time, bool deadline) {
+const TimedFrame* GuideSelector::select(const TimedFrame& map, bool deadline) {
   apply_flush();
   for (Step step = Step::GoOn; step == Step::GoOn;) {
     if (!aside_.empty()) {
-      step = consider(aside_.front(), time);
+      step = consider(aside_.front(), map);
     } else if (std::optional<TimedFrame> next = inlet_.peek()) {
-      step = consider(*next, time);
+      step = consider(*next, map);
     } else if (inlet_.ended() || (deadline && current_)) {
       step = Step::Settled;
     } else {
@@ -20,8 +20,18 @@ const TimedFrame* GuideSelector::select(std::optional<GstClockTimeDiff> time, bo
   return &*current_;
 }
 
-GuideSelector::Step GuideSelector::consider(TimedFrame& next, std::optional<GstClockTimeDiff> time) {
-  const bool have_one = current_ && !current_is_stale_;
+GuideSelector::Step GuideSelector::consider(TimedFrame& next, const TimedFrame& map) {
+  const std::optional<GstClockTimeDiff> time = map.start;
+  const auto of_last_lap = [&](const TimedFrame& guide) {
+    return guide.lap.loops && guide.lap.seek == map.lap.seek_before;
+  };
+  if (of_last_lap(next)) {
+    next.is_gap() ? drop_next() : take(next);
+    taken_for_this_map_ = false;
+    return Step::GoOn;
+  }
+  const bool have_one = current_ && !current_is_stale_ && !of_last_lap(*current_);
+  if (have_one && map.lap.loops && next.lap.seek_before == map.lap.seek) return Step::Settled;
   if (next.is_gap()) {
     if (have_one && time && next.end > time) return Step::Settled;
     drop_next();
@@ -54,14 +64,15 @@ const TimedFrame* GuideSelector::newest() const {
   return current_ ? &*current_ : nullptr;
 }
 
-void GuideSelector::set_aside() {
+bool GuideSelector::set_aside() {
   constexpr size_t kMostAside = 8;
   apply_flush();
   std::optional<TimedFrame> next = inlet_.peek();
-  if (!next) return;
+  if (!next) return false;
   inlet_.pop();
   if (!next->is_gap()) aside_.push_back(std::move(*next));
   if (aside_.size() > kMostAside) take(aside_.front());
+  return true;
 }
 
 void GuideSelector::release_pools() {

@@ -8,23 +8,24 @@
 namespace cudaimage::plugin {
 
 // Finds each map's guide: the latest that starts at or before it, or the first. Without timestamps, the next.
+// In a loop, guides of its own lap come first, since the laps of a demuxer may overlap in time.
 // All but flush() belongs to the aggregator's output thread.
 class GuideSelector {
  public:
   explicit GuideSelector(Inlet& inlet) : inlet_(inlet) {}
 
-  // The guide for a map that starts at `time`, or null while a better one may still come; ask again then.
+  // The guide for `map`, or null while a better one may still come; ask again then.
   // After the map's `deadline`, the best so far will do. Throws if the guide has ended without a frame.
-  const TimedFrame* select(std::optional<GstClockTimeDiff> time, bool deadline);
+  const TimedFrame* select(const TimedFrame& map, bool deadline);
 
   // The newest frame that has left the pad; null before the first.
   const TimedFrame* newest() const;
 
   // Takes the pad's next frame, so that a live source need not wait for a slow map. A few are kept for maps
-  // that come late.
-  void set_aside();
+  // that come late. Returns whether there was one.
+  bool set_aside();
 
-  // Gives upstream its pooled buffers back, and keeps copies.
+  // Replaces pooled buffers by copies.
   void release_pools();
 
   // The frames so far belong to another time. The last still serves if the guide ends before a new one.
@@ -36,7 +37,7 @@ class GuideSelector {
   enum class Step { Settled, GoOn };
 
   void apply_flush();
-  Step consider(TimedFrame& next, std::optional<GstClockTimeDiff> time);
+  Step consider(TimedFrame& next, const TimedFrame& map);
   void take(TimedFrame& next);
   void drop_next();
 

@@ -25,21 +25,23 @@ GstClockTime start_time(const TimedFrame& frame) {
 
 GuidedFilter::GuidedFilter(GstElement* element)
     : Element(element), map_inlet_(element, "sink"), guide_inlet_(element, "guide") {
-  watch_pad(map_inlet_.pad());
-  watch_pad(guide_inlet_.pad());
+  watch_sink_pad(map_inlet_.pad());
+  watch_sink_pad(guide_inlet_.pad());
 }
 
 void GuidedFilter::init_class(GstElementClass* element_class, const CapsPtr& map_caps,
                               const CapsPtr& guide_caps) {
+  Element::init_class(element_class);
   add_pad_template(element_class, "sink", GST_PAD_SINK, map_caps, GST_TYPE_AGGREGATOR_PAD);
   add_pad_template(element_class, "guide", GST_PAD_SINK, guide_caps, GST_TYPE_AGGREGATOR_PAD);
   add_pad_template(element_class, "src", GST_PAD_SRC, map_caps, GST_TYPE_AGGREGATOR_PAD);
-  Properties(element_class, &GuidedFilter::qos_).add(&Qos::enabled, "qos", "Skip frames that are too late");
+  Properties(element_class, &GuidedFilter::qos_)
+      .add(&Qos::enabled, "qos", "Skips maps that would reach the sink too late.");
 
   GstAggregatorClass& base = *GST_AGGREGATOR_CLASS(element_class);
   base.aggregate = [](GstAggregator* self, gboolean timeout) {
     auto& filter = of<GuidedFilter>(self);
-    return filter.guard([&] { return filter.aggregate(timeout); });
+    return filter.reporter().guard([&] { return filter.aggregate(timeout); });
   };
   base.get_next_time = [](GstAggregator* self) {
     try {
@@ -56,13 +58,12 @@ void GuidedFilter::init_class(GstElementClass* element_class, const CapsPtr& map
   init_pad_functions(base);
 }
 
-void GuidedFilter::start() { lane_ = new_lane(); }
-
 void GuidedFilter::stop() {
+  runner_.stop();
   guide_frame_.reset();
   guides_.reset();
   outlet_.reset();
-  lane_.reset();
+  offered_ = {};
   map_inlet_.forget_caps();
   guide_inlet_.forget_caps();
   held_events_.clear();
@@ -84,7 +85,7 @@ GstClockTime GuidedFilter::next_deadline() {
   if (map->is_gap()) return 0;
   const TimedFrame* guide = guides_.newest();
   // When the size of a running stream changes, only the guide that is still to come can fit.
-  if (!guide || (guide_frame_ && !same_size(*map, *guide))) return GST_CLOCK_TIME_NONE;
+  if (!guide || (outlet_ && !same_size(*map, *guide))) return GST_CLOCK_TIME_NONE;
   return start_time(*map);
 }
 
@@ -92,7 +93,7 @@ GstFlowReturn GuidedFilter::aggregate(bool timeout) {
   const std::optional<TimedFrame> map = map_inlet_.peek();
   if (!map) {
     if (map_inlet_.ended()) return GST_FLOW_EOS;
-    if (timeout) guides_.set_aside();
+    if (timeout && guides_.set_aside()) release_guides();
     return GST_AGGREGATOR_FLOW_NEED_DATA;
   }
   if (map->is_gap()) {
@@ -101,7 +102,7 @@ GstFlowReturn GuidedFilter::aggregate(bool timeout) {
     forward(gst_event_new_gap(map->buffer->pts, map->buffer->duration));
     return GST_FLOW_OK;
   }
-  const TimedFrame* guide = guides_.select(map->start, timeout && deadline_is_for_map_);
+  const TimedFrame* guide = guides_.select(*map, timeout && deadline_is_for_map_);
   if (!guide) return GST_AGGREGATOR_FLOW_NEED_DATA;
   map_inlet_.pop();
   return put_out(*map, *guide);
@@ -111,6 +112,7 @@ GstFlowReturn GuidedFilter::put_out(const TimedFrame& map, const TimedFrame& gui
   negotiate();
   if (must_negotiate_) return GST_FLOW_FLUSHING;
   if (skip_if_late(map)) return GST_FLOW_OK;
+  follow_control_sources(map_inlet_.segment(), map.buffer->pts);
   BufferPtr output = filter(map, guide);
   if (std::exchange(skipped_a_frame_, false)) GST_BUFFER_FLAG_SET(output.get(), GST_BUFFER_FLAG_DISCONT);
   segment_is_out_ = true;
@@ -134,20 +136,25 @@ BufferPtr GuidedFilter::filter(const TimedFrame& map, const TimedFrame& guide) {
   GST_LOG_OBJECT(element(), "filtering %" GST_PTR_FORMAT " with %" GST_PTR_FORMAT, map.buffer.get(),
                  guide.buffer.get());
   const TraceRange range(element());
-  const Device::Scope scope(lane_->device);
-  if (!guide_frame_ || guide_frame_->buffer() != guide.buffer.get()) {
-    guide_frame_.reset();
-    guide_frame_ = lane_->device.make<InputFrame>(guide.buffer.get(), guide.format, *lane_, 1);
-  }
   GstBuffer* input = map.buffer.get();
-  InputFrame source(input, map.format, *lane_);
-  OutputFrame target(*outlet_, *lane_);
-  process(source.view(), guide_frame_->view(), target.view(), lane_->workspace);
-  BufferPtr output = target.finish();
-  source.read_until(target.written());
-  copy_timing_and_flags(input, output.get());
+  const auto work = [&](const InputFrame& source, const ImageView& target, Lane& lane) {
+    if (guide_frame_ && guide_frame_->buffer() == guide.buffer.get()) {
+      guide_frame_->open_for(lane);
+    } else {
+      guide_frame_.emplace(guide.buffer.get(), guide.format, lane, *outlet_->stats);
+    }
+    process(source.view(), guide_frame_->view(), target, lane.workspace());
+    return guide_frame_->is_borrowed();
+  };
+  BufferPtr output = runner_.run({input, map.format, effort()}, *outlet_, waiting(), work);
   for_each_content_meta(input, [&](GstMeta* meta) { copy_meta(meta, input, output.get()); });
-  return output;
+  return offered_.adopt(std::move(output));
+}
+
+// Upstream gets its pooled buffers back, and we keep copies.
+void GuidedFilter::release_guides() {
+  if (guide_frame_ && guide_frame_->buffer()->pool) guide_frame_.reset();
+  guides_.release_pools();
 }
 
 // Leaves must_negotiate_ set if downstream is flushing.
@@ -155,16 +162,20 @@ void GuidedFilter::negotiate() {
   if (!must_negotiate_) return;
   GstPad* source_pad = aggregator()->srcpad;
   GstCaps* input = map_inlet_.caps();
-  const CapsPtr downstream(gst_pad_peer_query_caps(source_pad, nullptr));
-  CapsPtr candidates(gst_caps_intersect_full(input, downstream.get(), GST_CAPS_INTERSECT_FIRST));
+  const CapsPtr taken(gst_pad_peer_query_caps(source_pad, nullptr));
+  CapsPtr candidates(gst_caps_intersect_full(input, taken.get(), GST_CAPS_INTERSECT_FIRST));
   if (gst_caps_is_empty(candidates.get())) {
     if (GST_PAD_IS_FLUSHING(source_pad)) return;
     throw NegotiationError("This filter keeps the map's format and size. " +
-                           describe_mismatch(input, downstream.get()));
+                           describe_mismatch(input, taken.get()));
   }
   const CapsPtr output = fixate_like_input(input, std::move(candidates));
   gst_aggregator_set_src_caps(aggregator(), output.get());
-  outlet_ = Outlet::open(*this, source_pad, output.get(), outlet_);
+  if (GST_PAD_IS_FLUSHING(source_pad)) return;
+  outlet_ = open_outlet(output.get());
+  const QueryPtr allocation(gst_query_new_allocation(output.get(), FALSE));
+  gst_pad_peer_query(source_pad, allocation.get());
+  offered_ = OfferedMemory(allocation.get());
   must_negotiate_ = false;
   push_held_events();
 }

@@ -4,8 +4,8 @@
 
 #include "plugin/base/element.hpp"
 #include "plugin/elements/jointbilateral/guide_selector.hpp"
-#include "plugin/runtime/input_frame.hpp"
-#include "plugin/runtime/outlet.hpp"
+#include "plugin/gst/offered_memory.hpp"
+#include "plugin/runtime/filter_runner.hpp"
 
 namespace cudaimage::plugin {
 
@@ -22,7 +22,9 @@ class GuidedFilter : public Element {
   virtual void process(const ImageView& map, const ImageView& guide, const ImageView& output,
                        Workspace& workspace) = 0;
 
-  void start() override;
+  // What process() costs for each sample of the map, in a Backlog's units.
+  virtual double effort() const = 0;
+
   void stop() override;
 
  private:
@@ -32,7 +34,7 @@ class GuidedFilter : public Element {
   };
 
   GstAggregator* aggregator() const { return GST_AGGREGATOR(element()); }
-  GstAggregatorClass& base() const { return *parent_class<GstAggregatorClass>(element()); }
+  GstAggregatorClass& base() const { return base_class<GstAggregatorClass>(); }
 
   // guided_filter.cpp: frames
   GstClockTime next_deadline();
@@ -40,6 +42,7 @@ class GuidedFilter : public Element {
   GstFlowReturn put_out(const TimedFrame& map, const TimedFrame& guide);
   bool skip_if_late(const TimedFrame& map);
   BufferPtr filter(const TimedFrame& map, const TimedFrame& guide);
+  void release_guides();
   void negotiate();
 
   // guided_filter_pads.cpp: events and queries
@@ -58,10 +61,11 @@ class GuidedFilter : public Element {
   Guarded<Qos> qos_;
 
   // These belong to the output thread.
-  std::shared_ptr<Lane> lane_;
-  std::shared_ptr<Outlet> outlet_;
-  std::shared_ptr<InputFrame> guide_frame_;  // stays open, so that a guide is uploaded once for all its maps
-  std::vector<MiniPtr<GstEvent>> held_events_;  // until the caps before them are out
+  std::optional<Outlet> outlet_;
+  OfferedMemory offered_;
+  FilterRunner runner_;
+  std::optional<InputFrame> guide_frame_;  // stays open, so that a guide is uploaded once for all its maps
+  std::vector<EventPtr> held_events_;      // until the caps before them are out
   bool must_negotiate_ = true;
   bool segment_is_out_ = false;
   bool deadline_is_for_map_ = false;

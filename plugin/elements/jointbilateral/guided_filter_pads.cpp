@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "plugin/elements/jointbilateral/guided_filter.hpp"
-#include "plugin/runtime/memory_caps.hpp"
+#include "plugin/gst/memory_caps.hpp"
 
 namespace cudaimage::plugin {
 namespace {
@@ -13,7 +13,7 @@ bool answer_caps_query(const Element& element, GstPad* pad, GstQuery* query, con
   gst_query_parse_caps(query, &filter);
   const CapsPtr possible(gst_pad_get_pad_template_caps(pad));
   const CapsPtr both(gst_caps_intersect_full(allowed.get(), possible.get(), GST_CAPS_INTERSECT_FIRST));
-  gst_query_set_caps_result(query, answer_caps(element, both.get(), filter).get());
+  gst_query_set_caps_result(query, answer_caps(both.get(), filter, element.may_use_cuda()).get());
   return true;
 }
 
@@ -64,14 +64,15 @@ bool GuidedFilter::sink_event(GstAggregatorPad* pad, GstEvent* event) {
   const bool of_map = GST_PAD(pad) == map_inlet_.pad();
   switch (GST_EVENT_TYPE(event)) {
     case GST_EVENT_CAPS: {
-      const MiniPtr<GstEvent> owned(event);
+      const EventPtr owned(event);
       GstCaps* caps = nullptr;
       gst_event_parse_caps(event, &caps);
       must_negotiate_ |= of_map;
       if (!of_map) guide_frame_.reset();
-      return succeeds([&] { (of_map ? map_inlet_ : guide_inlet_).set_caps(caps); });
+      return reporter().succeeds([&] { (of_map ? map_inlet_ : guide_inlet_).set_caps(caps); });
     }
     case GST_EVENT_SEGMENT: {
+      (of_map ? map_inlet_ : guide_inlet_).begin_segment(gst_event_get_seqnum(event));
       const bool handled = base().sink_event(aggregator(), pad, event);
       if (!of_map) return handled;
       const GstSegment segment = map_inlet_.segment();
@@ -160,10 +161,7 @@ bool GuidedFilter::sink_query(GstAggregatorPad* pad, GstQuery* query) {
           CapsPtr(of_map ? gst_pad_peer_query_caps(aggregator()->srcpad, nullptr) : gst_caps_new_any()));
     case GST_QUERY_ALLOCATION:
     case GST_QUERY_DRAIN:
-      if (!of_map) {
-        guide_frame_.reset();
-        guides_.release_pools();
-      }
+      if (!of_map) release_guides();
       if (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION) {
         gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
       }

@@ -1,6 +1,6 @@
 #include "plugin/elements/jointbilateral/inlet.hpp"
 
-#include "plugin/base/element.hpp"
+#include "plugin/gst/negotiation_error.hpp"
 
 namespace cudaimage::plugin {
 namespace {
@@ -36,6 +36,10 @@ GstSegment Inlet::segment() const {
   return segment;
 }
 
+void Inlet::begin_segment(guint32 seek) {
+  if (seek != lap_.seek) lap_ = {seek, lap_.seek};
+}
+
 void Inlet::set_caps(GstCaps* caps) {
   caps_.reset();
   format_ = RawFormat::from_caps(caps);
@@ -43,14 +47,15 @@ void Inlet::set_caps(GstCaps* caps) {
 }
 
 std::optional<TimedFrame> Inlet::peek() const {
-  TimedFrame frame{BufferPtr(gst_aggregator_pad_peek_buffer(pad_)), format_, {}, {}};
+  TimedFrame frame{BufferPtr(gst_aggregator_pad_peek_buffer(pad_)), format_, {}, {}, lap_};
   const GstBuffer* buffer = frame.buffer.get();
   if (!buffer) return std::nullopt;
   if (!caps_ && !frame.is_gap()) {
     throw NegotiationError(std::string("A frame without caps came on the pad ") + GST_PAD_NAME(pad_));
   }
-  if (!GST_BUFFER_PTS_IS_VALID(buffer)) return frame;
   const GstSegment times = segment();
+  frame.lap.loops = (times.flags & GST_SEGMENT_FLAG_SEGMENT) != 0;
+  if (!GST_BUFFER_PTS_IS_VALID(buffer)) return frame;
   frame.start = running_time(times, buffer->pts);
   frame.end =
       running_time(times, buffer->pts + (GST_BUFFER_DURATION_IS_VALID(buffer) ? buffer->duration : 0));

@@ -9,12 +9,19 @@
 
 namespace cudaimage::plugin {
 
+// A segment, by the sequence number of the seek that began it, which both streams share.
+struct Lap {
+  guint32 seek = GST_SEQNUM_INVALID, seek_before = GST_SEQNUM_INVALID;
+  bool loops = false;  // another is to follow without a flush
+};
+
 // A buffer with what its pad knew when it came, since caps and segments move on while it is held.
 struct TimedFrame {
   BufferPtr buffer;
   RawFormat format;
   // Running times, negative before the segment. A frame without a duration ends where it starts.
   std::optional<GstClockTimeDiff> start, end;
+  Lap lap;
 
   // GstAggregator turns a gap event into an empty buffer.
   bool is_gap() const;
@@ -31,6 +38,7 @@ class Inlet {
 
   // Always in time. A stream of bytes counts from 0.
   GstSegment segment() const;
+  void begin_segment(guint32 seek);
   bool counts_time() const { return own_segment().format == GST_FORMAT_TIME; }
 
   // Null until caps have come. The pad's own caps are those of the last buffer queued, not of the next.
@@ -48,6 +56,7 @@ class Inlet {
   GstAggregatorPad* pad_;
   CapsPtr caps_;
   RawFormat format_;
+  Lap lap_;
 };
 
 }  // namespace cudaimage::plugin

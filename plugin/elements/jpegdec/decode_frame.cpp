@@ -16,19 +16,19 @@ ImageView field_of(const ImageView& grey, int field) {
 
 void start_picture(const CodedFrame::Picture& picture, const ImageView& output, jpeg::Orientation turn,
                    Lane& lane) {
-  jpeg::start_decode(picture.header, BufferMap(picture.bytes.get(), GST_MAP_READ).bytes(), output, turn,
-                     lane.workspace, picture.memory);
+  lane.stream().hold(picture.file.owner);
+  jpeg::start_decode(picture.header, picture.file.bytes, output, turn, lane.workspace(), picture.file.memory);
 }
 
 // A field goes through a picture of its own: with 4:2:0 and an odd height, it has one chroma row more than
 // its share of the frame.
-struct FieldScratch {
-  explicit FieldScratch(Stream& stream) : pixels(stream.image_memory()) {}
-  Buffer pixels;
+struct Field : Scratch {
+  using Scratch::Scratch;
 };
 
 jpeg::DecodeReport weave_fields(const CodedFrame& coded, const ImageView& frame, Lane& lane) {
-  Buffer& scratch = lane.workspace.state<FieldScratch>().pixels;
+  Workspace& workspace = lane.workspace();
+  Scratch& scratch = workspace.state<Field>();
   jpeg::DecodeReport total;
   for (int field = 0; field < 2; ++field) {
     const CodedFrame::Picture& picture = coded.pictures[field];
@@ -40,8 +40,8 @@ jpeg::DecodeReport weave_fields(const CodedFrame& coded, const ImageView& frame,
       const ImageView target = field_of(frame.plane_bytes(plane), field);
       lane.stream().copy(target, decoded.plane_bytes(plane).crop({0, 0, target.width, target.height}));
     }
-    lane.wait();
-    const jpeg::DecodeReport report = jpeg::finish_decode(lane.workspace);
+    lane.wait(Waiting::Thrifty);
+    const jpeg::DecodeReport report = jpeg::finish_decode(workspace);
     if (total.damage.empty()) total.damage = report.damage;
     total.cpu_fallback |= report.cpu_fallback;
     total.quirks |= report.quirks;
@@ -62,23 +62,28 @@ void paint_grey(const ImageView& frame, Stream& stream) {
 
 }  // namespace
 
-DecodedFrame decode_frame(const CodedFrame& coded, jpeg::Orientation turn, Outlet& outlet, Lane& lane) {
-  OutputFrame output(outlet, lane);
-  DecodedFrame decoded;
+FrameDecoding::FrameDecoding(const CodedFrame& coded, jpeg::Orientation turn, const Outlet& outlet)
+    : coded_(coded), lane_(outlet.device) {
+  const Context::Scope scope(outlet.device->context());
+  const ImageView& frame = output_.emplace(outlet, lane_).view();
   if (coded.pictures.empty()) {
-    paint_grey(output.view(), lane.stream());
-    return {output.finish_and_wait(), {}};
-  }
-  if (coded.pictures.size() == 2) {
-    decoded.report = weave_fields(coded, output.view(), lane);
-    decoded.buffer = output.finish_and_wait();
-    GST_BUFFER_FLAG_SET(decoded.buffer.get(), GST_VIDEO_BUFFER_FLAG_TFF);
+    paint_grey(frame, lane_.stream());
+  } else if (coded.pictures.size() == 2) {
+    report_ = weave_fields(coded, frame, lane_);
   } else {
-    start_picture(coded.pictures[0], output.view(), turn, lane);
-    decoded.buffer = output.finish_and_wait();
-    decoded.report = jpeg::finish_decode(lane.workspace);
+    start_picture(coded.pictures[0], frame, turn, lane_);
   }
-  attach_icc_profile(decoded.buffer.get(), coded.pictures[0].header.metadata.icc_profile);
+  output_->close(lane_);
+  lane_.end().fix();
+}
+
+DecodedFrame FrameDecoding::finish(Waiting waiting) {
+  lane_.wait(waiting);
+  DecodedFrame decoded{output_->take(),
+                       coded_.pictures.size() == 1 ? jpeg::finish_decode(lane_.results()) : report_};
+  if (coded_.pictures.size() == 2) GST_BUFFER_FLAG_SET(decoded.buffer.get(), GST_VIDEO_BUFFER_FLAG_TFF);
+  if (!coded_.pictures.empty())
+    attach_icc_profile(decoded.buffer.get(), coded_.pictures[0].header.metadata.icc_profile);
   return decoded;
 }
 

@@ -11,7 +11,20 @@ struct DecodedFrame {
   jpeg::DecodeReport report;
 };
 
-// Decodes a frame, weaving its fields if it has two, and waits for it. One without pictures gives grey.
-DecodedFrame decode_frame(const CodedFrame& coded, jpeg::Orientation turn, Outlet& outlet, Lane& lane);
+// One frame on its lane. Two fields are woven, and a frame without pictures gives grey.
+class FrameDecoding {
+ public:
+  // Starts the work. `coded` outlives this.
+  FrameDecoding(const CodedFrame& coded, jpeg::Orientation turn, const Outlet& outlet);
+
+  bool done() { return lane_.done(); }
+  DecodedFrame finish(Waiting waiting);
+
+ private:
+  const CodedFrame& coded_;
+  Lane lane_;
+  std::optional<OutputFrame> output_;
+  jpeg::DecodeReport report_;
+};
 
 }  // namespace cudaimage::plugin

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "kernels/runtime/tune.hpp"
 #include "plugin/elements/elements.hpp"
 #include "plugin/elements/jpegdec/frame_job.hpp"
 #include "plugin/gst/orientation_tag.hpp"
@@ -13,8 +14,8 @@
 namespace cudaimage::plugin {
 namespace {
 
-GQuark task_quark() {
-  static const GQuark quark = g_quark_from_static_string("cudaimage-decoder-task");
+GQuark result_quark() {
+  static const GQuark quark = g_quark_from_static_string("cudaimage-decoder-result");
   return quark;
 }
 
@@ -40,15 +41,6 @@ FrameShape shape_of(const CodedFrame& coded, jpeg::Orientation turn, GstCaps* in
   return shape;
 }
 
-// The base class insists on a pool, though our frames come from the outlet.
-gboolean add_unused_pool(GstVideoDecoder*, GstQuery* query) {
-  while (gst_query_get_n_allocation_pools(query) > 0) gst_query_remove_nth_allocation_pool(query, 0);
-  const ObjectPtr<GstBufferPool> pool(gst_buffer_pool_new());
-  gst_buffer_pool_set_config(pool.get(), gst_buffer_pool_get_config(pool.get()));
-  gst_query_add_allocation_pool(query, pool.get(), 0, 0, 0);
-  return TRUE;
-}
-
 }  // namespace
 
 Decoder::Decoder(GstElement* element) : Codec(element) {
@@ -66,53 +58,43 @@ void Decoder::init_class(GstElementClass* element_class) {
 
   const Properties properties(element_class, &Decoder::settings_);
   properties.add(&Settings::auto_orient, "auto-orient",
-                 "Turn the pixels upright as EXIF says, instead of sending a tag");
+                 "Turns the pixels upright as EXIF says, instead of sending a tag.");
   properties.add(&Settings::placeholders, "placeholders",
-                 "Put out a grey corrupted frame for each input that is dropped");
-  properties.add(&Settings::max_pixels, "max-pixels", "Frames with more pixels are dropped", uint64_t{1},
-                 G_MAXUINT64);
+                 "Puts out a grey corrupted frame for each input that is dropped.");
+  properties.add(&Settings::max_pixels, "max-pixels", "Frames with more pixels than this are dropped.",
+                 uint64_t{1}, G_MAXUINT64);
 
   GstVideoDecoderClass& base = *GST_VIDEO_DECODER_CLASS(element_class);
-  base.decide_allocation = add_unused_pool;
+  base.decide_allocation = [](GstVideoDecoder* self, GstQuery* query) {
+    return of<Decoder>(self).decide_allocation(query);
+  };
   base.drain = [](GstVideoDecoder*) { return GST_FLOW_OK; };
   base.stop = [](GstVideoDecoder* self) { return of<Decoder>(self).stop_delivery(); };
   base.getcaps = [](GstVideoDecoder* self, GstCaps* filter) {
     return input_caps_for(self, !of<Decoder>(self).settings_.get().auto_orient, filter).release();
   };
-  base.set_format = [](GstVideoDecoder* self, GstVideoCodecState* state) -> gboolean {
-    auto& owner = of<Decoder>(self);
-    owner.input_caps_ = share(state->caps);
-    ++owner.generation_;
-    gboolean parsed = FALSE;
-    gst_structure_get_boolean(gst_caps_get_structure(state->caps, 0), "parsed", &parsed);
-    Splitter::Source& source = owner.splitter_->source;
-    source = {parsed != FALSE, source.timed, state->info.width, state->info.height};
-    return TRUE;
-  };
   base.handle_frame = [](GstVideoDecoder* self, GstVideoCodecFrame* frame) {
     auto& owner = of<Decoder>(self);
-    return owner.guard([&] { return owner.handle_frame(CodecFramePtr(frame)); });
-  };
-  base.src_event = [](GstVideoDecoder* self, GstEvent* event) {
-    if (GST_EVENT_TYPE(event) == GST_EVENT_RECONFIGURE) ++of<Decoder>(self).generation_;
-    return parent_class<GstVideoDecoderClass>(self)->src_event(self, event);
+    return owner.reporter().guard([&] { return owner.handle_frame(CodecFramePtr(frame)); });
   };
 }
 
 void Decoder::start() {
-  splitter_.emplace();
-  stage_.emplace(device());
-  faults_.emplace(*this);
+  Codec::start();
+  splitter_.emplace(device());
+  faults_.reset();
   had_input_ = false;
 }
 
 void Decoder::stop() {
   splitter_.reset();
-  stage_.reset();
   last_shape_.reset();
   waiting_placeholders_.clear();
   input_caps_.reset();
-  plan_ = applied_plan_ = nullptr;
+  planner_.forget();
+  applied_plan_.reset();
+  offered_ = {};
+  unused_pool_.reset();
   announced_orientation_.reset();
 }
 
@@ -127,8 +109,24 @@ GstFlowReturn Decoder::receive(BufferPtr buffer) {
   return submit_frames(splitter_->push(std::move(buffer), settings_.get().max_pixels));
 }
 
-void Decoder::before_drain(GstEvent* event) {
+void Decoder::take_caps(GstCaps* caps) {
+  const GstStructure* structure = gst_caps_get_structure(caps, 0);
+  Splitter::Source& source = splitter_->source;
+  gboolean parsed = FALSE;
+  gst_structure_get_boolean(structure, "parsed", &parsed);
+  source = {parsed != FALSE, source.timed};
+  gst_structure_get_int(structure, "width", &source.width);
+  gst_structure_get_int(structure, "height", &source.height);
+  input_caps_ = share(caps);
+}
+
+void Decoder::receive_event(GstEvent* event) {
   switch (GST_EVENT_TYPE(event)) {
+    case GST_EVENT_CAPS: {
+      GstCaps* caps = nullptr;
+      gst_event_parse_caps(event, &caps);
+      return take_caps(caps);
+    }
     case GST_EVENT_FLUSH_STOP:
       splitter_->reset();
       waiting_placeholders_.clear();
@@ -142,7 +140,6 @@ void Decoder::before_drain(GstEvent* event) {
       const GstSegment* segment = nullptr;
       gst_event_parse_segment(event, &segment);
       splitter_->source.timed = segment->format == GST_FORMAT_TIME;
-
       break;
     }
     default:
@@ -152,12 +149,13 @@ void Decoder::before_drain(GstEvent* event) {
 
 void Decoder::after_drain(GstEvent* event) {
   const GstEventType type = GST_EVENT_TYPE(event);
+  if (!splitter_) throw Stopped();
   if (type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP) announced_orientation_.reset();
   if (type == GST_EVENT_STREAM_START) frames_state_orientation_ = false;
   // A demuxer's segment may be empty, as after a seek to the end.
   const bool nothing_was_due = !had_input_ && splitter_->source.timed;
   if (type != GST_EVENT_EOS || last_shape_ || nothing_was_due || failed()) return;
-  std::string cause = faults_->first_cause();
+  std::string cause = faults_.first_cause();
   if (!had_input_) cause = "not a JPEG: the stream is empty";
   // Any large file holds bytes that look like an SOI, and the cause found there would mislead on its own.
   if (cause.empty() || (splitter_->began_with_other_data() && !cause.starts_with("not a JPEG"))) {
@@ -177,92 +175,144 @@ GstFlowReturn Decoder::submit_frames(std::vector<CodedFrame> frames) {
 }
 
 GstFlowReturn Decoder::submit_picture(CodedFrame coded) {
+  follow_control_sources(segment(), timestamp_of(coded));
   const bool turns = settings_.get().auto_orient && coded.pictures.size() == 1;
   const jpeg::Orientation turn =
       turns ? coded.pictures[0].header.metadata.orientation : jpeg::Orientation::Upright;
   const FrameShape shape = shape_of(coded, turn, input_caps_.get());
   last_shape_ = shape;
   expect_frames_of(shape.width, shape.height);
-  for (BufferPtr& stamp : std::exchange(waiting_placeholders_, {})) {
-    const GstFlowReturn flow =
-        submit_task({{std::move(stamp), {}, {}}, shape, jpeg::Orientation::Upright, false});
+  for (CodedFrame& unusable : std::exchange(waiting_placeholders_, {})) {
+    const GstFlowReturn flow = submit_task({std::move(unusable), shape, jpeg::Orientation::Upright, false});
     if (flow != GST_FLOW_OK) return flow;
-  }
-  // Backwards, the base class would hold any number of pinned frames.
-  if (decoder()->input_segment.rate > 0) {
-    for (CodedFrame::Picture& picture : coded.pictures) stage_->pin(picture);
   }
   return submit_task({std::move(coded), shape, turn});
 }
 
 GstFlowReturn Decoder::submit_unusable(CodedFrame coded) {
+  constexpr size_t kMostWaitingPlaceholders = 10'000;
   const bool placeholders = settings_.get().placeholders;
   if (last_shape_ || !placeholders)
     return submit_task({std::move(coded), placeholders ? last_shape_ : std::nullopt});
-  // The base class sees this input only once its placeholder has a size. Nothing is in flight yet.
-  const GstClockTime timestamp = GST_BUFFER_PTS(coded.stamp.get());
-  waiting_placeholders_.push_back(std::move(coded.stamp));
-  queue().drain();
-  return faults_->bad_frame(FaultLog::Outcome::Dropped, coded.index, timestamp, coded.fault);
+  if (waiting_placeholders_.size() == kMostWaitingPlaceholders) {
+    GST_ELEMENT_ERROR(
+        element(), STREAM, DECODE,
+        ("Placeholders have no size, since none of the first %zu inputs is usable, which is the limit. "
+         "The first: %s",
+         kMostWaitingPlaceholders, faults_.first_cause().c_str()),
+        (nullptr));
+    return GST_FLOW_ERROR;
+  }
+  // The base class sees this input only once its placeholder has a size.
+  if (const GstFlowReturn flow = queue().drain(); flow != GST_FLOW_OK) return flow;
+  waiting_placeholders_.push_back({share(coded.stamp.get()), {}, {}, coded.index});
+  return faults_.bad_frame(FaultLog::Outcome::Dropped, coded.index, coded.stamp->pts, coded.fault);
 }
 
-// The task rides on its buffer, since in reverse playback the base class holds buffers back.
 GstFlowReturn Decoder::submit_task(Task task) {
-  BufferPtr stamp = std::move(task.coded.stamp);
-  gst_mini_object_set_qdata(GST_MINI_OBJECT(stamp.get()), task_quark(), new Task(std::move(task)),
-                            [](gpointer owned) { delete static_cast<Task*>(owned); });
-  return submit(std::move(stamp));
+  if (const GstFlowReturn flow = wait_for_room(); flow != GST_FLOW_OK) return flow;
+  const GstClockTime timestamp = timestamp_of(task.coded);
+  const bool late = is_late(task.coded.stamp->pts);
+  GST_LOG_OBJECT(element(), "input %" G_GUINT64_FORMAT "%s", task.coded.index, late ? " is late" : "");
+  std::shared_ptr<const OutputPlan> plan;
+  if (task.shape && !late) plan = planner_.plan_for(*task.shape, input_caps_.get());
+  const Starter starter = plan ? prepare(task.coded) : Starter::Caller;
+  return submit(std::make_unique<FrameJob>(*this, std::move(task), std::move(plan), timestamp), starter);
+}
+
+// The source's core as a rule still has a small file in its cache, and copies it several times as fast as
+// another would. Larger ones are copied by workers, several at once.
+Starter Decoder::prepare(CodedFrame& coded) {
+  const size_t kLargestCachedBytes = size_t(TUNE(PINMAX, 1024)) << 10;
+  if (!may_use_cuda() || coded.pictures.size() != 1) return Starter::Worker;
+  auto& [file, header] = coded.pictures[0];
+  if (!header.sequential_huffman) return Starter::Worker;
+  if (is_live()) {
+    file.pin(*device());
+    return Starter::Caller;
+  }
+  if (file.bytes.size() > kLargestCachedBytes && file.memory != Memory::Pinned) return Starter::Worker;
+  if (file.bytes.size() > 200000 && queue().in_flight() < size_t(TUNE(BEHIND, 0))) return Starter::Worker;
+  file.pin(*device());
+  if (!header.plain_scan) return Starter::Worker;
+  return file.bytes.size() <= size_t(TUNE(HEREMAX, 200)) << 10 ? Starter::Caller : Starter::Deliverer;
+}
+
+// For input without timestamps, the one that follows from the frame rate.
+GstClockTime Decoder::timestamp_of(const CodedFrame& coded) const {
+  int frames = 0, seconds = 1;
+  if (input_caps_)
+    gst_structure_get_fraction(gst_caps_get_structure(input_caps_.get(), 0), "framerate", &frames, &seconds);
+  if (GST_CLOCK_TIME_IS_VALID(coded.stamp->pts) || frames <= 0) return coded.stamp->pts;
+  return gst_util_uint64_scale_int(coded.index * GST_SECOND, seconds, frames);
+}
+
+bool Decoder::is_late(GstClockTime timestamp) const {
+  if (!GST_CLOCK_TIME_IS_VALID(timestamp)) return false;
+  GstVideoCodecFrame probe{};
+  probe.deadline = gst_segment_to_running_time(&segment(), GST_FORMAT_TIME, timestamp);
+  if (gst_video_decoder_get_max_decode_time(decoder(), &probe) >= 0) return false;
+  gboolean skips = FALSE;
+  g_object_get(element(), "qos", &skips, nullptr);
+  return skips;
+}
+
+void Decoder::attach_result(GstBuffer* stamp, Result result) {
+  gst_mini_object_set_qdata(GST_MINI_OBJECT(stamp), result_quark(), new Result(std::move(result)),
+                            [](gpointer owned) { delete static_cast<Result*>(owned); });
 }
 
 GstFlowReturn Decoder::handle_frame(CodecFramePtr frame) {
-  const std::unique_ptr<Task> task(
-      static_cast<Task*>(gst_mini_object_steal_qdata(GST_MINI_OBJECT(frame->input_buffer), task_quark())));
-  if (!task) throw std::logic_error("a frame reached the decoder without its header");
-  const bool late = gst_video_decoder_get_max_decode_time(decoder(), frame.get()) < 0;
-  GST_LOG_OBJECT(element(), "input %" G_GUINT64_FORMAT "%s", task->coded.index, late ? " is late" : "");
-  std::shared_ptr<const OutputPlan> plan;
-  if (task->shape && !late) plan = plan_for(*task->shape);
-  auto job = std::make_unique<FrameJob>(*this, std::move(frame), std::move(*task), std::move(plan));
-  if (decoder()->input_segment.rate > 0) {
-    queue().push(std::move(job));
-    return GST_FLOW_OK;
+  const std::unique_ptr<Result> result(static_cast<Result*>(
+      gst_mini_object_steal_qdata(GST_MINI_OBJECT(frame->input_buffer), result_quark())));
+  if (!result) throw std::logic_error("a frame reached the decoder's base class without its picture");
+  if (!result->plan) return gst_video_decoder_drop_frame(decoder(), frame.release());
+  // Inputs that were dropped before there were caps have taken no time in the base class.
+  if (!applied_plan_) frame->pts = result->timestamp;
+  if (!apply(result->plan)) {
+    gst_video_decoder_release_frame(decoder(), frame.release());
+    return GST_PAD_IS_FLUSHING(decoder()->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
   }
-  // Backwards, the base class collects the frames of a group as it goes.
-  queue().run_now(*job);
-  return job->deliver();
-}
-
-std::shared_ptr<const Decoder::OutputPlan> Decoder::plan_for(const FrameShape& shape) {
-  const StreamLock lock(decoder()->stream_lock);
-  const unsigned generation = generation_;
-  if (plan_ && plan_->shape == shape && plan_->generation == generation) return plan_;
-  CapsPtr caps = choose_output_caps(*this, decoder()->srcpad, shape, input_caps_.get());
-  std::shared_ptr<Outlet> outlet =
-      Outlet::open(*this, decoder()->srcpad, caps.get(), plan_ ? plan_->outlet : nullptr);
-  return plan_ = std::make_shared<const OutputPlan>(
-             OutputPlan{shape, std::move(caps), std::move(outlet), generation});
+  if (result->orientation) announce(*result->orientation);
+  constexpr guint kPassedFlags =
+      GST_BUFFER_FLAG_CORRUPTED | GST_BUFFER_FLAG_MARKER | GST_BUFFER_FLAG_DROPPABLE;
+  GST_BUFFER_FLAG_SET(result->buffer.get(), GST_BUFFER_FLAGS(frame->input_buffer) & kPassedFlags);
+  frame->output_buffer = offered_.adopt(std::move(result->buffer)).release();
+  return gst_video_decoder_finish_frame(decoder(), frame.release());
 }
 
 bool Decoder::apply(const std::shared_ptr<const OutputPlan>& plan) {
   const std::shared_ptr<const OutputPlan> previous = std::exchange(applied_plan_, plan);
-  if (previous == plan || (previous && gst_caps_is_equal(previous->caps.get(), plan->caps.get())))
-    return true;
+  const bool same_caps = previous == plan || (previous && previous->shape == plan->shape &&
+                                              gst_caps_is_equal(previous->caps.get(), plan->caps.get()));
+  // The base class would renegotiate only after the frame has been put in downstream's memory.
+  if (same_caps)
+    return !gst_pad_needs_reconfigure(decoder()->srcpad) || gst_video_decoder_negotiate(decoder());
   GstVideoInfo info;
   gst_video_info_from_caps(&info, plan->caps.get());
-  {
-    const StreamLock lock(decoder()->stream_lock);
-    const CodecStatePtr state(gst_video_decoder_set_output_state(decoder(), GST_VIDEO_INFO_FORMAT(&info),
-                                                                 info.width, info.height, nullptr));
-    state->info = info;
-    state->caps = share(plan->caps.get()).release();
-  }
+  const CodecStatePtr state(gst_video_decoder_set_output_state(decoder(), GST_VIDEO_INFO_FORMAT(&info),
+                                                               info.width, info.height, nullptr));
+  state->info = info;
+  state->caps = share(plan->caps.get()).release();
   const Latency delay = latency(info.fps_n, info.fps_d);
   gst_video_decoder_set_latency(decoder(), delay.min, delay.max);
   return gst_video_decoder_negotiate(decoder());
 }
 
-void Decoder::announce(jpeg::Orientation stored, bool turned) {
-  if (std::exchange(announced_orientation_, {{stored, turned}}) == std::pair(stored, turned)) return;
+// The base class insists on a pool, though our frames come from the outlet.
+gboolean Decoder::decide_allocation(GstQuery* query) {
+  offered_ = OfferedMemory(query);
+  if (!unused_pool_) {
+    unused_pool_.reset(gst_buffer_pool_new());
+    gst_buffer_pool_set_config(unused_pool_.get(), gst_buffer_pool_get_config(unused_pool_.get()));
+  }
+  gst_query_add_allocation_pool(query, unused_pool_.get(), 0, 0, 0);
+  return TRUE;
+}
+
+void Decoder::announce(StoredOrientation orientation) {
+  if (std::exchange(announced_orientation_, orientation) == orientation) return;
+  const auto [stored, turned] = orientation;
   const char* value = orientation_tag(turned ? jpeg::Orientation::Upright : stored);
   const MiniPtr<GstTagList> tags(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, value, nullptr));
   // Frames that say nothing leave a container's rotation in force. Once one has spoken, upstream's value

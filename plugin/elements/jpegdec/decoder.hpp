@@ -3,16 +3,16 @@
 #include <gst/video/gstvideodecoder.h>
 
 #include "plugin/base/codec.hpp"
-#include "plugin/elements/jpegdec/decode_frame.hpp"
 #include "plugin/elements/jpegdec/fault_log.hpp"
-#include "plugin/elements/jpegdec/input_stage.hpp"
-#include "plugin/elements/jpegdec/output_caps.hpp"
+#include "plugin/elements/jpegdec/output_planner.hpp"
+#include "plugin/elements/jpegdec/splitter.hpp"
+#include "plugin/gst/offered_memory.hpp"
 
 namespace cudaimage::plugin {
 
 // gst-launch-1.0 filesrc location=photo.jpg ! cudajpegdec ! imagefreeze ! autovideosink
 //
-// The streaming thread splits the input and plans each frame's output; the queue's threads decode; the
+// The streaming thread splits the input and plans each frame's output; the
 // caps change at delivery, so frames of different sizes can be in flight together.
 class Decoder final : public Codec {
  public:
@@ -44,48 +44,61 @@ class Decoder final : public Codec {
     bool report_fault = true;
   };
 
-  struct OutputPlan {
-    FrameShape shape;
-    CapsPtr caps;
-    std::shared_ptr<Outlet> outlet;
-    unsigned generation;
+  struct StoredOrientation {
+    jpeg::Orientation value;
+    bool turned;
+
+    bool operator==(const StoredOrientation&) const = default;
   };
+
+  // A finished frame. It rides on its stamp, since in reverse playback the base class holds buffers back.
+  struct Result {
+    std::shared_ptr<const OutputPlan> plan;  // none if nothing is put out
+    BufferPtr buffer;
+    GstClockTime timestamp;
+    std::optional<StoredOrientation> orientation{};
+  };
+
+  static void attach_result(GstBuffer* stamp, Result result);
 
   void start() override;
   void stop() override;
   void add_stats(GstStructure* structure, const Stats& stats) const override;
   GstFlowReturn receive(BufferPtr buffer) override;
-  void before_drain(GstEvent* event) override;
+  void receive_event(GstEvent* event) override;
   void after_drain(GstEvent* event) override;
 
   GstVideoDecoder* decoder() const { return GST_VIDEO_DECODER(element()); }
+  void take_caps(GstCaps* caps);
   GstFlowReturn submit_frames(std::vector<CodedFrame> frames);
   GstFlowReturn submit_picture(CodedFrame coded);
   GstFlowReturn submit_unusable(CodedFrame coded);
   GstFlowReturn submit_task(Task task);
+  Starter prepare(CodedFrame& coded);
+  GstClockTime timestamp_of(const CodedFrame& coded) const;
+  bool is_late(GstClockTime timestamp) const;
+
   GstFlowReturn handle_frame(CodecFramePtr frame);
-  std::shared_ptr<const OutputPlan> plan_for(const FrameShape& shape);
   bool apply(const std::shared_ptr<const OutputPlan>& plan);
-  void announce(jpeg::Orientation stored, bool turned);
+  gboolean decide_allocation(GstQuery* query);
+  void announce(StoredOrientation orientation);
 
   Guarded<Settings> settings_;
-  std::atomic<unsigned> generation_ = 0;  // counts the changes that outdate a plan
+  OutputPlanner planner_{*this};
 
   // The streaming thread's.
   std::optional<Splitter> splitter_;
-  std::optional<InputStage> stage_;
-  std::optional<FrameShape> last_shape_;
-  std::vector<BufferPtr> waiting_placeholders_;  // until a frame shows the size
-  bool had_input_ = false;
-
-  // Under the stream lock.
   CapsPtr input_caps_;
-  std::shared_ptr<const OutputPlan> plan_;
+  std::optional<FrameShape> last_shape_;
+  std::vector<CodedFrame> waiting_placeholders_;  // until a frame shows the size
+  bool had_input_ = false;
 
   // The delivering thread's.
   std::shared_ptr<const OutputPlan> applied_plan_;
-  std::optional<FaultLog> faults_;
-  std::optional<std::pair<jpeg::Orientation, bool>> announced_orientation_;
+  OfferedMemory offered_;
+  ObjectPtr<GstBufferPool> unused_pool_;
+  FaultLog faults_{*this};
+  std::optional<StoredOrientation> announced_orientation_;
   bool frames_state_orientation_ = false;
 };
 

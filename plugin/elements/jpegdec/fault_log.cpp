@@ -4,6 +4,12 @@
 
 namespace cudaimage::plugin {
 
+void FaultLog::reset() {
+  bad_in_a_row_ = 0;
+  logged_.reset();
+  first_cause_.clear();
+}
+
 GstFlowReturn FaultLog::bad_frame(Outcome outcome, uint64_t index, GstClockTime timestamp,
                                   const std::string& cause) {
   GstElement* element = decoder_.element();
@@ -16,8 +22,8 @@ GstFlowReturn FaultLog::bad_frame(Outcome outcome, uint64_t index, GstClockTime 
   gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), details));
   if (dropped) {
     if (first_cause_.empty()) first_cause_ = cause;
-    GST_ELEMENT_WARNING(element, STREAM, DECODE,
-                        ("Dropped input %" G_GUINT64_FORMAT ": %s", index, cause.c_str()), (nullptr));
+    decoder_.reporter().warn(GST_STREAM_ERROR_DECODE,
+                             "Dropped input " + std::to_string(index) + ": " + cause);
   } else {
     GST_WARNING_OBJECT(element, "input %" G_GUINT64_FORMAT " is damaged: %s", index, cause.c_str());
   }

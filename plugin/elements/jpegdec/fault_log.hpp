@@ -12,8 +12,9 @@ class FaultLog {
  public:
   enum class Outcome { Damaged, Dropped };
 
-  explicit FaultLog(const Element& decoder) : decoder_(decoder) {}
+  explicit FaultLog(Element& decoder) : decoder_(decoder) {}
 
+  void reset();
   void good_frame() { bad_in_a_row_ = 0; }
 
   // Returns an error, which it has posted, when `max-errors` is passed.
@@ -26,7 +27,7 @@ class FaultLog {
   const std::string& first_cause() const { return first_cause_; }
 
  private:
-  const Element& decoder_;
+  Element& decoder_;
   int bad_in_a_row_ = 0;
   jpeg::QuirkSet logged_;
   std::string first_cause_;

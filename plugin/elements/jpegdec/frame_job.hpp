@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plugin/elements/jpegdec/decode_frame.hpp"
 #include "plugin/elements/jpegdec/decoder.hpp"
 
 namespace cudaimage::plugin {
@@ -8,22 +9,25 @@ namespace cudaimage::plugin {
 class Decoder::FrameJob final : public Job {
  public:
   // Without a plan, nothing is put out.
-  FrameJob(Decoder& owner, CodecFramePtr frame, Task task, std::shared_ptr<const OutputPlan> plan)
-      : owner_(owner), frame_(std::move(frame)), task_(std::move(task)), plan_(std::move(plan)) {}
-  ~FrameJob() override;
+  FrameJob(Decoder& owner, Task task, std::shared_ptr<const OutputPlan> plan, GstClockTime timestamp)
+      : owner_(owner), plan_(std::move(plan)), task_(std::move(task)), timestamp_(timestamp) {}
 
-  void run(Lane& lane) override;
+  void start() override;
+  bool done() override { return !decoding_ || decoding_->done(); }
+  void finish(Waiting waiting) override;
   GstFlowReturn deliver() override;
 
  private:
   GstFlowReturn report();
-  GstClockTime timestamp() const;
-  bool negotiate();
+  void follow_downstream();
+  Result result();
 
   Decoder& owner_;
-  CodecFramePtr frame_;
-  Task task_;
+  DevicePtr device_ = owner_.device();  // of the task's bytes
   std::shared_ptr<const OutputPlan> plan_;
+  Task task_;
+  GstClockTime timestamp_;
+  std::optional<FrameDecoding> decoding_;
   DecodedFrame decoded_;
 };
 

@@ -1,8 +1,8 @@
 #include "plugin/elements/jpegdec/output_caps.hpp"
 
 #include "plugin/gst/cuda_library.hpp"
+#include "plugin/gst/memory_caps.hpp"
 #include "plugin/gst/raw_caps.hpp"
-#include "plugin/runtime/memory_caps.hpp"
 
 namespace cudaimage::plugin {
 namespace {
@@ -28,8 +28,7 @@ CapsPtr offer(Format format, const FrameShape& shape, GstCaps* input_caps) {
                                               ? "video/x-raw,interlace-mode={interleaved,progressive}"
                                               : "video/x-raw,interlace-mode=progressive"));
   GstStructure* structure = gst_caps_get_structure(caps.get(), 0);
-  gst_structure_set(structure, "format", G_TYPE_STRING, info.name,                         //
-                    "width", G_TYPE_INT, shape.width, "height", G_TYPE_INT, shape.height,  //
+  gst_structure_set(structure, "format", G_TYPE_STRING, info.name,  //
                     "pixel-aspect-ratio", GST_TYPE_FRACTION, shape.pixel_aspect_width,
                     shape.pixel_aspect_height,                                                    //
                     "colorimetry", G_TYPE_STRING, colorimetry_for(info.model, shape.full_range),  //
@@ -43,6 +42,17 @@ CapsPtr offer(Format format, const FrameShape& shape, GstCaps* input_caps) {
 bool is_grey(GstCaps* caps, guint index) {
   const char* format = gst_structure_get_string(gst_caps_get_structure(caps, index), "format");
   return g_strcmp0(format, format_info(Format::GRAY8).name) == 0;
+}
+
+bool allows(const GstStructure* structure, const char* field, int length) {
+  const GValue* allowed = gst_structure_get_value(structure, field);
+  GValue wanted = G_VALUE_INIT;
+  g_value_set_int(g_value_init(&wanted, G_TYPE_INT), length);
+  return !allowed || gst_value_intersect(nullptr, allowed, &wanted);
+}
+
+void set_size(GstCaps* caps, const FrameShape& shape) {
+  gst_caps_set_simple(caps, "width", G_TYPE_INT, shape.width, "height", G_TYPE_INT, shape.height, nullptr);
 }
 
 bool restricts_a_camera(const GValue* value) {
@@ -71,41 +81,51 @@ CapsPtr input_caps_for(GstVideoDecoder* decoder, bool keeps_size, GstCaps* filte
   return caps;
 }
 
-CapsPtr choose_output_caps(const Element& decoder, GstPad* source_pad, const FrameShape& shape,
-                           GstCaps* input_caps) {
+CapsPtr container_fields(GstCaps* input_caps) {
+  CapsPtr fields(gst_caps_new_empty_simple("image/jpeg"));
+  copy_from_container(gst_caps_get_structure(fields.get(), 0), input_caps);
+  return fields;
+}
+
+CapsPtr output_candidates(Downstream& downstream, const FrameShape& shape, GstCaps* container, bool on_gpu) {
   CapsPtr offered(gst_caps_new_empty());
   for (const Format format : formats_by_merit(shape.natural_format)) {
-    gst_caps_append(offered.get(), offer(format, shape, input_caps).release());
+    gst_caps_append(offered.get(), offer(format, shape, container).release());
   }
   // Downstream's order of structures comes first, so that a format asked for behind a converter reaches us.
   // Within a structure, ours does.
-  const CapsPtr downstream(gst_pad_peer_query_caps(source_pad, nullptr));
-  CapsPtr possible(gst_caps_intersect_full(downstream.get(), offered.get(), GST_CAPS_INTERSECT_FIRST));
-  if (gst_caps_is_empty(possible.get())) {
-    // JFIF's densities are often a scanner's or an editor's accident, and no reason to end the stream.
-    const bool from_jfif =
-        !input_caps || !gst_structure_has_field(gst_caps_get_structure(input_caps, 0), "pixel-aspect-ratio");
-    if (from_jfif && shape.pixel_aspect_width != shape.pixel_aspect_height) {
-      FrameShape square = shape;
-      square.pixel_aspect_width = square.pixel_aspect_height = 1;
-      return choose_output_caps(decoder, source_pad, square, input_caps);
-    }
-    const CapsPtr natural = in_system_memory(offer(shape.natural_format, shape, input_caps).get());
-    throw NegotiationError("The decoder can change only the format. " +
-                           describe_mismatch(natural.get(), downstream.get()));
-  }
-  const bool grey_file = shape.natural_format == Format::GRAY8;
-  possible = order_by_memory(decoder, source_pad, possible.get());
-  if (grey_file) possible = with_memory_first(possible.get(), false);
+  const CapsPtr taken(gst_pad_peer_query_caps(downstream.pad(), nullptr));
+  CapsPtr possible(gst_caps_intersect_full(taken.get(), offered.get(), GST_CAPS_INTERSECT_FIRST));
+  possible = downstream.order_by_memory(possible.get(), on_gpu);
+  if (shape.natural_format == Format::GRAY8) return with_memory_first(possible.get(), false);
 
-  guint chosen = 0;
-  while (!grey_file && chosen < gst_caps_get_size(possible.get()) && is_grey(possible.get(), chosen))
-    ++chosen;
-  CapsPtr caps(gst_caps_copy_nth(possible.get(), chosen % gst_caps_get_size(possible.get())));
-  GstStructure* structure = gst_caps_get_structure(caps.get(), 0);
-  gst_structure_fixate_field_string(structure, "interlace-mode", "interleaved");
-  gst_structure_fixate_field_nearest_fraction(structure, "framerate", 0, 1);
-  return CapsPtr(gst_caps_fixate(caps.release()));
+  CapsPtr colour(gst_caps_new_empty()), grey(gst_caps_new_empty());
+  for (guint index = 0; index < gst_caps_get_size(possible.get()); ++index)
+    gst_caps_append((is_grey(possible.get(), index) ? grey : colour).get(),
+                    gst_caps_copy_nth(possible.get(), index));
+  gst_caps_append(colour.get(), grey.release());
+  return colour;
+}
+
+CapsPtr first_of_size(GstCaps* candidates, const FrameShape& shape) {
+  for (guint index = 0; index < gst_caps_get_size(candidates); ++index) {
+    const GstStructure* candidate = gst_caps_get_structure(candidates, index);
+    if (!allows(candidate, "width", shape.width) || !allows(candidate, "height", shape.height)) continue;
+    CapsPtr caps(gst_caps_copy_nth(candidates, index));
+    set_size(caps.get(), shape);
+    GstStructure* structure = gst_caps_get_structure(caps.get(), 0);
+    gst_structure_fixate_field_string(structure, "interlace-mode", "interleaved");
+    gst_structure_fixate_field_nearest_fraction(structure, "framerate", 0, 1);
+    return CapsPtr(gst_caps_fixate(caps.release()));
+  }
+  return nullptr;
+}
+
+std::string why_no_output_caps(GstPad* source_pad, const FrameShape& shape, GstCaps* input_caps) {
+  const CapsPtr natural = in_system_memory(offer(shape.natural_format, shape, input_caps).get());
+  set_size(natural.get(), shape);
+  return "The decoder can change only the format. " +
+         describe_mismatch(natural.get(), CapsPtr(gst_pad_peer_query_caps(source_pad, nullptr)).get());
 }
 
 }  // namespace cudaimage::plugin

@@ -3,7 +3,7 @@
 #include <gst/video/gstvideodecoder.h>
 
 #include "kernels/core/format.hpp"
-#include "plugin/base/element.hpp"
+#include "plugin/runtime/downstream.hpp"
 
 namespace cudaimage::plugin {
 
@@ -18,9 +18,16 @@ struct FrameShape {
   bool operator==(const FrameShape&) const = default;
 };
 
-// The best fixed caps that downstream takes. `input_caps` may be null. Throws NegotiationError.
-CapsPtr choose_output_caps(const Element& decoder, GstPad* source_pad, const FrameShape& shape,
-                           GstCaps* input_caps);
+// The fields of the input's caps, if any, that the output takes over.
+CapsPtr container_fields(GstCaps* input_caps);
+
+// What downstream takes for such frames at any size, the best first. Throws NegotiationError.
+CapsPtr output_candidates(Downstream& downstream, const FrameShape& shape, GstCaps* container, bool on_gpu);
+
+// Fixed caps from the first of `candidates` that allows the size; null if none does.
+CapsPtr first_of_size(GstCaps* candidates, const FrameShape& shape);
+
+std::string why_no_output_caps(GstPad* source_pad, const FrameShape& shape, GstCaps* input_caps);
 
 // The answer to a caps query on the sink pad: a size or a rate that downstream insists on reaches the camera.
 CapsPtr input_caps_for(GstVideoDecoder* decoder, bool keeps_size, GstCaps* filter);

@@ -1,5 +1,6 @@
 #include "plugin/elements/jpegdec/splitter.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "plugin/gst/metas.hpp"
@@ -17,11 +18,11 @@ BufferPtr stamp_of(GstBuffer* buffer) {
   return stamp;
 }
 
-CodedFrame read_picture(BufferPtr bytes, uint64_t max_pixels) {
-  CodedFrame frame{stamp_of(bytes.get()), {}, {}};
+CodedFrame read_picture(CodedBytes file, BufferPtr stamp, uint64_t max_pixels) {
+  CodedFrame frame{std::move(stamp), {}, {}};
   try {
-    jpeg::Header header = jpeg::read_header(BufferMap(bytes.get(), GST_MAP_READ).bytes(), max_pixels);
-    frame.pictures.push_back({std::move(bytes), std::move(header)});
+    jpeg::Header header = jpeg::read_header(file.bytes, max_pixels);
+    frame.pictures.push_back({std::move(file), std::move(header)});
   } catch (const jpeg::UnusableFile& fault) {
     frame.fault = fault.what();
   }
@@ -31,10 +32,9 @@ CodedFrame read_picture(BufferPtr bytes, uint64_t max_pixels) {
 }  // namespace
 
 void Splitter::reset() {
-  gst_adapter_clear(adapter_.get());
+  gatherer_.reset();
   framer_.emplace(jpeg::kMaxFileBytes);
-  adapter_position_ = 0;
-  stamped_buffer_.reset();
+  times_.clear();
   first_field_.reset();
   ready_.clear();
 }
@@ -55,16 +55,21 @@ std::vector<CodedFrame> Splitter::push(BufferPtr buffer, uint64_t max_pixels) {
 }
 
 void Splitter::add_bytes(GstBuffer* buffer, uint64_t max_pixels) {
-  const BufferMap map(buffer, GST_MAP_READ);
-  if (!map.bytes().empty()) gst_adapter_push(adapter_.get(), gst_buffer_ref(buffer));
-  add_pieces(framer_->push(map.bytes()), max_pixels);
+  CodedBytes bytes = CodedBytes::of(buffer);
+  const std::span<const jpeg::Piece> pieces = framer_->push(bytes.bytes);
+  const GstClockTime time =
+      GST_BUFFER_PTS_IS_VALID(buffer) ? buffer->pts : buffer->dts;  // a file's first buffer
+  if (GST_CLOCK_TIME_IS_VALID(time) && !bytes.bytes.empty())
+    times_.push_back({gatherer_.buffer_begin(), time});
+  gatherer_.begin_buffer(std::move(bytes));
+  add_pieces(pieces, buffer, max_pixels);
 }
 
 // Such a buffer is exactly one input, whatever it holds.
 void Splitter::add_whole_frame(GstBuffer* buffer, uint64_t max_pixels) {
   end_input(max_pixels);
   // The decoder finds a picture's end itself, so only an odd buffer is worth a pass over its bytes.
-  CodedFrame frame = read_picture(share(buffer), max_pixels);
+  CodedFrame frame = read_picture(CodedBytes::of(buffer), stamp_of(buffer), max_pixels);
   if (!frame.pictures.empty() && !is_half_height(frame)) return ready_.push_back(std::move(frame));
   const size_t earlier = ready_.size();
   add_bytes(buffer, max_pixels);
@@ -75,7 +80,7 @@ void Splitter::add_whole_frame(GstBuffer* buffer, uint64_t max_pixels) {
 }
 
 void Splitter::end_input(uint64_t max_pixels) {
-  add_pieces(framer_->finish(), max_pixels);
+  add_pieces(framer_->finish(), nullptr, max_pixels);
   release_field();
 }
 
@@ -89,9 +94,9 @@ std::vector<CodedFrame> Splitter::take_ready() {
   return std::exchange(ready_, {});
 }
 
-void Splitter::add_pieces(std::span<const jpeg::Piece> pieces, uint64_t max_pixels) {
+void Splitter::add_pieces(std::span<const jpeg::Piece> pieces, GstBuffer* buffer, uint64_t max_pixels) {
   for (const jpeg::Piece& piece : pieces) {
-    CodedFrame frame = cut_out(piece, max_pixels);
+    CodedFrame frame = cut_out(piece, buffer, max_pixels);
     if (first_field_ && is_half_height(frame)) {
       first_field_->pictures.push_back(std::move(frame.pictures[0]));
       release_field();
@@ -105,7 +110,11 @@ void Splitter::add_pieces(std::span<const jpeg::Piece> pieces, uint64_t max_pixe
       ready_.push_back(std::move(frame));
     }
   }
-  skip_to(framer_->needed_from());
+  const uint64_t needed_from = framer_->needed_from();
+  if (needed_from >= gatherer_.buffer_begin() && needed_from < framer_->position())
+    open_stamp_ = stamp_of(buffer);
+  gatherer_.end_buffer(needed_from);
+  forget_times_before(needed_from);
 }
 
 bool Splitter::is_half_height(const CodedFrame& frame) const {
@@ -121,26 +130,24 @@ void Splitter::release_field() {
   if (first_field_) ready_.push_back(*std::exchange(first_field_, std::nullopt));
 }
 
-void Splitter::skip_to(uint64_t position) {
-  if (position <= adapter_position_) return;
-  gst_adapter_flush(adapter_.get(), position - adapter_position_);
-  adapter_position_ = position;
+// A later picture begins at `position`, or within the last two bytes.
+void Splitter::forget_times_before(uint64_t position) {
+  constexpr size_t kLatestKept = 3;
+  while (times_.size() > 1 && times_[1].position <= position) times_.pop_front();
+  if (times_.size() > 1 + kLatestKept) times_.erase(times_.begin() + 1);
 }
 
 // A buffer's time goes to the first input that begins in it. Junk lies before its place in the stream.
-GstClockTime Splitter::take_time(bool for_junk) {
-  guint64 distance = 0;
-  GstClockTime time = gst_adapter_prev_pts(adapter_.get(), &distance);
-  if (!GST_CLOCK_TIME_IS_VALID(time))
-    time = gst_adapter_prev_dts(adapter_.get(), &distance);  // a file's first buffer
-  if (for_junk && distance == 0) return GST_CLOCK_TIME_NONE;
-  const uint64_t buffer = adapter_position_ - distance;
-  return std::exchange(stamped_buffer_, buffer) != buffer ? time : GST_CLOCK_TIME_NONE;
+GstClockTime Splitter::take_time(const jpeg::Piece& piece) {
+  const auto after = std::ranges::upper_bound(times_, piece.begin, {}, &Time::position);
+  if (after == times_.begin()) return GST_CLOCK_TIME_NONE;
+  Time& latest = *std::prev(after);
+  if (piece.kind != jpeg::Piece::Kind::Picture && latest.position == piece.begin) return GST_CLOCK_TIME_NONE;
+  return std::exchange(latest.time, GST_CLOCK_TIME_NONE);
 }
 
-CodedFrame Splitter::cut_out(const jpeg::Piece& piece, uint64_t max_pixels) {
-  skip_to(piece.begin);
-  const GstClockTime time = take_time(piece.kind != jpeg::Piece::Kind::Picture);
+CodedFrame Splitter::cut_out(const jpeg::Piece& piece, GstBuffer* buffer, uint64_t max_pixels) {
+  const GstClockTime time = take_time(piece);
   if (piece.kind != jpeg::Piece::Kind::Picture) {
     const bool junk = piece.kind == jpeg::Piece::Kind::Junk;
     CodedFrame frame{BufferPtr(gst_buffer_new()),
@@ -149,10 +156,11 @@ CodedFrame Splitter::cut_out(const jpeg::Piece& piece, uint64_t max_pixels) {
     GST_BUFFER_PTS(frame.stamp.get()) = time;
     return frame;
   }
-  BufferPtr bytes(gst_adapter_take_buffer(adapter_.get(), piece.end - piece.begin));
-  adapter_position_ = piece.end;
-
-  CodedFrame frame = read_picture(std::move(bytes), max_pixels);
+  const bool in_buffer = piece.begin >= gatherer_.buffer_begin();
+  const bool fills_buffer = in_buffer && piece.end - piece.begin == gst_buffer_get_size(buffer);
+  CodedFrame frame = read_picture(gatherer_.take(piece.begin, piece.end),
+                                  stamp_of(in_buffer ? buffer : open_stamp_.get()), max_pixels);
+  if (!fills_buffer) GST_BUFFER_DURATION(frame.stamp.get()) = GST_CLOCK_TIME_NONE;
   GST_BUFFER_PTS(frame.stamp.get()) = time;
   GST_BUFFER_DTS(frame.stamp.get()) = GST_CLOCK_TIME_NONE;
   return frame;

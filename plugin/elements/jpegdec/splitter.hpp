@@ -1,23 +1,20 @@
 #pragma once
 
-#include <gst/base/gstadapter.h>
-
+#include <deque>
 #include <optional>
 #include <vector>
 
 #include "kernels/jpeg/syntax/framer.hpp"
 #include "kernels/jpeg/syntax/header.hpp"
-#include "kernels/runtime/buffer.hpp"
-#include "plugin/gst/references.hpp"
+#include "plugin/elements/jpegdec/coded_bytes.hpp"
 
 namespace cudaimage::plugin {
 
 // One frame's worth of the decoder's input.
 struct CodedFrame {
   struct Picture {
-    BufferPtr bytes;
+    CodedBytes file;
     jpeg::Header header;
-    Memory memory = Memory::Pageable;
   };
 
   BufferPtr stamp;                // no bytes: the timestamps, flags and metas
@@ -35,7 +32,7 @@ class Splitter {
     int width = 0, height = 0;  // in the caps, if they have a size
   };
 
-  Splitter() { reset(); }
+  explicit Splitter(DevicePtr device) : gatherer_(std::move(device)) { reset(); }
 
   Source source;
 
@@ -49,21 +46,26 @@ class Splitter {
   }
 
  private:
+  struct Time {
+    uint64_t position;  // where its buffer begins
+    GstClockTime time;  // none once a frame has taken it
+  };
+
   void add_bytes(GstBuffer* buffer, uint64_t max_pixels);
   void add_whole_frame(GstBuffer* buffer, uint64_t max_pixels);
   void end_input(uint64_t max_pixels);
-  void add_pieces(std::span<const jpeg::Piece> pieces, uint64_t max_pixels);
-  CodedFrame cut_out(const jpeg::Piece& piece, uint64_t max_pixels);
-  GstClockTime take_time(bool for_junk);
+  void add_pieces(std::span<const jpeg::Piece> pieces, GstBuffer* buffer, uint64_t max_pixels);
+  CodedFrame cut_out(const jpeg::Piece& piece, GstBuffer* buffer, uint64_t max_pixels);
+  GstClockTime take_time(const jpeg::Piece& piece);
+  void forget_times_before(uint64_t position);
   bool is_half_height(const CodedFrame& frame) const;
   void release_field();
-  void skip_to(uint64_t position);
   std::vector<CodedFrame> take_ready();
 
-  ObjectPtr<GstAdapter> adapter_{gst_adapter_new()};
+  Gatherer gatherer_;
   std::optional<jpeg::Framer> framer_;
-  uint64_t adapter_position_ = 0;
-  std::optional<uint64_t> stamped_buffer_;  // where the last buffer began whose timestamp a frame took
+  std::deque<Time> times_;
+  BufferPtr open_stamp_;  // of the buffer in which the gathered bytes begin
   std::vector<CodedFrame> ready_;
   std::optional<CodedFrame> first_field_;
   bool first_field_says_so_ = false;

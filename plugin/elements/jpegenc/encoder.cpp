@@ -1,16 +1,14 @@
 #include "plugin/elements/jpegenc/encoder.hpp"
 
-#include <tuple>
 #include <utility>
 
 #include "kernels/jpeg/syntax/tables.hpp"
 #include "plugin/elements/elements.hpp"
-#include "plugin/gst/metas.hpp"
+#include "plugin/elements/jpegenc/frame_job.hpp"
+#include "plugin/gst/memory_caps.hpp"
 #include "plugin/gst/orientation_tag.hpp"
 #include "plugin/gst/properties.hpp"
 #include "plugin/gst/raw_caps.hpp"
-#include "plugin/runtime/input_frame.hpp"
-#include "plugin/runtime/memory_caps.hpp"
 
 #define GST_CAT_DEFAULT category()
 
@@ -19,65 +17,7 @@ namespace cudaimage::plugin {
 using jpeg::EncodeSettings;
 using jpeg::Subsampling;
 
-class Encoder::FrameJob final : public Job {
- public:
-  FrameJob(Encoder& owner, CodecFramePtr frame, bool skipped)
-      : owner_(owner),
-        frame_(std::move(frame)),
-        settings_(owner.settings_.get()),
-        orientation_(owner.orientation_),
-        plan_(owner.plan_for(settings_)),
-        skipped_(skipped) {}
-
-  void run(Lane& lane) override {
-    if (skipped_) return;
-    EncodeSettings settings = settings_;
-    settings.subsampling = plan_->output.subsampling;
-    InputFrame input(frame_->input_buffer, owner_.input_format_, lane);
-    jpeg::start_encode(input.view(), settings, metadata(), lane.workspace);
-    lane.wait();
-    const std::span<const uint8_t> file = jpeg::finish_encode(lane.workspace);
-    input.read_until(nullptr);
-    file_.reset(gst_buffer_new_memdup(file.data(), file.size()));
-    copy_timing_and_flags(frame_->input_buffer, file_.get());
-  }
-
-  GstFlowReturn deliver() override {
-    follow_downstream();
-    owner_.apply(plan_);
-    if (file_ && settings_.progressive) ++owner_.stats()->cpu_fallbacks;
-    frame_->output_buffer = file_.release();  // without one, the base class counts the frame as late
-    GST_VIDEO_CODEC_FRAME_SET_SYNC_POINT(frame_.get());
-    return gst_video_encoder_finish_frame(owner_.encoder(), frame_.release());
-  }
-
- private:
-  jpeg::Metadata metadata() const {
-    const std::span<const uint8_t> profile = icc_profile_of(frame_->input_buffer);
-    const GstVideoInfo& info = owner_.input_state_->info;
-    return {orientation_, {profile.begin(), profile.end()}, info.par_n, info.par_d};
-  }
-
-  // Downstream may have changed its mind while this frame was in flight, and would refuse it now.
-  void follow_downstream() {
-    if (plan_->generation == owner_.generation_) return;
-    const Subsampling encoded = std::exchange(plan_, owner_.plan_for(settings_))->output.subsampling;
-    if (plan_->output.subsampling != encoded) owner_.queue().run_now(*this);
-  }
-
-  Encoder& owner_;
-  CodecFramePtr frame_;
-  EncodeSettings settings_;
-  jpeg::Orientation orientation_;
-  std::shared_ptr<const OutputPlan> plan_;
-  bool skipped_;
-  BufferPtr file_;
-};
-
-Encoder::Encoder(GstElement* element) : Codec(element) {
-  gst_video_encoder_set_qos_enabled(encoder(), TRUE);
-  GST_PAD_SET_ACCEPT_TEMPLATE(encoder()->sinkpad);
-}
+Encoder::Encoder(GstElement* element) : Codec(element) { GST_PAD_SET_ACCEPT_TEMPLATE(encoder()->sinkpad); }
 
 void Encoder::install_properties(GstElementClass* element_class) {
   static const GEnumValue kSubsamplings[] = {
@@ -87,21 +27,23 @@ void Encoder::install_properties(GstElementClass* element_class) {
       enum_value(Subsampling::Yuv444, "444", "Chroma at full size"),
       {}};
   const Properties properties(element_class, &Encoder::settings_);
-  properties.add(&EncodeSettings::quality, "quality", "On libjpeg's scale", 0, 100);
-  properties.add(&EncodeSettings::subsampling, "subsampling", "The resolution of the colour",
+  properties.add(&EncodeSettings::quality, "quality", "Sets the quality, from 0 to 100 on libjpeg's scale.",
+                 0, 100);
+  properties.add(&EncodeSettings::subsampling, "subsampling", "Chooses the resolution of the colour.",
                  enum_type("GstCudaImageSubsampling", kSubsamplings));
   properties.add(&EncodeSettings::restart_interval, "restart-interval",
-                 "MCUs between restart markers; 0 writes none", 0, jpeg::kMaxRestartInterval);
+                 "Sets the number of MCUs between restart markers. 0 writes none.", 0,
+                 jpeg::kMaxRestartInterval);
   properties.add(&EncodeSettings::optimize_huffman, "optimize-huffman",
-                 "Fit the Huffman tables to each frame");
+                 "Fits the Huffman tables to each frame.");
   properties.add(&EncodeSettings::progressive, "progressive",
-                 "Write progressive files, whose entropy the CPU codes");
+                 "Writes progressive files, whose entropy the CPU codes.");
   properties.add(&EncodeSettings::convert_color, "convert-color",
-                 "Convert other ranges and matrices to JFIF's full-range BT.601");
+                 "Converts other ranges and matrices to JFIF's full-range BT.601.");
 
   void (*const arm)(Encoder&) = [](Encoder& owner) { owner.snapshot_taken_ = false; };
   Properties(element_class, &Encoder::snapshot_, Mutable::WhilePlaying, arm)
-      .add(&SnapshotSettings::enabled, "snapshot", "End the stream after one frame");
+      .add(&SnapshotSettings::enabled, "snapshot", "Ends the stream after one frame.");
 }
 
 void Encoder::init_class(GstElementClass* element_class) {
@@ -118,51 +60,52 @@ void Encoder::init_class(GstElementClass* element_class) {
     return TRUE;
   };
   base.set_format = [](GstVideoEncoder* self, GstVideoCodecState* state) -> gboolean {
-    auto& owner = of<Encoder>(self);
-    return owner.succeeds([&] { owner.set_format(state); });
+    of<Encoder>(self).set_format(state);
+    return TRUE;
   };
   base.handle_frame = [](GstVideoEncoder* self, GstVideoCodecFrame* frame) {
     auto& owner = of<Encoder>(self);
-    return owner.guard([&] { return owner.handle_frame(CodecFramePtr(frame)); });
-  };
-  base.sink_event = [](GstVideoEncoder* self, GstEvent* event) {
-    if (GST_EVENT_TYPE(event) == GST_EVENT_TAG) of<Encoder>(self).read_tags(event);
-    return parent_class<GstVideoEncoderClass>(self)->sink_event(self, event);
-  };
-  base.src_event = [](GstVideoEncoder* self, GstEvent* event) {
-    if (GST_EVENT_TYPE(event) == GST_EVENT_RECONFIGURE) ++of<Encoder>(self).generation_;
-    return parent_class<GstVideoEncoderClass>(self)->src_event(self, event);
+    return owner.reporter().guard([&] { return owner.delivered_->handle_frame(CodecFramePtr(frame)); });
   };
 }
 
 void Encoder::start() {
+  Codec::start();
   snapshot_taken_ = false;
   orientation_ = jpeg::Orientation::Upright;
 }
 
 void Encoder::stop() {
+  input_.reset();
   input_state_.reset();
-  plan_ = applied_plan_ = nullptr;
+  applied_plan_.reset();
 }
 
 GstCaps* Encoder::sink_caps(GstCaps* filter) const {
   const CapsPtr caps(gst_video_encoder_proxy_getcaps(encoder(), nullptr, nullptr));
-  return answer_caps(*this, caps.get(), filter).release();
+  return answer_caps(caps.get(), filter, may_use_cuda()).release();
 }
 
-void Encoder::set_format(GstVideoCodecState* state) {
-  const GstVideoInfo& info = state->info;
-  if (std::max(info.width, info.height) > jpeg::kMaxSide) {
-    throw NegotiationError("A frame of " + std::to_string(info.width) + "x" + std::to_string(info.height) +
+void Encoder::receive_event(GstEvent* event) {
+  if (GST_EVENT_TYPE(event) == GST_EVENT_TAG) read_tags(event);
+  if (GST_EVENT_TYPE(event) != GST_EVENT_CAPS) return;
+  GstCaps* caps = nullptr;
+  gst_event_parse_caps(event, &caps);
+  take_caps(caps);
+}
+
+void Encoder::take_caps(GstCaps* caps) {
+  GST_DEBUG_OBJECT(element(), "input %" GST_PTR_FORMAT, caps);
+  Input input{RawFormat::from_caps(caps), 1, 1};
+  const int width = input.format.layout.width, height = input.format.layout.height;
+  if (std::max(width, height) > jpeg::kMaxSide) {
+    throw NegotiationError("A frame of " + std::to_string(width) + "x" + std::to_string(height) +
                            " is too large: a JPEG's sides are at most " + std::to_string(jpeg::kMaxSide));
   }
-  GST_DEBUG_OBJECT(element(), "input %" GST_PTR_FORMAT, state->caps);
-  input_format_ = RawFormat::from_caps(state->caps);
-  input_state_.reset(gst_video_codec_state_ref(state));
-  ++generation_;
-  expect_frames_of(info.width, info.height);
-  const Latency delay = latency(info.fps_n, info.fps_d);
-  gst_video_encoder_set_latency(encoder(), delay.min, delay.max);
+  gst_structure_get_fraction(gst_caps_get_structure(caps, 0), "pixel-aspect-ratio", &input.pixel_aspect_width,
+                             &input.pixel_aspect_height);
+  input_ = input;
+  expect_frames_of(width, height);
 }
 
 // Lists without an orientation change nothing: elements upstream each send their own.
@@ -181,40 +124,55 @@ void Encoder::after_drain(GstEvent* event) {
   if (type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP) snapshot_taken_ = false;
 }
 
-// Frames that are in flight upstream still arrive after a snapshot has ended the stream.
 GstFlowReturn Encoder::receive(BufferPtr buffer) {
-  return snapshot_taken_ ? GST_FLOW_EOS : submit(std::move(buffer));
-}
-
-GstFlowReturn Encoder::handle_frame(CodecFramePtr frame) {
+  // Frames that are in flight upstream still arrive after a snapshot has ended the stream.
+  if (snapshot_taken_) return GST_FLOW_EOS;
+  if (!input_) throw NegotiationError("A frame without caps came to the encoder");
+  const GstClockTime start = buffer->pts;
+  const GstClockTime end =
+      GST_BUFFER_DURATION_IS_VALID(buffer.get()) ? start + buffer->duration : GST_CLOCK_TIME_NONE;
+  if (!gst_segment_clip(&segment(), GST_FORMAT_TIME, start, end, nullptr, nullptr)) return GST_FLOW_OK;
+  if (const GstFlowReturn flow = wait_for_room(); flow != GST_FLOW_OK) return flow;
+  follow_control_sources(segment(), start);
   const bool snapshot = snapshot_.get().enabled;
-  const bool late = !snapshot && gst_video_encoder_get_max_encode_time(encoder(), frame.get()) < 0;
-  GST_LOG_OBJECT(element(), "frame %u%s", frame->system_frame_number, late ? " is late" : "");
-  queue().push(std::make_unique<FrameJob>(*this, std::move(frame), late));
-  if (!snapshot) return GST_FLOW_OK;
-  snapshot_taken_ = true;
-  return GST_FLOW_EOS;
+  const bool late = !snapshot && is_late(start);
+  GST_LOG_OBJECT(element(), "%" GST_PTR_FORMAT "%s", buffer.get(), late ? " is late" : "");
+  auto job = std::make_unique<FrameJob>(*this, std::move(buffer), late);
+  const Starter starter = job->starter();
+  if (snapshot) snapshot_taken_ = true;
+  const GstFlowReturn flow = submit(std::move(job), starter);
+  return snapshot && flow == GST_FLOW_OK ? GST_FLOW_EOS : flow;
 }
 
-std::shared_ptr<const Encoder::OutputPlan> Encoder::plan_for(const EncodeSettings& settings) {
-  const StreamLock lock(encoder()->stream_lock);
-  const auto shown = [](const EncodeSettings& some) {
-    return std::tuple(some.subsampling, some.progressive, some.convert_color);
-  };
-  const unsigned generation = generation_;
-  if (plan_ && plan_->generation == generation && shown(plan_->asked) == shown(settings)) return plan_;
-  return plan_ = std::make_shared<const OutputPlan>(
-             OutputPlan{settings, choose_jpeg_caps(encoder()->srcpad, input_format_.layout.format, settings),
-                        generation});
+bool Encoder::is_late(GstClockTime timestamp) const {
+  GstVideoCodecFrame probe{};
+  probe.deadline = gst_segment_to_running_time(&segment(), GST_FORMAT_TIME, timestamp);
+  return gst_video_encoder_get_max_encode_time(encoder(), &probe) < 0;
 }
 
-// The base class negotiates when it finishes the next frame.
+std::shared_ptr<const Encoder::OutputPlan> Encoder::plan_for(const Wish& wish) {
+  const std::lock_guard lock(plans_mutex_);
+  const unsigned generation = downstream().generation();
+  return plans_.find(wish, downstream(), [&](const Wish&) {
+    const CapsPtr taken(gst_pad_peer_query_caps(encoder()->srcpad, nullptr));
+    const EncodeSettings settings{.subsampling = wish.subsampling, .progressive = wish.progressive};
+    return std::make_shared<const OutputPlan>(
+        OutputPlan{wish, choose_jpeg_caps(taken.get(), wish.format, settings), generation});
+  });
+}
+
+void Encoder::set_format(GstVideoCodecState* state) {
+  input_state_.reset(gst_video_codec_state_ref(state));
+  applied_plan_.reset();
+  const Latency delay = latency(state->info.fps_n, state->info.fps_d);
+  gst_video_encoder_set_latency(encoder(), delay.min, delay.max);
+}
+
 void Encoder::apply(const std::shared_ptr<const OutputPlan>& plan) {
-  const StreamLock lock(encoder()->stream_lock);
   if (std::exchange(applied_plan_, plan) == plan) return;
   const CodecStatePtr state(gst_video_encoder_set_output_state(
       encoder(), gst_caps_copy(plan->output.caps.get()), input_state_.get()));
-  if (plan->asked.convert_color || GST_VIDEO_INFO_IS_RGB(&input_state_->info)) {
+  if (plan->wish.convert_color || GST_VIDEO_INFO_IS_RGB(&input_state_->info)) {
     state->info.colorimetry.range = GST_VIDEO_COLOR_RANGE_0_255;
     state->info.colorimetry.matrix = GST_VIDEO_COLOR_MATRIX_BT601;
   }

@@ -10,8 +10,8 @@ namespace cudaimage::plugin {
 
 // gst-launch-1.0 videotestsrc ! cudajpegenc snapshot=true ! filesink location=picture.jpg
 //
-// The streaming thread notes each frame's settings and metadata; the queue's threads encode; the caps change
-// at delivery.
+// The streaming thread notes each frame's settings and metadata; the caps change at delivery, so frames
+// of different sizes can be in flight together.
 class Encoder final : public Codec {
  public:
   static constexpr ElementDescription kDescription = {"cudajpegenc", "GstCudaJpegEnc", "CUDA JPEG encoder",
@@ -29,11 +29,25 @@ class Encoder final : public Codec {
     bool enabled = false;
   };
 
-  // What the files are like, as far as their caps show it.
+  // What the input's caps say.
+  struct Input {
+    RawFormat format;
+    int pixel_aspect_width, pixel_aspect_height;
+  };
+
+  // What decides the files' caps, besides downstream and the size.
+  struct Wish {
+    Format format;
+    jpeg::Subsampling subsampling;
+    bool progressive, convert_color;
+
+    bool operator==(const Wish&) const = default;
+  };
+
   struct OutputPlan {
-    jpeg::EncodeSettings asked;
+    Wish wish;
     JpegCaps output;
-    unsigned generation;
+    unsigned generation;  // of what was known of downstream
   };
 
   static void install_properties(GstElementClass* element_class);
@@ -41,29 +55,33 @@ class Encoder final : public Codec {
   void start() override;
   void stop() override;
   GstFlowReturn receive(BufferPtr buffer) override;
+  void receive_event(GstEvent* event) override;
   void after_drain(GstEvent* event) override;
 
   GstVideoEncoder* encoder() const { return GST_VIDEO_ENCODER(element()); }
   GstCaps* sink_caps(GstCaps* filter) const;
-  void set_format(GstVideoCodecState* state);
+  void take_caps(GstCaps* caps);
   void read_tags(GstEvent* event);
-  GstFlowReturn handle_frame(CodecFramePtr frame);
-  std::shared_ptr<const OutputPlan> plan_for(const jpeg::EncodeSettings& settings);
+  bool is_late(GstClockTime timestamp) const;
+  std::shared_ptr<const OutputPlan> plan_for(const Wish& wish);
+
+  void set_format(GstVideoCodecState* state);
   void apply(const std::shared_ptr<const OutputPlan>& plan);
 
   Guarded<jpeg::EncodeSettings> settings_;
   Guarded<SnapshotSettings> snapshot_;
   std::atomic<bool> snapshot_taken_ = false;
-  std::atomic<unsigned> generation_ = 0;  // counts the changes that outdate a plan
+  std::mutex plans_mutex_;
+  Answers<Wish, std::shared_ptr<const OutputPlan>> plans_;
 
-  jpeg::Orientation orientation_ = jpeg::Orientation::Upright;  // the streaming thread's
+  // The streaming thread's.
+  std::optional<Input> input_;
+  jpeg::Orientation orientation_ = jpeg::Orientation::Upright;
 
-  // These change only while nothing is in flight.
+  // The delivering thread's.
   CodecStatePtr input_state_;
-  RawFormat input_format_;
-
-  // Under the stream lock.
-  std::shared_ptr<const OutputPlan> plan_, applied_plan_;
+  std::shared_ptr<const OutputPlan> applied_plan_;
+  FrameJob* delivered_ = nullptr;
 };
 
 }  // namespace cudaimage::plugin

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "plugin/base/element.hpp"
+#include "plugin/gst/negotiation_error.hpp"
 
 namespace cudaimage::plugin {
 namespace {
@@ -47,10 +47,9 @@ CapsPtr jpeg_template_caps() {
   return caps;
 }
 
-JpegCaps choose_jpeg_caps(GstPad* source_pad, Format input, const jpeg::EncodeSettings& settings) {
-  const CapsPtr downstream(gst_pad_peer_query_caps(source_pad, nullptr));
+JpegCaps choose_jpeg_caps(GstCaps* downstream, Format input, const jpeg::EncodeSettings& settings) {
   const auto is_taken = [&](const JpegCaps& offer) {
-    return gst_caps_can_intersect(offer.caps.get(), downstream.get());
+    return gst_caps_can_intersect(offer.caps.get(), downstream);
   };
   const bool automatic = settings.subsampling == Subsampling::Auto;
   JpegCaps wanted =
@@ -61,7 +60,7 @@ JpegCaps choose_jpeg_caps(GstPad* source_pad, Format input, const jpeg::EncodeSe
     if (automatic && is_taken(other)) return other;
   }
   throw NegotiationError("The subsampling and progressive properties give " + to_string(wanted.caps.get()) +
-                         ", but downstream takes only " + to_string(downstream.get()));
+                         ", but downstream takes only " + to_string(downstream));
 }
 
 }  // namespace cudaimage::plugin

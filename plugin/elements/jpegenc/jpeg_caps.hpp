@@ -14,6 +14,6 @@ CapsPtr jpeg_template_caps();
 
 // The subsampling that the settings ask for, or else the best one that downstream takes, with the caps of
 // such files. The base class adds the size and the rate. Throws NegotiationError.
-JpegCaps choose_jpeg_caps(GstPad* source_pad, Format input, const jpeg::EncodeSettings& settings);
+JpegCaps choose_jpeg_caps(GstCaps* downstream, Format input, const jpeg::EncodeSettings& settings);
 
 }  // namespace cudaimage::plugin

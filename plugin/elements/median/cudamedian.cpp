@@ -18,14 +18,14 @@ class Median final : public Filter {
   static void init_class(GstElementClass* element_class) {
     Filter::init_class(element_class);
     const Properties properties(element_class, &Median::settings_);
-    properties.add(&Settings::radius, "radius", "The window is 2r+1 wide and high; 0 passes frames through",
-                   0, kMaxMedianRadius);
-    properties.add(&Settings::radius_x, "radius-x", "Horizontal radius; -1 follows radius", -1,
-                   kMaxMedianRadius);
-    properties.add(&Settings::radius_y, "radius-y", "Vertical radius; -1 follows radius", -1,
-                   kMaxMedianRadius);
-    properties.add(&Settings::border, "border", "What lies outside the picture", border_type());
-    properties.add(&Settings::luma_only, "luma-only", "Leave U and V as they are");
+    properties.add(&Settings::radius, "radius",
+                   "The window is 2r+1 samples wide and high. 0 passes frames through.", 0, kMaxMedianRadius);
+    properties.add(&Settings::radius_x, "radius-x",
+                   "Sets the horizontal radius, in samples. -1 follows radius.", -1, kMaxMedianRadius);
+    properties.add(&Settings::radius_y, "radius-y",
+                   "Sets the vertical radius, in samples. -1 follows radius.", -1, kMaxMedianRadius);
+    properties.add(&Settings::border, "border", "Chooses what lies outside the picture.", border_type());
+    properties.add(&Settings::luma_only, "luma-only", "Leaves U and V as they are.");
   }
 
  private:
@@ -44,6 +44,15 @@ class Median final : public Filter {
   bool changes_nothing(GstBuffer*) const override {
     const MedianSettings settings = current();
     return settings.radius_x == 0 && settings.radius_y == 0;
+  }
+
+  // Large windows of 16-bit samples are sorted first.
+  double effort() const override {
+    const MedianSettings settings = current();
+    const bool sorts = format_info(input_format().layout.format).sample_bytes == 2 &&
+                       std::max(settings.radius_x, settings.radius_y) > 4;
+    const int reach = settings.radius_x + settings.radius_y;
+    return sorts ? 500 + 20 * reach : 4 * reach;
   }
 
   void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {

@@ -157,7 +157,7 @@ TEST_F(Downscale, QueuedFramesKeepTheirOwnSettings) {
   for (int index = 0; index < 10; ++index)
     results.emplace_back(Picture(Format::NV12, 50 - index, 9), workspace_.stream());
   for (int index = 0; index < 10; ++index) {
-    downscale(source.view(), results[index].view(), {kMethods[index % kMethods.size()]}, workspace_);
+    downscaler_.run(source.view(), results[index].view(), {kMethods[index % kMethods.size()]}, workspace_);
   }
   for (int index = 0; index < 10; ++index) {
     const ScaleMethod method = kMethods[index % kMethods.size()];

@@ -24,13 +24,13 @@ class DownscaleFixture : public ::testing::Test {
   Picture run(const Picture& input, const Picture& output, const DownscaleSettings& settings = {}) {
     const BackendPicture source(input, workspace_.stream());
     BackendPicture target(output, workspace_.stream());
-    downscale(source.view(), target.view(), settings, workspace_);
+    downscaler_.run(source.view(), target.view(), settings, workspace_);
     Picture result = target.download();
     EXPECT_TRUE(result.padding_intact());
     if (workspace_.stream().on_gpu()) {
       // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it is written through its view
       Picture on_cpu = output;
-      downscale(input.view(), on_cpu.view(), settings, cpu_workspace_);
+      cpu_downscaler_.run(input.view(), on_cpu.view(), settings, cpu_workspace_);
       EXPECT_TRUE(result.bytes() == on_cpu.bytes()) << difference(result.view(), on_cpu.view());
     }
     return result;
@@ -41,6 +41,7 @@ class DownscaleFixture : public ::testing::Test {
   Random random_{1};
   Workspace workspace_{backend()};
   Workspace cpu_workspace_{Backend::Cpu};
+  Downscaler downscaler_, cpu_downscaler_;
 };
 
 }  // namespace cudaimage::test

@@ -26,7 +26,7 @@ void convert(const Header& header, const Frame& frame, const Planes& planes, con
 }  // namespace
 
 void CpuDecoder::decode(const Header& header, ByteSpan file, const ImageView& output, Orientation turn) {
-  layout_.read(file, FileLayout::Search::Always);
+  layout_.read(file, FileLayout::Search::Here);
   const Planes planes = reserve_planes(planes_, layout_.frame);
   Findings warned, checked;
   parallel_for(2, 1, [&](int begin, int end) {

@@ -4,12 +4,14 @@
 #include "kernels/jpeg/decode/cpu/scan_checker.hpp"
 #include "kernels/jpeg/decode/layout.hpp"
 #include "kernels/jpeg/syntax/header.hpp"
-#include "kernels/runtime/buffer.hpp"
+#include "kernels/runtime/scratch.hpp"
 
 namespace cudaimage::jpeg {
 
 class CpuDecoder {
  public:
+  explicit CpuDecoder(Stream& stream) : planes_(stream) {}
+
   void decode(const Header& header, ByteSpan file, const ImageView& output, Orientation turn);
 
   const FileLayout& layout() const { return layout_; }
@@ -19,7 +21,7 @@ class CpuDecoder {
   FileLayout layout_;
   ScanChecker checker_;
   Findings findings_;
-  Buffer planes_{Memory::Pageable};
+  Scratch planes_;
 };
 
 }  // namespace cudaimage::jpeg

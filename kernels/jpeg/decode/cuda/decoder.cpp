@@ -13,7 +13,7 @@ namespace {
 // Where the IDCT writes each component: straight into the output if that is the plane as it is, and nowhere
 // if the output has no use for it.
 Planes idct_targets(const Header& header, const Frame& frame, const ImageView& output, Orientation turn,
-                    Buffer& scratch) {
+                    Scratch& scratch) {
   const auto is_own = [&](int index) { return is_own_plane(header, frame, output, turn, index); };
   const bool luma_suffices = output.format == Format::GRAY8 && header.color_space == ColorSpace::YCbCr;
   const int wanted = luma_suffices ? 1 : frame.component_count;
@@ -37,8 +37,9 @@ void GpuDecoder::start(const Header& header, ByteSpan file, Memory file_memory, 
 
   const bool on_gpu = header.sequential_huffman;
   // The copy runs while the host reads the layout.
-  const UploadedBytes bytes = on_gpu ? upload(file, header.scan_offset, file_memory) : UploadedBytes{};
-  layout_.read(file, FileLayout::Search::UnlessKernelsCan);
+  const UploadedBytes bytes =
+      on_gpu ? upload(file.first(header.scans_end), header.scan_offset, file_memory) : UploadedBytes{};
+  layout_.read(file, header.plain_scan ? FileLayout::Search::LeftToKernels : FileLayout::Search::Here);
   const Frame& frame = layout_.frame;
   const Planes planes = on_gpu ? idct_targets(header, frame, output, turn, planes_) : upload_libjpeg_planes();
   if (on_gpu) add_scans(bytes, planes);
@@ -75,7 +76,8 @@ UploadedBytes GpuDecoder::upload(ByteSpan file, size_t offset, Memory file_memor
 
 void GpuDecoder::add_scans(const UploadedBytes& bytes, const Planes& planes) {
   findings() = {};
-  if (planners_.size() < layout_.scans.size()) planners_.resize(layout_.scans.size());
+  while (planners_.size() < layout_.scans.size()) planners_.emplace_back(stream_);
+  while (planners_.size() > layout_.scans.size()) planners_.pop_back();
   for (size_t index = 0; index < layout_.scans.size(); ++index) {
     const ScanJob& job = planners_[index].plan(layout_, layout_.scans[index], bytes, planes, &findings());
     add_unstuffing(chain_, job, bytes.size);

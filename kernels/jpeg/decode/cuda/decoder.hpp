@@ -29,10 +29,10 @@ class GpuDecoder {
   KernelChain chain_;
   FileLayout layout_;
   std::deque<ScanPlanner> planners_;  // one for each scan of a file
-  Buffer staging_{Memory::Pinned};
-  Buffer findings_{Memory::Pinned, sizeof(Findings)};
-  Buffer bytes_{Memory::Device};
-  Buffer planes_{Memory::Device};
+  Scratch staging_{stream_, Memory::Pinned};
+  Scratch findings_{stream_, Memory::Pinned, sizeof(Findings)};
+  Scratch bytes_{stream_, Memory::Device};
+  Scratch planes_{stream_, Memory::Device};
   bool unfinished_ = false;
 };
 

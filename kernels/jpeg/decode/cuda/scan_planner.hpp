@@ -2,7 +2,7 @@
 
 #include "kernels/jpeg/decode/cuda/scan_job.hpp"
 #include "kernels/jpeg/decode/layout.hpp"
-#include "kernels/runtime/buffer.hpp"
+#include "kernels/runtime/scratch.hpp"
 
 namespace cudaimage::jpeg {
 
@@ -15,6 +15,8 @@ struct UploadedBytes {
 // Prepares the kernels' work on one scan, and owns the memory that they use.
 class ScanPlanner {
  public:
+  explicit ScanPlanner(Stream& stream) : stream_(stream) {}
+
   // The last job must be done. The scan's components are written to `planes`, within their sizes; one of
   // width 0 is not wanted.
   const ScanJob& plan(const FileLayout& layout, const ScanLayout& scan, const UploadedBytes& bytes,
@@ -30,11 +32,12 @@ class ScanPlanner {
   void size_grids(uint32_t stretch_count, uint32_t piece_count);
   void place_scratch(size_t interval_count);
 
+  Stream& stream_;
   ScanJob job_{};
   ScanCodes codes_;
-  Buffer variables_{Memory::Pinned, sizeof(ScanVariables)};
-  Buffer tasks_{Memory::Pinned};
-  Buffer scratch_{Memory::Device};
+  Scratch variables_{stream_, Memory::Pinned, sizeof(ScanVariables)};
+  Scratch tasks_{stream_, Memory::Pinned};
+  Scratch scratch_{stream_, Memory::Device};
 };
 
 }  // namespace cudaimage::jpeg

@@ -30,8 +30,8 @@ struct GpuCoder::HostData {
 
 GpuCoder::GpuCoder(Stream& stream)
     : stream_(stream),
-      device_data_(Memory::Device, sizeof(DeviceData)),
-      host_data_(Memory::Pinned, sizeof(HostData)) {}
+      device_data_(stream, Memory::Device, sizeof(DeviceData)),
+      host_data_(stream, Memory::Pinned, sizeof(HostData)) {}
 
 void GpuCoder::upload_tables() {
   if (settings_.quality == uploaded_quality_ && (settings_.optimize_huffman || !has_fitted_codes_)) return;

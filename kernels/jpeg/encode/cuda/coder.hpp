@@ -22,9 +22,9 @@ class GpuCoder {
   std::span<const uint8_t> finish_baseline();
 
   Stream& stream_;
-  Buffer device_data_, host_data_;
-  Buffer output_{Memory::Pinned};  // the file, or a progressive frame's coefficients
-  ScanCoder scan_coder_;
+  Scratch device_data_, host_data_;
+  Scratch output_{stream_, Memory::Pinned};  // the file, or a progressive frame's coefficients
+  ScanCoder scan_coder_{stream_};
   LibjpegCoder progressive_coder_;
   int uploaded_quality_ = -1;
   bool has_fitted_codes_ = false;

@@ -2,7 +2,7 @@
 
 #include "kernels/jpeg/encode/cuda/coding_tables.hpp"
 #include "kernels/jpeg/encode/cuda/tiling.hpp"
-#include "kernels/runtime/stream.hpp"
+#include "kernels/runtime/scratch.hpp"
 
 namespace cudaimage::jpeg::encoder {
 
@@ -18,11 +18,13 @@ struct ScanOutput {
 // Codes the planes of a frame as one baseline scan, up to and including EOI, in one launch.
 class ScanCoder {
  public:
+  explicit ScanCoder(Stream& stream) : boards_(stream) {}
+
   void start(const Frame& frame, const Tiling& tiling, const CodingTables* tables, const ScanOutput& output,
              Stream& stream);
 
  private:
-  Buffer boards_{Memory::Device};
+  Scratch boards_;
   uint8_t launch_number_ = 0;  // never 0 in a launch, which is what cleared boards hold
 };
 

@@ -1,0 +1,61 @@
+#include "kernels/runtime/mark.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "kernels/core/error.hpp"
+#include "kernels/runtime/timeline.hpp"
+#include "kernels/runtime/tune.hpp"
+
+namespace cudaimage {
+
+void Pauses::pause() {
+  using namespace std::chrono_literals;
+  const std::chrono::nanoseconds kSpin = 1us * TUNE(SPIN, 100), kShortestNap = 1us * TUNE(NAP, 30),
+                                 kLongestNap = 1ms;
+  const std::chrono::nanoseconds waited = std::chrono::steady_clock::now() - start_;
+  if (waiting_ == Waiting::Eager && waited < kSpin) {
+    const auto until = std::chrono::steady_clock::now() + 1us * TUNE(GAP, 2);
+    do std::this_thread::yield();
+    while (std::chrono::steady_clock::now() < until);
+    return;
+  }
+  std::this_thread::sleep_for(std::clamp(waited / 16, kShortestNap, kLongestNap));
+}
+
+Event::Event() {
+  check_cuda(cudaEventCreateWithFlags(&handle_, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+}
+
+Event::~Event() { cudaEventDestroy(handle_); }
+
+void Event::record(cudaStream_t stream) { check_cuda(cudaEventRecord(handle_, stream), "cudaEventRecord"); }
+
+void Event::hold_back(cudaStream_t stream) const {
+  check_cuda(cudaStreamWaitEvent(stream, handle_, 0), "cudaStreamWaitEvent");
+}
+
+bool Event::reached() const {
+  const cudaError_t state = cudaEventQuery(handle_);
+  if (state == cudaErrorNotReady) return false;
+  check_cuda(state, "cudaEventQuery");
+  return true;
+}
+
+void Mark::fix() const {
+  if (!known_reached()) timeline_->fix(number_);
+}
+
+bool Mark::known_reached() const { return !timeline_ || timeline_->known_reached(number_); }
+
+bool Mark::reached() const { return known_reached() || timeline_->reached(number_); }
+
+void Mark::wait(Waiting waiting) const {
+  for (Pauses pauses(waiting); !reached();) pauses.pause();
+}
+
+void Mark::hold_back(cudaStream_t stream) const {
+  if (!known_reached()) timeline_->hold_back(number_, stream);
+}
+
+}  // namespace cudaimage

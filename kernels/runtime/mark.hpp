@@ -1,0 +1,66 @@
+// Points in a stream's work, and how the host waits for them.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <chrono>
+#include <memory>
+
+namespace cudaimage {
+
+// Eager spins through the first part of a wait, for a thread on which a whole job's rate depends.
+enum class Waiting { Eager, Thrifty };
+
+// The pauses between looks at the GPU. They are naps, which grow with the time waited. An event that sleeps
+// would cost more: it wakes the caller through an interrupt and a thread of the driver's.
+class Pauses {
+ public:
+  explicit Pauses(Waiting waiting) : waiting_(waiting) {}
+  void pause();
+
+ private:
+  Waiting waiting_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+class Event {
+ public:
+  Event();
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event();
+
+  void record(cudaStream_t stream);
+  void hold_back(cudaStream_t stream) const;  // later work in `stream` starts after this point
+  bool reached() const;                       // true if it was never recorded
+
+ private:
+  cudaEvent_t handle_ = nullptr;
+};
+
+class Timeline;
+
+// The end of the work that a stream had been given at some time. The default has been reached.
+//
+// A mark costs no driver call until somebody asks about it, and none then if the host has waited for later
+// work. Any thread may use it, also after its stream has gone; all but known_reached() need the context.
+class Mark {
+ public:
+  Mark() = default;
+  Mark(std::shared_ptr<Timeline> timeline, uint64_t number)
+      : timeline_(std::move(timeline)), number_(number) {}
+
+  // Without this, the mark slides to the end of what the stream has when it is first asked about.
+  void fix() const;
+
+  bool known_reached() const;
+  bool reached() const;
+  void wait(Waiting waiting) const;
+  void hold_back(cudaStream_t stream) const;
+
+ private:
+  std::shared_ptr<Timeline> timeline_;
+  uint64_t number_ = 0;
+};
+
+}  // namespace cudaimage

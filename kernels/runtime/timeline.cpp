@@ -1,0 +1,53 @@
+#include "kernels/runtime/timeline.hpp"
+
+namespace cudaimage {
+
+const Timeline::Recording& Timeline::recording_for(uint64_t number) {
+  for (const Recording& recording : recorded_) {
+    if (recording.through >= number) return recording;
+  }
+  if (spare_.empty()) spare_.emplace_back();
+  spare_.front().through = issued_;
+  spare_.front().event.record(stream_);
+  recorded_.splice(recorded_.end(), spare_, spare_.begin());
+  return recorded_.back();
+}
+
+void Timeline::advance(uint64_t number) {
+  if (number > reached_) reached_ = number;
+  while (!recorded_.empty() && recorded_.front().through <= number)
+    spare_.splice(spare_.begin(), recorded_, recorded_.begin());
+}
+
+void Timeline::fix(uint64_t number) {
+  const std::lock_guard lock(mutex_);
+  if (!known_reached(number)) recording_for(number);
+}
+
+bool Timeline::reached(uint64_t number) {
+  const std::lock_guard lock(mutex_);
+  if (known_reached(number)) return true;
+  const Recording& recording = recording_for(number);
+  if (!recording.event.reached()) return false;
+  advance(recording.through);
+  return true;
+}
+
+void Timeline::hold_back(uint64_t number, cudaStream_t other) {
+  const std::lock_guard lock(mutex_);
+  if (other != stream_ && !known_reached(number)) recording_for(number).event.hold_back(other);
+}
+
+void Timeline::note_reached(uint64_t number) {
+  const std::lock_guard lock(mutex_);
+  advance(number);
+}
+
+void Timeline::close() {
+  const std::lock_guard lock(mutex_);
+  reached_ = UINT64_MAX;
+  recorded_.clear();
+  spare_.clear();
+}
+
+}  // namespace cudaimage

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <mutex>
+
+#include "kernels/runtime/mark.hpp"
+
+namespace cudaimage {
+
+// What a stream shares with its marks: their numbers, and the events of those that were asked about.
+class Timeline {
+ public:
+  explicit Timeline(cudaStream_t stream) : stream_(stream) {}
+
+  uint64_t next_number() { return ++issued_; }
+  bool known_reached(uint64_t number) const { return number <= reached_; }
+
+  void fix(uint64_t number);
+  bool reached(uint64_t number);
+  void hold_back(uint64_t number, cudaStream_t other);
+
+  void note_reached(uint64_t number);
+  void close();  // the stream has done all its work, and goes
+
+ private:
+  struct Recording {
+    Event event;
+    uint64_t through = 0;  // the last mark that it covers
+  };
+
+  const Recording& recording_for(uint64_t number);
+  void advance(uint64_t number);
+
+  cudaStream_t stream_;
+  std::atomic<uint64_t> issued_ = 0, reached_ = 0;
+  std::mutex mutex_;
+  std::list<Recording> recorded_, spare_;
+};
+
+}  // namespace cudaimage

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+
+#include "plugin/runtime/backlog.hpp"
+#include "plugin/runtime/input_frame.hpp"
+#include "plugin/runtime/outlet.hpp"
+
+namespace cudaimage::plugin {
+
+// Takes a filter's frames through their lanes. One thread uses it.
+class FilterRunner {
+ public:
+  struct Input {
+    GstBuffer* buffer;
+    const RawFormat& format;
+    double effort;  // for each sample
+  };
+
+  // Queues the work, with the context current. Returns whether it has read a further frame that is borrowed.
+  using Work = std::function<bool(const InputFrame& input, const ImageView& output, Lane& lane)>;
+
+  // Waits for the frame only if its consumer is not one of ours, or its input must go back to a foreign pool.
+  BufferPtr run(const Input& input, const Outlet& outlet, Waiting waiting, const Work& work);
+
+  // Waits for the work that nobody has taken over.
+  void stop() { backlog_ = {}; }
+
+ private:
+  Backlog backlog_;
+};
+
+}  // namespace cudaimage::plugin

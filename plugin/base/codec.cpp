@@ -70,7 +70,8 @@ Codec::Codec(GstElement* element)
   gst_pad_set_chain_function(sink_pad_, on_buffer);
   gst_pad_set_event_function(sink_pad_, on_event);
   gst_pad_set_query_function(sink_pad_, on_query);
-  add_probe<&Codec::watch_downstream>(downstream().pad(), GST_PAD_PROBE_TYPE_EVENT_UPSTREAM, this);
+  add_probe<&Codec::watch_downstream>(downstream().pad(),
+                                      GST_PAD_PROBE_TYPE_EVENT_UPSTREAM | GST_PAD_PROBE_TYPE_BUFFER, this);
 }
 
 void Codec::init_class(GstElementClass* element_class) {
@@ -109,7 +110,7 @@ Codec::Latency Codec::latency(int fps_numerator, int fps_denominator) const {
 }
 
 void Codec::start() {
-  flow_reported_ = false;
+  flow_reported_ = base_reset_due_ = false;
   gst_segment_init(&segment_, GST_FORMAT_TIME);
   queue_.start();
 }
@@ -133,7 +134,37 @@ GstFlowReturn Codec::submit(std::unique_ptr<Job> job, Starter starter) {
 
 GstFlowReturn Codec::pass_to_base(BufferPtr buffer) {
   if (!gst_pad_is_active(sink_pad_)) return GST_FLOW_FLUSHING;
-  return base_chain_(sink_pad_, GST_OBJECT(element()), buffer.release());
+  const GstFlowReturn flow = base_chain_(sink_pad_, GST_OBJECT(element()), buffer.release());
+  reset_base_if_due();
+  return flow;
+}
+
+bool Codec::pass_to_base(EventPtr event) {
+  return base_event_(sink_pad_, GST_OBJECT(element()), event.release());
+}
+
+// An application may stop us from within a delivery. The base class would then free the frame and the events
+// that it is pushing, so only its pads stop now, and the rest when it has returned.
+GstStateChangeReturn Codec::change_base_state(GstStateChange transition) {
+  if (transition != GST_STATE_CHANGE_PAUSED_TO_READY || !queue_.is_delivering_thread())
+    return Element::change_base_state(transition);
+  const GstStateChangeReturn result =
+      GST_ELEMENT_CLASS(g_type_class_peek(GST_TYPE_ELEMENT))->change_state(element(), transition);
+  queue_.stop();
+  base_reset_due_ = true;
+  return result;
+}
+
+// Whoever holds the state lock may be starting us again, which resets the base class too.
+void Codec::reset_base_if_due() {
+  while (base_reset_due_) {
+    if (!GST_STATE_TRYLOCK(element())) {
+      g_usleep(100);
+      continue;
+    }
+    if (base_reset_due_.exchange(false)) Element::change_base_state(GST_STATE_CHANGE_PAUSED_TO_READY);
+    GST_STATE_UNLOCK(element());
+  }
 }
 
 bool Codec::sink_event(EventPtr event) {
@@ -174,8 +205,10 @@ bool Codec::drain_for(GstEvent* event) {
 }
 
 GstPadProbeReturn Codec::watch_downstream(GstPad*, GstPadProbeInfo* info) {
-  if (GST_EVENT_TYPE(info->data) == GST_EVENT_RECONFIGURE)
-    reporter().succeeds([this] { queue_.downstream_changed(); });
+  reporter().succeeds([&] {
+    if (info->type & GST_PAD_PROBE_TYPE_BUFFER) return queue_.wait_while_unlinked();
+    if (GST_EVENT_TYPE(info->data) == GST_EVENT_RECONFIGURE) queue_.downstream_changed();
+  });
   return GST_PAD_PROBE_OK;
 }
 

@@ -79,7 +79,9 @@ class Codec : public Element {
   GstFlowReturn chain(BufferPtr buffer);
   bool sink_event(EventPtr event);
   bool drain_for(GstEvent* event);
-  bool pass_to_base(EventPtr event) { return base_event_(sink_pad_, GST_OBJECT(element()), event.release()); }
+  bool pass_to_base(EventPtr event);
+  GstStateChangeReturn change_base_state(GstStateChange transition) override;
+  void reset_base_if_due();
   GstPadProbeReturn watch_downstream(GstPad* pad, GstPadProbeInfo* info);
 
   GstPad* sink_pad_;
@@ -91,6 +93,7 @@ class Codec : public Element {
   GstSegment segment_{};
   GstFlowReturn drained_flow_ = GST_FLOW_OK;
   bool flow_reported_ = false;
+  std::atomic<bool> base_reset_due_ = false;
   WorkQueue queue_{downstream().pad(), reporter()};
 };
 

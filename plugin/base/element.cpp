@@ -88,7 +88,7 @@ GstStateChangeReturn Element::change_state(GstStateChange transition) {
   });
   if (!prepared) return GST_STATE_CHANGE_FAILURE;
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) stopping();
-  const GstStateChangeReturn result = base_class<GstElementClass>().change_state(element(), transition);
+  const GstStateChangeReturn result = change_base_state(transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY ||
       (transition == GST_STATE_CHANGE_READY_TO_PAUSED && result == GST_STATE_CHANGE_FAILURE)) {
     stop();

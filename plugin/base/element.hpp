@@ -32,6 +32,9 @@ class Element : public Object {
   virtual void start() {}
   virtual void stopping() {}
   virtual void stop() {}
+  virtual GstStateChangeReturn change_base_state(GstStateChange transition) {
+    return base_class<GstElementClass>().change_state(element(), transition);
+  }
   virtual void add_stats(GstStructure* /*structure*/, const Stats& /*stats*/) const {}
 
   // The sink pads that exist when the base class is constructed are watched already.

@@ -22,6 +22,7 @@ bool WorkQueue::has_room(size_t depth) const {
 void WorkQueue::wait_until_fewer_than(size_t depth, Lock& lock) {
   if (has_room(depth)) return;
   awaited_depth_ = depth;
+  doubt_ended_.notify_one();
   call_for_threads();
   job_left_.wait(lock, [&] { return flushing_ || has_room(depth); });
   awaited_depth_ = 0;
@@ -78,6 +79,23 @@ size_t WorkQueue::in_flight() {
 bool WorkQueue::is_flushing() {
   const Lock lock(mutex_);
   return flushing_;
+}
+
+bool WorkQueue::is_delivering_thread() {
+  const Lock lock(mutex_);
+  return delivers_here();
+}
+
+// At the start, a pad may be linked only in answer to its caps.
+bool WorkQueue::notice_unlinking() {
+  if (!was_linked_ || awaited_depth_ > 0 || ended() || gst_pad_is_linked(source_pad_)) return false;
+  flow_ = GST_FLOW_NOT_LINKED;
+  return true;
+}
+
+void WorkQueue::wait_while_unlinked() {
+  Lock lock(mutex_);
+  doubt_ended_.wait(lock, [this] { return flushing_ || !delivers_here() || !notice_unlinking(); });
 }
 
 bool WorkQueue::can_deliver() const {
@@ -177,11 +195,7 @@ void WorkQueue::deliver_all(Lock& lock, Waiting waiting) {
 }
 
 void WorkQueue::deliver_first(Lock& lock) {
-  // At the start, a pad may be linked only in answer to its caps.
-  if (was_linked_ && awaited_depth_ == 0 && !ended() && !gst_pad_is_linked(source_pad_)) {
-    flow_ = GST_FLOW_NOT_LINKED;
-    return;
-  }
+  if (notice_unlinking()) return;
   Entry entry = std::move(entries_.front());
   entries_.pop_front();
   const bool wanted = !ended() && !entry.skipped;
@@ -211,17 +225,20 @@ void WorkQueue::downstream_changed() {
   const Lock lock(mutex_);
   ++changes_;
   if (flow_ >= GST_FLOW_EOS) flow_ = GST_FLOW_OK;
+  doubt_ended_.notify_one();
   call_for_threads();
 }
 
 void WorkQueue::begin_flush() {
   const Lock lock(mutex_);
   flushing_ = true;
+  doubt_ended_.notify_one();
   job_left_.notify_all();
 }
 
 std::deque<WorkQueue::Entry> WorkQueue::take_all(Lock& lock) {
   flushing_ = true;
+  doubt_ended_.notify_one();
   job_left_.notify_all();
   job_left_.wait(lock,
                  [this] { return working_ == 0 && (deliverer_ == std::thread::id() || delivers_here()); });

@@ -60,6 +60,10 @@ class WorkQueue {
 
   size_t in_flight();  // frames and events
   bool is_flushing();
+  bool is_delivering_thread();
+
+  // For a delivery's last moment before its push, which an unlinked pad would lose.
+  void wait_while_unlinked();
 
   // EOS and errors discard the jobs that follow, until a flush. EOS also ends with these two.
   void begin_segment();
@@ -91,6 +95,7 @@ class WorkQueue {
   bool has_room(size_t depth) const;
   GstFlowReturn answer() const { return flushing_ ? GST_FLOW_FLUSHING : flow_; }
   bool can_deliver() const;
+  bool notice_unlinking();
   Entry* next_new(Starter starter);
 
   void wait_until_fewer_than(size_t depth, Lock& lock);
@@ -105,7 +110,7 @@ class WorkQueue {
   GstPad* source_pad_;
   Reporter& reporter_;
   std::mutex mutex_;
-  std::condition_variable work_added_, job_left_;
+  std::condition_variable work_added_, job_left_, doubt_ended_;
   std::deque<Entry> entries_;  // oldest first
   std::vector<std::thread> threads_;
   size_t idle_threads_ = 0, working_ = 0;

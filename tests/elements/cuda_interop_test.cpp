@@ -1,23 +1,10 @@
 // The choice of backend, contexts, and GStreamer's own CUDA elements as neighbours.
-#include "plugin/gst/cuda_library.hpp"
+#include "tests/elements/cuda_context.hpp"
 #include "tests/elements/decoding.hpp"
 #include "tests/support/reference_median.hpp"
 
 namespace cudaimage::test {
 namespace {
-
-using ContextPtr = plugin::ObjectPtr<GstCudaContext>;
-
-ContextPtr context_of(const Pipeline& pipeline, const char* name) {
-  const plugin::QueryPtr query(gst_query_new_context(GST_CUDA_CONTEXT_TYPE));
-  GstContext* answer = nullptr;
-  if (gst_pad_query(pipeline.pad(name, "src"), query.get())) gst_query_parse_context(query.get(), &answer);
-  GstCudaContext* context = nullptr;
-  if (answer)
-    gst_structure_get(gst_context_get_structure(answer), GST_CUDA_CONTEXT_TYPE, GST_TYPE_CUDA_CONTEXT,
-                      &context, nullptr);
-  return ContextPtr(context);
-}
 
 ContextPtr give_new_context(GstElement* element) {
   gst_cuda_load_library();
@@ -120,6 +107,26 @@ TEST_F(StockCudaElements, ASinkForAnythingGetsPlainBytesUnlessABranchInsists) {
     EXPECT_EQ(in_cuda_memory(frames.at(0)), insists);
     EXPECT_EQ(differs_from_libjpeg(frames[0], file, Format::I420), "");
   }
+}
+
+TEST_F(StockCudaElements, ATeeFeedsOneOfThemAndOneOfOursOnTheDevice) {
+  const Bytes file = scene_jpeg(70, 32, 1);
+  Pipeline pipeline(
+      "appsrc name=in ! cudajpegdec name=dec ! tee name=split split. ! queue ! cudadownload ! video/x-raw !"
+      " appsink name=out split. ! queue ! cudajpegenc name=enc ! fakesink");
+  EXPECT_EQ(differs_from_libjpeg(feed_buffers(pipeline, {file}).at(0), file, Format::I420), "");
+  EXPECT_EQ(pipeline.stat("dec", "downloads"), 0);
+  EXPECT_EQ(pipeline.stat("enc", "uploads"), 0);
+}
+
+TEST_F(CudaInterop, ATeeFeedsAnyCudaConsumerAndOneOfOursOnTheDevice) {
+  Pipeline pipeline(
+      "appsrc name=in ! cudajpegdec name=dec ! tee name=split split. ! queue ! cudajpegenc name=enc ! "
+      "fakesink"
+      " split. ! queue ! appsink name=out caps=\"video/x-raw;video/x-raw(memory:CUDAMemory)\"");
+  EXPECT_TRUE(in_cuda_memory(feed_buffers(pipeline, {scene_jpeg(70, 32, 1)}).at(0)));
+  EXPECT_EQ(pipeline.stat("dec", "downloads"), 0);
+  EXPECT_EQ(pipeline.stat("enc", "uploads"), 0);
 }
 
 TEST_F(CudaInterop, PipelinesShareAContextUnlessTheApplicationSuppliesOne) {

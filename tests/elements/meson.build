@@ -1,5 +1,8 @@
 # Like the rest of the tests' support, it links against the real or the emulated kernels/core.
-harness_deps = [gst_deps, dependency('gstreamer-app-1.0', include_type: 'system'), test_support_dep]
+harness_deps = [gst_deps, test_support_dep]
+foreach library : ['allocators', 'app', 'controller']
+  harness_deps += dependency(f'gstreamer-@library@-1.0', include_type: 'system')
+endforeach
 harness_dep = declare_dependency(
   link_with: static_library(
     'pipeline',
@@ -20,18 +23,22 @@ plugin_env = environment(plugin_variables)
 
 element_cases = static_library(
   'element-cases',
+  'application_test.cpp',
   'bilateral_test.cpp',
   'cuda_interop_test.cpp',
   'decoder_faults_test.cpp',
+  'decoder_limits_test.cpp',
   'decoder_test.cpp',
   'downscale_test.cpp',
   'encoder_test.cpp',
   'hand_over_test.cpp',
   'joint_bilateral_test.cpp',
   'joint_pairing_test.cpp',
+  'joint_sources_test.cpp',
   'main.cpp',
   'median_test.cpp',
   'negotiation_test.cpp',
+  'resources_test.cpp',
   'streaming_test.cpp',
   get_option('b_sanitize').contains('thread') ? 'glib_locks.cpp' : [],
   dependencies: [gtest_dep, harness_dep],

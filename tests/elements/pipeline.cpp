@@ -152,6 +152,23 @@ uint64_t Pipeline::stat(const std::string& element_name, const char* counter) co
   return value;
 }
 
+void on_probe(GstPad* pad, GstPadProbeType type, std::function<GstPadProbeReturn(GstPadProbeInfo*)> action) {
+  using Action = decltype(action);
+  gst_pad_add_probe(
+      pad, type,
+      [](GstPad*, GstPadProbeInfo* info, gpointer data) { return (*static_cast<Action*>(data))(info); },
+      new Action(std::move(action)), [](gpointer data) { delete static_cast<Action*>(data); });
+}
+
+bool eventually(const std::function<bool()>& condition) {
+  const gint64 deadline = g_get_monotonic_time() + 30 * G_TIME_SPAN_SECOND;
+  while (!condition()) {
+    if (g_get_monotonic_time() > deadline) return false;
+    g_usleep(1000);
+  }
+  return true;
+}
+
 std::string raw_caps(Format format, int width, int height, const std::string& more) {
   return std::string(format == Format::F32LE ? "video/x-disparity" : "video/x-raw") +
          ",format=" + format_info(format).name + ",width=" + std::to_string(width) +

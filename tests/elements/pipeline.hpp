@@ -5,6 +5,7 @@
 #include <gst/video/video.h>
 
 #include <condition_variable>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -69,6 +70,12 @@ class Pipeline {
   std::condition_variable message_arrived_;
   std::vector<MessagePtr> messages_;
 };
+
+// Calls `action` with the probe's info, for as long as the pad lives.
+void on_probe(GstPad* pad, GstPadProbeType type, std::function<GstPadProbeReturn(GstPadProbeInfo*)> action);
+
+// Whether `condition` comes true within half a minute.
+bool eventually(const std::function<bool()>& condition);
 
 // 25 frames a second. `more` holds further fields, each after a comma.
 std::string raw_caps(Format format, int width, int height, const std::string& more = "");

@@ -55,10 +55,13 @@ class GuidedFilter : public Element {
   bool sink_query(GstAggregatorPad* pad, GstQuery* query);
   bool src_query(GstQuery* query);
   bool can_seek() const;
+  bool seek(EventPtr event);
+  void release_lap(guint32 seek, gint64 position);
 
   Inlet map_inlet_, guide_inlet_;
   GuideSelector guides_{guide_inlet_};
   Guarded<Qos> qos_;
+  std::atomic<bool> holds_lap_ = false;
 
   // These belong to the output thread.
   std::optional<Outlet> outlet_;

@@ -91,6 +91,10 @@ bool GuidedFilter::sink_event(GstAggregatorPad* pad, GstEvent* event) {
     case GST_EVENT_STREAM_START:
     case GST_EVENT_GAP:
       return base().sink_event(aggregator(), pad, event);
+    case GST_EVENT_SEGMENT_DONE:
+      if (holds_lap_)
+        release_lap(gst_event_get_seqnum(event), static_cast<gint64>(map_inlet_.segment().stop));
+      [[fallthrough]];
     default:
       if (!of_map) {
         gst_event_unref(event);
@@ -131,6 +135,35 @@ bool GuidedFilter::can_seek() const {
   return !refuses_seeks(map_inlet_.pad()) && !refuses_seeks(guide_inlet_.pad());
 }
 
+// A bin reports a lap as done when all that have begun it have ended it, and a short stream can end before
+// the seek has reached the other. So we take part in the lap for as long as the seek is under way.
+bool GuidedFilter::seek(EventPtr event) {
+  GstFormat format = GST_FORMAT_UNDEFINED;
+  GstSeekFlags flags = GST_SEEK_FLAG_NONE;
+  gint64 start = 0, stop = -1;
+  gst_event_parse_seek(event.get(), nullptr, &format, &flags, nullptr, &start, nullptr, &stop);
+  if (format != GST_FORMAT_TIME || !can_seek()) return false;
+  if (!(flags & GST_SEEK_FLAG_SEGMENT)) return base().src_event(aggregator(), event.release());
+  const guint32 number = gst_event_get_seqnum(event.get());
+  GstMessage* begun = gst_message_new_segment_start(GST_OBJECT(element()), format, start);
+  gst_message_set_seqnum(begun, number);
+  gst_element_post_message(element(), begun);
+  if (!base().src_event(aggregator(), event.release())) {
+    holds_lap_ = true;  // until the running lap ends
+    return false;
+  }
+  if (stop < 0) gst_pad_peer_query_duration(map_inlet_.pad(), format, &stop);
+  release_lap(number, stop);
+  return true;
+}
+
+void GuidedFilter::release_lap(guint32 seek, gint64 position) {
+  holds_lap_ = false;
+  GstMessage* done = gst_message_new_segment_done(GST_OBJECT(element()), GST_FORMAT_TIME, position);
+  gst_message_set_seqnum(done, seek);
+  gst_element_post_message(element(), done);
+}
+
 bool GuidedFilter::src_event(GstEvent* event) {
   if (GST_EVENT_TYPE(event) == GST_EVENT_QOS) {
     GstClockTimeDiff lateness = 0;
@@ -139,12 +172,7 @@ bool GuidedFilter::src_event(GstEvent* event) {
     if (GST_CLOCK_TIME_IS_VALID(time))
       qos_.set(&Qos::earliest, {static_cast<GstClockTimeDiff>(time) + lateness});
   } else if (GST_EVENT_TYPE(event) == GST_EVENT_SEEK) {
-    GstFormat format = GST_FORMAT_UNDEFINED;
-    gst_event_parse_seek(event, nullptr, &format, nullptr, nullptr, nullptr, nullptr, nullptr);
-    if (format != GST_FORMAT_TIME || !can_seek()) {
-      gst_event_unref(event);
-      return false;
-    }
+    return seek(EventPtr(event));
   } else if (GST_EVENT_TYPE(event) == GST_EVENT_RECONFIGURE ||
              GST_EVENT_TYPE(event) == GST_EVENT_NAVIGATION) {
     return gst_pad_push_event(map_inlet_.pad(), event);

@@ -1,0 +1,109 @@
+// What pipelines take of the GPU, and of each other. Only the emulator can count that and hold kernels back.
+#include <thread>
+
+#include "tests/elements/cuda_context.hpp"
+#include "tests/elements/decoding.hpp"
+#include "tests/emulator/control.hpp"
+
+namespace cudaimage::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+class Resources : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!emulated()) GTEST_SKIP() << "needs the emulator";
+  }
+  void TearDown() override {
+    if (emulated()) emulator::finish_slow_kernels();
+  }
+
+  static size_t held_bytes() { return emulator::counters().device_bytes + emulator::counters().pinned_bytes; }
+};
+
+TEST_F(Resources, PhotosOfEverNewSizesNeedNoNewMemory) {
+  Pipeline pipeline(
+      "appsrc name=in ! cudajpegdec async-depth=1 ! cudamedian ! cudadownscale width=16 height=16 fit=contain"
+      " ! cudajpegenc async-depth=1 ! appsink name=out sync=false");
+  int index = 0;
+  const auto pass = [&](int width, int height) {
+    pipeline.push(to_buffer(scene_jpeg(width, height, index), index), kJpegCaps);
+    ++index;
+    return pipeline.pull() != nullptr;
+  };
+  for (int step = 0; step < 8; ++step) ASSERT_TRUE(pass(80 - 3 * step, 40 + 3 * step));
+  const size_t before = emulator::counters().allocations;
+  for (int step = 0; step < 20; ++step) ASSERT_TRUE(pass(79 - step, 41 + step));
+  EXPECT_EQ(emulator::counters().allocations, before);
+}
+
+TEST_F(Resources, WhatABurstTookIsGivenBack) {
+  Pipeline pipeline(
+      "appsrc name=in ! cudadownscale width=8 height=8 method=nearest ! appsink name=out sync=false");
+  const Picture large(Format::RGBA, 4000, 4000);
+  pipeline.push(to_buffer(large), raw_caps(Format::RGBA, 4000, 4000));
+  ASSERT_TRUE(pipeline.pull());
+  EXPECT_GT(held_bytes(), 64'000'000);
+  EXPECT_TRUE(eventually([] { return held_bytes() < 4'000'000; })) << held_bytes();
+}
+
+TEST_F(Resources, SpareScanDataCostsOnlyItsOwnBytes) {
+  const Bytes good = scene_jpeg(16, 16, 1);
+  Pipeline pipeline(decoder_line());
+  const size_t before = emulator::counters().device_bytes;
+  const Bytes swollen = inserted(good, good.size() - 2, Bytes(size_t{8} << 20, 0x55));
+  EXPECT_EQ(differs_from_libjpeg(feed_buffers(pipeline, {swollen}).at(0), good), "");
+  EXPECT_LT(emulator::counters().device_bytes, before + 2 * swollen.size());
+}
+
+// Filters whose frames stay on the device, and are never read.
+constexpr const char* kUnreadFrames =
+    "appsrc name=in ! cudamedian name=slow ! identity drop-probability=1 ! cudamedian ! fakesink async=false";
+
+TEST_F(Resources, ASlowFilterTakesOnlyAFewFramesAhead) {
+  Pipeline pipeline(kUnreadFrames);
+  emulator::begin_slow_kernels();
+  for (int index = 0; index < 40; ++index)
+    pipeline.push(to_buffer(Picture(Format::GRAY8, 8, 8), index), raw_caps(Format::GRAY8, 8, 8));
+  EXPECT_TRUE(eventually([&] { return pipeline.stat("slow", "frames") > 1; }));
+  std::this_thread::sleep_for(200ms);
+  EXPECT_LE(pipeline.stat("slow", "frames"), 17);
+  emulator::end_slow_kernels();
+  emulator::finish_slow_kernels();
+  EXPECT_TRUE(eventually([&] { return pipeline.stat("slow", "frames") == 40; }));
+}
+
+TEST_F(Resources, PipelinesStartAndStopBesideASlowFrame) {
+  Pipeline slow(kUnreadFrames);
+  emulator::begin_slow_kernels();
+  slow.push(to_buffer(Picture(Format::GRAY8, 8, 8)), raw_caps(Format::GRAY8, 8, 8));
+  EXPECT_TRUE(eventually([&] { return slow.stat("slow", "frames") == 1; }));
+  emulator::end_slow_kernels();
+  const size_t before = emulator::counters().device_waits;
+  for (int round = 0; round < 3; ++round) {
+    Pipeline other(std::string("appsrc name=in ! ") + kMainJob + " ! appsink name=out sync=false");
+    EXPECT_EQ(feed_buffers(other, {scene_jpeg(48, 32, round)}).size(), 1);
+  }
+  EXPECT_EQ(emulator::counters().device_waits, before);
+  emulator::finish_slow_kernels();
+}
+
+TEST_F(Resources, CudaMemoryLeavesWithoutAWaitForTheDefaultStream) {
+  const Bytes file = scene_jpeg(48, 32, 1);
+  Pipeline pipeline(
+      "appsrc name=in ! cudajpegdec name=dec ! cudamedian ! video/x-raw(memory:CUDAMemory) ! appsink "
+      "name=out sync=false");
+  pipeline.play();
+  {
+    const auto context = context_of(pipeline, "dec");
+    gst_cuda_context_push(context.get());
+    emulator::occupy_default_stream();
+    gst_cuda_context_pop(nullptr);
+  }
+  EXPECT_EQ(feed_buffers(pipeline, {file, file, file}).size(), 3);
+  emulator::finish_slow_kernels();
+}
+
+}  // namespace
+}  // namespace cudaimage::test

@@ -1,0 +1,69 @@
+#include <gtest/gtest.h>
+
+#include "tests/support/backend.hpp"
+
+namespace cudaimage::test {
+namespace {
+
+TEST(Pool, LendsAReturnedBlockAgainForASimilarSizeOnly) {
+  const auto pool = std::make_shared<MemoryPool>();
+  const void* first = pool->take(Memory::Pageable, 10'000'000)->data();
+  const Block small = pool->take(Memory::Pageable, 1000), similar = pool->take(Memory::Pageable, 9'000'000);
+  EXPECT_NE(small->data(), first);
+  EXPECT_EQ(similar->data(), first);
+  EXPECT_NE(pool->take(Memory::Pageable, 9'000'000)->data(), first);
+}
+
+TEST(Pool, FreesOnlyWhatHasLainIdleForAWholePeriod) {
+  const auto pool = std::make_shared<MemoryPool>();
+  const Block lent = pool->take(Memory::Pageable, 1'000'000);
+  pool->take(Memory::Pageable, 1'000'000);
+  pool->age();
+  EXPECT_FALSE(pool->free_one_unused());
+  pool->age();
+  EXPECT_GE(pool->unused_bytes(), 1'000'000);
+  EXPECT_TRUE(pool->free_one_unused());
+  EXPECT_FALSE(pool->free_one_unused());
+}
+
+class Streams : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!on_cuda()) GTEST_SKIP() << "needs CUDA";
+  }
+
+  // What one stream reads of a byte that another sets to 2, after 1.
+  static uint8_t read_across_streams(bool follows) {
+    Stream writer(Backend::Cuda), reader(Backend::Cuda);
+    const Block device = writer.pool().take(Memory::Device, 1), host = writer.pool().take(Memory::Pinned, 1);
+    writer.fill(device->data(), 1, 1);
+    writer.synchronize();
+    writer.fill(device->data(), 2, 1);
+    if (follows) reader.follow(writer.mark());
+    reader.copy(host->data(), device->data(), 1);
+    reader.synchronize();
+    writer.synchronize();
+    return *host->data();
+  }
+};
+
+TEST_F(Streams, AMarkOrdersTheWorkOfTwo) { EXPECT_EQ(read_across_streams(true), 2); }
+
+TEST_F(Streams, TheEmulatorShowsAMissingWait) {
+  if (!emulated()) GTEST_SKIP() << "needs the emulator";
+  EXPECT_EQ(read_across_streams(false), 1);
+}
+
+TEST_F(Streams, WhatIsHeldLivesUntilTheHostHasWaited) {
+  Stream stream(Backend::Cuda);
+  Block block = stream.pool().take(Memory::Device, 1);
+  const std::weak_ptr<const Buffer> watched = block;
+  stream.fill(block->data(), 0, 1);
+  stream.hold(std::move(block));
+  EXPECT_FALSE(watched.expired());
+  stream.wait(stream.mark(), Waiting::Thrifty);
+  EXPECT_TRUE(watched.expired());
+}
+
+}  // namespace
+}  // namespace cudaimage::test

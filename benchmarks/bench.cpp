@@ -3,7 +3,9 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <iostream>
 #include <map>
+#include <set>
 #include <sstream>
 
 #include "kernels/core/error.hpp"
@@ -59,24 +61,29 @@ double Ceilings::memory_us(double bytes) const {
                                             : copy_bytes_per_us);
 }
 
-Bench::Bench(std::string frames_folder, std::string only)
-    : frames_folder_(std::move(frames_folder)),
-      only_(std::move(only)),
-      photo_names_(photos_in(frames_folder_)),
-      ceilings_(measure_ceilings()) {}
+Bench::Bench(Options options)
+    : options_(std::move(options)),
+      photo_names_(photos_in(options_.frames_folder)),
+      ceilings_(options_.on_cuda() ? measure_ceilings() : Ceilings{}) {}
 
 bool Bench::wants(const std::string& row_name) const {
-  std::istringstream patterns(only_);
+  std::istringstream patterns(options_.only);
   for (std::string pattern; std::getline(patterns, pattern, '|');) {
     if (fnmatch(pattern.c_str(), row_name.c_str(), FNM_CASEFOLD) == 0) return true;
   }
-  return only_.empty();
+  return options_.only.empty();
+}
+
+bool Bench::wants_with_sets(const std::string& row_name) const {
+  if (!wants(row_name)) return false;
+  if (options_.sets_folder.empty()) std::cerr << "skipped without --sets: " << row_name << "\n";
+  return !options_.sets_folder.empty();
 }
 
 test::Bytes Bench::photo_jpeg(const std::string& name, FrameSize size) const {
   const SizeName& shape = kSizes[static_cast<int>(size)];
-  if (frames_folder_.empty()) return test::scene_jpeg(shape.width, shape.height, 1);
-  return test::read_file(frames_folder_ + "/" + name + shape.suffix);
+  if (options_.frames_folder.empty()) return test::scene_jpeg(shape.width, shape.height, 1);
+  return test::read_file(options_.frames_folder + "/" + name + shape.suffix);
 }
 
 test::Picture Bench::photo(const std::string& name, FrameSize size, Format format) const {
@@ -107,6 +114,18 @@ const test::Picture& Bench::photo(FrameSize size, Format format) {
   const auto key = std::pair(size, format);
   if (!photos_.contains(key)) photos_.emplace(key, photo(photo_names_[0], size, format));
   return photos_.at(key);
+}
+
+std::vector<test::Bytes> Bench::photo_set(const std::string& name) const {
+  const std::string folder = options_.sets_folder + "/" + name;
+  std::set<std::filesystem::path> paths;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.path().extension() == ".jpg") paths.insert(entry.path());
+  }
+  if (paths.empty()) throw std::runtime_error("no photos in " + folder);
+  std::vector<test::Bytes> files(paths.size());
+  std::ranges::transform(paths, files.begin(), test::read_file);
+  return files;
 }
 
 void StagedCopies::upload(uint8_t* to, const uint8_t* from, size_t size) {

@@ -7,13 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "benchmarks/options.hpp"
 #include "kernels/runtime/scratch.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/picture.hpp"
 
 namespace cudaimage::bench {
 
-enum class Unit { Microseconds, PerSecond, Megabytes, Percent };
+enum class Unit { Microseconds, PerSecond, Megabytes, Percent, Frames };
 
 struct Row {
   std::string name;
@@ -42,10 +43,14 @@ struct Ceilings {
 
 class Bench {
  public:
-  Bench(std::string frames_folder, std::string only);
+  explicit Bench(Options options);
+
+  const Options& options() const { return options_; }
 
   // Whether the command line asks for this row. Ask before any costly set-up.
   bool wants(const std::string& row_name) const;
+  // The same for a row that reads the photo sets. Without them, it says that the row is skipped.
+  bool wants_with_sets(const std::string& row_name) const;
   void report(Row row);
   const std::vector<Row>& rows() const { return rows_; }
   const Ceilings& ceilings() const { return ceilings_; }
@@ -59,8 +64,11 @@ class Bench {
   test::Picture photo(const std::string& name, FrameSize size, Format format) const;
   const test::Picture& photo(FrameSize size, Format format);
 
+  // The files of a photo set, in their order.
+  std::vector<test::Bytes> photo_set(const std::string& name) const;
+
  private:
-  std::string frames_folder_, only_;
+  Options options_;
   std::vector<std::string> photo_names_;
   Ceilings ceilings_;
   std::vector<Row> rows_;
@@ -76,7 +84,7 @@ double device_us(Stream& stream, const std::function<void(int call)>& enqueue);
 double wall_us(const std::function<void()>& work);
 
 // Calls a second, with work(thread) in a loop on each of `threads` threads.
-double per_second(int threads, const std::function<void(int thread)>& work);
+double per_second(int threads, const std::function<void(int thread)>& work, double budget_us = 200000);
 
 // Times `filter` from `input` to a picture laid out as `output`, on one pair of buffers and on rotating
 // ones. Fills in the row's figures and returns the result.
@@ -107,7 +115,9 @@ void require_correct(const Row& row, const std::string& fault);
 
 // A static Section adds its rows to the program.
 struct Section {
-  Section(int order, void (*run)(Bench&));
+  enum class Runs { OnCuda, OnEitherBackend };
+
+  Section(int order, void (*run)(Bench&), Runs runs = Runs::OnCuda);
 };
 
 }  // namespace cudaimage::bench

@@ -1,4 +1,4 @@
-// The command line, the table and the JSON.
+// Runs the sections, and writes the table and the JSON.
 #include <cstdio>
 #include <iostream>
 #include <map>
@@ -9,18 +9,16 @@
 namespace cudaimage::bench {
 namespace {
 
-constexpr const char* kUsage =
-    "usage: cudaimage-bench [--frames FOLDER] [--only 'PATTERN|PATTERN'] [--json FILE]\n"
-    "  --frames  photographs named NAME-720p.jpg, NAME-1080p.jpg and NAME-4k.jpg (default: a generated "
-    "scene)\n"
-    "  --only    shell patterns for the names of the rows to run, as in 'median*'\n"
-    "  --json    also write the rows to FILE\n";
+constexpr const char* kUnitNames[] = {"us", "/s", "MB", "%", "frames"};
+constexpr const char* kTableLine = "%-58s %6s %9s %9s %9s %7s %9s %8s %-6s %s\n";
 
-constexpr const char* kUnitNames[] = {"us", "/s", "MB", "%"};
-constexpr const char* kTableLine = "%-58s %4s %9s %9s %9s %7s %9s %8s %-6s %s\n";
+struct Registered {
+  void (*run)(Bench&);
+  Section::Runs runs;
+};
 
-std::multimap<int, void (*)(Bench&)>& sections() {
-  static std::multimap<int, void (*)(Bench&)> registered;
+std::multimap<int, Registered>& sections() {
+  static std::multimap<int, Registered> registered;
   return registered;
 }
 
@@ -52,28 +50,37 @@ void write_json(const std::string& path, const std::string& gpu, const std::vect
   if (!file.flush()) throw std::runtime_error("cannot write " + path);
 }
 
-int run(std::map<std::string, std::string>& options) {
+std::string gpu_name() {
   cudaDeviceProp gpu{};
   check_cuda(cudaGetDeviceProperties(&gpu, 0), "cudaGetDeviceProperties");
-  Bench bench(options["--frames"], options["--only"]);
-  std::printf("%s\n", gpu.name);
+  return gpu.name;
+}
+
+int run(const Options& options) {
+  const std::string gpu = options.on_cuda() ? gpu_name() : "No GPU";
+  Bench bench(options);
+  std::printf("%s\n", gpu.c_str());
   std::printf(kTableLine, "work", "unit", "ours", "rotating", "peer", "ratio", "floor", "bar", "", "peer is");
   int failures = 0;
   for (const auto& [order, section] : sections()) {
+    if (!options.on_cuda() && section.runs == Section::Runs::OnCuda) continue;
     try {
-      section(bench);
+      section.run(bench);
     } catch (const std::exception& failure) {
       std::cerr << "error: " << failure.what() << "\n";
       ++failures;
     }
+    // Each time, so that a run that is cut short keeps its rows.
+    if (!options.json_file.empty()) write_json(options.json_file, gpu, bench.rows());
   }
-  if (!options["--json"].empty()) write_json(options["--json"], gpu.name, bench.rows());
   return failures == 0 ? 0 : 1;
 }
 
 }  // namespace
 
-Section::Section(int order, void (*run)(Bench&)) { sections().emplace(order, run); }
+Section::Section(int order, void (*run)(Bench&), Runs runs) {
+  sections().emplace(order, Registered{run, runs});
+}
 
 void Bench::report(Row row) {
   const auto cell = [](std::optional<double> value) { return number(value, "-"); };
@@ -88,15 +95,10 @@ void Bench::report(Row row) {
 }  // namespace cudaimage::bench
 
 int main(int argc, char** argv) try {
-  std::map<std::string, std::string> options = {{"--frames", ""}, {"--only", ""}, {"--json", ""}};
-  for (int index = 1; index < argc; index += 2) {
-    if (!options.contains(argv[index]) || index + 1 == argc) {
-      std::cerr << cudaimage::bench::kUsage;
-      return 2;
-    }
-    options[argv[index]] = argv[index + 1];
-  }
-  return cudaimage::bench::run(options);
+  return cudaimage::bench::run(cudaimage::bench::parse_options({argv + 1, argv + argc}));
+} catch (const cudaimage::bench::UsageError& usage) {
+  std::cerr << usage.what();
+  return 2;
 } catch (const std::exception& failure) {
   std::cerr << "error: " << failure.what() << "\n";
   return 1;

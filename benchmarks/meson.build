@@ -17,7 +17,12 @@ foreach peer, libraries : {'npp': ['nppc', 'nppif', 'nppig'], 'nvjpeg': ['nvjpeg
 endforeach
 
 bench_deps = [test_support_dep, peer_deps, kernel_deps['runtime']]
-bench_harness = static_library('bench-harness', 'bench.cpp', 'main.cpp', 'timing.cpp', dependencies: bench_deps, override_options: ['optimization=2'])
+bench_harness = static_library(
+  'bench-harness',
+  ['bench.cpp', 'main.cpp', 'nvjpeg_encoder.cpp', 'options.cpp', 'timing.cpp'],
+  dependencies: bench_deps,
+  override_options: ['optimization=2'],
+)
 
 # Each folder adds an entry: {'sources': its rows, 'dependencies': what they time}.
 bench_sections = {}

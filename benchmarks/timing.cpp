@@ -77,8 +77,7 @@ double wall_us(const std::function<void()>& work) {
   return median_of(times);
 }
 
-double per_second(int threads, const std::function<void(int)>& work) {
-  constexpr double kBudgetUs = 200000;
+double per_second(int threads, const std::function<void(int)>& work, double budget_us) {
   for (int thread = 0; thread < threads; ++thread) work(thread);
   Clock::time_point start;
   std::barrier ready(threads, [&]() noexcept { start = Clock::now(); });
@@ -88,7 +87,7 @@ double per_second(int threads, const std::function<void(int)>& work) {
     loops.push_back(std::async(std::launch::async, [&, thread] {
       ready.arrive_and_wait();
       int calls = 0;
-      for (; microseconds_since(start) < kBudgetUs; ++calls) work(thread);
+      for (; microseconds_since(start) < budget_us; ++calls) work(thread);
       return calls;
     }));
   }

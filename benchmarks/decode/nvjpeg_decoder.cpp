@@ -1,41 +1,19 @@
 #include "benchmarks/decode/nvjpeg_decoder.hpp"
 
 #if CUDAIMAGE_HAVE_NVJPEG
-#include <nvjpeg.h>
-
 #include <algorithm>
 #include <chrono>
 #include <functional>
 #include <memory>
-#include <stdexcept>
 #include <vector>
 
+#include "benchmarks/nvjpeg.hpp"
 #include "kernels/runtime/scratch.hpp"
 
 namespace cudaimage::bench {
 namespace {
 
-// A backend that this GPU lacks, or that does not take the file.
-struct Refused : std::exception {};
-
-void check(nvjpegStatus_t status) {
-  if (status != NVJPEG_STATUS_SUCCESS) throw Refused();
-}
-
-template <class Object>
-using Owned = std::unique_ptr<Object, nvjpegStatus_t (*)(Object*)>;
-
-// Calls make(arguments..., &object).
-template <class Object, class Make, class... Arguments>
-Owned<Object> create(nvjpegStatus_t (*destroy)(Object*), Make make, Arguments... arguments) {
-  Object* object = nullptr;
-  check(make(arguments..., &object));
-  return {object, destroy};
-}
-
-Owned<nvjpegHandle> open_library(nvjpegBackend_t backend) {
-  return create(nvjpegDestroy, nvjpegCreateEx, backend, nullptr, nullptr, NVJPEG_FLAGS_DEFAULT);
-}
+using namespace nvjpeg;
 
 // A call takes milliseconds, so few are timed. The best one counts, which favours the peer.
 double best_us(Stream& stream, const std::function<void()>& enqueue) {
@@ -55,15 +33,6 @@ double best_us(Stream& stream, const std::function<void()>& enqueue) {
 
 nvjpegOutputFormat_t format_of(const ImageLayout& output) {
   return output.format == Format::RGB ? NVJPEG_OUTPUT_RGBI : NVJPEG_OUTPUT_YUV;
-}
-
-nvjpegImage_t image_at(const ImageLayout& output, uint8_t* memory) {
-  nvjpegImage_t image{};
-  for (int plane = 0; plane < format_info(output.format).plane_count; ++plane) {
-    image.channel[plane] = memory + output.offsets[plane];
-    image.pitch[plane] = output.strides[plane];
-  }
-  return image;
 }
 
 // Makes `backend` from `arguments` on first use.
@@ -92,7 +61,7 @@ class NvjpegDecoder::Batched {
     const std::vector<size_t> sizes(batch_, file.size());
     std::vector<nvjpegImage_t> images(batch_);
     for (int index = 0; index < batch_; ++index)
-      images[index] = image_at(output, pixels_.data() + index * output.size);
+      images[index] = planes_of(output.view(pixels_.data() + index * output.size));
     if (format_ != format_of(output)) {
       check(nvjpegDecodeBatchedInitialize(library_.get(), state_.get(), batch_, 1, format_of(output)));
       format_ = format_of(output);
@@ -123,7 +92,7 @@ class NvjpegDecoder::Decoupled {
 
   double time(std::span<const uint8_t> file, const ImageLayout& output) {
     pixels_.reserve(output.size);
-    nvjpegImage_t image = image_at(output, pixels_.data());
+    nvjpegImage_t image = planes_of(output.view(pixels_.data()));
     check(nvjpegDecodeParamsSetOutputFormat(parameters_.get(), format_of(output)));
     return best_us(stream_, [&] {
       check(nvjpegJpegStreamParse(handle_, file.data(), file.size(), 0, 0, parsed_.get()));

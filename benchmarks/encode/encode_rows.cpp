@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "benchmarks/bench.hpp"
-#include "benchmarks/encode/nvjpeg_encoder.hpp"
+#include "benchmarks/nvjpeg_encoder.hpp"
 #include "kernels/core/error.hpp"
 #include "tests/support/expected_jpeg.hpp"
 #include "tests/support/reference_jpeg.hpp"
@@ -86,15 +86,20 @@ void time_throughput(Bench& bench, const Case& job) {
     peers.push_back(nvjpeg_encoder(inputs.back().view(), job.settings));
   }
   std::vector<std::span<const uint8_t>> files(kThroughputThreads);
+  std::vector<test::Bytes> pageable(kThroughputThreads);
+  const auto deliver = [&](int thread, std::span<const uint8_t> file) {
+    files[thread] = file;
+    if (job.to_pageable) pageable[thread].assign(file.begin(), file.end());
+  };
   row.ours = per_second(kThroughputThreads, [&](int thread) {
-    files[thread] = encode(inputs[thread].view(), job.settings, workspaces[thread]);
+    deliver(thread, encode(inputs[thread].view(), job.settings, workspaces[thread]));
   });
   const test::Bytes expected = test::expected_jpeg(picture.view(), job.settings);
   for (const auto& file : files) require_correct(row, test::file_difference(file, expected));
   row.floor = 1e6 / download_us(expected.size());
   if (peers[0]) {
     row.peer_name = "nvJPEG";
-    row.peer = per_second(kThroughputThreads, [&](int thread) { peers[thread](); });
+    row.peer = per_second(kThroughputThreads, [&](int thread) { deliver(thread, peers[thread]()); });
   }
   bench.report(row);
 }
@@ -114,8 +119,10 @@ void photograph_rows(Bench& bench) {
       const auto photo = [&] { return bench.photo(name, size.size, Format::I420); };
       time_one_frame(bench, {.name = label, .picture = photo, .bar = bar(size.frame_bar)});
       time_throughput(bench, {.name = label, .picture = photo, .bar = bar(size.throughput_bar)});
-      if (has_bars)
-        time_one_frame(bench, {.name = label + ", to pageable", .picture = photo, .to_pageable = true});
+      if (!has_bars) continue;
+      const Case pageable{.name = label + ", to pageable", .picture = photo, .to_pageable = true};
+      time_one_frame(bench, pageable);
+      time_throughput(bench, pageable);
     }
   }
 }

@@ -1,3 +1,3 @@
 bench_sections += {
-  'encode': {'sources': files('encode_rows.cpp', 'nvjpeg_encoder.cpp'), 'dependencies': kernel_deps['jpeg-encode']},
+  'encode': {'sources': files('encode_rows.cpp'), 'dependencies': kernel_deps['jpeg-encode']},
 }

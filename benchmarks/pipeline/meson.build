@@ -1,3 +1,13 @@
 bench_sections += {
-  'pipeline': {'sources': files('camera_rows.cpp', 'launch_rows.cpp'), 'dependencies': pipeline_dep},
+  'pipeline': {
+    'sources': files(
+      'camera_rows.cpp',
+      'cameras.cpp',
+      'composed_job.cpp',
+      'launch.cpp',
+      'looped_file_rows.cpp',
+      'photo_set_rows.cpp',
+    ),
+    'dependencies': pipeline_dep,
+  },
 }

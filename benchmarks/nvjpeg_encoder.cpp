@@ -1,19 +1,12 @@
-#include "benchmarks/encode/nvjpeg_encoder.hpp"
+#include "benchmarks/nvjpeg_encoder.hpp"
 
 #if CUDAIMAGE_HAVE_NVJPEG
-#include <nvjpeg.h>
-
-#include <memory>
-#include <stdexcept>
-#include <string>
+#include "benchmarks/nvjpeg.hpp"
 
 namespace cudaimage::bench {
 namespace {
 
-void check(nvjpegStatus_t status) {
-  if (status != NVJPEG_STATUS_SUCCESS)
-    throw std::runtime_error("nvJPEG's encoder failed: " + std::to_string(status));
-}
+using namespace nvjpeg;
 
 nvjpegChromaSubsampling_t subsampling_of(Format format) {
   if (format == Format::GRAY8) return NVJPEG_CSS_GRAY;
@@ -33,18 +26,16 @@ nvjpegHandle_t shared_library() {
 
 class NvjpegEncoder {
  public:
-  NvjpegEncoder(const ImageView& image, const jpeg::EncodeSettings& settings)
-      : image_(image), file_(Memory::Pinned, size_t{2} * image.width * image.height) {
-    cudaStream_t stream = stream_.handle();
+  NvjpegEncoder(const ImageView& image, const jpeg::EncodeSettings& settings, std::shared_ptr<Stream> queue)
+      : image_(image),
+        stream_(std::move(queue)),
+        file_(Memory::Pinned, size_t{2} * image.width * image.height) {
+    cudaStream_t stream = stream_->handle();
     check(nvjpegEncoderStateCreate(library_, &state_, stream));
     check(nvjpegEncoderParamsCreate(library_, &parameters_, stream));
     check(nvjpegEncoderParamsSetQuality(parameters_, settings.quality, stream));
     check(nvjpegEncoderParamsSetOptimizedHuffman(parameters_, settings.optimize_huffman, stream));
     check(nvjpegEncoderParamsSetSamplingFactors(parameters_, subsampling_of(image.format), stream));
-    for (int plane = 0; plane < image.info().plane_count; ++plane) {
-      planes_.channel[plane] = image.planes[plane].data;
-      planes_.pitch[plane] = image.planes[plane].stride;
-    }
   }
   NvjpegEncoder(const NvjpegEncoder&) = delete;
   NvjpegEncoder& operator=(const NvjpegEncoder&) = delete;
@@ -57,8 +48,8 @@ class NvjpegEncoder {
   std::span<const uint8_t> encode() {
     check(start());
     size_t size = file_.capacity();
-    check(nvjpegEncodeRetrieveBitstream(library_, state_, file_.data(), &size, stream_.handle()));
-    stream_.synchronize();
+    check(nvjpegEncodeRetrieveBitstream(library_, state_, file_.data(), &size, stream_->handle()));
+    stream_->synchronize();
     return {file_.data(), size};
   }
 
@@ -66,22 +57,22 @@ class NvjpegEncoder {
   nvjpegStatus_t start() {
     if (image_.format == Format::RGB) {
       return nvjpegEncodeImage(library_, state_, parameters_, &planes_, NVJPEG_INPUT_RGBI, image_.width,
-                               image_.height, stream_.handle());
+                               image_.height, stream_->handle());
     }
 #if NVJPEG_VER_MAJOR >= 13
     if (image_.format == Format::NV12) {
       return nvjpegEncode(library_, state_, parameters_, &planes_, NVJPEG_CSS_420, NVJPEG_INPUT_NV12,
-                          image_.width, image_.height, stream_.handle());
+                          image_.width, image_.height, stream_->handle());
     }
 #endif
     return nvjpegEncodeYUV(library_, state_, parameters_, &planes_, subsampling_of(image_.format),
-                           image_.width, image_.height, stream_.handle());
+                           image_.width, image_.height, stream_->handle());
   }
 
   ImageView image_;
-  Stream stream_{Backend::Cuda};
+  std::shared_ptr<Stream> stream_;
   Buffer file_;
-  nvjpegImage_t planes_{};
+  nvjpegImage_t planes_ = planes_of(image_);
   nvjpegHandle_t library_ = shared_library();
   nvjpegEncoderState_t state_ = nullptr;
   nvjpegEncoderParams_t parameters_ = nullptr;
@@ -89,14 +80,17 @@ class NvjpegEncoder {
 
 }  // namespace
 
-EncodeCall nvjpeg_encoder(const ImageView& image, const jpeg::EncodeSettings& settings) {
+EncodeCall nvjpeg_encoder(const ImageView& image, const jpeg::EncodeSettings& settings,
+                          const std::shared_ptr<Stream>& stream) {
   if (NVJPEG_VER_MAJOR < 13 && image.format == Format::NV12) return {};
-  return [encoder = std::make_shared<NvjpegEncoder>(image, settings)] { return encoder->encode(); };
+  const auto queue = stream ? stream : std::make_shared<Stream>(Backend::Cuda);
+  return [encoder = std::make_shared<NvjpegEncoder>(image, settings, queue)] { return encoder->encode(); };
 }
 
 }  // namespace cudaimage::bench
 #else
-cudaimage::bench::EncodeCall cudaimage::bench::nvjpeg_encoder(const ImageView&, const jpeg::EncodeSettings&) {
+cudaimage::bench::EncodeCall cudaimage::bench::nvjpeg_encoder(const ImageView&, const jpeg::EncodeSettings&,
+                                                              const std::shared_ptr<Stream>&) {
   return {};
 }
 #endif

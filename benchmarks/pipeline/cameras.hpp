@@ -1,0 +1,34 @@
+// Live 30 Hz cameras in one process, each running the main job.
+#pragma once
+
+#include "benchmarks/bench.hpp"
+#include "plugin/gst/references.hpp"
+
+namespace cudaimage::bench {
+
+enum class Phases { Even, Random };
+
+// A delay counts from when the frame was due, so a late wake-up counts against us.
+struct CameraFigures {
+  int dropped = 0;      // by a camera whose pipeline fell behind, or on the way
+  double delay_us = 0;  // the 99th percentile; a dropped frame counts as the length of the run
+  double longest_delay_us = 0;
+  double megabytes_each = 0;
+  double percent_of_a_core_each = 0;
+};
+
+class Cameras {
+ public:
+  // Each camera repeats `footage`.
+  Cameras(const Options& options, std::vector<test::Bytes> footage);
+
+  // Throws if a frame comes out changed.
+  CameraFigures run(int count, Phases phases, int timed_frames) const;
+
+ private:
+  bool on_cuda_;
+  std::vector<test::Bytes> footage_, results_;
+  plugin::QueryPtr context_;  // keeps the CUDA context and its kernels out of the cameras' memory
+};
+
+}  // namespace cudaimage::bench

@@ -1,0 +1,73 @@
+// Whole jobs on folders of photos.
+#include "benchmarks/pipeline/composed_job.hpp"
+#include "benchmarks/pipeline/launch.hpp"
+#include "tests/elements/pipeline.hpp"
+
+namespace cudaimage::bench {
+namespace {
+
+constexpr const char* kThumbnails =
+    "cudajpegdec auto-orient=true ! cudadownscale width=512 height=512 fit=contain ! cudajpegenc";
+
+LineSpeed time_set(const Options& options, const char* set, const std::string& elements, int frames,
+                   int copies = 1) {
+  return time_line(options, {looped_photo_set(options, set), elements, options.frames(frames), copies},
+                   options.runs);
+}
+
+void small_photo_rows(Bench& bench) {
+  const std::string to_224 = std::string("cudajpegdec ! cudadownscale ! 'video/x-raw") +
+                             (bench.options().on_cuda() ? "(memory:CUDAMemory)" : "") +
+                             ",format=RGBP,width=224,height=224'";
+  const auto add = [&](const std::string& pipelines, int frames, int copies, double bar) {
+    Row row{.name = "Small photos to 224x224, " + pipelines, .unit = Unit::PerSecond, .bar = bar};
+    if (!bench.wants_with_sets(row.name)) return;
+    row.ours = time_set(bench.options(), "small", to_224, frames, copies).frames_a_second;
+    bench.report(row);
+  };
+  add("one pipeline", 8192, 1, 5000);
+  add("eight pipelines", 4096, 8, 25000);
+}
+
+void large_photo_rows(Bench& bench) {
+  constexpr int kFrames = 1024;
+  const auto add = [&](const std::string& name, const char* elements, int copies, std::optional<double> bar) {
+    Row row{.name = "Large photos" + name, .unit = Unit::PerSecond, .bar = bar};
+    if (!bench.wants_with_sets(row.name)) return std::optional<double>();
+    row.ours = time_set(bench.options(), "large", elements, kFrames, copies).frames_a_second;
+    bench.report(row);
+    return std::optional(row.ours);
+  };
+  const std::optional<double> source = add(", the source alone", "", 1, {});
+  add(" to thumbnails, one pipeline", kThumbnails, 1, source ? std::optional(0.85 * *source) : std::nullopt);
+  add(" to thumbnails, eight pipelines", kThumbnails, 8, 4000);
+}
+
+void clip_rows(Bench& bench) {
+  constexpr int kFrames = 20000;
+  const Options& options = bench.options();
+  Row row{.name = "Main job on the clip", .unit = Unit::PerSecond, .bar = 12500};
+  if (!bench.wants_with_sets(row.name)) return;
+  const std::vector<test::Bytes> clip = bench.photo_set("clip");
+  const LineSpeed speed = time_set(options, "clip", test::kMainJob, kFrames);
+  require_correct(row, fault_in_main_job(options, clip[0]));
+  bench.report({.name = row.name + ": host CPU time a frame", .ours = speed.cpu_us_a_frame, .bar = 180});
+
+  row.ours = speed.frames_a_second;
+  row.floor = time_line(options, {looped_photo_set(options, "clip"), "", options.frames(kFrames / 4)}, 1)
+                  .frames_a_second;
+  try {
+    if (options.on_cuda()) add_composed_job(row, clip);
+  } catch (const std::exception&) {
+    bench.report(row);  // our figure stands without the peer's
+    throw;
+  }
+  bench.report(row);
+}
+
+const Section kSmall(93, small_photo_rows, Section::Runs::OnEitherBackend);
+const Section kLarge(94, large_photo_rows, Section::Runs::OnEitherBackend);
+const Section kClip(95, clip_rows, Section::Runs::OnEitherBackend);
+
+}  // namespace
+}  // namespace cudaimage::bench

@@ -11,6 +11,7 @@ cpp = meson.get_compiler('cpp')
 fs = import('fs')
 project_root = include_directories('.')
 jpeg_dep = dependency('libjpeg')
+metadata_deps = [dependency('lcms2', include_type: 'system'), dependency('libexif', include_type: 'system')]
 # Kernels read pixels through wider types, on the host too.
 add_project_arguments('-fno-strict-aliasing', '-Wno-unknown-pragmas', language: 'cpp')
 

@@ -10,7 +10,7 @@ subdir('jpeg')
 
 kernel_deps = {}
 foreach name, module : kernel_modules
-  uses = [cuda_runtime_dep, jpeg_dep]
+  uses = [cuda_runtime_dep, jpeg_dep, metadata_deps]
   foreach other : module['uses']
     uses += kernel_deps[other]
   endforeach

@@ -51,9 +51,20 @@ struct YuvConversion {
   ComponentConversion components[kMaxPlanes];
 };
 
+// Through a ProfileTable into planes of red, green and blue, or of grey.
+struct SrgbConversion {
+  RgbSource source;
+  const int32_t* table;
+  int grid_side;
+  int plane_count;
+  Target planes[3];
+};
+
+void add_conversion(KernelChain& chain, const SrgbConversion& conversion);
 void add_conversion(KernelChain& chain, const RgbConversion& conversion);
 void add_conversion(KernelChain& chain, const YuvConversion& conversion);
 
+void convert_on_cpu(const SrgbConversion& conversion);
 void convert_on_cpu(const RgbConversion& conversion);
 void convert_on_cpu(const YuvConversion& conversion);
 

@@ -35,7 +35,7 @@ CUDAIMAGE_HOST_DEVICE void apply_black_ink(RgbRun& rgb, const SampleRun& black, 
   }
 }
 
-CUDAIMAGE_HOST_DEVICE RgbRun read_rgb(const RgbSource& source, int x, int y) {
+CUDAIMAGE_HOST_DEVICE RgbRun read_three_channels(const RgbSource& source, int x, int y) {
   const ColorSpace space = source.color_space;
   RgbRun rgb{{source.planes[0].run(x, y), neutral_run(), neutral_run()}};
   if (space != ColorSpace::Grey) {
@@ -46,9 +46,13 @@ CUDAIMAGE_HOST_DEVICE RgbRun read_rgb(const RgbSource& source, int x, int y) {
     rgb = {{transform_run(source.to_rgb, 0, rgb), transform_run(source.to_rgb, 1, rgb),
             transform_run(source.to_rgb, 2, rgb)}};
   }
-  if (space == ColorSpace::Cmyk || space == ColorSpace::Ycck) {
-    apply_black_ink(rgb, source.planes[3].run(x, y), space == ColorSpace::Ycck);
-  }
+  return rgb;
+}
+
+CUDAIMAGE_HOST_DEVICE RgbRun read_rgb(const RgbSource& source, int x, int y) {
+  RgbRun rgb = read_three_channels(source, x, y);
+  if (has_inks(source.color_space))
+    apply_black_ink(rgb, source.planes[3].run(x, y), source.color_space == ColorSpace::Ycck);
   return rgb;
 }
 

@@ -11,6 +11,10 @@ enum class ColorSpace { Grey, YCbCr, Rgb, Cmyk, Ycck };
 
 constexpr bool has_luma(ColorSpace space) { return space == ColorSpace::Grey || space == ColorSpace::YCbCr; }
 
+CUDAIMAGE_HOST_DEVICE bool has_inks(ColorSpace space) {
+  return space == ColorSpace::Cmyk || space == ColorSpace::Ycck;
+}
+
 namespace jfif_colors {
 
 inline constexpr int kOne = 1 << 16, kHalf = kOne / 2, kNeutral = 128;

@@ -5,6 +5,7 @@ kernel_modules += {
       'cpu/convert.cpp',
       'cpu/from_planes.cpp',
       'cpu/to_planes.cpp',
+      'profile.cpp',
       'to_planes.cpp',
     ),
     'cuda': files('cuda/bars.cu', 'cuda/convert.cu', 'cuda/from_planes.cu', 'cuda/to_planes.cu'),

@@ -3,29 +3,31 @@
 namespace cudaimage::plugin {
 namespace {
 
-struct IccMeta {
+using SharedMetadata = std::shared_ptr<const jpeg::Metadata>;
+
+struct FileMeta {
   GstMeta meta;
-  GBytes* profile;
+  SharedMetadata* metadata;
 };
 
-IccMeta* as_icc(GstMeta* meta) { return reinterpret_cast<IccMeta*>(meta); }
+SharedMetadata*& contents(GstMeta* meta) { return reinterpret_cast<FileMeta*>(meta)->metadata; }
 
-GType icc_api() {
+GType file_meta_api() {
   static const gchar* no_tags[] = {nullptr};
-  static const GType api = gst_meta_api_type_register("GstCudaImageIccMetaAPI", no_tags);
+  static const GType api = gst_meta_api_type_register("GstCudaImageFileMetaAPI", no_tags);
   return api;
 }
 
-void add_icc_meta(GstBuffer* buffer, GBytes* profile) {
+void add_file_meta(GstBuffer* buffer, const SharedMetadata& metadata) {
   static const GstMetaInfo* const info = gst_meta_register(
-      icc_api(), "GstCudaImageIccMeta", sizeof(IccMeta),
+      file_meta_api(), "GstCudaImageFileMeta", sizeof(FileMeta),
       [](GstMeta*, gpointer, GstBuffer*) -> gboolean { return TRUE; },
-      [](GstMeta* meta, GstBuffer*) { g_bytes_unref(as_icc(meta)->profile); },
+      [](GstMeta* meta, GstBuffer*) { delete contents(meta); },
       [](GstBuffer* to, GstMeta* meta, GstBuffer*, GQuark, gpointer) -> gboolean {
-        if (!gst_buffer_get_meta(to, icc_api())) add_icc_meta(to, g_bytes_ref(as_icc(meta)->profile));
+        if (!gst_buffer_get_meta(to, file_meta_api())) add_file_meta(to, *contents(meta));
         return TRUE;
       });
-  as_icc(gst_buffer_add_meta(buffer, info, nullptr))->profile = profile;
+  contents(gst_buffer_add_meta(buffer, info, nullptr)) = new SharedMetadata(metadata);
 }
 
 }  // namespace
@@ -52,16 +54,19 @@ void copy_meta(GstMeta* meta, GstBuffer* from, GstBuffer* to) {
     meta->info->transform_func(to, meta, from, _gst_meta_transform_copy, &whole);
 }
 
-void attach_icc_profile(GstBuffer* buffer, std::span<const uint8_t> profile) {
-  if (!profile.empty()) add_icc_meta(buffer, g_bytes_new(profile.data(), profile.size()));
+void attach_file_metadata(GstBuffer* buffer, const jpeg::Metadata& metadata) {
+  if (!metadata.icc_profile.empty() || !metadata.exif.empty() || !metadata.xmp.empty() ||
+      !metadata.iptc.empty())
+    add_file_meta(buffer, std::make_shared<const jpeg::Metadata>(metadata));
 }
 
-std::span<const uint8_t> icc_profile_of(GstBuffer* buffer) {
-  GstMeta* meta = gst_buffer_get_meta(buffer, icc_api());
-  if (!meta) return {};
-  gsize size = 0;
-  const auto* data = static_cast<const uint8_t*>(g_bytes_get_data(as_icc(meta)->profile, &size));
-  return {data, size};
+const jpeg::Metadata* file_metadata_of(GstBuffer* buffer) {
+  GstMeta* meta = gst_buffer_get_meta(buffer, file_meta_api());
+  return meta ? contents(meta)->get() : nullptr;
+}
+
+void remove_file_metadata(GstBuffer* buffer) {
+  if (GstMeta* meta = gst_buffer_get_meta(buffer, file_meta_api())) gst_buffer_remove_meta(buffer, meta);
 }
 
 }  // namespace cudaimage::plugin

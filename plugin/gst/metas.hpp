@@ -2,8 +2,8 @@
 #pragma once
 
 #include <functional>
-#include <span>
 
+#include "kernels/jpeg/syntax/metadata.hpp"
 #include "plugin/gst/references.hpp"
 
 namespace cudaimage::plugin {
@@ -14,8 +14,10 @@ void copy_timing_and_flags(GstBuffer* from, GstBuffer* to);
 void for_each_content_meta(GstBuffer* buffer, const std::function<void(GstMeta*)>& visit);
 void copy_meta(GstMeta* meta, GstBuffer* from, GstBuffer* to);
 
-// The profile is in a meta without tags, so other elements keep it too. Empty if there is none.
-void attach_icc_profile(GstBuffer* buffer, std::span<const uint8_t> profile);
-std::span<const uint8_t> icc_profile_of(GstBuffer* buffer);
+// What a frame's file said besides its pixels, for the encoder. The meta has no tags, so other elements keep
+// it too. Null if there is none.
+void attach_file_metadata(GstBuffer* buffer, const jpeg::Metadata& metadata);
+const jpeg::Metadata* file_metadata_of(GstBuffer* buffer);
+void remove_file_metadata(GstBuffer* buffer);
 
 }  // namespace cudaimage::plugin

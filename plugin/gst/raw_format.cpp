@@ -2,31 +2,17 @@
 
 #include <algorithm>
 
+#include "plugin/gst/color_matrix.hpp"
 #include "plugin/gst/cuda_library.hpp"
 #include "plugin/gst/negotiation_error.hpp"
 
 namespace cudaimage::plugin {
 namespace {
 
-ColorMatrix matrix_of(const GstVideoInfo& info) {
-  switch (info.colorimetry.matrix) {
-    case GST_VIDEO_COLOR_MATRIX_BT709:
-      return ColorMatrix::Bt709;
-    case GST_VIDEO_COLOR_MATRIX_BT2020:
-      return ColorMatrix::Bt2020;
-    case GST_VIDEO_COLOR_MATRIX_SMPTE240M:
-      return ColorMatrix::Smpte240m;
-    case GST_VIDEO_COLOR_MATRIX_FCC:
-      return ColorMatrix::Fcc;
-    default:
-      return ColorMatrix::Bt601;
-  }
-}
-
 Colorimetry colorimetry_of(const GstVideoInfo& info) {
   const GstVideoColorRange range = info.colorimetry.range;
   const bool yuv = GST_VIDEO_INFO_IS_YUV(&info);
-  return {yuv ? matrix_of(info) : ColorMatrix::Bt601,
+  return {yuv ? matrix_from_gst(info.colorimetry.matrix) : ColorMatrix::Bt601,
           range == GST_VIDEO_COLOR_RANGE_UNKNOWN ? !yuv : range == GST_VIDEO_COLOR_RANGE_0_255,
           yuv && (info.chroma_site & GST_VIDEO_CHROMA_SITE_H_COSITED) != 0,
           yuv && (info.chroma_site & GST_VIDEO_CHROMA_SITE_V_COSITED) != 0};

@@ -53,7 +53,7 @@ cuda_as_cpp = generator(
 
 all_emulated_deps = []
 foreach name, module : kernel_modules
-  uses = [emulator_dep, jpeg_dep]
+  uses = [emulator_dep, jpeg_dep, metadata_deps]
   foreach other : module['uses']
     uses += emulated_deps[other]
   endforeach

@@ -19,7 +19,7 @@ int main(int argc, char** argv) {
 
   const std::string exifs[] = {"II*\0\10\0\0\0\1\0\x12\1\3\0\1\0\0\0\6\0\0\0"s,
                                "MM\0*\0\0\0\10\0\1\1\x12\0\3\0\0\0\1\0\3\0\0"s};
-  for (const std::string& exif : exifs) write("exif", {exif.begin(), exif.end()});
+  for (const std::string& exif : exifs) write("exif", text_bytes("Exif\0\0"s + exif));
 
   const std::pair<uint8_t, std::string> segments[] = {
       {marker::kApp0, "AVI1\1\0\0\0\0\0\0\0\0\0"s},

@@ -1,6 +1,7 @@
 #include <span>
 
 #include "kernels/color/from_planes_run.hpp"
+#include "kernels/color/to_srgb_run.hpp"
 #include "kernels/runtime/parallel.hpp"
 
 namespace cudaimage::color {
@@ -22,6 +23,14 @@ void convert_component_rows(const YuvConversion& conversion, const ComponentConv
 }
 
 }  // namespace
+
+void convert_on_cpu(const SrgbConversion& conversion) {
+  parallel_for(conversion.planes[0].height, kRowsInTask, [&](int begin, int end) {
+    for (int y = begin; y < end; ++y) {
+      for (int x = 0; x < conversion.planes[0].width; x += kRunPixels) convert_srgb_run(conversion, x, y);
+    }
+  });
+}
 
 void convert_on_cpu(const RgbConversion& conversion) {
   parallel_for(conversion.target.height, kRowsInTask,

@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "kernels/color/from_planes_run.hpp"
+#include "kernels/color/to_srgb_run.hpp"
 #include "kernels/core/block.cuh"
 
 namespace cudaimage::color {
@@ -33,7 +34,17 @@ __global__ void __launch_bounds__(kThreads) convert_to_yuv(const __grid_constant
     convert_component_run(conversion, part, run_x(), run_y());
 }
 
+__global__ void __launch_bounds__(kThreads)
+    convert_to_srgb(const __grid_constant__ SrgbConversion conversion) {
+  if (run_x() < conversion.planes[0].width && run_y() < conversion.planes[0].height)
+    convert_srgb_run(conversion, run_x(), run_y());
+}
+
 }  // namespace
+
+void add_conversion(KernelChain& chain, const SrgbConversion& conversion) {
+  chain.add(convert_to_srgb, shape_for(conversion.planes[0], 1), conversion);
+}
 
 void add_conversion(KernelChain& chain, const RgbConversion& conversion) {
   chain.add(convert_to_rgb, shape_for(conversion.target, 1), conversion);

@@ -27,16 +27,15 @@ Target turned(const ComponentView& view, Orientation turn) {
 }
 
 // Grows a plane to the picture's size divided by `reduction_x` and `reduction_y`.
-Upsampler upsampler(const Frame& frame, const Planes& planes, int index, int reduction_x = 1,
-                    int reduction_y = 1) {
+Upsampler upsampler(const PlanarPicture& picture, int index, int reduction_x = 1, int reduction_y = 1) {
   using enum Upsampler::Method;
-  const Component& component = frame.components[index];
-  Upsampler result{planes[index],
+  const Component& component = picture.frame.components[index];
+  Upsampler result{picture.planes[index],
                    Repeat,
                    component.sampling_x * reduction_x,
-                   frame.max_sampling_x,
+                   picture.frame.max_sampling_x,
                    component.sampling_y * reduction_y,
-                   frame.max_sampling_y};
+                   picture.frame.max_sampling_y};
   const auto grows_by = [&](int across, int down) {
     return result.from_x * across == result.to_x && result.from_y * down == result.to_y;
   };
@@ -48,40 +47,40 @@ Upsampler upsampler(const Frame& frame, const Planes& planes, int index, int red
   return result;
 }
 
-RgbSource rgb_source(const Header& header, const Frame& frame, const Planes& planes) {
-  RgbSource source{header.color_space, {}, kJfifToRgb};
-  for (int index = 0; index < frame.component_count; ++index)
-    source.planes[index] = upsampler(frame, planes, index);
-  if (!header.full_range) {
-    source.to_rgb = color_transform(ColorModel::Yuv, {.full_range = false}, ColorModel::Rgb, {});
+RgbSource rgb_source(const PlanarPicture& picture) {
+  RgbSource source{picture.color_space, {}, kJfifToRgb};
+  for (int index = 0; index < picture.frame.component_count; ++index)
+    source.planes[index] = upsampler(picture, index);
+  if (picture.colorimetry != Colorimetry{}) {
+    source.to_rgb = color_transform(ColorModel::Yuv, picture.colorimetry, ColorModel::Rgb, {});
   }
   return source;
 }
 
-ComponentConversion plan_component(const Header& header, const Frame& frame, const Planes& planes,
-                                   const ImageView& output, Orientation turn, int index) {
+ComponentConversion plan_component(const PlanarPicture& picture, const ImageView& output, Orientation turn,
+                                   int index) {
   using Input = ComponentConversion::Input;
   const ComponentInfo& part = output.info().components[index];
-  ComponentConversion result{.input = has_luma(header.color_space) ? Input::Neutral : Input::Rgb,
+  ComponentConversion result{.input = has_luma(picture.color_space) ? Input::Neutral : Input::Rgb,
                              .plane = {},
                              .component = index,
-                             .width = frame.width,
-                             .height = frame.height,
+                             .width = picture.frame.width,
+                             .height = picture.frame.height,
                              .box_width = 1 << (swaps_sides(turn) ? part.shift_y : part.shift_x),
                              .box_height = 1 << (swaps_sides(turn) ? part.shift_x : part.shift_y),
                              .target = turned(output.component(index), turn)};
-  if (!has_luma(header.color_space) || index >= frame.component_count) return result;
+  if (!has_luma(picture.color_space) || index >= picture.frame.component_count) return result;
 
   // A plane that the file has already reduced is not enlarged only to be reduced again.
-  const Component& component = frame.components[index];
+  const Component& component = picture.frame.components[index];
   const int reduction_x =
-      frame.max_sampling_x % (component.sampling_x * result.box_width) ? 1 : result.box_width;
+      picture.frame.max_sampling_x % (component.sampling_x * result.box_width) ? 1 : result.box_width;
   const int reduction_y =
-      frame.max_sampling_y % (component.sampling_y * result.box_height) ? 1 : result.box_height;
+      picture.frame.max_sampling_y % (component.sampling_y * result.box_height) ? 1 : result.box_height;
   result.input = Input::Plane;
-  result.plane = upsampler(frame, planes, index, reduction_x, reduction_y);
-  result.width = divide_up(frame.width, reduction_x);
-  result.height = divide_up(frame.height, reduction_y);
+  result.plane = upsampler(picture, index, reduction_x, reduction_y);
+  result.width = divide_up(picture.frame.width, reduction_x);
+  result.height = divide_up(picture.frame.height, reduction_y);
   result.box_width /= reduction_x;
   result.box_height /= reduction_y;
   return result;
@@ -89,27 +88,40 @@ ComponentConversion plan_component(const Header& header, const Frame& frame, con
 
 }  // namespace
 
-bool is_own_plane(const Header& header, const Frame& frame, const ImageView& output, Orientation turn,
-                  int index) {
+bool is_own_plane(const PlanarPicture& picture, const ImageView& output, Orientation turn, int index) {
   const FormatInfo& format = output.info();
-  if (turn != Orientation::Upright || !has_luma(header.color_space) || format.model == ColorModel::Rgb)
+  if (turn != Orientation::Upright || !has_luma(picture.color_space) || format.model == ColorModel::Rgb)
     return false;
-  if (index >= frame.component_count || index >= format.component_count) return false;
+  if (index >= picture.frame.component_count || index >= format.component_count) return false;
   const ComponentInfo& part = format.components[index];
-  const Component& component = frame.components[index];
-  return part.step == 1 && component.sampling_x << part.shift_x == frame.max_sampling_x &&
-         component.sampling_y << part.shift_y == frame.max_sampling_y;
+  const Component& component = picture.frame.components[index];
+  return part.step == 1 && component.sampling_x << part.shift_x == picture.frame.max_sampling_x &&
+         component.sampling_y << part.shift_y == picture.frame.max_sampling_y;
 }
 
-RgbConversion plan_rgb_conversion(const Header& header, const Frame& frame, const Planes& planes,
-                                  const ImageView& output, Orientation turn) {
+PlanarPicture reserve_srgb_planes(Scratch& buffer, const PlanarPicture& picture) {
+  const bool grey = picture.color_space == ColorSpace::Grey;
+  Frame frame{.width = picture.frame.width, .height = picture.frame.height, .component_count = grey ? 1 : 3};
+  frame.components.fill({.width = frame.width, .height = frame.height});
+  return {grey ? ColorSpace::Grey : ColorSpace::Rgb, {}, frame, reserve_planes(buffer, frame)};
+}
+
+SrgbConversion plan_srgb_conversion(const PlanarPicture& picture, const ProfileTable& table,
+                                    const int32_t* words, const PlanarPicture& result) {
+  SrgbConversion conversion{rgb_source(picture), words, table.grid_side, result.frame.component_count, {}};
+  for (int index = 0; index < conversion.plane_count; ++index)
+    conversion.planes[index] = turned(result.planes[index], Orientation::Upright);
+  return conversion;
+}
+
+RgbConversion plan_rgb_conversion(const PlanarPicture& picture, const ImageView& output, Orientation turn) {
   const FormatInfo& format = output.info();
   ComponentView pixels = output.component(0);
   pixels.data = output.planes[0].data;
   uint32_t byte_order = 0;
   for (int index = 0; index < format.component_count; ++index)
     byte_order |= index << 4 * format.components[index].offset;
-  return {rgb_source(header, frame, planes),
+  return {rgb_source(picture),
           turned(pixels, turn),
           pixels.step,
           byte_order,
@@ -117,12 +129,12 @@ RgbConversion plan_rgb_conversion(const Header& header, const Frame& frame, cons
           turned(output.component(2), turn)};
 }
 
-YuvConversion plan_yuv_conversion(const Header& header, const Frame& frame, const Planes& planes,
-                                  const ImageView& output, Orientation turn, bool skip_own_planes) {
-  YuvConversion result{rgb_source(header, frame, planes), kRgbToJfif, 0, {}};
+YuvConversion plan_yuv_conversion(const PlanarPicture& picture, const ImageView& output, Orientation turn,
+                                  bool skip_own_planes) {
+  YuvConversion result{rgb_source(picture), kRgbToJfif, 0, {}};
   for (int index = 0; index < output.info().component_count; ++index) {
-    if (skip_own_planes && is_own_plane(header, frame, output, turn, index)) continue;
-    result.components[result.component_count++] = plan_component(header, frame, planes, output, turn, index);
+    if (skip_own_planes && is_own_plane(picture, output, turn, index)) continue;
+    result.components[result.component_count++] = plan_component(picture, output, turn, index);
   }
   return result;
 }

@@ -7,15 +7,29 @@
 
 namespace cudaimage::jpeg {
 
-// Whether component `index` of the output is the file's plane as it is, so that it needs no conversion.
-bool is_own_plane(const Header& header, const Frame& frame, const ImageView& output, Orientation turn,
-                  int index);
+// Planes, and how they make a picture.
+struct PlanarPicture {
+  ColorSpace color_space;
+  Colorimetry colorimetry;
+  Frame frame;
+  Planes planes;
+};
 
-color::RgbConversion plan_rgb_conversion(const Header& header, const Frame& frame, const Planes& planes,
-                                         const ImageView& output, Orientation turn);
+// Whether component `index` of the output is that plane as it is, so that it needs no conversion.
+bool is_own_plane(const PlanarPicture& picture, const ImageView& output, Orientation turn, int index);
+
+// The full-size planes in `buffer` that a picture has after its profile.
+PlanarPicture reserve_srgb_planes(Scratch& buffer, const PlanarPicture& picture);
+
+// `words` are the table's, where the backend can read them.
+color::SrgbConversion plan_srgb_conversion(const PlanarPicture& picture, const color::ProfileTable& table,
+                                           const int32_t* words, const PlanarPicture& result);
+
+color::RgbConversion plan_rgb_conversion(const PlanarPicture& picture, const ImageView& output,
+                                         Orientation turn);
 
 // For YUV and grey output. With `skip_own_planes`, those are left to the caller.
-color::YuvConversion plan_yuv_conversion(const Header& header, const Frame& frame, const Planes& planes,
-                                         const ImageView& output, Orientation turn, bool skip_own_planes);
+color::YuvConversion plan_yuv_conversion(const PlanarPicture& picture, const ImageView& output,
+                                         Orientation turn, bool skip_own_planes);
 
 }  // namespace cudaimage::jpeg

@@ -19,7 +19,8 @@ struct DecodeReport {
 // return, unless `file_memory` is Pinned: that saves a copy, and the file must stay until the work is done.
 // Whatever the scan holds, every pixel is written: grey where data is missing.
 //
-// `output` has one of kOutputFormats and the picture's size after `turn`. YUV and grey keep the file's range.
+// `output` has one of kOutputFormats and the picture's size after `turn`. YUV and grey keep the header's
+// colorimetry, or have JFIF's after its `to_srgb`.
 void start_decode(const Header& header, std::span<const uint8_t> file, const ImageView& output,
                   Orientation turn, Workspace& workspace, Memory file_memory = Memory::Pageable);
 

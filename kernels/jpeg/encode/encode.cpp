@@ -39,9 +39,9 @@ void start_encode(const ImageView& image, const EncodeSettings& settings, const 
                   Workspace& workspace) {
   validate(image, settings);
   auto& state = workspace.state<EncodeState>();
-  state.opening.clear();
-  encoder::write_opening(metadata, state.opening);
   const encoder::Frame frame = encoder::prepare_frame(image, settings, state.planes, workspace.stream());
+  state.opening.clear();
+  encoder::write_opening(frame, metadata, state.opening);
   if (workspace.stream().on_gpu()) {
     workspace.state<encoder::GpuCoder>().start(frame, settings, state.opening);
   } else {

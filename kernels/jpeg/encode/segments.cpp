@@ -5,6 +5,8 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "kernels/color/profile.hpp"
+#include "kernels/jpeg/syntax/exif.hpp"
 #include "kernels/jpeg/syntax/markers.hpp"
 
 namespace cudaimage::jpeg::encoder {
@@ -29,10 +31,10 @@ class Segment {
 
   Segment& byte(uint8_t value) { return bytes({&value, 1}); }
   Segment& word(int value) { return byte(value >> 8).byte(value); }
-  Segment& long_word(int value) { return word(value >> 16).word(value); }
-  Segment& identifier(std::string_view name) {
-    return bytes({reinterpret_cast<const uint8_t*>(name.data()), name.size()}).byte(0);
+  Segment& text(std::string_view text) {
+    return bytes({reinterpret_cast<const uint8_t*>(text.data()), text.size()});
   }
+  Segment& identifier(std::string_view name) { return text(name).byte(0); }
 
  private:
   Bytes& file_;
@@ -54,24 +56,25 @@ void write_jfif(const Metadata& metadata, Bytes& file) {
   segment.byte(0).byte(0);  // no thumbnail
 }
 
-void write_exif(Orientation orientation, Bytes& file) {
-  constexpr int kBigEndianTiff = 0x4D4D002A;
-  constexpr int kDirectoryOffset = 8;
-  constexpr int kOrientationTag = 0x0112;
-  constexpr int kShortType = 3;
-  Segment segment(file, marker::kApp1);
-  segment.identifier("Exif").byte(0).long_word(kBigEndianTiff).long_word(kDirectoryOffset);
-  segment.word(1);  // one entry, of one value
-  segment.word(kOrientationTag).word(kShortType).long_word(1).word(static_cast<int>(orientation)).word(0);
-  segment.long_word(0);  // no further directory
+constexpr size_t kMostPayloadBytes = kMaxWord - 2;
+
+void write_xmp(std::string_view packet, Bytes& file) {
+  if (packet.empty() || kXmpName.size() + packet.size() > kMostPayloadBytes) return;
+  Segment(file, marker::kApp1).text(kXmpName).text(packet);
 }
 
-// Such a profile comes with a decoded CMYK file, and says nothing about the pixels that it became.
-bool describes_inks(std::span<const uint8_t> profile) {
-  constexpr size_t kColorSpaceOffset = 16;
-  constexpr std::string_view kInks = "CMYK";
-  return profile.size() >= kColorSpaceOffset + kInks.size() &&
-         std::ranges::equal(profile.subspan(kColorSpaceOffset, kInks.size()), kInks);
+// Photoshop's resources run on from segment to segment.
+void write_iptc(std::span<const uint8_t> datasets, Bytes& file) {
+  if (datasets.empty()) return;
+  Bytes resource = {'8', 'B', 'I', 'M', kIptcResource >> 8, kIptcResource & 255, 0, 0};  // without a name
+  for (const int shift : {24, 16, 8, 0}) resource.push_back(datasets.size() >> shift);
+  resource.insert(resource.end(), datasets.begin(), datasets.end());
+  resource.resize(round_up<size_t>(resource.size(), 2));
+  for (std::span<const uint8_t> rest = resource; !rest.empty();) {
+    const size_t size = std::min(rest.size(), kMostPayloadBytes - kPhotoshopName.size());
+    Segment(file, marker::kApp13).text(kPhotoshopName).bytes(rest.first(size));
+    rest = rest.subspan(size);
+  }
 }
 
 void write_icc_profile(std::span<const uint8_t> profile, Bytes& file) {
@@ -120,12 +123,15 @@ void write_scan_header(const Frame& frame, Bytes& file) {
 
 }  // namespace
 
-void write_opening(const Metadata& metadata, Bytes& file) {
+void write_opening(const Frame& frame, const Metadata& metadata, Bytes& file) {
   file.push_back(marker::kPrefix);
   file.push_back(marker::kSoi);
   write_jfif(metadata, file);
-  if (metadata.orientation != Orientation::Upright) write_exif(metadata.orientation, file);
-  if (!describes_inks(metadata.icc_profile)) write_icc_profile(metadata.icc_profile, file);
+  if (const Bytes exif = write_exif(metadata, frame.width, frame.height); !exif.empty())
+    Segment(file, marker::kApp1).bytes(exif);
+  write_xmp(metadata.xmp, file);
+  write_icc_profile(color::fit_profile(metadata.icc_profile, frame.component_count == 1), file);
+  write_iptc(metadata.iptc, file);
 }
 
 void write_coding_segments(const Frame& frame, const EncodeSettings& settings, const HuffmanSpecs& specs,

@@ -11,7 +11,7 @@ namespace cudaimage::jpeg::encoder {
 using Bytes = std::vector<uint8_t>;
 
 // Appends SOI, JFIF, and EXIF and ICC where there is something to say.
-void write_opening(const Metadata& metadata, Bytes& file);
+void write_opening(const Frame& frame, const Metadata& metadata, Bytes& file);
 
 // Appends the rest of a baseline header, DQT to SOS, as libjpeg lays it out.
 void write_coding_segments(const Frame& frame, const EncodeSettings& settings, const HuffmanSpecs& specs,

@@ -5,12 +5,38 @@
 #include <string_view>
 #include <utility>
 
+#include "kernels/color/profile.hpp"
 #include "kernels/jpeg/syntax/exif.hpp"
 #include "kernels/jpeg/syntax/markers.hpp"
 
 namespace cudaimage::jpeg {
 
 using namespace std::string_view_literals;
+
+namespace {
+
+// A resource is "8BIM", a number, a name and a sized block. The last two are padded to even lengths.
+ByteSpan iptc_among(ByteSpan resources) {
+  constexpr size_t kNumberAt = 4, kNameAt = 6, kSizeBytes = 4;
+  while (resources.size() > kNameAt) {
+    const size_t data_at = kNameAt + round_up<size_t>(resources[kNameAt] + 1, 2) + kSizeBytes;
+    if (data_at > resources.size()) break;
+    const size_t size =
+        size_t(big_endian16(resources, data_at - 4)) << 16 | big_endian16(resources, data_at - 2);
+    if (size > resources.size() - data_at) break;
+    if (big_endian16(resources, kNumberAt) == kIptcResource) return resources.subspan(data_at, size);
+    resources = resources.subspan(std::min(data_at + round_up<size_t>(size, 2), resources.size()));
+  }
+  return {};
+}
+
+// Viewers ignore any other profile.
+bool describes(color::ProfileModel model, ColorSpace space) {
+  if ((model == color::ProfileModel::Cmyk) != has_inks(space)) return false;
+  return model != color::ProfileModel::Grey || space == ColorSpace::Grey;
+}
+
+}  // namespace
 
 void Annotations::read(const Segment& segment) {
   ByteSpan fields;
@@ -23,7 +49,11 @@ void Annotations::read(const Segment& segment) {
   if (is(marker::kApp0, "JFIF\0"sv, kJfifFields)) {
     read_jfif(fields);
   } else if (is(marker::kApp1, "Exif\0"sv, 1)) {
-    read_exif(fields.subspan(1));
+    keep_exif(segment.payload);
+  } else if (is(marker::kApp1, kXmpName, 1)) {
+    if (metadata_.xmp.empty()) metadata_.xmp.assign(fields.begin(), fields.end());
+  } else if (is(marker::kApp13, kPhotoshopName, 1)) {
+    photoshop_resources_.insert(photoshop_resources_.end(), fields.begin(), fields.end());
   } else if (is(marker::kApp2, "ICC_PROFILE\0"sv, kIccFields)) {
     read_icc_chunk(fields);
   } else if (is(marker::kApp14, "Adobe"sv, kAdobeFields)) {
@@ -38,7 +68,9 @@ void Annotations::read_jfif(ByteSpan fields) {
   const bool has_unit = fields[2] != 0;
   int across = big_endian16(fields, 3);
   int down = big_endian16(fields, 5);
-  if (across == 0 || down == 0) return;
+  // No picture's pixels are so narrow; a fax's are about 1:2.
+  constexpr int kWidestRatio = 4;
+  if (across == 0 || down == 0 || std::max(across, down) > kWidestRatio * std::min(across, down)) return;
   // Without a unit the two numbers are the pixel's shape. With one they count pixels, so more means narrower.
   if (has_unit) std::swap(across, down);
   const int divisor = std::gcd(across, down);
@@ -46,11 +78,13 @@ void Annotations::read_jfif(ByteSpan fields) {
   metadata_.pixel_aspect_height = down / divisor;
 }
 
-void Annotations::read_exif(ByteSpan tiff) {
-  if (std::exchange(has_exif_, true)) return;
-  const std::optional<Orientation> orientation = read_exif_orientation(tiff);
-  if (!orientation) note(quirks_, Quirk::BrokenExif);
-  metadata_.orientation = orientation.value_or(Orientation::Upright);
+void Annotations::keep_exif(ByteSpan payload) {
+  if (!metadata_.exif.empty()) return;
+  metadata_.exif.assign(payload.begin(), payload.end());
+  const ExifFacts facts = read_exif(payload);
+  if (!facts.orientation) note(quirks_, Quirk::BrokenExif);
+  metadata_.orientation = facts.orientation.value_or(Orientation::Upright);
+  adobe_rgb_ = facts.adobe_rgb;
 }
 
 void Annotations::read_icc_chunk(ByteSpan fields) {
@@ -89,7 +123,12 @@ ColorSpace Annotations::color_space(const Frame& frame) const {
 void Annotations::fill_in(Header& header, const Frame& frame) {
   join_icc_chunks();
   header.color_space = color_space(frame);
-  header.full_range = !(limited_range_ && has_luma(header.color_space));
+  header.colorimetry.full_range = !(limited_range_ && has_luma(header.color_space));
+  std::vector<uint8_t>& profile = metadata_.icc_profile;
+  if (!describes(color::profile_model(profile), header.color_space)) profile.clear();
+  if (profile.empty() && adobe_rgb_ && frame.component_count == 3) profile = color::adobe_rgb_profile();
+  const ByteSpan iptc = iptc_among(photoshop_resources_);
+  metadata_.iptc.assign(iptc.begin(), iptc.end());
   header.metadata = std::move(metadata_);
   header.quirks |= quirks_;
 }

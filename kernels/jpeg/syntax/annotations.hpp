@@ -18,17 +18,18 @@ class Annotations {
 
  private:
   void read_jfif(ByteSpan fields);
-  void read_exif(ByteSpan tiff);
+  void keep_exif(ByteSpan payload);
   void read_icc_chunk(ByteSpan fields);
   void join_icc_chunks();
   ColorSpace color_space(const Frame& frame) const;
 
   Metadata metadata_;
   QuirkSet quirks_;
-  bool has_jfif_ = false, has_exif_ = false, limited_range_ = false;
+  bool has_jfif_ = false, adobe_rgb_ = false, limited_range_ = false;
   std::optional<uint8_t> adobe_transform_;
   std::vector<std::optional<ByteSpan>> icc_chunks_;
   bool icc_broken_ = false;
+  std::vector<uint8_t> photoshop_resources_;
 };
 
 }  // namespace cudaimage::jpeg

@@ -67,7 +67,9 @@ bool CodingState::apply(const Segment& segment) {
     default:
       if (!marker::is_start_of_frame(segment.code)) return false;
   }
+  if (std::ranges::equal(segment.bytes, frame_header_)) return false;  // some cameras say it twice
   read_frame(segment.code, segment.payload);
+  frame_header_ = segment.bytes;
   return true;
 }
 
@@ -78,7 +80,7 @@ void CodingState::read_frame(uint8_t code, ByteSpan payload) {
   require(payload.size() >= kFixedBytes && payload.size() == kFixedBytes + kComponentBytes * payload[5],
           "the frame header has the wrong length");
   if (payload[0] != 8) throw UnusableFile(std::to_string(payload[0]) + "-bit JPEG is not supported");
-  frame_.progressive = code == marker::kSof2 || code == marker::kSof10;
+  frame_.progressive = marker::is_progressive(code);
   frame_.arithmetic = code >= marker::kSof9;
   frame_.height = big_endian16(payload, 1);
   frame_.width = big_endian16(payload, 3);

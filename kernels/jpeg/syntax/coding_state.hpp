@@ -38,6 +38,7 @@ class CodingState {
   void lay_out_mcus(Scan& scan) const;
 
   Frame frame_;
+  ByteSpan frame_header_;
   std::array<std::optional<QuantTable>, kTableSlots> quant_tables_;
   std::array<std::array<std::optional<HuffmanSpec>, kTableSlots>, kTableClasses> huffman_tables_;
   int restart_interval_ = 0;

@@ -1,19 +1,149 @@
 #include "kernels/jpeg/syntax/exif.hpp"
 
+#include <libexif/exif-data.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+#include <string_view>
+
 #include "kernels/jpeg/syntax/tiff.hpp"
 
 namespace cudaimage::jpeg {
+namespace {
 
-std::optional<Orientation> read_exif_orientation(ByteSpan tiff) {
-  constexpr uint32_t kOrientationTag = 0x112, kShortType = 3, kLongType = 4;
-  const TiffDirectory directory(tiff);
-  const std::optional<TiffDirectory::Field> field = directory.find(kOrientationTag);
-  if (!field) return directory.whole() ? std::optional(Orientation::Upright) : std::nullopt;
-  if (field->type != kShortType && field->type != kLongType) return std::nullopt;
-  const uint32_t value = directory.number(field->value_at, field->type == kLongType ? 4 : 2);
-  if (value > static_cast<uint32_t>(Orientation::Rotate270)) return std::nullopt;
+constexpr size_t kNameBytes = 6;  // "Exif" and two zeros
+constexpr uint32_t kSrgb = 1, kAdobeRgb = 2, kUncalibrated = 0xFFFF;
+
+class Exif {
+ public:
+  explicit Exif(ByteSpan bytes) {
+    if (!data_) throw std::bad_alloc();
+    exif_data_unset_option(data_.get(), EXIF_DATA_OPTION_FOLLOW_SPECIFICATION);
+    exif_data_unset_option(data_.get(), EXIF_DATA_OPTION_IGNORE_UNKNOWN_TAGS);
+    if (bytes.size() <= kNameBytes) return;
+    std::vector<uint8_t> copy(bytes.begin(), bytes.end());
+    copy[kNameBytes - 1] = 0;  // some cameras write 0xFF here, which libexif refuses
+    exif_data_load_data(data_.get(), copy.data(), copy.size());
+  }
+
+  ExifEntry* find(ExifIfd directory, int tag) const {
+    return exif_content_get_entry(data_->ifd[directory], static_cast<ExifTag>(tag));
+  }
+
+  std::optional<uint32_t> number(ExifIfd directory, int tag) const {
+    const ExifEntry* entry = find(directory, tag);
+    if (entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2)
+      return exif_get_short(entry->data, order());
+    if (entry && entry->format == EXIF_FORMAT_LONG && entry->size >= 4)
+      return exif_get_long(entry->data, order());
+    return std::nullopt;
+  }
+
+  std::string_view text(ExifIfd directory, int tag) const {
+    const ExifEntry* entry = find(directory, tag);
+    return entry && entry->data ? std::string_view(reinterpret_cast<const char*>(entry->data), entry->size)
+                                : "";
+  }
+
+  void remove(ExifIfd directory, int tag) {
+    while (ExifEntry* entry = find(directory, tag)) exif_content_remove_entry(data_->ifd[directory], entry);
+  }
+
+  // `tag` is one that libexif makes a short or a long.
+  void set(ExifIfd directory, ExifTag tag, int value) {
+    remove(directory, tag);
+    const std::unique_ptr<ExifEntry, decltype(&exif_entry_unref)> entry(exif_entry_new(), exif_entry_unref);
+    if (!entry) throw std::bad_alloc();
+    entry->tag = tag;
+    exif_content_add_entry(data_->ifd[directory], entry.get());
+    exif_entry_initialize(entry.get(), tag);
+    if (!entry->data) throw std::bad_alloc();
+    if (entry->format == EXIF_FORMAT_SHORT) exif_set_short(entry->data, order(), value);
+    if (entry->format == EXIF_FORMAT_LONG) exif_set_long(entry->data, order(), value);
+  }
+
+  void correct(ExifIfd directory, ExifTag tag, int value) {
+    if (find(directory, tag)) set(directory, tag, value);
+  }
+
+  void remove_thumbnail() {
+    ExifContent* directory = data_->ifd[EXIF_IFD_1];
+    while (directory->count > 0) exif_content_remove_entry(directory, directory->entries[0]);
+    data_->size = 0;
+  }
+
+  std::vector<uint8_t> save() const {
+    uint8_t* bytes = nullptr;
+    unsigned size = 0;
+    exif_data_save_data(data_.get(), &bytes, &size);
+    const std::unique_ptr<uint8_t, decltype(&std::free)> owner(bytes, std::free);
+    return {bytes, bytes + size};
+  }
+
+ private:
+  ExifByteOrder order() const { return exif_data_get_byte_order(data_.get()); }
+
+  std::unique_ptr<ExifData, decltype(&exif_data_unref)> data_{exif_data_new(), exif_data_unref};
+};
+
+// DCF 2.0 marks Adobe RGB as uncalibrated, with its own interoperability index.
+bool says_adobe_rgb(const Exif& exif) {
+  const std::optional<uint32_t> space = exif.number(EXIF_IFD_EXIF, EXIF_TAG_COLOR_SPACE);
+  return space == kAdobeRgb ||
+         (space == kUncalibrated &&
+          exif.text(EXIF_IFD_INTEROPERABILITY, EXIF_TAG_INTEROPERABILITY_INDEX).starts_with("R03"));
+}
+
+std::optional<Orientation> orientation_in(const Exif& exif, ByteSpan bytes) {
+  if (!exif.find(EXIF_IFD_0, EXIF_TAG_ORIENTATION)) {
+    const bool whole = TiffDirectory(bytes.subspan(std::min(kNameBytes, bytes.size()))).whole();
+    return whole ? std::optional(Orientation::Upright) : std::nullopt;
+  }
+  const std::optional<uint32_t> value = exif.number(EXIF_IFD_0, EXIF_TAG_ORIENTATION);
+  if (!value || *value > static_cast<uint32_t>(Orientation::Rotate270)) return std::nullopt;
   // Cameras without a tilt sensor write 0.
-  return value == 0 ? Orientation::Upright : static_cast<Orientation>(value);
+  return *value == 0 ? Orientation::Upright : static_cast<Orientation>(*value);
+}
+
+void remove_what_describes_the_old_picture(Exif& exif, bool has_profile) {
+  exif.remove_thumbnail();
+  if (exif.text(EXIF_IFD_EXIF, EXIF_TAG_MAKER_NOTE).find("\xFF\xD8\xFF") != std::string_view::npos)
+    exif.remove(EXIF_IFD_EXIF, EXIF_TAG_MAKER_NOTE);
+  for (const int tag : {EXIF_TAG_SUBJECT_AREA, EXIF_TAG_SUBJECT_LOCATION, EXIF_TAG_COMPRESSED_BITS_PER_PIXEL})
+    exif.remove(EXIF_IFD_EXIF, tag);
+  for (const int tag : {EXIF_TAG_YCBCR_SUB_SAMPLING, EXIF_TAG_YCBCR_POSITIONING})
+    exif.remove(EXIF_IFD_0, tag);
+  if (has_profile) return;
+  if (says_adobe_rgb(exif)) exif.remove(EXIF_IFD_INTEROPERABILITY, EXIF_TAG_INTEROPERABILITY_INDEX);
+  exif.correct(EXIF_IFD_EXIF, EXIF_TAG_COLOR_SPACE, kSrgb);
+  exif.remove(EXIF_IFD_EXIF, EXIF_TAG_GAMMA);
+  for (const int tag : {EXIF_TAG_WHITE_POINT, EXIF_TAG_PRIMARY_CHROMATICITIES}) exif.remove(EXIF_IFD_0, tag);
+}
+
+}  // namespace
+
+ExifFacts read_exif(ByteSpan bytes) {
+  const Exif exif(bytes);
+  return {orientation_in(exif, bytes), says_adobe_rgb(exif)};
+}
+
+std::vector<uint8_t> write_exif(const Metadata& metadata, int width, int height) {
+  constexpr size_t kMostPayloadBytes = 65533;
+  if (metadata.exif.empty() && metadata.orientation == Orientation::Upright) return {};
+  Exif exif(metadata.exif);
+  remove_what_describes_the_old_picture(exif, !metadata.icc_profile.empty());
+  exif.set(EXIF_IFD_0, EXIF_TAG_ORIENTATION, static_cast<int>(metadata.orientation));
+  exif.correct(EXIF_IFD_0, EXIF_TAG_IMAGE_WIDTH, width);
+  exif.correct(EXIF_IFD_0, EXIF_TAG_IMAGE_LENGTH, height);
+  exif.correct(EXIF_IFD_EXIF, EXIF_TAG_PIXEL_X_DIMENSION, width);
+  exif.correct(EXIF_IFD_EXIF, EXIF_TAG_PIXEL_Y_DIMENSION, height);
+  std::vector<uint8_t> bytes = exif.save();
+  if (bytes.size() <= kMostPayloadBytes) return bytes;
+  exif.remove(EXIF_IFD_EXIF, EXIF_TAG_MAKER_NOTE);
+  bytes = exif.save();
+  return bytes.size() <= kMostPayloadBytes ? bytes
+                                           : write_exif({.orientation = metadata.orientation}, width, height);
 }
 
 }  // namespace cudaimage::jpeg

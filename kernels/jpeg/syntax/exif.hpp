@@ -1,3 +1,4 @@
+// EXIF, through libexif. The bytes are an APP1 segment's payload, from "Exif" on.
 #pragma once
 
 #include <optional>
@@ -7,8 +8,15 @@
 
 namespace cudaimage::jpeg {
 
-// The orientation in the first directory of the TIFF data that follows "Exif\0\0": Upright if it has none,
-// and nothing if the data is too broken to tell.
-std::optional<Orientation> read_exif_orientation(ByteSpan tiff);
+struct ExifFacts {
+  std::optional<Orientation> orientation;  // Upright without the tag; none if the data is too broken to tell
+  bool adobe_rgb = false;
+};
+
+ExifFacts read_exif(ByteSpan exif);
+
+// The metadata's EXIF made true of a new picture, without thumbnails; or just its orientation, if it has no
+// EXIF. Empty if there is nothing to say. It fits a segment.
+std::vector<uint8_t> write_exif(const Metadata& metadata, int width, int height);
 
 }  // namespace cudaimage::jpeg

@@ -1,46 +1,18 @@
 #include "kernels/jpeg/syntax/framer.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <string_view>
 #include <utility>
 
+#include "kernels/jpeg/syntax/marker_search.hpp"
 #include "kernels/jpeg/syntax/markers.hpp"
-#include "kernels/runtime/parallel.hpp"
 
 namespace cudaimage::jpeg {
 namespace {
 
-// Passes whole blocks that hold no marker but restarts, in a loop that vectorises.
-template <size_t kBlock>
-[[gnu::always_inline]] inline size_t skip_plain_blocks(const uint8_t* bytes, size_t at, size_t size) {
-  constexpr uint8_t kRestartMask = 0xF8;
-  const auto all_ones_if = [](bool condition) { return static_cast<uint8_t>(-static_cast<int>(condition)); };
-  for (; at + kBlock < size; at += kBlock) {
-    uint8_t codes = 0;
-#pragma GCC unroll 4
-    for (size_t index = 0; index < kBlock; ++index) {
-      const uint8_t next = bytes[at + index + 1];
-      codes |= next & all_ones_if(bytes[at + index] == marker::kPrefix) &
-               all_ones_if((next & kRestartMask) != marker::kRst0);
-    }
-    if (codes != 0) break;
-  }
-  return at;
-}
+using namespace std::string_view_literals;
 
-// How many bytes at the start hold no marker but restarts. This is the only search of a scan on the
-// streaming thread, and memchr would stop at every stuffed byte.
-CUDAIMAGE_VECTORIZED size_t plain_bytes(const uint8_t* bytes, size_t size) {
-  size_t at = skip_plain_blocks<64>(bytes, skip_plain_blocks<512>(bytes, 0, size), size);
-  while (at < size && (bytes[at] != marker::kPrefix || (at + 1 < size && bytes[at + 1] == marker::kStuffing)))
-    ++at;
-  return at;
-}
-
-bool starts_with_soi(std::span<const uint8_t> bytes) {
-  return bytes.size() >= 3 && bytes[0] == marker::kPrefix && bytes[1] == marker::kSoi &&
-         bytes[2] == marker::kPrefix;
-}
+constexpr size_t kMarkerBytes = 2;
 
 // Corrupt scan bytes can read as any marker, and skipping a false length would lose the next frames. So
 // after a scan only the short segments that lead to another scan are believed.
@@ -49,39 +21,58 @@ bool leads_to_scan(uint8_t code) {
          code == marker::kDac;
 }
 
+bool is_metadata(uint8_t code) {
+  return (code >= marker::kApp0 && code <= marker::kApp15) || code == marker::kCom;
+}
+
+bool can_open_a_header(uint8_t code) {
+  return is_metadata(code) || marker::is_start_of_frame(code) ||
+         (leads_to_scan(code) && code != marker::kSos);
+}
+
 }  // namespace
 
-std::span<const Piece> Framer::push(std::span<const uint8_t> buffer) {
+std::span<const Piece> Framer::push(ByteSpan buffer) {
   pieces_.clear();
   start_buffer(buffer);
-  while (!buffer.empty()) {
+  read(buffer);
+  if (state_ != State::Outside && position_ - open_.begin > max_picture_bytes_)
+    close_picture(position_, Ending::BrokenOff);
+  return pieces_;
+}
+
+void Framer::read(ByteSpan bytes) {
+  while (!bytes.empty() || !unread_.empty()) {
+    const bool again = !unread_.empty();
+    const ByteSpan next = again ? ByteSpan(&unread_.back(), 1) : bytes;
     size_t used = 1;
     if (state_ == State::LengthHigh) {
-      payload_left_ = size_t{buffer[0]} << 8;
+      payload_left_ = size_t{next[0]} << 8;
       state_ = State::LengthLow;
     } else if (state_ == State::LengthLow) {
-      payload_left_ |= buffer[0];
+      payload_left_ |= next[0];
       on_length();
     } else {
-      used = state_ == State::Payload ? read_payload(buffer) : read_to_marker(buffer);
+      used = state_ == State::Payload || state_ == State::AfterPayload ? read_payload(next)
+                                                                       : read_to_marker(next);
     }
     position_ += used;
-    buffer = buffer.subspan(used);
+    if (again) unread_.pop_back();
+    if (!again) bytes = bytes.subspan(used);
+    if (state_ == State::Payload && payload_left_ == 0) end_segment();
+    if (state_ == State::AfterPayload && payload_left_ == 0) check_segment_end();
   }
-  if (state_ != State::Outside && position_ - open_.begin > max_picture_bytes_) close_picture(position_);
-  return pieces_;
 }
 
 std::span<const Piece> Framer::finish() {
   pieces_.clear();
-  if (state_ != State::Outside) {
-    close_picture(position_);
-  } else if (framing_ == Framing::FrameABuffer) {
-    add_junk(buffers_outside_, position_);
-  }
-  after_prefix_ = after_soi_ = false;
-  buffers_outside_ = 0;
-  companions_ = {};
+  while ((state_ == State::Payload || state_ == State::AfterPayload) && give_back_swallowed(true)) read({});
+  if (state_ != State::Outside) close_picture(position_, Ending::BrokenOff);
+  if (sends_files() && (source_ == Source::FileABuffer || !may_be_in_trailer_))
+    add_junk(buffer_ - counted_buffer_, position_);
+  counted_buffer_ = buffer_;
+  after_prefix_ = after_soi_ = after_other_data_ = false;
+  sequence_ = {};
   return pieces_;
 }
 
@@ -89,22 +80,40 @@ uint64_t Framer::needed_from() const {
   return state_ != State::Outside ? open_.begin : position_ - (after_soi_ ? 2 : after_prefix_);
 }
 
-bool Framer::in_metadata() const { return state_ == State::Payload && segment_code_ >= marker::kApp0; }
-
-void Framer::start_buffer(std::span<const uint8_t> buffer) {
-  // Inside metadata, an SOI is a thumbnail's, unless this source has been sending a frame a buffer.
-  if (starts_with_soi(buffer) && (!in_metadata() || framing_ == Framing::FrameABuffer)) {
-    if (state_ != State::Outside) close_picture(position_);
-    after_prefix_ = after_soi_ = false;
-  }
-  buffer_begin_ = position_;
-  if (state_ == State::Outside) ++buffers_outside_;
+bool Framer::sends_files() const {
+  if (source_ == Source::FileABuffer) return !cuts_good_pictures_;
+  return source_ == Source::Unknown && framing_ == Framing::FrameABuffer;
 }
 
-size_t Framer::read_to_marker(std::span<const uint8_t> bytes) {
-  if (std::exchange(after_soi_, false) && bytes[0] == marker::kPrefix) {
-    if (state_ != State::Outside) close_picture(position_ - 2);
-    open_picture(position_ - 2);
+bool Framer::begins_a_file(ByteSpan buffer) const {
+  if (source_ == Source::OneFile || !starts_with_soi(buffer)) return false;
+  if (sends_files()) return true;
+  if (state_ == State::Outside || !starts_with_marker(buffer.subspan(kMarkerBytes))) return false;
+  if (state_ != State::Payload || !is_metadata(segment_code_)) return true;
+  // Inside metadata an SOI is a thumbnail's, unless the buffer is a whole file and does not fit the segment.
+  return ends_with_eoi(buffer) && payload_left_ != buffer.size() &&
+         !starts_with_marker(buffer.subspan(std::min(payload_left_, buffer.size())));
+}
+
+void Framer::start_buffer(ByteSpan buffer) {
+  if (state_ != State::Outside && open_.buffer == buffer_) open_.buffer_end = position_;
+  if (counted_buffer_ == buffer_) may_be_in_trailer_ = picture_count_ == 1 && last_end_ < position_;
+  if (begins_a_file(buffer) || (state_ == State::Outside && source_ == Source::FileABuffer && sends_files() &&
+                                !after_prefix_ && !after_soi_)) {
+    if (state_ != State::Outside)
+      close_picture(position_, ends_with_eoi(buffer) ? Ending::BeforeAFile : Ending::BrokenOff);
+    after_prefix_ = after_soi_ = after_other_data_ = false;
+    sequence_ = {};
+  }
+  ++buffer_;
+  buffer_begin_ = position_;
+}
+
+size_t Framer::read_to_marker(ByteSpan bytes) {
+  // Where a picture is due, spare bytes may follow its SOI.
+  if (std::exchange(after_soi_, false) &&
+      (bytes[0] == marker::kPrefix || (state_ == State::Outside && !after_other_data_))) {
+    on_soi(position_ - kMarkerBytes);
   }
   if (after_prefix_) {
     after_prefix_ = bytes[0] == marker::kPrefix;
@@ -113,15 +122,43 @@ size_t Framer::read_to_marker(std::span<const uint8_t> bytes) {
   }
   const size_t plain = plain_bytes(bytes.data(), bytes.size());
   after_prefix_ = plain < bytes.size();
+  if (state_ == State::Outside) after_other_data_ = after_other_data_ || !is_padding(bytes.first(plain));
   return plain + after_prefix_;
 }
 
+void Framer::on_soi(uint64_t at) {
+  if (state_ == State::BetweenSegments && open_.segments == 0) {
+    open_.begin = segment_end_ = at;  // it is doubled
+    return;
+  }
+  if (state_ != State::Outside) close_picture(at, Ending::BrokenOff);
+  open_ = {.begin = at, .buffer = buffer_, .starts_buffer = at == buffer_begin_};
+  if (at < buffer_begin_) --open_.buffer;
+  open_.traits.after_other_data = after_other_data_;
+  segment_end_ = at;
+  state_ = State::BetweenSegments;
+}
+
+// In a trailer of compressed data, SOI and a marker's prefix occur by chance once in 17 MB.
+bool Framer::on_probation() const { return open_.traits.after_other_data && open_.segments < 2; }
+
 void Framer::on_marker(uint8_t code, uint64_t at) {
+  constexpr uint64_t kMostSpareBytes = 32;
   after_soi_ = code == marker::kSoi;
-  if (state_ == State::Outside) return;
-  if (code == marker::kEoi) return close_picture(at + 2);
-  if (code == marker::kStuffing || marker::stands_alone(code)) return;
-  if (state_ == State::Scan && !leads_to_scan(code)) return;
+  if (state_ != State::Outside && on_probation() && !(after_soi_ && open_.segments == 0) &&
+      (!can_open_a_header(code) || at - segment_end_ > kMostSpareBytes)) {
+    state_ = State::Outside;
+  }
+  if (state_ == State::Outside) {
+    after_other_data_ |= !after_soi_ && code != marker::kEoi && code != marker::kStuffing;
+    return;
+  }
+  if (code == marker::kEoi) return close_picture(at + kMarkerBytes, Ending::Eoi);
+  if (code == marker::kStuffing || marker::is_restart(code) || after_soi_) return;
+  const bool in_scan = state_ == State::Scan;
+  if (in_scan && code != marker::kDnl && (open_.has_last_scan || !leads_to_scan(code)))
+    open_.odd_in_later_buffer |= buffer_ > open_.buffer;
+  if (marker::stands_alone(code) || (in_scan && !leads_to_scan(code))) return;
   segment_code_ = code;
   state_ = State::LengthHigh;
 }
@@ -134,54 +171,101 @@ void Framer::on_length() {
   payload_left_ = believable ? payload_left_ - kLengthBytes : 0;
   payload_.clear();
   state_ = State::Payload;
-  if (payload_left_ == 0) end_segment();
 }
 
-size_t Framer::read_payload(std::span<const uint8_t> bytes) {
-  const size_t used = std::min(bytes.size(), payload_left_);
-  if (segment_code_ >= marker::kApp0 && segment_code_ <= marker::kApp2) {
-    payload_.insert(payload_.end(), bytes.begin(), bytes.begin() + static_cast<ptrdiff_t>(used));
-  }
-  payload_left_ -= used;
-  if (payload_left_ == 0) end_segment();
-  return used;
+size_t Framer::read_payload(ByteSpan bytes) {
+  const ByteSpan part = bytes.first(std::min(bytes.size(), payload_left_));
+  payload_.insert(payload_.end(), part.begin(), part.end());
+  payload_left_ -= part.size();
+  return part.size();
 }
 
 void Framer::end_segment() {
-  if (segment_code_ != marker::kApp0) {
-    open_.companions.read_segment(payload_);
-  } else if (payload_.size() > 4 && std::memcmp(payload_.data(), "AVI1", 4) == 0) {
-    open_.is_field = payload_[4] != 0;
+  constexpr size_t kFrameFields = 6;
+  const std::string_view text(reinterpret_cast<const char*>(payload_.data()), payload_.size());
+  Traits& traits = open_.traits;
+  if (segment_code_ == marker::kApp0 && text.size() > 4 && text.starts_with("AVI1")) {
+    open_.is_field = text[4] != 0;
+  } else if (segment_code_ == marker::kApp1 || segment_code_ == marker::kApp2) {
+    traits.companions.read_segment(payload_);
+    traits.has_exif |= text.starts_with("Exif\0"sv);
+    traits.is_photo |=
+        traits.has_exif || text.starts_with("MPF\0"sv) || text.starts_with("http://ns.adobe.com/");
+  } else if (marker::is_start_of_frame(segment_code_) && text.size() >= kFrameFields) {
+    traits.height = big_endian16(payload_, 1);
+    traits.width = big_endian16(payload_, 3);
+    open_.sequential_components = marker::is_progressive(segment_code_) ? 0 : payload_[5];
+  } else if (segment_code_ == marker::kSos) {
+    open_.has_scan = true;
+    open_.has_last_scan = !text.empty() && payload_[0] == open_.sequential_components;
   }
-  open_.has_scan = open_.has_scan || segment_code_ == marker::kSos;
-  state_ = open_.has_scan ? State::Scan : State::BetweenSegments;
+  segment_end_ = position_;
+  state_ = open_.has_scan ? State::Scan : State::AfterPayload;
+  if (open_.has_scan) ++open_.segments;
+  payload_left_ = kMarkerBytes;
 }
 
-void Framer::open_picture(uint64_t at) {
-  open_ = {at, at == buffer_begin_};
-  open_.junk_before = std::max(0, std::exchange(buffers_outside_, 0) - 1);
+// The payload has the two bytes after it by now.
+void Framer::check_segment_end() {
+  if (!starts_with_marker(ByteSpan(payload_).last(kMarkerBytes))) {
+    if (give_back_swallowed(false)) return;
+    open_.odd_in_later_buffer |= buffer_ > open_.buffer;
+  }
+  ++open_.segments;
   state_ = State::BetweenSegments;
+  read_again(kMarkerBytes);
 }
 
-void Framer::close_picture(uint64_t end) {
+// The allowance keeps the work linear in a stream of nothing but broken segments.
+bool Framer::give_back_swallowed(bool at_the_end) {
+  constexpr uint64_t kAllowance = 1 << 20;
+  if (bytes_given_back_ > position_ + kAllowance) return false;
+  const std::optional<PictureRun> run = last_picture_run(payload_);
+  if (!run || (at_the_end ? !ends_with_eoi(payload_) : !run->ends_inside_a_picture)) return false;
+  bytes_given_back_ += payload_.size() - run->begin;
+  read_again(payload_.size() - run->begin);
+  close_picture(position_, Ending::BrokenOff);
+  return true;
+}
+
+void Framer::read_again(size_t count) {
+  unread_.insert(unread_.end(), payload_.rbegin(), payload_.rbegin() + static_cast<ptrdiff_t>(count));
+  position_ -= count;
+}
+
+void Framer::close_picture(uint64_t end, Ending ending) {
   state_ = State::Outside;
-  const uint64_t size = end - open_.begin;
-  const bool fills_own_buffer = open_.starts_buffer && open_.begin == buffer_begin_;
-  const bool new_photo = open_.companions.any() || (fills_own_buffer && framing_ == Framing::FrameABuffer);
-  if (!new_photo && companions_.claim(size)) return;
-  companions_ = std::move(open_.companions);
+  if (on_probation()) return;
+  after_other_data_ = false;
+  const bool is_sound = ending == Ending::Eoi && open_.has_scan && !open_.odd_in_later_buffer;
+  const bool spans_buffers = buffer_ > open_.buffer && open_.buffer_end <= end;
+  // From a source of files, the buffers that seemed to go on with a broken picture are bad files of their
+  // own.
+  const bool holds_files = spans_buffers && !is_sound && open_.starts_buffer && source_ != Source::OneFile &&
+                           (sends_files() || ending == Ending::BeforeAFile);
+  cuts_good_pictures_ |= spans_buffers && is_sound;
+  if (holds_files) end = open_.buffer_end;
+  const bool has_own_buffer = open_.starts_buffer && (!spans_buffers || holds_files);
 
+  const Role role = sequence_.judge(std::move(open_.traits), end - open_.begin);
+  const int64_t buffers_before = open_.buffer - std::exchange(counted_buffer_, buffer_) - 1;
+  last_end_ = end;
+  if (role == Role::Companion) return;
   // Buffers between two frames that each had their own were frames too. Elsewhere they are padding.
-  if (fills_own_buffer && framing_ != Framing::Cut) add_junk(open_.junk_before, open_.begin);
-  const bool in_same_buffer = framing_ == Framing::FrameABuffer && open_.begin > buffer_begin_;
-  framing_ = fills_own_buffer || (in_same_buffer && open_.is_field) ? Framing::FrameABuffer : Framing::Cut;
-  pieces_.push_back(size > max_picture_bytes_
+  if (source_ == Source::Unknown ? has_own_buffer && framing_ != Framing::Cut : sends_files())
+    add_junk(buffers_before, open_.begin);
+  pieces_.push_back(end - open_.begin > max_picture_bytes_
                         ? Piece{Piece::Kind::Oversized, end, end}
-                        : Piece{Piece::Kind::Picture, open_.begin, end, open_.is_field});
+                        : Piece{Piece::Kind::Picture, open_.begin, end, open_.is_field, role});
+  if (holds_files) add_junk(buffer_ - open_.buffer, end);
+  if (role == Role::Doubtful) return;
+  const bool second_field = framing_ == Framing::FrameABuffer && !spans_buffers && open_.is_field;
+  framing_ = has_own_buffer || second_field ? Framing::FrameABuffer : Framing::Cut;
+  ++picture_count_;
 }
 
-void Framer::add_junk(int count, uint64_t at) {
-  pieces_.insert(pieces_.end(), count, {Piece::Kind::Junk, at, at});
+void Framer::add_junk(int64_t count, uint64_t at) {
+  pieces_.insert(pieces_.end(), std::max<int64_t>(count, 0), {Piece::Kind::Junk, at, at});
 }
 
 }  // namespace cudaimage::jpeg

@@ -2,10 +2,12 @@
 
 #include <bitset>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <stdexcept>
 
-#include "kernels/core/format.hpp"
+#include "kernels/color/profile.hpp"
+#include "kernels/core/colorimetry.hpp"
 #include "kernels/jpeg/syntax/frame.hpp"
 #include "kernels/jpeg/syntax/metadata.hpp"
 
@@ -40,8 +42,9 @@ inline constexpr uint64_t kDefaultMaxPixels = uint64_t{1} << 28;
 
 struct Header {
   int width = 0, height = 0;
-  Format natural_format = Format::GRAY8;  // the file's own planes, else Y444 or RGB
-  bool full_range = true;                 // false with ffmpeg's CS=ITU601 comment
+  Format natural_format = Format::GRAY8;               // the file's own planes, else Y444 or RGB
+  Colorimetry colorimetry;                             // JFIF's, but limited with ffmpeg's CS=ITU601 comment
+  std::shared_ptr<const color::ProfileTable> to_srgb;  // the caller may set it
   Metadata metadata;
   QuirkSet quirks;
   ColorSpace color_space = ColorSpace::Grey;

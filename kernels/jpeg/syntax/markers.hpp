@@ -25,12 +25,15 @@ inline constexpr uint8_t kSoi = 0xD8;
 inline constexpr uint8_t kEoi = 0xD9;
 inline constexpr uint8_t kSos = 0xDA;
 inline constexpr uint8_t kDqt = 0xDB;
+inline constexpr uint8_t kDnl = 0xDC;
 inline constexpr uint8_t kDri = 0xDD;
 inline constexpr uint8_t kDhp = 0xDE;
 inline constexpr uint8_t kApp0 = 0xE0;   // JFIF, AVI1
-inline constexpr uint8_t kApp1 = 0xE1;   // EXIF
+inline constexpr uint8_t kApp1 = 0xE1;   // EXIF, XMP
 inline constexpr uint8_t kApp2 = 0xE2;   // ICC, MPF
+inline constexpr uint8_t kApp13 = 0xED;  // Photoshop, IPTC
 inline constexpr uint8_t kApp14 = 0xEE;  // Adobe
+inline constexpr uint8_t kApp15 = 0xEF;
 inline constexpr uint8_t kSof55 = 0xF7;  // JPEG-LS
 inline constexpr uint8_t kLse = 0xF8;    // JPEG-LS parameters
 inline constexpr uint8_t kCom = 0xFE;
@@ -42,6 +45,11 @@ constexpr bool is_restart(uint8_t code) { return code >= kRst0 && code <= kRst7;
 constexpr bool is_start_of_frame(uint8_t code) {
   return code >= kSof0 && code <= kSof15 && code != kDht && code != kJpg && code != kDac;
 }
+
+constexpr bool is_progressive(uint8_t code) { return code == kSof2 || code == kSof10; }
+
+// Codes below SOF0 are reserved, so they are stray or damaged bytes.
+constexpr bool is_structural(uint8_t code) { return code >= kSof0 && !is_restart(code); }
 
 // Whether the marker has no length and no payload.
 constexpr bool stands_alone(uint8_t code) { return code == kTem || (code >= kRst0 && code <= kEoi); }

@@ -7,12 +7,9 @@
 namespace cudaimage::jpeg {
 namespace {
 
-// Codes below SOF0 are reserved, so they are stray or damaged bytes.
-bool is_structural(uint8_t code) { return code >= marker::kSof0 && !marker::is_restart(code); }
-
 MarkerPosition find_structural_marker(ByteSpan file, size_t offset) {
   MarkerPosition found = find_marker(file, offset);
-  while (!is_structural(found.code)) found = find_marker(file, found.end);
+  while (!marker::is_structural(found.code)) found = find_marker(file, found.end);
   return found;
 }
 

@@ -11,6 +11,11 @@ CodedBytes CodedBytes::of(GstBuffer* buffer) {
   return {map, map->bytes()};
 }
 
+CodedBytes CodedBytes::of(std::vector<uint8_t> file) {
+  auto owner = std::make_shared<const std::vector<uint8_t>>(std::move(file));
+  return {owner, *owner};
+}
+
 void CodedBytes::pin(Device& device) {
   if (memory == Memory::Pinned) return;
   const Context::Scope scope(device.context());

@@ -14,6 +14,7 @@ struct CodedBytes {
   Memory memory = Memory::Pageable;
 
   static CodedBytes of(GstBuffer* buffer);
+  static CodedBytes of(std::vector<uint8_t> file);
 
   // Moves them to where the GPU can fetch them, which gives a camera its buffer back.
   void pin(Device& device);

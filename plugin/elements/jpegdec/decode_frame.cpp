@@ -37,7 +37,7 @@ jpeg::DecodeReport weave_fields(const CodedFrame& coded, const ImageView& frame,
     const ImageView decoded = layout.view(scratch.data(), frame.colorimetry);
     start_picture(picture, decoded, jpeg::Orientation::Upright, lane);
     for (int plane = 0; plane < frame.info().plane_count; ++plane) {
-      const ImageView target = field_of(frame.plane_bytes(plane), field);
+      const ImageView target = field_of(frame.plane_bytes(plane), field ^ coded.bottom_field_first);
       lane.stream().copy(target, decoded.plane_bytes(plane).crop({0, 0, target.width, target.height}));
     }
     lane.wait(Waiting::Thrifty);
@@ -81,9 +81,10 @@ DecodedFrame FrameDecoding::finish(Waiting waiting) {
   lane_.wait(waiting);
   DecodedFrame decoded{output_->take(),
                        coded_.pictures.size() == 1 ? jpeg::finish_decode(lane_.results()) : report_};
-  if (coded_.pictures.size() == 2) GST_BUFFER_FLAG_SET(decoded.buffer.get(), GST_VIDEO_BUFFER_FLAG_TFF);
+  if (coded_.pictures.size() == 2 && !coded_.bottom_field_first)
+    GST_BUFFER_FLAG_SET(decoded.buffer.get(), GST_VIDEO_BUFFER_FLAG_TFF);
   if (!coded_.pictures.empty())
-    attach_icc_profile(decoded.buffer.get(), coded_.pictures[0].header.metadata.icc_profile);
+    attach_file_metadata(decoded.buffer.get(), coded_.pictures[0].header.metadata);
   return decoded;
 }
 

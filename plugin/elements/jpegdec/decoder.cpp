@@ -19,26 +19,13 @@ GQuark result_quark() {
   return quark;
 }
 
-FrameShape shape_of(const CodedFrame& coded, jpeg::Orientation turn, GstCaps* input_caps) {
-  const jpeg::Header& header = coded.pictures[0].header;
-  FrameShape shape{header.width, header.height, header.natural_format, header.full_range,
-                   coded.pictures.size() == 2};
-  if (shape.two_fields) {
-    shape.height += coded.pictures[1].header.height;
-  } else {
-    shape.pixel_aspect_width = header.metadata.pixel_aspect_width;
-    shape.pixel_aspect_height = header.metadata.pixel_aspect_height;
-  }
-  if (input_caps) {
-    gst_structure_get_fraction(gst_caps_get_structure(input_caps, 0), "pixel-aspect-ratio",
-                               &shape.pixel_aspect_width, &shape.pixel_aspect_height);
-  }
-  if (jpeg::swaps_sides(turn)) {
-    std::swap(shape.width, shape.height);
-    std::swap(shape.pixel_aspect_width, shape.pixel_aspect_height);
-    if (shape.natural_format == Format::Y42B) shape.natural_format = Format::Y444;  // no format has 4:4:0
-  }
-  return shape;
+// multifilesrc counts its position in buffers. A source that knows its size in bytes has one file.
+jpeg::Framer::Source kind_of_source(GstPad* sink_pad) {
+  gint64 amount = 0;
+  if (gst_pad_peer_query_position(sink_pad, GST_FORMAT_BUFFERS, &amount))
+    return jpeg::Framer::Source::FileABuffer;
+  const bool sized = gst_pad_peer_query_duration(sink_pad, GST_FORMAT_BYTES, &amount) && amount > 0;
+  return sized ? jpeg::Framer::Source::OneFile : jpeg::Framer::Source::Unknown;
 }
 
 }  // namespace
@@ -61,6 +48,10 @@ void Decoder::init_class(GstElementClass* element_class) {
                  "Turns the pixels upright as EXIF says, instead of sending a tag.");
   properties.add(&Settings::placeholders, "placeholders",
                  "Puts out a grey corrupted frame for each input that is dropped.");
+  properties.add(&Settings::trust_colorimetry, "trust-colorimetry",
+                 "Takes the range and the matrix from upstream's caps, instead of JFIF's.");
+  properties.add(&Settings::to_srgb, "to-srgb",
+                 "Converts the colours from the file's profile to sRGB, instead of passing the profile on.");
   properties.add(&Settings::max_pixels, "max-pixels", "Frames with more pixels than this are dropped.",
                  uint64_t{1}, G_MAXUINT64);
 
@@ -73,6 +64,9 @@ void Decoder::init_class(GstElementClass* element_class) {
   base.getcaps = [](GstVideoDecoder* self, GstCaps* filter) {
     return input_caps_for(self, !of<Decoder>(self).settings_.get().auto_orient, filter).release();
   };
+  base.src_query = [](GstVideoDecoder* self, GstQuery* query) -> gboolean {
+    return of<Decoder>(self).source_query(query);
+  };
   base.handle_frame = [](GstVideoDecoder* self, GstVideoCodecFrame* frame) {
     auto& owner = of<Decoder>(self);
     return owner.reporter().guard([&] { return owner.handle_frame(CodecFramePtr(frame)); });
@@ -83,7 +77,8 @@ void Decoder::start() {
   Codec::start();
   splitter_.emplace(device());
   faults_.reset();
-  had_input_ = false;
+  colors_.reset();
+  had_input_ = had_output_ = false;
 }
 
 void Decoder::stop() {
@@ -114,10 +109,29 @@ void Decoder::take_caps(GstCaps* caps) {
   Splitter::Source& source = splitter_->source;
   gboolean parsed = FALSE;
   gst_structure_get_boolean(structure, "parsed", &parsed);
-  source = {parsed != FALSE, source.timed};
+  const char* order = gst_structure_get_string(structure, "field-order");
+  source = {.parsed = parsed != FALSE,
+            .timed = source.timed,
+            .bottom_field_first = g_strcmp0(order, "bottom-field-first") == 0,
+            .kind = source.kind};
   gst_structure_get_int(structure, "width", &source.width);
   gst_structure_get_int(structure, "height", &source.height);
   input_caps_ = share(caps);
+  colors_.take_caps(caps);
+}
+
+// The base class would answer with the present caps alone, and decodebin's pad is linked only once it has
+// them.
+bool Decoder::source_query(GstQuery* query) {
+  const CapsPtr current(GST_QUERY_TYPE(query) == GST_QUERY_CAPS ? gst_pad_get_current_caps(decoder()->srcpad)
+                                                                : nullptr);
+  if (!current) return base_class<GstVideoDecoderClass>().src_query(decoder(), query);
+  GstCaps* filter = nullptr;
+  gst_query_parse_caps(query, &filter);
+  CapsPtr possible = in_any_output_format(current.get(), may_use_cuda());
+  if (filter) possible.reset(gst_caps_intersect_full(filter, possible.get(), GST_CAPS_INTERSECT_FIRST));
+  gst_query_set_caps_result(query, possible.get());
+  return true;
 }
 
 void Decoder::receive_event(GstEvent* event) {
@@ -140,6 +154,8 @@ void Decoder::receive_event(GstEvent* event) {
       const GstSegment* segment = nullptr;
       gst_event_parse_segment(event, &segment);
       splitter_->source.timed = segment->format == GST_FORMAT_TIME;
+      splitter_->source.kind = segment->format == GST_FORMAT_BYTES ? kind_of_source(decoder()->sinkpad)
+                                                                   : jpeg::Framer::Source::Unknown;
       break;
     }
     default:
@@ -176,7 +192,11 @@ GstFlowReturn Decoder::submit_frames(std::vector<CodedFrame> frames) {
 
 GstFlowReturn Decoder::submit_picture(CodedFrame coded) {
   follow_control_sources(segment(), timestamp_of(coded));
-  const bool turns = settings_.get().auto_orient && coded.pictures.size() == 1;
+  const Settings settings = settings_.get();
+  for (CodedFrame::Picture& picture : coded.pictures)
+    colors_.settle(picture.header, settings.trust_colorimetry, settings.to_srgb);
+  const bool turns =
+      settings.auto_orient && !is_interlaced(shape_of(coded, jpeg::Orientation::Upright, input_caps_.get()));
   const jpeg::Orientation turn =
       turns ? coded.pictures[0].header.metadata.orientation : jpeg::Orientation::Upright;
   const FrameShape shape = shape_of(coded, turn, input_caps_.get());
@@ -268,7 +288,7 @@ GstFlowReturn Decoder::handle_frame(CodecFramePtr frame) {
   if (!result) throw std::logic_error("a frame reached the decoder's base class without its picture");
   if (!result->plan) return gst_video_decoder_drop_frame(decoder(), frame.release());
   // Inputs that were dropped before there were caps have taken no time in the base class.
-  if (!applied_plan_) frame->pts = result->timestamp;
+  if (!std::exchange(had_output_, true)) frame->pts = result->timestamp;
   if (!apply(result->plan)) {
     gst_video_decoder_release_frame(decoder(), frame.release());
     return GST_PAD_IS_FLUSHING(decoder()->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
@@ -276,7 +296,10 @@ GstFlowReturn Decoder::handle_frame(CodecFramePtr frame) {
   if (result->orientation) announce(*result->orientation);
   constexpr guint kPassedFlags =
       GST_BUFFER_FLAG_CORRUPTED | GST_BUFFER_FLAG_MARKER | GST_BUFFER_FLAG_DROPPABLE;
-  GST_BUFFER_FLAG_SET(result->buffer.get(), GST_BUFFER_FLAGS(frame->input_buffer) & kPassedFlags);
+  constexpr guint kFieldFlags =
+      GST_VIDEO_BUFFER_FLAG_INTERLACED | GST_VIDEO_BUFFER_FLAG_TFF | GST_VIDEO_BUFFER_FLAG_RFF;
+  const guint passed = kPassedFlags | (is_interlaced(result->plan->shape) ? kFieldFlags : 0);
+  GST_BUFFER_FLAG_SET(result->buffer.get(), GST_BUFFER_FLAGS(frame->input_buffer) & passed);
   frame->output_buffer = offered_.adopt(std::move(result->buffer)).release();
   return gst_video_decoder_finish_frame(decoder(), frame.release());
 }
@@ -297,6 +320,11 @@ bool Decoder::apply(const std::shared_ptr<const OutputPlan>& plan) {
   const Latency delay = latency(info.fps_n, info.fps_d);
   gst_video_decoder_set_latency(decoder(), delay.min, delay.max);
   return gst_video_decoder_negotiate(decoder());
+}
+
+// A failure is met again with the frame.
+void Decoder::negotiate_first(const std::shared_ptr<const OutputPlan>& plan) {
+  if (!apply(plan)) applied_plan_.reset();
 }
 
 // The base class insists on a pool, though our frames come from the outlet.

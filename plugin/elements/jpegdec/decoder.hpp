@@ -3,6 +3,7 @@
 #include <gst/video/gstvideodecoder.h>
 
 #include "plugin/base/codec.hpp"
+#include "plugin/elements/jpegdec/colors.hpp"
 #include "plugin/elements/jpegdec/fault_log.hpp"
 #include "plugin/elements/jpegdec/output_planner.hpp"
 #include "plugin/elements/jpegdec/splitter.hpp"
@@ -33,6 +34,8 @@ class Decoder final : public Codec {
   struct Settings {
     bool auto_orient = false;
     bool placeholders = false;
+    bool trust_colorimetry = false;
+    bool to_srgb = false;
     uint64_t max_pixels = jpeg::kDefaultMaxPixels;
   };
 
@@ -70,6 +73,7 @@ class Decoder final : public Codec {
 
   GstVideoDecoder* decoder() const { return GST_VIDEO_DECODER(element()); }
   void take_caps(GstCaps* caps);
+  bool source_query(GstQuery* query);
   GstFlowReturn submit_frames(std::vector<CodedFrame> frames);
   GstFlowReturn submit_picture(CodedFrame coded);
   GstFlowReturn submit_unusable(CodedFrame coded);
@@ -80,6 +84,7 @@ class Decoder final : public Codec {
 
   GstFlowReturn handle_frame(CodecFramePtr frame);
   bool apply(const std::shared_ptr<const OutputPlan>& plan);
+  void negotiate_first(const std::shared_ptr<const OutputPlan>& plan);
   gboolean decide_allocation(GstQuery* query);
   void announce(StoredOrientation orientation);
 
@@ -89,12 +94,14 @@ class Decoder final : public Codec {
   // The streaming thread's.
   std::optional<Splitter> splitter_;
   CapsPtr input_caps_;
+  Colors colors_{*this};
   std::optional<FrameShape> last_shape_;
   std::vector<CodedFrame> waiting_placeholders_;  // until a frame shows the size
   bool had_input_ = false;
 
   // The delivering thread's.
   std::shared_ptr<const OutputPlan> applied_plan_;
+  bool had_output_ = false;
   OfferedMemory offered_;
   ObjectPtr<GstBufferPool> unused_pool_;
   FaultLog faults_{*this};

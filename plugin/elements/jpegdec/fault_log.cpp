@@ -20,13 +20,9 @@ GstFlowReturn FaultLog::bad_frame(Outcome outcome, uint64_t index, GstClockTime 
                                             "cause", G_TYPE_STRING, cause.c_str(),                         //
                                             "dropped", G_TYPE_BOOLEAN, gboolean{dropped}, nullptr);
   gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), details));
-  if (dropped) {
-    if (first_cause_.empty()) first_cause_ = cause;
-    decoder_.reporter().warn(GST_STREAM_ERROR_DECODE,
-                             "Dropped input " + std::to_string(index) + ": " + cause);
-  } else {
-    GST_WARNING_OBJECT(element, "input %" G_GUINT64_FORMAT " is damaged: %s", index, cause.c_str());
-  }
+  if (dropped && first_cause_.empty()) first_cause_ = cause;
+  decoder_.reporter().warn(GST_STREAM_ERROR_DECODE, (dropped ? "Dropped input " : "Damaged input ") +
+                                                        std::to_string(index) + ": " + cause);
 
   // The base class cannot count for us: every frame that it pushes, damaged or not, resets its count.
   const int max_errors = gst_video_decoder_get_max_errors(GST_VIDEO_DECODER(element));

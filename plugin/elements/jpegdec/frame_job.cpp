@@ -19,6 +19,11 @@ void Decoder::FrameJob::finish(Waiting waiting) {
 GstFlowReturn Decoder::FrameJob::deliver() {
   if (const GstFlowReturn flow = report(); flow != GST_FLOW_OK) return flow;
   if (plan_) follow_downstream();
+  // decodebin links its pad in answer to the first caps, and only then is it known who takes the frames.
+  if (plan_ && !owner_.applied_plan_) {
+    owner_.negotiate_first(plan_);
+    follow_downstream();
+  }
   BufferPtr stamp = std::move(task_.coded.stamp);
   attach_result(stamp.get(), result());
   task_.coded.pictures.clear();  // upstream may need the buffer while downstream blocks

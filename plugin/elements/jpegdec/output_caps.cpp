@@ -1,5 +1,6 @@
 #include "plugin/elements/jpegdec/output_caps.hpp"
 
+#include "plugin/gst/color_matrix.hpp"
 #include "plugin/gst/cuda_library.hpp"
 #include "plugin/gst/memory_caps.hpp"
 #include "plugin/gst/raw_caps.hpp"
@@ -7,9 +8,10 @@
 namespace cudaimage::plugin {
 namespace {
 
-const char* colorimetry_for(ColorModel model, bool full_range) {
+// JPEG names no transfer or primaries.
+std::string colorimetry_for(ColorModel model, const Colorimetry& colorimetry) {
   if (model == ColorModel::Rgb) return GST_VIDEO_COLORIMETRY_SRGB;
-  return full_range ? "1:4:0:0" : "2:4:0:0";  // BT.601's matrix; JPEG names no transfer or primaries
+  return (colorimetry.full_range ? "1:" : "2:") + std::to_string(matrix_to_gst(colorimetry.matrix)) + ":0:0";
 }
 
 void copy_from_container(GstStructure* structure, GstCaps* input_caps) {
@@ -24,14 +26,15 @@ void copy_from_container(GstStructure* structure, GstCaps* input_caps) {
 CapsPtr offer(Format format, const FrameShape& shape, GstCaps* input_caps) {
   const FormatInfo& info = format_info(format);
   // Woven fields are still a whole picture to a consumer that takes only progressive frames.
-  const CapsPtr caps(gst_caps_from_string(shape.two_fields
-                                              ? "video/x-raw,interlace-mode={interleaved,progressive}"
-                                              : "video/x-raw,interlace-mode=progressive"));
+  const std::string modes = std::string("video/x-raw,interlace-mode={") +
+                            gst_video_interlace_mode_to_string(shape.interlacing) + ",progressive}";
+  const CapsPtr caps(
+      gst_caps_from_string(is_interlaced(shape) ? modes.c_str() : "video/x-raw,interlace-mode=progressive"));
   GstStructure* structure = gst_caps_get_structure(caps.get(), 0);
   gst_structure_set(structure, "format", G_TYPE_STRING, info.name,  //
                     "pixel-aspect-ratio", GST_TYPE_FRACTION, shape.pixel_aspect_width,
-                    shape.pixel_aspect_height,                                                    //
-                    "colorimetry", G_TYPE_STRING, colorimetry_for(info.model, shape.full_range),  //
+                    shape.pixel_aspect_height,                                                             //
+                    "colorimetry", G_TYPE_STRING, colorimetry_for(info.model, shape.colorimetry).c_str(),  //
                     "framerate", GST_TYPE_FRACTION_RANGE, 0, 1, G_MAXINT, 1, nullptr);
   if (info.model == ColorModel::Yuv)
     gst_structure_set(structure, "chroma-site", G_TYPE_STRING, "jpeg", nullptr);
@@ -81,6 +84,19 @@ CapsPtr input_caps_for(GstVideoDecoder* decoder, bool keeps_size, GstCaps* filte
   return caps;
 }
 
+CapsPtr in_any_output_format(GstCaps* current, bool on_gpu) {
+  CapsPtr caps(gst_caps_copy(current));
+  for (const Format format : kOutputFormats) {
+    const CapsPtr other(gst_caps_copy(in_system_memory(current).get()));
+    GstStructure* structure = gst_caps_get_structure(other.get(), 0);
+    gst_structure_set(structure, "format", G_TYPE_STRING, format_info(format).name, nullptr);
+    gst_structure_remove_fields(structure, "colorimetry", "chroma-site", nullptr);
+    const bool either = on_gpu && cuda_memory_supports(format);
+    gst_caps_append(caps.get(), (either ? in_either_memory(other.get()) : share(other.get())).release());
+  }
+  return caps;
+}
+
 CapsPtr container_fields(GstCaps* input_caps) {
   CapsPtr fields(gst_caps_new_empty_simple("image/jpeg"));
   copy_from_container(gst_caps_get_structure(fields.get(), 0), input_caps);
@@ -114,7 +130,14 @@ CapsPtr first_of_size(GstCaps* candidates, const FrameShape& shape) {
     CapsPtr caps(gst_caps_copy_nth(candidates, index));
     set_size(caps.get(), shape);
     GstStructure* structure = gst_caps_get_structure(caps.get(), 0);
-    gst_structure_fixate_field_string(structure, "interlace-mode", "interleaved");
+    gst_structure_fixate_field_string(structure, "interlace-mode",
+                                      gst_video_interlace_mode_to_string(shape.interlacing));
+    if (shape.field_order != GST_VIDEO_FIELD_ORDER_UNKNOWN &&
+        !gst_structure_has_field(structure, "field-order") &&
+        g_strcmp0(gst_structure_get_string(structure, "interlace-mode"), "interleaved") == 0) {
+      gst_structure_set(structure, "field-order", G_TYPE_STRING,
+                        gst_video_field_order_to_string(shape.field_order), nullptr);
+    }
     gst_structure_fixate_field_nearest_fraction(structure, "framerate", 0, 1);
     return CapsPtr(gst_caps_fixate(caps.release()));
   }

@@ -2,21 +2,10 @@
 
 #include <gst/video/gstvideodecoder.h>
 
-#include "kernels/core/format.hpp"
+#include "plugin/elements/jpegdec/frame_shape.hpp"
 #include "plugin/runtime/downstream.hpp"
 
 namespace cudaimage::plugin {
-
-// Everything about a decoded frame that shows in its caps.
-struct FrameShape {
-  int width = 0, height = 0;
-  Format natural_format = Format::GRAY8;
-  bool full_range = true;
-  bool two_fields = false;
-  int pixel_aspect_width = 1, pixel_aspect_height = 1;
-
-  bool operator==(const FrameShape&) const = default;
-};
 
 // The fields of the input's caps, if any, that the output takes over.
 CapsPtr container_fields(GstCaps* input_caps);
@@ -28,6 +17,9 @@ CapsPtr output_candidates(Downstream& downstream, const FrameShape& shape, GstCa
 CapsPtr first_of_size(GstCaps* candidates, const FrameShape& shape);
 
 std::string why_no_output_caps(GstPad* source_pad, const FrameShape& shape, GstCaps* input_caps);
+
+// The answer to a caps query on the source pad: the frames as they are, then in every other format.
+CapsPtr in_any_output_format(GstCaps* current, bool on_gpu);
 
 // The answer to a caps query on the sink pad: a size or a rate that downstream insists on reaches the camera.
 CapsPtr input_caps_for(GstVideoDecoder* decoder, bool keeps_size, GstCaps* filter);

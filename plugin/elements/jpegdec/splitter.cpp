@@ -15,10 +15,17 @@ BufferPtr stamp_of(GstBuffer* buffer) {
   copy_timing_and_flags(buffer, stamp.get());
   for_each_content_meta(buffer, [&](GstMeta* meta) { copy_meta(meta, buffer, stamp.get()); });
   GST_BUFFER_FLAG_UNSET(stamp.get(), GST_BUFFER_FLAG_DELTA_UNIT);  // every JPEG frame is a key frame
+  remove_file_metadata(stamp.get());  // an earlier file's, which an encoder has passed on
   return stamp;
 }
 
-CodedFrame read_picture(CodedBytes file, BufferPtr stamp, uint64_t max_pixels) {
+}  // namespace
+
+// Nothing for a file that holds only tables.
+std::optional<CodedFrame> Splitter::read_picture(CodedBytes file, BufferPtr stamp, uint64_t max_pixels) {
+  jpeg::Mender::Result mended = mender_.mend(file.bytes);
+  if (mended.only_tables) return std::nullopt;
+  if (!mended.file.empty()) file = CodedBytes::of(std::move(mended.file));
   CodedFrame frame{std::move(stamp), {}, {}};
   try {
     jpeg::Header header = jpeg::read_header(file.bytes, max_pixels);
@@ -29,12 +36,11 @@ CodedFrame read_picture(CodedBytes file, BufferPtr stamp, uint64_t max_pixels) {
   return frame;
 }
 
-}  // namespace
-
 void Splitter::reset() {
   gatherer_.reset();
   framer_.emplace(jpeg::kMaxFileBytes);
   times_.clear();
+  doubtful_.reset();
   first_field_.reset();
   ready_.clear();
 }
@@ -56,6 +62,7 @@ std::vector<CodedFrame> Splitter::push(BufferPtr buffer, uint64_t max_pixels) {
 
 void Splitter::add_bytes(GstBuffer* buffer, uint64_t max_pixels) {
   CodedBytes bytes = CodedBytes::of(buffer);
+  framer_->set_source(source.kind);
   const std::span<const jpeg::Piece> pieces = framer_->push(bytes.bytes);
   const GstClockTime time =
       GST_BUFFER_PTS_IS_VALID(buffer) ? buffer->pts : buffer->dts;  // a file's first buffer
@@ -69,18 +76,21 @@ void Splitter::add_bytes(GstBuffer* buffer, uint64_t max_pixels) {
 void Splitter::add_whole_frame(GstBuffer* buffer, uint64_t max_pixels) {
   end_input(max_pixels);
   // The decoder finds a picture's end itself, so only an odd buffer is worth a pass over its bytes.
-  CodedFrame frame = read_picture(CodedBytes::of(buffer), stamp_of(buffer), max_pixels);
-  if (!frame.pictures.empty() && !is_half_height(frame)) return ready_.push_back(std::move(frame));
+  std::optional<CodedFrame> frame = read_picture(CodedBytes::of(buffer), stamp_of(buffer), max_pixels);
+  if (frame && !frame->pictures.empty() && !is_half_height(*frame))
+    return ready_.push_back(std::move(*frame));
   const size_t earlier = ready_.size();
   add_bytes(buffer, max_pixels);
   end_input(max_pixels);
+  if (ready_.size() == earlier && !frame) return;
   if (ready_.size() == earlier) ready_.push_back({nullptr, {}, kNoPicture});
   ready_.resize(earlier + 1);
-  ready_.back().stamp = std::move(frame.stamp);
+  ready_.back().stamp = stamp_of(buffer);
 }
 
 void Splitter::end_input(uint64_t max_pixels) {
   add_pieces(framer_->finish(), nullptr, max_pixels);
+  doubtful_.reset();
   release_field();
 }
 
@@ -96,19 +106,14 @@ std::vector<CodedFrame> Splitter::take_ready() {
 
 void Splitter::add_pieces(std::span<const jpeg::Piece> pieces, GstBuffer* buffer, uint64_t max_pixels) {
   for (const jpeg::Piece& piece : pieces) {
-    CodedFrame frame = cut_out(piece, buffer, max_pixels);
-    if (first_field_ && is_half_height(frame)) {
-      first_field_->pictures.push_back(std::move(frame.pictures[0]));
-      release_field();
+    std::optional<CodedFrame> frame = cut_out(piece, buffer, max_pixels);
+    std::optional<CodedFrame> before = std::exchange(doubtful_, std::nullopt);
+    if (piece.role == jpeg::Role::Doubtful) {
+      doubtful_ = std::move(frame);
       continue;
     }
-    release_field();
-    if (is_half_height(frame)) {
-      first_field_ = std::move(frame);
-      first_field_says_so_ = piece.is_field;
-    } else {
-      ready_.push_back(std::move(frame));
-    }
+    if (before && piece.role == jpeg::Role::Confirming) add_frame(std::move(*before), piece.is_field);
+    if (frame) add_frame(std::move(*frame), piece.is_field);
   }
   const uint64_t needed_from = framer_->needed_from();
   if (needed_from >= gatherer_.buffer_begin() && needed_from < framer_->position())
@@ -117,11 +122,29 @@ void Splitter::add_pieces(std::span<const jpeg::Piece> pieces, GstBuffer* buffer
   forget_times_before(needed_from);
 }
 
+void Splitter::add_frame(CodedFrame frame, bool says_field) {
+  if (first_field_ && is_half_height(frame)) {
+    // Of unequal fields the longer is the top one.
+    first_field_->bottom_field_first = source.bottom_field_first && first_field_->pictures[0].header.height ==
+                                                                        frame.pictures[0].header.height;
+    first_field_->pictures.push_back(std::move(frame.pictures[0]));
+    return release_field();
+  }
+  release_field();
+  if (!is_half_height(frame)) return ready_.push_back(std::move(frame));
+  first_field_ = std::move(frame);
+  first_field_says_so_ = says_field;
+}
+
+// A field may be rounded up to whole MCUs. Any other height under the caps' is a whole frame's.
 bool Splitter::is_half_height(const CodedFrame& frame) const {
+  constexpr int kTallestMcu = 16;
   if (frame.pictures.empty()) return false;
   const jpeg::Header& header = frame.pictures[0].header;
-  return header.width == source.width && header.height < source.height &&
-         source.height <= 2 * header.height + 1 &&
+  const int half = source.height / 2;
+  return header.width == source.width && header.height >= half &&
+         header.height <= round_up(half + 1, kTallestMcu) &&
+         4 * int64_t{header.height} < 3 * int64_t{source.height} &&
          (!first_field_ || first_field_->pictures[0].header.height - header.height == 0 ||
           first_field_->pictures[0].header.height - header.height == 1);
 }
@@ -146,7 +169,8 @@ GstClockTime Splitter::take_time(const jpeg::Piece& piece) {
   return std::exchange(latest.time, GST_CLOCK_TIME_NONE);
 }
 
-CodedFrame Splitter::cut_out(const jpeg::Piece& piece, GstBuffer* buffer, uint64_t max_pixels) {
+std::optional<CodedFrame> Splitter::cut_out(const jpeg::Piece& piece, GstBuffer* buffer,
+                                            uint64_t max_pixels) {
   const GstClockTime time = take_time(piece);
   if (piece.kind != jpeg::Piece::Kind::Picture) {
     const bool junk = piece.kind == jpeg::Piece::Kind::Junk;
@@ -158,12 +182,11 @@ CodedFrame Splitter::cut_out(const jpeg::Piece& piece, GstBuffer* buffer, uint64
   }
   const bool in_buffer = piece.begin >= gatherer_.buffer_begin();
   const bool fills_buffer = in_buffer && piece.end - piece.begin == gst_buffer_get_size(buffer);
-  CodedFrame frame = read_picture(gatherer_.take(piece.begin, piece.end),
-                                  stamp_of(in_buffer ? buffer : open_stamp_.get()), max_pixels);
-  if (!fills_buffer) GST_BUFFER_DURATION(frame.stamp.get()) = GST_CLOCK_TIME_NONE;
-  GST_BUFFER_PTS(frame.stamp.get()) = time;
-  GST_BUFFER_DTS(frame.stamp.get()) = GST_CLOCK_TIME_NONE;
-  return frame;
+  BufferPtr stamp = stamp_of(in_buffer ? buffer : open_stamp_.get());
+  if (!fills_buffer) GST_BUFFER_DURATION(stamp.get()) = GST_CLOCK_TIME_NONE;
+  GST_BUFFER_PTS(stamp.get()) = time;
+  GST_BUFFER_DTS(stamp.get()) = GST_CLOCK_TIME_NONE;
+  return read_picture(gatherer_.take(piece.begin, piece.end), std::move(stamp), max_pixels);
 }
 
 }  // namespace cudaimage::plugin

@@ -6,6 +6,7 @@
 
 #include "kernels/jpeg/syntax/framer.hpp"
 #include "kernels/jpeg/syntax/header.hpp"
+#include "kernels/jpeg/syntax/mender.hpp"
 #include "plugin/elements/jpegdec/coded_bytes.hpp"
 
 namespace cudaimage::plugin {
@@ -21,6 +22,7 @@ struct CodedFrame {
   std::vector<Picture> pictures;  // one, or two fields; none if the input is unusable
   std::string fault;              // why it is unusable
   uint64_t index = 0;
+  bool bottom_field_first = false;
 };
 
 // Turns the buffers that reach the decoder into frames, and reads their headers.
@@ -30,6 +32,8 @@ class Splitter {
     bool parsed = false;        // the caps promise one frame a buffer
     bool timed = false;         // a TIME segment, in which a buffer with a timestamp is one frame
     int width = 0, height = 0;  // in the caps, if they have a size
+    bool bottom_field_first = false;
+    jpeg::Framer::Source kind = jpeg::Framer::Source::Unknown;
   };
 
   explicit Splitter(DevicePtr device) : gatherer_(std::move(device)) { reset(); }
@@ -55,7 +59,9 @@ class Splitter {
   void add_whole_frame(GstBuffer* buffer, uint64_t max_pixels);
   void end_input(uint64_t max_pixels);
   void add_pieces(std::span<const jpeg::Piece> pieces, GstBuffer* buffer, uint64_t max_pixels);
-  CodedFrame cut_out(const jpeg::Piece& piece, GstBuffer* buffer, uint64_t max_pixels);
+  void add_frame(CodedFrame frame, bool says_field);
+  std::optional<CodedFrame> read_picture(CodedBytes file, BufferPtr stamp, uint64_t max_pixels);
+  std::optional<CodedFrame> cut_out(const jpeg::Piece& piece, GstBuffer* buffer, uint64_t max_pixels);
   GstClockTime take_time(const jpeg::Piece& piece);
   void forget_times_before(uint64_t position);
   bool is_half_height(const CodedFrame& frame) const;
@@ -67,7 +73,8 @@ class Splitter {
   std::deque<Time> times_;
   BufferPtr open_stamp_;  // of the buffer in which the gathered bytes begin
   std::vector<CodedFrame> ready_;
-  std::optional<CodedFrame> first_field_;
+  jpeg::Mender mender_;
+  std::optional<CodedFrame> doubtful_, first_field_;
   bool first_field_says_so_ = false;
   uint64_t next_index_ = 0;
   std::vector<uint8_t> first_bytes_;

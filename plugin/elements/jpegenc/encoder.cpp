@@ -41,6 +41,15 @@ void Encoder::install_properties(GstElementClass* element_class) {
   properties.add(&EncodeSettings::convert_color, "convert-color",
                  "Converts other ranges and matrices to JFIF's full-range BT.601.");
 
+  static const GEnumValue kMetadata[] = {
+      enum_value(MetadataChoice::Picture, "picture", "Orientation, colour space and aspect ratio"),
+      enum_value(MetadataChoice::None, "none", "Bare JFIF"),
+      enum_value(MetadataChoice::All, "all", "Also the source's EXIF, XMP and IPTC, with its position"),
+      {}};
+  Properties(element_class, &Encoder::metadata_)
+      .add(&MetadataSettings::choice, "metadata", "Chooses what is written besides the pixels.",
+           enum_type("GstCudaImageMetadata", kMetadata));
+
   void (*const arm)(Encoder&) = [](Encoder& owner) { owner.snapshot_taken_ = false; };
   Properties(element_class, &Encoder::snapshot_, Mutable::WhilePlaying, arm)
       .add(&SnapshotSettings::enabled, "snapshot", "Ends the stream after one frame.");
@@ -82,7 +91,11 @@ void Encoder::stop() {
 }
 
 GstCaps* Encoder::sink_caps(GstCaps* filter) const {
-  const CapsPtr caps(gst_video_encoder_proxy_getcaps(encoder(), nullptr, nullptr));
+  const CapsPtr caps(gst_caps_make_writable(gst_video_encoder_proxy_getcaps(encoder(), nullptr, nullptr)));
+  // What a sink wants the files to be called does not bind the input, which is converted.
+  for (guint index = 0; settings_.get().convert_color && index < gst_caps_get_size(caps.get()); ++index)
+    gst_structure_remove_fields(gst_caps_get_structure(caps.get(), index), "colorimetry", "chroma-site",
+                                nullptr);
   return answer_caps(caps.get(), filter, may_use_cuda()).release();
 }
 
@@ -176,6 +189,7 @@ void Encoder::apply(const std::shared_ptr<const OutputPlan>& plan) {
     state->info.colorimetry.range = GST_VIDEO_COLOR_RANGE_0_255;
     state->info.colorimetry.matrix = GST_VIDEO_COLOR_MATRIX_BT601;
   }
+  follow_listed_colorimetry(state->info.colorimetry, plan->output.taken.get());
 }
 
 bool add_cudajpegenc(GstPlugin* plugin) { return Element::add_to<Encoder>(plugin); }

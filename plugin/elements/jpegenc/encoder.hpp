@@ -3,6 +3,7 @@
 #include <gst/video/gstvideoencoder.h>
 
 #include "plugin/base/codec.hpp"
+#include "plugin/elements/jpegenc/file_metadata.hpp"
 #include "plugin/elements/jpegenc/jpeg_caps.hpp"
 #include "plugin/gst/raw_format.hpp"
 
@@ -27,6 +28,10 @@ class Encoder final : public Codec {
 
   struct SnapshotSettings {
     bool enabled = false;
+  };
+
+  struct MetadataSettings {
+    MetadataChoice choice = MetadataChoice::Picture;
   };
 
   // What the input's caps say.
@@ -69,6 +74,7 @@ class Encoder final : public Codec {
   void apply(const std::shared_ptr<const OutputPlan>& plan);
 
   Guarded<jpeg::EncodeSettings> settings_;
+  Guarded<MetadataSettings> metadata_;
   Guarded<SnapshotSettings> snapshot_;
   std::atomic<bool> snapshot_taken_ = false;
   std::mutex plans_mutex_;

@@ -12,7 +12,10 @@ Encoder::FrameJob::FrameJob(Encoder& owner, BufferPtr frame, bool skipped)
       frame_(std::move(frame)),
       input_(owner.input_.value()),
       settings_(owner.settings_.get()),
-      orientation_(owner.orientation_),
+      metadata_(metadata_to_write(
+          owner.metadata_.get().choice,
+          {owner.orientation_, {}, input_.pixel_aspect_width, input_.pixel_aspect_height}, frame_.get(),
+          owner.encoder()->sinkpad, input_.format.layout.width, input_.format.layout.height)),
       plan_(owner.plan_for({input_.format.layout.format, settings_.subsampling, settings_.progressive,
                             settings_.convert_color})),
       skipped_(skipped) {}
@@ -31,10 +34,7 @@ void Encoder::FrameJob::start() {
   pixels_.emplace(frame_.get(), input_.format, lane, *owner_.stats());
   jpeg::EncodeSettings settings = settings_;
   settings.subsampling = plan_->output.subsampling;
-  const std::span<const uint8_t> profile = icc_profile_of(frame_.get());
-  const jpeg::Metadata metadata{
-      orientation_, {profile.begin(), profile.end()}, input_.pixel_aspect_width, input_.pixel_aspect_height};
-  jpeg::start_encode(pixels_->view(), settings, metadata, lane.workspace());
+  jpeg::start_encode(pixels_->view(), settings, metadata_, lane.workspace());
   lane.end().fix();
 }
 

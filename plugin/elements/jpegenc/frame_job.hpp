@@ -29,7 +29,7 @@ class Encoder::FrameJob final : public Job {
   BufferPtr frame_;
   Input input_;
   jpeg::EncodeSettings settings_;
-  jpeg::Orientation orientation_;
+  jpeg::Metadata metadata_;
   std::shared_ptr<const OutputPlan> plan_;
   bool skipped_;
   std::optional<InputFrame> pixels_;  // outlives the lane, which waits if the job is discarded

@@ -54,13 +54,27 @@ JpegCaps choose_jpeg_caps(GstCaps* downstream, Format input, const jpeg::EncodeS
   const bool automatic = settings.subsampling == Subsampling::Auto;
   JpegCaps wanted =
       caps_for(automatic ? jpeg::natural_subsampling(input) : settings.subsampling, settings.progressive);
-  if (is_taken(wanted)) return wanted;
+  const auto with_taken = [&](JpegCaps& offer) {
+    offer.taken.reset(gst_caps_intersect_full(downstream, offer.caps.get(), GST_CAPS_INTERSECT_FIRST));
+    return std::move(offer);
+  };
+  if (is_taken(wanted)) return with_taken(wanted);
   for (const Sampling& sampling : kSamplings) {
     JpegCaps other = caps_for(sampling.value, settings.progressive);
-    if (automatic && is_taken(other)) return other;
+    if (automatic && is_taken(other)) return with_taken(other);
   }
   throw NegotiationError("The subsampling and progressive properties give " + to_string(wanted.caps.get()) +
                          ", but downstream takes only " + to_string(downstream));
+}
+
+void follow_listed_colorimetry(GstVideoColorimetry& colorimetry, GstCaps* taken) {
+  const std::unique_ptr<gchar, decltype(&g_free)> name(gst_video_colorimetry_to_string(&colorimetry), g_free);
+  if (!name) return;
+  const CapsPtr own(gst_caps_new_simple("image/jpeg", "colorimetry", G_TYPE_STRING, name.get(), nullptr));
+  if (gst_caps_can_intersect(own.get(), taken)) return;
+  const CapsPtr first(gst_caps_fixate(gst_caps_copy_nth(taken, 0)));
+  gst_video_colorimetry_from_string(
+      &colorimetry, gst_structure_get_string(gst_caps_get_structure(first.get(), 0), "colorimetry"));
 }
 
 }  // namespace cudaimage::plugin

@@ -156,8 +156,8 @@ TEST_F(DecodeFormats, EveryTurn) {
 TEST_F(DecodeFormats, LimitedRangeIsExpandedOnlyForRgb) {
   const Bytes plain = scene_file(Format::RGB, sampled(1, 1));
   const Bytes file = with_segment(plain, jpeg::marker::kCom, "CS=ITU601");
-  EXPECT_TRUE(jpeg::read_header(plain).full_range);
-  EXPECT_FALSE(jpeg::read_header(file).full_range);
+  EXPECT_TRUE(jpeg::read_header(plain).colorimetry.full_range);
+  EXPECT_FALSE(jpeg::read_header(file).colorimetry.full_range);
   const Picture planes = reference_decode(plain, Format::Y444);
   expect_output(file, planes);
   expect_output(file, reference_decode(plain, Format::GRAY8));

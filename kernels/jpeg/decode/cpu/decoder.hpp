@@ -10,7 +10,7 @@ namespace cudaimage::jpeg {
 
 class CpuDecoder {
  public:
-  explicit CpuDecoder(Stream& stream) : planes_(stream) {}
+  explicit CpuDecoder(Stream& stream) : planes_(stream), srgb_planes_(stream) {}
 
   void decode(const Header& header, ByteSpan file, const ImageView& output, Orientation turn);
 
@@ -21,7 +21,7 @@ class CpuDecoder {
   FileLayout layout_;
   ScanChecker checker_;
   Findings findings_;
-  Scratch planes_;
+  Scratch planes_, srgb_planes_;
 };
 
 }  // namespace cudaimage::jpeg

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/jpeg/decode/conversion.hpp"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
 #include "kernels/jpeg/decode/libjpeg_planes.hpp"
 
@@ -12,10 +11,11 @@ namespace {
 
 // Where the IDCT writes each component: straight into the output if that is the plane as it is, and nowhere
 // if the output has no use for it.
-Planes idct_targets(const Header& header, const Frame& frame, const ImageView& output, Orientation turn,
+Planes idct_targets(const PlanarPicture& picture, const ImageView& output, Orientation turn,
                     Scratch& scratch) {
-  const auto is_own = [&](int index) { return is_own_plane(header, frame, output, turn, index); };
-  const bool luma_suffices = output.format == Format::GRAY8 && header.color_space == ColorSpace::YCbCr;
+  const Frame& frame = picture.frame;
+  const auto is_own = [&](int index) { return is_own_plane(picture, output, turn, index); };
+  const bool luma_suffices = output.format == Format::GRAY8 && picture.color_space == ColorSpace::YCbCr;
   const int wanted = luma_suffices ? 1 : frame.component_count;
   bool all_own = true;
   for (int index = 0; index < wanted; ++index) all_own &= is_own(index);
@@ -40,13 +40,19 @@ void GpuDecoder::start(const Header& header, ByteSpan file, Memory file_memory, 
   const UploadedBytes bytes =
       on_gpu ? upload(file.first(header.scans_end), header.scan_offset, file_memory) : UploadedBytes{};
   layout_.read(file, header.plain_scan ? FileLayout::Search::LeftToKernels : FileLayout::Search::Here);
-  const Frame& frame = layout_.frame;
-  const Planes planes = on_gpu ? idct_targets(header, frame, output, turn, planes_) : upload_libjpeg_planes();
-  if (on_gpu) add_scans(bytes, planes);
-  if (output.info().model == ColorModel::Rgb) {
-    add_conversion(chain_, plan_rgb_conversion(header, frame, planes, output, turn));
+  PlanarPicture picture{header.color_space, header.colorimetry, layout_.frame, {}};
+  const bool into_output = on_gpu && !header.to_srgb;
+  if (into_output) {
+    picture.planes = idct_targets(picture, output, turn, planes_);
   } else {
-    add_conversion(chain_, plan_yuv_conversion(header, frame, planes, output, turn, on_gpu));
+    picture.planes = on_gpu ? reserve_planes(planes_, picture.frame) : upload_libjpeg_planes();
+  }
+  if (on_gpu) add_scans(bytes, picture.planes);
+  if (header.to_srgb) picture = add_profile(picture, header.to_srgb);
+  if (output.info().model == ColorModel::Rgb) {
+    add_conversion(chain_, plan_rgb_conversion(picture, output, turn));
+  } else {
+    add_conversion(chain_, plan_yuv_conversion(picture, output, turn, into_output));
   }
   chain_.submit(stream_);
 }
@@ -86,6 +92,20 @@ void GpuDecoder::add_scans(const UploadedBytes& bytes, const Planes& planes) {
     add_block_indexing(chain_, job);
     add_block_decoding(chain_, job);
   }
+}
+
+PlanarPicture GpuDecoder::add_profile(const PlanarPicture& picture,
+                                      const std::shared_ptr<const color::ProfileTable>& table) {
+  if (uploaded_table_ != table) {
+    const std::span<const std::byte> words = std::as_bytes(std::span(table->words));
+    uploaded_table_.reset();
+    table_.reserve(words.size());
+    stream_.copy(table_.data(), words.data(), words.size());
+    uploaded_table_ = table;
+  }
+  const PlanarPicture srgb = reserve_srgb_planes(srgb_planes_, picture);
+  add_conversion(chain_, plan_srgb_conversion(picture, *table, table_.as<int32_t>(), srgb));
+  return srgb;
 }
 
 // libjpeg-turbo does the IDCT too: its block smoothing of incomplete files lies between that and the entropy

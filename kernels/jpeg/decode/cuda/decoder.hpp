@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "kernels/jpeg/decode/conversion.hpp"
 #include "kernels/jpeg/decode/cuda/scan_planner.hpp"
 #include "kernels/runtime/launch.hpp"
 
@@ -24,6 +25,8 @@ class GpuDecoder {
   UploadedBytes upload(ByteSpan file, size_t offset, Memory file_memory);
   void add_scans(const UploadedBytes& bytes, const Planes& planes);
   Planes upload_libjpeg_planes();
+  PlanarPicture add_profile(const PlanarPicture& picture,
+                            const std::shared_ptr<const color::ProfileTable>& table);
 
   Stream& stream_;
   KernelChain chain_;
@@ -33,6 +36,9 @@ class GpuDecoder {
   Scratch findings_{stream_, Memory::Pinned, sizeof(Findings)};
   Scratch bytes_{stream_, Memory::Device};
   Scratch planes_{stream_, Memory::Device};
+  Scratch srgb_planes_{stream_, Memory::Device};
+  Scratch table_{stream_, Memory::Device};
+  std::shared_ptr<const color::ProfileTable> uploaded_table_;
   bool unfinished_ = false;
 };
 

@@ -1,0 +1,126 @@
+#include "kernels/jpeg/syntax/mender.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/jpeg/syntax/frame.hpp"
+#include "kernels/jpeg/syntax/marker_search.hpp"
+#include "kernels/jpeg/syntax/markers.hpp"
+
+namespace cudaimage::jpeg {
+namespace {
+
+constexpr size_t kMarkerBytes = 2, kHeightAt = 1, kComponentsAt = 6, kComponentBytes = 3;
+
+// Of the first table in a DQT or DHT payload; more than the payload if it is broken.
+size_t table_bytes(uint8_t code, ByteSpan payload) {
+  if (code == marker::kDqt) return 1 + (payload[0] >> 4 ? 2 : 1) * kBlockSize;
+  const ByteSpan counts = payload.subspan(1, std::min<size_t>(payload.size() - 1, kMaxCodeLength));
+  return std::accumulate(counts.begin(), counts.end(), size_t{1} + kMaxCodeLength);
+}
+
+// A DNL marker ends the first scan. That is searched only where it costs little or the file is lost without.
+std::optional<int> height_in_dnl(ByteSpan file, size_t scan_offset, bool search) {
+  constexpr size_t kTailBytes = 32;
+  SegmentReader reader(file,
+                       search ? scan_offset : std::max(scan_offset + kTailBytes, file.size()) - kTailBytes);
+  const std::optional<Segment> after_scan = reader.next();
+  if (!after_scan || after_scan->code != marker::kDnl || after_scan->payload.size() != 2) return std::nullopt;
+  return big_endian16(after_scan->payload, 0);
+}
+
+}  // namespace
+
+struct Mender::Outline {
+  Tables<ByteSpan> tables{};
+  std::optional<Segment> frame_header{};
+  size_t scan_offset = 0;  // 0 without a scan
+  bool only_tables = false;
+};
+
+Mender::Outline Mender::read_outline(ByteSpan file) {
+  Outline outline;
+  SegmentReader reader(file, kMarkerBytes);
+  while (const std::optional<Segment> segment = reader.next()) {
+    if (segment->code == marker::kSos) {
+      outline.scan_offset = reader.offset();
+      return outline;
+    }
+    if (marker::is_start_of_frame(segment->code) && segment->payload.size() >= kComponentsAt)
+      outline.frame_header = segment;
+    if (segment->code != marker::kDqt && segment->code != marker::kDht) continue;
+    for (ByteSpan rest = segment->payload; !rest.empty();) {
+      const size_t size = table_bytes(segment->code, rest), slot = rest[0] & 15;
+      const size_t kind = segment->code == marker::kDqt ? 0 : 1 + (rest[0] >> 4);
+      if (size > rest.size() || slot >= kSlots || kind > 2) break;
+      outline.tables[kind * kSlots + slot] = rest.first(size);
+      rest = rest.subspan(size);
+    }
+  }
+  const ByteSpan end = file.subspan(reader.offset());
+  outline.only_tables = !outline.frame_header && !reader.skipped_bytes() && starts_with_marker(end) &&
+                        end[1] == marker::kEoi && !std::ranges::all_of(outline.tables, &ByteSpan::empty);
+  return outline;
+}
+
+// A frame with its own quantisation tables and no Huffman tables means the standard ones, as MJPEG does. And
+// another photo's tables would give a broken file a wrong picture, so they pass only between like frames.
+std::vector<uint8_t> Mender::inherited_tables(const Outline& outline) const {
+  const ByteSpan fields = outline.frame_header.value().payload;
+  bool lacks_quantisation = false;
+  for (size_t at = kComponentsAt + kComponentBytes - 1; at < fields.size(); at += kComponentBytes)
+    lacks_quantisation |= fields[at] < kSlots && outline.tables[fields[at]].empty();
+  const bool inherits =
+      frame_header_.empty() || (lacks_quantisation && std::ranges::equal(frame_header_, fields));
+  std::vector<uint8_t> segments;
+  for (size_t index = 0; inherits && index < tables_.size(); ++index) {
+    const std::vector<uint8_t>& table = tables_[index];
+    if (table.empty() || !outline.tables[index].empty()) continue;
+    const size_t length = table.size() + 2;
+    segments.insert(segments.end(), {marker::kPrefix, index < kSlots ? marker::kDqt : marker::kDht,
+                                     static_cast<uint8_t>(length >> 8), static_cast<uint8_t>(length)});
+    segments.insert(segments.end(), table.begin(), table.end());
+  }
+  return segments;
+}
+
+void Mender::keep_tables(const Outline& outline, bool inherits) {
+  for (size_t index = 0; index < tables_.size(); ++index) {
+    const ByteSpan table = outline.tables[index];
+    if (!table.empty() || !inherits) tables_[index].assign(table.begin(), table.end());
+  }
+}
+
+Mender::Result Mender::mend(ByteSpan file) {
+  if (!starts_with_soi(file)) return {};
+  const Outline outline = read_outline(file);
+  if (outline.only_tables) {
+    keep_tables(outline, frame_header_.empty());
+    frame_header_.clear();
+    return {.only_tables = true};
+  }
+  if (!outline.frame_header || outline.scan_offset == 0) return {};
+  const ByteSpan fields = outline.frame_header->payload;
+  const std::vector<uint8_t> tables = inherited_tables(outline);
+  const bool has_quantisation =
+      !std::ranges::all_of(std::span(outline.tables).first(kSlots), &ByteSpan::empty);
+  if (has_quantisation || !tables.empty()) keep_tables(outline, !tables.empty());
+  if (has_quantisation && tables.empty()) frame_header_.assign(fields.begin(), fields.end());
+
+  const int stated = big_endian16(fields, kHeightAt);
+  const bool search = stated > kMaxSide || marker::is_progressive(outline.frame_header->code);
+  const int height = height_in_dnl(file, outline.scan_offset, search).value_or(0);
+  const bool is_shorter = height > 0 && height < stated;
+  if (tables.empty() && !is_shorter) return {};
+
+  Result result{.file = {file.begin(), file.end()}};
+  if (is_shorter) {
+    uint8_t* field = result.file.data() + (fields.data() - file.data()) + kHeightAt;
+    field[0] = height >> 8;
+    field[1] = height;
+  }
+  result.file.insert(result.file.begin() + kMarkerBytes, tables.begin(), tables.end());
+  return result;
+}
+
+}  // namespace cudaimage::jpeg

@@ -1,0 +1,38 @@
+#include "kernels/jpeg/syntax/sequence.hpp"
+
+#include <utility>
+
+namespace cudaimage::jpeg {
+namespace {
+
+int64_t pixels(const Traits& picture) { return int64_t{picture.width} * picture.height; }
+
+bool same_size(const std::optional<Traits>& earlier, const Traits& picture) {
+  return earlier && pixels(picture) > 0 && earlier->width == picture.width &&
+         earlier->height == picture.height;
+}
+
+}  // namespace
+
+// Each sign alone also occurs in MJPEG. Data before every frame is a container's.
+bool Sequence::looks_like_a_companion(const Traits& picture) const {
+  if (!frame_ || is_video_ || picture.has_exif) return false;
+  const int signs = (pixels(picture) < pixels(*frame_)) + frame_->is_photo +
+                    (picture.after_other_data && !frame_->after_other_data);
+  return signs >= 2;
+}
+
+Role Sequence::judge(Traits picture, uint64_t bytes) {
+  if (frame_ && !picture.companions.any() && frame_->companions.claim(bytes)) return Role::Companion;
+  const bool confirms = !picture.has_exif && same_size(doubtful_, picture);
+  if (!confirms && looks_like_a_companion(picture)) {
+    doubtful_ = std::move(picture);
+    return Role::Doubtful;
+  }
+  doubtful_.reset();
+  is_video_ = !picture.has_exif && (is_video_ || confirms || same_size(frame_, picture));
+  if (pixels(picture) > 0) frame_ = std::move(picture);
+  return confirms ? Role::Confirming : Role::Frame;
+}
+
+}  // namespace cudaimage::jpeg

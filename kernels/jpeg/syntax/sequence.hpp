@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "kernels/jpeg/syntax/companions.hpp"
+
+namespace cudaimage::jpeg {
+
+// What a picture's header and its place in the stream show.
+struct Traits {
+  int width = 0, height = 0;  // 0 without a frame header
+  bool has_exif = false;
+  bool is_photo = false;          // it has EXIF, XMP or an MPF index
+  bool after_other_data = false;  // more than padding lies before it
+  Companions companions{};
+};
+
+enum class Role {
+  Frame,
+  Companion,   // a part of the photo before it
+  Doubtful,    // the same, unless the next picture confirms it
+  Confirming,  // a frame, and so is the doubtful picture before it
+};
+
+// Tells the frames of MJPEG from the pictures that follow a photo in its file.
+class Sequence {
+ public:
+  Role judge(Traits picture, uint64_t bytes);
+
+ private:
+  bool looks_like_a_companion(const Traits& picture) const;
+
+  std::optional<Traits> frame_;  // the last one with a size
+  std::optional<Traits> doubtful_;
+  bool is_video_ = false;
+};
+
+}  // namespace cudaimage::jpeg

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "kernels/jpeg/syntax/metadata.hpp"
+
+namespace cudaimage::plugin {
+
+// The metadata's XMP made true of a new picture, without thumbnails and without what announces further
+// pictures. Empty if it is not well-formed.
+std::string corrected_xmp(const jpeg::Metadata& metadata, int width, int height);
+
+}  // namespace cudaimage::plugin

@@ -243,7 +243,7 @@ GstFlowReturn Decoder::submit_task(Task task) {
 // The source's core as a rule still has a small file in its cache, and copies it several times as fast as
 // another would. Larger ones are copied by workers, several at once.
 Starter Decoder::prepare(CodedFrame& coded) {
-  const size_t kLargestCachedBytes = size_t(TUNE(PINMAX, 1024)) << 10;
+  const size_t kLargestCachedBytes = size_t(TUNE(PINMAX, 32768)) << 10;
   if (!may_use_cuda() || coded.pictures.size() != 1) return Starter::Worker;
   auto& [file, header] = coded.pictures[0];
   if (!header.sequential_huffman) return Starter::Worker;
@@ -255,7 +255,7 @@ Starter Decoder::prepare(CodedFrame& coded) {
   if (file.bytes.size() > 200000 && queue().in_flight() < size_t(TUNE(BEHIND, 0))) return Starter::Worker;
   file.pin(*device());
   if (!header.plain_scan) return Starter::Worker;
-  return file.bytes.size() <= size_t(TUNE(HEREMAX, 200)) << 10 ? Starter::Caller : Starter::Deliverer;
+  return file.bytes.size() <= size_t(TUNE(HEREMAX, 0)) << 10 ? Starter::Caller : Starter::Deliverer;
 }
 
 // For input without timestamps, the one that follows from the frame rate.

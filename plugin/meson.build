@@ -2,6 +2,9 @@ gst_deps = []
 foreach name : ['gstreamer', 'gstreamer-base', 'gstreamer-video', 'gstreamer-cuda']
   gst_deps += dependency(name + '-1.0', version: '>= 1.22', include_type: 'system')
 endforeach
+if gst_deps[0].version().version_compare('>= 1.24')
+  gst_deps += dependency('gstreamer-analytics-1.0', include_type: 'system')
+endif
 
 plugin_sources = files(
   'base/codec.cpp',
@@ -11,7 +14,8 @@ plugin_sources = files(
   'elements/downscale/cudadownscale.cpp',
   'elements/downscale/geometry.cpp',
   'elements/downscale/scaled_caps.cpp',
-  'elements/downscale/scaled_metas.cpp',
+  'elements/downscale/scaled_colorimetry.cpp',
+  'elements/downscale/visible_area.cpp',
   'elements/jointbilateral/cudajointbilateral.cpp',
   'elements/jointbilateral/guide_selector.cpp',
   'elements/jointbilateral/guided_filter.cpp',
@@ -30,8 +34,13 @@ plugin_sources = files(
   'elements/jpegenc/jpeg_caps.cpp',
   'elements/median/cudamedian.cpp',
   'gst/cuda_library.cpp',
+  'gst/mapping.cpp',
   'gst/memory_caps.cpp',
+  'gst/meta_transform.cpp',
   'gst/metas.cpp',
+  'gst/moved_analytics.cpp',
+  'gst/moved_mask.cpp',
+  'gst/moved_metas.cpp',
   'gst/object.cpp',
   'gst/offered_memory.cpp',
   'gst/properties.cpp',

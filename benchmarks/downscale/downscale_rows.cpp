@@ -71,7 +71,7 @@ std::string fault_in(const ImageView& result, const ImageView& input, ScaleMetho
   const bool converts = result.format != input.format;
   const Format unconverted = converts && input.info().model == ColorModel::Yuv ? Format::Y444 : input.format;
   const test::Picture scaled = test::reference_scale(input, unconverted, result.width, result.height, method);
-  if (!converts) return test::difference(result, scaled.view(), test::scale_tolerance(method));
+  if (!converts) return test::scale_difference(result, scaled.view(), method);
   return test::difference(result, test::reference_convert(scaled.view(), result.format, {}).view(), 1);
 }
 

@@ -14,9 +14,15 @@ constexpr FormatInfo planar_yuv(Format format, const char* name, int u, int v, i
           {{{0, 0, 1, 0, 0}, {u, 0, 1, shift_x, shift_y}, {v, 0, 1, shift_x, shift_y}}}};
 }
 
-constexpr FormatInfo two_plane_yuv(Format format, const char* name, int u, int v) {
-  return {format, name, ColorModel::Yuv, 1,
-          2,      3,    false,           {{{0, 0, 1, 0, 0}, {1, u, 2, 1, 1}, {1, v, 2, 1, 1}}}};
+constexpr FormatInfo two_plane_yuv(Format format, const char* name, int u, int v, int shift_x, int shift_y) {
+  return {format,
+          name,
+          ColorModel::Yuv,
+          1,
+          2,
+          3,
+          false,
+          {{{0, 0, 1, 0, 0}, {1, u, 2, shift_x, shift_y}, {1, v, 2, shift_x, shift_y}}}};
 }
 
 constexpr FormatInfo packed_yuv(Format format, const char* name, int y, int u, int v) {
@@ -26,6 +32,11 @@ constexpr FormatInfo packed_yuv(Format format, const char* name, int y, int u, i
 
 constexpr FormatInfo grey(Format format, const char* name, int bytes) {
   return {format, name, ColorModel::Grey, bytes, 1, 1, false, {{{0, 0, bytes, 0, 0}}}};
+}
+
+constexpr FormatInfo planar_rgb(Format format, const char* name, int red, int green, int blue) {
+  return {format, name, ColorModel::Rgb, 1,
+          3,      3,    false,           {{{red, 0, 1, 0, 0}, {green, 0, 1, 0, 0}, {blue, 0, 1, 0, 0}}}};
 }
 
 // The name spells the byte order.
@@ -44,8 +55,10 @@ constexpr FormatInfo packed_rgb(Format format, const char* name) {
 constexpr std::array kFormats = {
     planar_yuv(Format::I420, "I420", 1, 2, 1, 1),
     planar_yuv(Format::YV12, "YV12", 2, 1, 1, 1),
-    two_plane_yuv(Format::NV12, "NV12", 0, 1),
-    two_plane_yuv(Format::NV21, "NV21", 1, 0),
+    two_plane_yuv(Format::NV12, "NV12", 0, 1, 1, 1),
+    two_plane_yuv(Format::NV21, "NV21", 1, 0, 1, 1),
+    two_plane_yuv(Format::NV16, "NV16", 0, 1, 1, 0),
+    two_plane_yuv(Format::NV24, "NV24", 0, 1, 0, 0),
     planar_yuv(Format::Y42B, "Y42B", 1, 2, 1, 0),
     planar_yuv(Format::Y444, "Y444", 1, 2, 0, 0),
     planar_yuv(Format::Y41B, "Y41B", 1, 2, 2, 0),
@@ -59,18 +72,14 @@ constexpr std::array kFormats = {
     packed_rgb(Format::BGR, "BGR"),
     packed_rgb(Format::RGBA, "RGBA"),
     packed_rgb(Format::BGRA, "BGRA"),
+    packed_rgb(Format::ARGB, "ARGB"),
+    packed_rgb(Format::ABGR, "ABGR"),
     packed_rgb(Format::RGBx, "RGBx"),
     packed_rgb(Format::BGRx, "BGRx"),
     packed_rgb(Format::xRGB, "xRGB"),
     packed_rgb(Format::xBGR, "xBGR"),
-    FormatInfo{Format::RGBP,
-               "RGBP",
-               ColorModel::Rgb,
-               1,
-               3,
-               3,
-               false,
-               {{{0, 0, 1, 0, 0}, {1, 0, 1, 0, 0}, {2, 0, 1, 0, 0}}}},
+    planar_rgb(Format::RGBP, "RGBP", 0, 1, 2),
+    planar_rgb(Format::GBR, "GBR", 2, 0, 1),
 };
 
 }  // namespace

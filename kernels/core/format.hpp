@@ -8,9 +8,9 @@ namespace cudaimage {
 
 // clang-format off
 enum class Format {
-  I420, YV12, NV12, NV21, Y42B, Y444, Y41B, YUY2, UYVY, YVYU,
+  I420, YV12, NV12, NV21, NV16, NV24, Y42B, Y444, Y41B, YUY2, UYVY, YVYU,
   GRAY8, GRAY16_LE, F32LE,
-  RGB, BGR, RGBA, BGRA, RGBx, BGRx, xRGB, xBGR, RGBP,
+  RGB, BGR, RGBA, BGRA, ARGB, ABGR, RGBx, BGRx, xRGB, xBGR, RGBP, GBR,
 };
 // clang-format on
 
@@ -42,9 +42,10 @@ std::optional<Format> format_from_name(std::string_view name);
 
 // What the median, the bilateral filter and the downscaler take.
 inline constexpr std::array kFilterFormats = {
-    Format::I420, Format::YV12,  Format::NV12, Format::NV21, Format::Y42B,     Format::Y444, Format::YUY2,
-    Format::UYVY, Format::GRAY8, Format::RGB,  Format::BGR,  Format::RGBA,     Format::BGRA, Format::RGBx,
-    Format::BGRx, Format::xRGB,  Format::xBGR, Format::RGBP, Format::GRAY16_LE};
+    Format::I420, Format::YV12,  Format::NV12, Format::NV21, Format::Y42B,      Format::Y444, Format::YUY2,
+    Format::UYVY, Format::GRAY8, Format::RGB,  Format::BGR,  Format::RGBA,      Format::BGRA, Format::RGBx,
+    Format::BGRx, Format::xRGB,  Format::xBGR, Format::RGBP, Format::GRAY16_LE, Format::ARGB, Format::ABGR,
+    Format::GBR,  Format::NV16,  Format::NV24, Format::YVYU, Format::Y41B};
 
 inline constexpr std::array kEncoderFormats = {
     Format::I420, Format::YV12,  Format::NV12, Format::NV21, Format::Y42B, Format::Y444, Format::YUY2,

@@ -8,13 +8,18 @@ namespace {
 
 int subsampled(int length, int shift) { return divide_up(length, 1 << shift); }
 
+int rows_of(const ImageView& image, const ComponentInfo& part) {
+  return part.shift_y == 0 ? image.height
+                           : std::min(subsampled(image.height, part.shift_y), image.most_chroma_rows);
+}
+
 }  // namespace
 
 ComponentView ImageView::component(int index) const {
   const ComponentInfo& part = info().components[index];
   const Plane& plane = planes[part.plane];
   return {plane.data + part.offset, plane.stride, part.step, subsampled(width, part.shift_x),
-          subsampled(height, part.shift_y)};
+          rows_of(*this, part)};
 }
 
 SubsampledView ImageView::subsampled_component(int index) const {
@@ -32,7 +37,7 @@ size_t ImageView::row_bytes(int plane) const {
 
 int ImageView::rows(int plane) const {
   for (const ComponentInfo& part : info().components) {
-    if (part.plane == plane) return subsampled(height, part.shift_y);
+    if (part.plane == plane) return rows_of(*this, part);
   }
   return 0;
 }
@@ -54,10 +59,27 @@ ImageView ImageView::crop(const Rectangle& area) const {
   cropped.height = area.height;
   for (int index = 0; index < info().component_count; ++index) {
     const ComponentInfo& part = info().components[index];
-    cropped.planes[part.plane].data =
-        component(index).at(area.x >> part.shift_x, area.y >> part.shift_y) - part.offset;
+    int row = area.y >> part.shift_y;
+    if (part.shift_y > 0) {
+      row = std::min(row, most_chroma_rows - 1);
+      cropped.most_chroma_rows = most_chroma_rows - row;
+    }
+    cropped.planes[part.plane].data = component(index).at(area.x >> part.shift_x, row) - part.offset;
   }
   return cropped;
+}
+
+ImageView ImageView::field(Field which) const {
+  const int first_row = which == Field::Bottom ? 1 : 0;
+  const auto own_rows = [&](int all) { return (all + 1 - first_row) / 2; };
+  ImageView half = *this;
+  half.height = own_rows(height);
+  half.most_chroma_rows = std::max(own_rows(rows(1)), 1);
+  for (int plane = 0; plane < info().plane_count; ++plane) {
+    if (rows(plane) > first_row) half.planes[plane].data += first_row * planes[plane].stride;
+    half.planes[plane].stride *= 2;
+  }
+  return half;
 }
 
 ImageLayout ImageLayout::aligned(Format format, int width, int height, size_t row_alignment) {

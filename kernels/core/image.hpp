@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 
 #include "kernels/core/colorimetry.hpp"
 #include "kernels/core/format.hpp"
@@ -37,6 +38,9 @@ struct Rectangle {
   bool operator==(const Rectangle&) const = default;
 };
 
+// The even and the odd rows of an interlaced frame, in every plane.
+enum class Field { Top, Bottom };
+
 // Pixels that someone else owns, in the memory of the backend that is given the view.
 //
 // Planes and strides are aligned to a sample and no more, though 16 bytes is the usual and fast case.
@@ -47,6 +51,8 @@ struct ImageView {
   int width = 0, height = 0;
   std::array<Plane, kMaxPlanes> planes{};
   Colorimetry colorimetry{};
+  // In 4:2:0, the bottom field of 4n+2 rows has no chroma row for its last line.
+  int most_chroma_rows = std::numeric_limits<int>::max();
 
   const FormatInfo& info() const { return format_info(format); }
   ComponentView component(int index) const;
@@ -61,6 +67,9 @@ struct ImageView {
 
   // The corner lies on the chroma grid.
   ImageView crop(const Rectangle& area) const;
+
+  // A bottom field without any chroma row shares the top field's, so write it first.
+  ImageView field(Field which) const;
 };
 
 // Where the planes of a picture lie in one block of memory.
@@ -70,6 +79,7 @@ struct ImageLayout {
   std::array<size_t, kMaxPlanes> offsets{};
   std::array<ptrdiff_t, kMaxPlanes> strides{};
   size_t size = 0;
+  bool spare_chroma_row = false;  // after each chroma plane: the row that the bottom field lacks
 
   // The default suits the kernels.
   static ImageLayout aligned(Format format, int width, int height, size_t row_alignment = 128);

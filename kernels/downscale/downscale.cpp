@@ -6,6 +6,7 @@
 
 #include "kernels/color/bars.hpp"
 #include "kernels/color/convert.hpp"
+#include "kernels/downscale/alpha.hpp"
 #include "kernels/downscale/scaler.hpp"
 
 namespace cudaimage {
@@ -15,8 +16,6 @@ using namespace scaling;
 
 // Grey has no chroma: its unused components have no shifts.
 const ComponentInfo& chroma_of(const ImageView& image) { return image.info().components[1]; }
-
-Rows rows_of(const Plane& plane) { return {plane.data, static_cast<int>(plane.stride)}; }
 
 std::unique_ptr<Scaler> make_scaler(const Plan& plan, ScaleMethod method, Stream& stream) {
   if (!stream.on_gpu()) return make_cpu_scaler(plan);
@@ -29,6 +28,24 @@ std::unique_ptr<Scaler> make_scaler(const Plan& plan, ScaleMethod method, Stream
 struct Unconverted : Scratch {
   using Scratch::Scratch;
 };
+
+struct Premultiplied : Scratch {
+  using Scratch::Scratch;
+};
+
+template <class Purpose>
+ImageView scratch_picture(Format format, int width, int height, const Colorimetry& colorimetry,
+                          Workspace& workspace) {
+  const ImageLayout layout = ImageLayout::aligned(format, width, height);
+  Scratch& scratch = workspace.state<Purpose>();
+  scratch.reserve(layout.size);
+  return layout.view(scratch.data(), colorimetry);
+}
+
+void apply_alpha(AlphaStep step, const ImageView& input, const ImageView& output, Stream& stream) {
+  if (stream.on_gpu()) return apply_alpha_on_gpu(step, input, output, stream);
+  apply_alpha_on_cpu(step, input, output);
+}
 
 Rectangle checked_area(const std::optional<Rectangle>& wanted, const ImageView& image, const char* role) {
   const Rectangle area = wanted.value_or(Rectangle{0, 0, image.width, image.height});
@@ -72,8 +89,8 @@ void Downscaler::resample(const ImageView& input, const Rectangle& area, const I
                        area.width, area.height};
   const ImageView source =
       input.crop({area.x - rest.x, area.y - rest.y, rest.x + rest.width, rest.y + rest.height});
-  const Task task{input.format, output.format, input.colorimetry, output.colorimetry,
-                  rest,         output.width,  output.height,     method};
+  const Task task{input.format,  output.format, input.colorimetry, output.colorimetry, rest, output.width,
+                  output.height, method,        source.rows(1),    output.rows(1)};
   auto known = std::ranges::find(recent_, task, &Prepared::task);
   if (known == recent_.end()) {
     if (recent_.size() == kMostPlans) recent_.pop_back();
@@ -92,29 +109,65 @@ void Downscaler::resample(const ImageView& input, const Rectangle& area, const I
   scaler->run(frame, workspace);
 }
 
+void Downscaler::resample_with_alpha(const ImageView& input, const ImageView& output, ScaleMethod method,
+                                     Workspace& workspace) {
+  Stream& stream = workspace.stream();
+  const Rectangle whole{0, 0, input.width, input.height};
+  const bool mixes_pixels =
+      method != ScaleMethod::Nearest && (input.width != output.width || input.height != output.height);
+  if (!mixes_pixels || (!stream.on_gpu() && is_opaque(input)))
+    return resample(input, whole, output, method, workspace);
+  const bool halves =
+      method == ScaleMethod::Area && input.width == 2 * output.width && input.height == 2 * output.height;
+  if (stream.on_gpu() && halves && halve_with_alpha_on_gpu(input, output, stream)) return;
+
+  const ImageView weighed =
+      scratch_picture<Premultiplied>(input.format, input.width, input.height, input.colorimetry, workspace);
+  apply_alpha(AlphaStep::Premultiply, input, weighed, stream);
+  resample(weighed, whole, output, method, workspace);
+  apply_alpha(AlphaStep::Unpremultiply, output, output, stream);
+}
+
+void Downscaler::scale_picture(const ImageView& input, const Rectangle& area, const ImageView& output,
+                               ScaleMethod method, Workspace& workspace) {
+  const auto scale_into = [&](const ImageView& scaled) {
+    if (input.info().has_alpha) return resample_with_alpha(input.crop(area), scaled, method, workspace);
+    resample(input, area, scaled, method, workspace);
+  };
+  const Format format = unconverted_format(input, output);
+  if (same_colors(input, output) && (output.format == input.format || output.format == format))
+    return scale_into(output);
+  if (input.info().model != ColorModel::Yuv && area.width == output.width && area.height == output.height) {
+    return convert(input.crop(area), output, workspace);
+  }
+  const ImageView unconverted =
+      scratch_picture<Unconverted>(format, output.width, output.height,
+                                   {input.colorimetry.matrix, input.colorimetry.full_range,
+                                    output.colorimetry.chroma_left, output.colorimetry.chroma_top},
+                                   workspace);
+  scale_into(unconverted);
+  convert(unconverted, output, workspace);
+}
+
 void Downscaler::run(const ImageView& input, const ImageView& output, const DownscaleSettings& settings,
                      Workspace& workspace) {
   const Rectangle source = checked_area(settings.source, input, "source");
   const Rectangle target = checked_area(settings.target, output, "target");
+  if (settings.interlaced && (source.y % 2 != 0 || target.y % (2 << chroma_of(output).shift_y) != 0)) {
+    throw std::invalid_argument("a rectangle of an interlaced frame starts in its bottom field");
+  }
   fill_bars(output, target, workspace);
   const ImageView content = output.crop(target);
+  if (!settings.interlaced || source.height == 1)
+    return scale_picture(input, source, content, settings.method, workspace);
 
-  const Format format = unconverted_format(input, output);
-  if (same_colors(input, output) && (output.format == input.format || output.format == format)) {
-    return resample(input, source, content, settings.method, workspace);
+  for (const Field field : {Field::Bottom, Field::Top}) {
+    const int rows = field == Field::Top ? divide_up(source.height, 2) : source.height / 2;
+    const ImageView scaled = content.field(field);
+    if (scaled.height == 0) continue;
+    scale_picture(input.field(field), {source.x, source.y / 2, source.width, rows}, scaled, settings.method,
+                  workspace);
   }
-  if (input.info().model != ColorModel::Yuv && source.width == target.width &&
-      source.height == target.height) {
-    return convert(input.crop(source), content, workspace);
-  }
-  const ImageLayout layout = ImageLayout::aligned(format, target.width, target.height);
-  Scratch& scratch = workspace.state<Unconverted>();
-  scratch.reserve(layout.size);
-  const ImageView unconverted =
-      layout.view(scratch.data(), {input.colorimetry.matrix, input.colorimetry.full_range,
-                                   output.colorimetry.chroma_left, output.colorimetry.chroma_top});
-  resample(input, source, unconverted, settings.method, workspace);
-  convert(unconverted, content, workspace);
 }
 
 }  // namespace cudaimage

@@ -10,13 +10,15 @@
 namespace cudaimage {
 
 // Area is the exact mean, halves rounded up. At 8 bits the three filters give Pillow's pixels; at 16 bits
-// they neither round nor clip between the two directions.
+// they neither round nor clip between the two directions. All but Nearest weigh colours by alpha.
 enum class ScaleMethod { Area, Bilinear, Bicubic, Lanczos, Nearest };
 
 struct DownscaleSettings {
   ScaleMethod method = ScaleMethod::Area;
   std::optional<Rectangle> source{};  // the part of the input to read, at any corner
   std::optional<Rectangle> target{};  // the part of the output that it fills, with bars on the chroma grid
+  // Each field is a picture of its own. The source then starts on an even row, and the grid is twice as high.
+  bool interlaced = false;
 };
 
 // Keeps the weights for the last few sizes. It serves any workspaces of one backend and context, for one
@@ -32,6 +34,10 @@ class Downscaler {
  private:
   struct Prepared;
 
+  void scale_picture(const ImageView& input, const Rectangle& area, const ImageView& output,
+                     ScaleMethod method, Workspace& workspace);
+  void resample_with_alpha(const ImageView& input, const ImageView& output, ScaleMethod method,
+                           Workspace& workspace);
   void resample(const ImageView& input, const Rectangle& area, const ImageView& output, ScaleMethod method,
                 Workspace& workspace);
 

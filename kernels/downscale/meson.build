@@ -1,6 +1,7 @@
 kernel_modules += {
   'downscale': {
     'host': files(
+      'cpu/alpha.cpp',
       'cpu/scaler.cpp',
       'cuda/tables.cpp',
       'cuda/weight_matrix.cpp',
@@ -9,8 +10,10 @@ kernel_modules += {
       'taps.cpp',
     ),
     'cuda': files(
+      'cuda/alpha.cu',
       'cuda/filter.cu',
       'cuda/halve.cu',
+      'cuda/halve_with_alpha.cu',
       'cuda/long_sum.cu',
       'cuda/nearest.cu',
       'cuda/tiled_sum.cu',

@@ -11,8 +11,11 @@ struct Sampling {
   int luma_length;
   int factor;  // luma samples for each of its own
   bool cosited;
+  int most_samples = std::numeric_limits<int>::max();  // if it is subsampled
 
-  int length(int luma_offset = 0) const { return divide_up(luma_offset + luma_length, factor); }
+  int length(int luma_offset = 0) const {
+    return factor == 1 ? luma_length : std::min(divide_up(luma_offset + luma_length, factor), most_samples);
+  }
 
   // How far its samples lie before the centre of their luma samples, in halves of one.
   int lead() const { return cosited ? factor - 1 : 0; }
@@ -49,12 +52,14 @@ Axis horizontal_axis(const Task& task, const ComponentInfo& from, const Componen
 }
 
 Axis vertical_axis(const Task& task, const ComponentInfo& from, const ComponentInfo& to) {
-  return make_axis(task.source.y, {task.source.height, 1 << from.shift_y, task.source_colorimetry.chroma_top},
-                   {task.target_height, 1 << to.shift_y, task.target_colorimetry.chroma_top});
+  return make_axis(
+      task.source.y,
+      {task.source.height, 1 << from.shift_y, task.source_colorimetry.chroma_top, task.source_chroma_rows},
+      {task.target_height, 1 << to.shift_y, task.target_colorimetry.chroma_top, task.target_chroma_rows});
 }
 
 Packing packing_of(Format format, int step) {
-  if (format == Format::YUY2) return Packing::Yuy2;
+  if (format == Format::YUY2 || format == Format::YVYU) return Packing::Yuy2;
   if (format == Format::UYVY) return Packing::Uyvy;
   if (format == Format::GRAY16_LE) return Packing::SixteenBits;
   constexpr Packing kByStep[] = {Packing::OneByte, Packing::TwoBytes, Packing::ThreeBytes,
@@ -76,8 +81,12 @@ class Planner {
   Planner(const Task& task, Plan& plan) : task_(task), plan_(plan) {}
 
   void add_plane(int plane) {
-    const ImageView source{task_.source_format, task_.source.x + task_.source.width,
-                           task_.source.y + task_.source.height};
+    const ImageView source{task_.source_format,
+                           task_.source.x + task_.source.width,
+                           task_.source.y + task_.source.height,
+                           {},
+                           {},
+                           task_.source_chroma_rows};
     const ImageView target{task_.target_format, task_.target_width, task_.target_height};
     const int bytes = plan_.sample_bytes;
     PlaneAxes axes{{}, {}, static_cast<int>(target.row_bytes(plane) / bytes)};

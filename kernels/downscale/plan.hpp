@@ -17,6 +17,8 @@ struct Task {
   Rectangle source;  // its corner lies within the first chroma sample
   int target_width = 0, target_height = 0;
   ScaleMethod method = ScaleMethod::Area;
+  int source_chroma_rows = 0,
+      target_chroma_rows = 0;  // a bottom field may have one fewer than its height implies
 
   bool operator==(const Task&) const = default;
 };

@@ -22,6 +22,8 @@ struct Rows {
   CUDAIMAGE_HOST_DEVICE Rows from(int byte, int first_row) const { return {row(first_row) + byte, stride}; }
 };
 
+inline Rows rows_of(const Plane& plane) { return {plane.data, static_cast<int>(plane.stride)}; }
+
 struct PlanePair {
   Rows source, target;
 };
@@ -53,5 +55,7 @@ std::unique_ptr<Scaler> make_long_sum_scaler(const Plan& plan, Stream& stream);
 
 // For plans that halve. Returns false, with nothing done, if the planes are not aligned for it.
 bool halve_on_gpu(const Plan& plan, const Frame& frame, Stream& stream);
+// Likewise, for a format with alpha.
+bool halve_with_alpha_on_gpu(const ImageView& input, const ImageView& output, Stream& stream);
 
 }  // namespace cudaimage::scaling

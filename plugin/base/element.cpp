@@ -9,10 +9,13 @@
 namespace cudaimage::plugin {
 namespace {
 
-ObjectPtr<GstObject> top_level_bin(GstElement* element) {
+constexpr const char* kBackendVariable = "GST_CUDAIMAGE_BACKEND";
+
+// True for the first element of a pipeline that asks with this key.
+bool is_first_in_pipeline(GstElement* element, const char* key) {
   ObjectPtr<GstObject> top(GST_OBJECT(gst_object_ref(element)));
   while (GstObject* parent = gst_object_get_parent(top.get())) top.reset(parent);
-  return top;
+  return g_object_replace_data(G_OBJECT(top.get()), key, nullptr, GINT_TO_POINTER(1), nullptr, nullptr);
 }
 
 }  // namespace
@@ -31,15 +34,12 @@ void Element::watch_sink_pad(GstPad* pad) {
   add_probe<&Element::answer_query>(pad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, this);
 }
 
-Element::BackendChoice Element::default_backend() {
-  const char* name = g_getenv("GST_CUDAIMAGE_BACKEND");
+std::optional<Element::BackendChoice> Element::backend_in_environment() {
+  const char* name = g_getenv(kBackendVariable);
   if (!name || !*name || g_ascii_strcasecmp(name, "auto") == 0) return BackendChoice::Auto;
   if (g_ascii_strcasecmp(name, "cuda") == 0) return BackendChoice::Cuda;
   if (g_ascii_strcasecmp(name, "cpu") == 0) return BackendChoice::Cpu;
-  static std::once_flag once;
-  std::call_once(
-      once, [name] { g_printerr("GST_CUDAIMAGE_BACKEND=%s is not auto, cuda or cpu; using auto\n", name); });
-  return BackendChoice::Auto;
+  return std::nullopt;
 }
 
 void Element::init_class(GstElementClass* element_class) {
@@ -104,6 +104,7 @@ void Element::open_device() {
   const DeviceSettings settings = device_settings_.get();
   const DevicePtr previous = device();  // keeps a shared context alive during the search
   device_.set({});
+  if (settings.backend == BackendChoice::Auto && !backend_in_environment()) warn_of_unknown_backend();
   Context context;
   try {
     if (settings.backend != BackendChoice::Cpu) context = find_cuda_context(element(), settings.device_id);
@@ -117,11 +118,16 @@ void Element::open_device() {
   GST_INFO_OBJECT(element(), "backend %s, context %" GST_PTR_FORMAT, backend_name_.load(), context.get());
 }
 
+void Element::warn_of_unknown_backend() {
+  if (!is_first_in_pipeline(element(), "cudaimage-warned-of-variable")) return;
+  GST_ELEMENT_WARNING(
+      element(), LIBRARY, SETTINGS,
+      ("%s=%s is not auto, cuda or cpu; using auto", kBackendVariable, g_getenv(kBackendVariable)),
+      (nullptr));
+}
+
 void Element::warn_of_cpu_fallback(const char* cause) {
-  const bool first_in_pipeline =
-      g_object_replace_data(G_OBJECT(top_level_bin(element()).get()), "cudaimage-warned-of-cpu", nullptr,
-                            GINT_TO_POINTER(1), nullptr, nullptr);
-  if (!first_in_pipeline) return;
+  if (!is_first_in_pipeline(element(), "cudaimage-warned-of-cpu")) return;
   GST_ELEMENT_WARNING(
       element(), RESOURCE, NOT_FOUND, ("Running on the CPU, not on a GPU: %s", cause),
       ("Set backend=cpu or GST_CUDAIMAGE_BACKEND=cpu to choose the CPU without this warning"));

@@ -48,14 +48,16 @@ class Element : public Object {
  private:
   enum class BackendChoice { Auto, Cuda, Cpu };
   struct DeviceSettings {
-    BackendChoice backend = default_backend();
+    BackendChoice backend = backend_in_environment().value_or(BackendChoice::Auto);
     int device_id = -1;
   };
 
-  static BackendChoice default_backend();
+  // Nothing for a value that names no backend.
+  static std::optional<BackendChoice> backend_in_environment();
 
   GstStateChangeReturn change_state(GstStateChange transition);
   void open_device();
+  void warn_of_unknown_backend();
   void warn_of_cpu_fallback(const char* cause);
   GstPadProbeReturn answer_query(GstPad* pad, GstPadProbeInfo* info);
   GstPadProbeReturn watch_output(GstPad* pad, GstPadProbeInfo* info);

@@ -37,6 +37,8 @@ bool cuda_memory_supports(Format format) {
     case Format::YVYU:
     case Format::xRGB:
     case Format::xBGR:
+    case Format::NV16:
+    case Format::NV24:
       return false;
     default:
       return true;

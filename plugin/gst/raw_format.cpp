@@ -32,6 +32,11 @@ Colorimetry colorimetry_of(const GstVideoInfo& info) {
           yuv && (info.chroma_site & GST_VIDEO_CHROMA_SITE_V_COSITED) != 0};
 }
 
+GstVideoInterlaceMode interlace_mode_of(const GstStructure* structure) {
+  const char* name = gst_structure_get_string(structure, "interlace-mode");
+  return name ? gst_video_interlace_mode_from_string(name) : GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
+}
+
 void set_planes(ImageLayout& layout, const gsize* offsets, const gint* strides) {
   for (int plane = 0; plane < format_info(layout.format).plane_count; ++plane) {
     layout.offsets[plane] = offsets[plane];
@@ -47,16 +52,26 @@ RawFormat RawFormat::from_caps(const GstCaps* caps) {
   const std::optional<Format> format = format_from_name(name ? name : "");
   int width = 0, height = 0;
   gst_structure_get(structure, "width", G_TYPE_INT, &width, "height", G_TYPE_INT, &height, nullptr);
+  const GstVideoInterlaceMode mode = interlace_mode_of(structure);
+  if (mode == GST_VIDEO_INTERLACE_MODE_ALTERNATE) {
+    throw NegotiationError(
+        "Fields in buffers of their own (interlace-mode=alternate) are not taken: put deinterlace first. The "
+        "caps are " +
+        to_string(caps));
+  }
   GstVideoInfo info;
   if (!format || width < 1 || height < 1 ||
       (format != Format::F32LE && !gst_video_info_from_caps(&info, caps))) {
     throw NegotiationError("These caps are incomplete, or their frames too large: " + to_string(caps));
   }
-  if (format == Format::F32LE) return {ImageLayout::aligned(*format, width, height, sizeof(float)), {}};
+  if (format == Format::F32LE)
+    return {ImageLayout::aligned(*format, width, height, sizeof(float)), {}, false, mode};
 
-  RawFormat raw{{*format, width, height}, colorimetry_of(info)};
+  RawFormat raw{{*format, width, height}, colorimetry_of(info), false, mode};
   set_planes(raw.layout, info.offset, info.stride);
   raw.layout.size = info.size;
+  raw.layout.spare_chroma_row = GST_VIDEO_INFO_IS_INTERLACED(&info) &&
+                                format_info(*format).components[1].shift_y > 0 && height % 4 == 2;
   raw.cuda_memory =
       gst_caps_features_contains(gst_caps_get_features(caps, 0), GST_CAPS_FEATURE_MEMORY_CUDA_MEMORY);
   return raw;
@@ -71,6 +86,12 @@ ImageLayout RawFormat::layout_of(GstBuffer* buffer) const {
     actual.size = gst_buffer_get_size(buffer);
   }
   return actual;
+}
+
+bool RawFormat::is_interlaced(GstBuffer* buffer) const {
+  if (interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED)
+    return GST_BUFFER_FLAG_IS_SET(buffer, GST_VIDEO_BUFFER_FLAG_INTERLACED);
+  return interlace_mode != GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
 }
 
 }  // namespace cudaimage::plugin

@@ -1,5 +1,7 @@
 #include "plugin/runtime/frame_memory.hpp"
 
+#include "kernels/runtime/fields.hpp"
+
 namespace cudaimage::plugin {
 namespace {
 
@@ -21,6 +23,7 @@ class HostCopy {
     frame.open_for(stream);
     stream.hold(bytes_);
     stream.copy(frame.host_layout.view(data()), frame.view());
+    fill_spare_chroma_rows(frame.host_layout, data(), frame.view(), stream);
     ++producer_->downloads;
     ++producer_->host_copies;
   }

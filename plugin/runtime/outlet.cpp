@@ -1,5 +1,6 @@
 #include "plugin/runtime/outlet.hpp"
 
+#include "kernels/runtime/fields.hpp"
 #include "plugin/gst/cuda_library.hpp"
 
 namespace cudaimage::plugin {
@@ -52,6 +53,8 @@ BufferPtr OutputFrame::leave_unfinished(std::shared_ptr<PendingWork> work) {
 }
 
 void OutputFrame::close(Lane& lane) {
+  if (!lane.stream().on_gpu())
+    fill_spare_chroma_rows(frame_.layout, frame_.pixels->data(), view_, lane.stream());
   if (route_ == Outlet::Route::SystemMemory) buffer_ = start_download(frame_, lane);
 }
 

@@ -36,7 +36,7 @@ std::string size_of(const SamplePtr& sample) {
 std::string differs_from_scaled(const ImageView& result, const ImageView& source,
                                 ScaleMethod method = ScaleMethod::Area) {
   const Picture expected = reference_scale(source, source.format, result.width, result.height, method);
-  return difference(result, expected.view(), scale_tolerance(method));
+  return scale_difference(result, expected.view(), method);
 }
 
 BufferPtr cropped(const Picture& picture, const Rectangle& area, int index = 0) {
@@ -109,6 +109,36 @@ TEST(Downscale, KeepsThePixelAspectRatioUnlessDownstreamDemandsAnother) {
       scale(line("width=48", "pixel-aspect-ratio=1/1"), input, ",pixel-aspect-ratio=4/3");
   EXPECT_EQ(size_of(square), "48x24");
   EXPECT_EQ(differs_from_scaled(to_picture(square).view(), input.view()), "");
+}
+
+TEST(Downscale, AnamorphicVideoFillsAFrameOfItsShapeAsInVideoscale) {
+  const Picture input = noise_picture(Format::RGB, 180, 144, 1);
+  for (const auto& [aspect, size] : {std::pair("16/15", "width=96,height=72"),
+                                     {"64/45", "width=128,height=72"},
+                                     {"12/11", "width=160,height=120"}}) {
+    const std::string caps = std::string(",pixel-aspect-ratio=") + aspect;
+    const SamplePtr ours = scale(line("", size), input, caps);
+    const SamplePtr stock =
+        scale(std::string("appsrc name=in ! videoscale ! video/x-raw,") + size + " ! appsink name=out", input,
+              caps);
+    EXPECT_EQ(caps_field(ours, "pixel-aspect-ratio"), caps_field(stock, "pixel-aspect-ratio"));
+    EXPECT_EQ(differs_from_scaled(to_picture(ours).view(), input.view()), "") << aspect;
+  }
+  for (const char* properties : {"", "width=96", "width=90 height=72", "width=64 height=64"})
+    EXPECT_EQ(caps_field(scale(line(properties), input, ",pixel-aspect-ratio=16/15"), "pixel-aspect-ratio"),
+              "16/15")
+        << properties;
+  EXPECT_EQ(caps_field(scale(line("width=91 height=72"), input), "pixel-aspect-ratio"), "1/1");
+}
+
+TEST(Downscale, TakesVideoscalesNamesForItsMethods) {
+  const Picture input = noise_picture(Format::GRAY8, 30, 20, 1);
+  for (const auto& [name, method] : {std::pair("nearest-neighbour", ScaleMethod::Nearest),
+                                     {"bilinear2", ScaleMethod::Bilinear},
+                                     {"catrom", ScaleMethod::Bicubic}})
+    EXPECT_EQ(differs_from_scaled(filter_picture(std::string("cudadownscale method=") + name, input).view(),
+                                  input.view(), method),
+              "");
 }
 
 TEST(Downscale, PadsWithBlackOnTheChromaGrid) {
@@ -216,6 +246,47 @@ TEST(Downscale, ConvertsWhenDownstreamRefusesTheFormat) {
   const Picture recoded =
       to_picture(scale(line("factor=1", "colorimetry=1:4:0:0"), input, ",colorimetry=bt709"));
   EXPECT_EQ(difference(recoded.view(), reference_convert(input.view(), Format::NV12, {}).view(), 1), "");
+}
+
+TEST(Downscale, ConversionsKeepTheTransferFunctionAndThePrimaries) {
+  struct Case {
+    Format format;
+    const char *colorimetry, *downstream;
+  };
+  constexpr Case kCases[] = {{Format::RGB, "sRGB", "format=I420"},
+                             {Format::RGB, "1:1:14:7", "format=NV12"},
+                             {Format::NV12, "bt2100-hlg", "format=RGB"},
+                             {Format::NV12, "bt2100-pq", "format=GRAY8"},
+                             {Format::I420, "1:4:0:0", "format=BGRx"},
+                             {Format::GRAY8, "1:4:1:1", "format=Y444"},
+                             {Format::I420, "bt2100-pq", "colorimetry={bt709,(string)1:3:14:7}"},
+                             {Format::I420, "bt601", "colorimetry={bt709,(string)2:3:16:4}"}};
+  const auto light_of = [](const std::string& text) {
+    GstVideoColorimetry colorimetry{};
+    EXPECT_TRUE(gst_video_colorimetry_from_string(&colorimetry, text.c_str())) << text;
+    return std::pair(colorimetry.transfer, colorimetry.primaries);
+  };
+  for (const auto& [format, colorimetry, downstream] : kCases) {
+    const SamplePtr sample = scale(line("", downstream), noise_picture(format, 8, 8, 1),
+                                   std::string(",colorimetry=") + colorimetry);
+    EXPECT_EQ(light_of(caps_field(sample, "colorimetry")), light_of(colorimetry))
+        << colorimetry << " to " << downstream;
+  }
+}
+
+TEST(Downscale, RefusesToRelabelColoursThatItCannotConvert) {
+  const Picture input = noise_picture(Format::I420, 8, 8, 1);
+  for (const auto& [from, to] : {std::pair("bt2100-pq", "colorimetry=bt709"),
+                                 {"bt2100-hlg", "colorimetry=bt2100-pq"},
+                                 {"bt709", "colorimetry=bt2020"},
+                                 {"bt2020", "format=RGB,colorimetry=sRGB"},
+                                 {"1:4:0:0", "colorimetry=bt2100-pq"}}) {
+    const std::string error = error_of(line("", to), to_buffer(input),
+                                       raw_caps(Format::I420, 8, 8, std::string(",colorimetry=") + from));
+    EXPECT_NE(error.find("primaries are not converted"), std::string::npos) << from << ": " << error;
+  }
+  EXPECT_EQ(caps_field(scale(line("", "colorimetry=bt709"), input, ",colorimetry=bt601"), "colorimetry"),
+            "bt709");
 }
 
 TEST(Downscale, ConvertsToTheFormatThatLosesLeast) {

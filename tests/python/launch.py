@@ -5,7 +5,7 @@ import subprocess
 
 import numpy as np
 
-CHANNELS = {"GRAY8": 1, "GRAY16_LE": 1, "RGB": 3, "BGR": 3, "RGBA": 4, "BGRA": 4}
+CHANNELS = {"GRAY8": 1, "GRAY16_LE": 1, "RGB": 3, "BGR": 3, "RGBA": 4, "BGRA": 4, "RGBx": 4}
 
 
 def launch(line, cwd=None, timeout=120):

@@ -43,12 +43,12 @@ def scale(folder, method, formats, sizes):
 
 def test_area_is_opencvs_at_a_halving(tmp_path):
     sizes = [((640, 360), (320, 180)), ((74, 38), (37, 19)), ((2, 2), (1, 1))]
-    for picture, to, ours in scale(tmp_path, "area", ["GRAY8", "RGB", "RGBA", "GRAY16_LE"], sizes):
+    for picture, to, ours in scale(tmp_path, "area", ["GRAY8", "RGB", "RGBx", "GRAY16_LE"], sizes):
         np.testing.assert_array_equal(ours, cv2.resize(picture, to, interpolation=cv2.INTER_AREA))
 
 
 def test_area_is_within_one_of_opencv(tmp_path):
-    for picture, to, ours in scale(tmp_path, "area", ["GRAY8", "RGB", "RGBA", "GRAY16_LE"], SHRINKING):
+    for picture, to, ours in scale(tmp_path, "area", ["GRAY8", "RGB", "RGBx", "GRAY16_LE"], SHRINKING):
         theirs = cv2.resize(picture.astype(float), to, interpolation=cv2.INTER_AREA)
         if picture.dtype == np.uint8:
             theirs = cv2.resize(picture, to, interpolation=cv2.INTER_AREA)
@@ -57,7 +57,7 @@ def test_area_is_within_one_of_opencv(tmp_path):
 
 @pytest.mark.parametrize("method", PILLOW_FILTERS)
 def test_filters_give_pillows_pixels(tmp_path, method):
-    for picture, to, ours in scale(tmp_path, method, ["GRAY8", "RGB", "RGBA"], SHRINKING + GROWING):
+    for picture, to, ours in scale(tmp_path, method, ["GRAY8", "RGB", "RGBx"], SHRINKING + GROWING):
         channels = np.moveaxis(np.atleast_3d(picture), 2, 0)
         theirs = [Image.fromarray(channel).resize(to, PILLOW_FILTERS[method]) for channel in channels]
         np.testing.assert_array_equal(np.atleast_3d(ours), np.dstack(theirs))
@@ -72,5 +72,25 @@ def test_16_bit_filters_are_within_one_of_pillows_floats(tmp_path, method):
 
 def test_nearest_is_pillows_at_whole_ratios(tmp_path):
     sizes = [((640, 360), (320, 120)), ((50, 40), (150, 10))]
-    for picture, to, ours in scale(tmp_path, "nearest", ["GRAY8", "RGB"], sizes):
+    for picture, to, ours in scale(tmp_path, "nearest", ["GRAY8", "RGB", "RGBA"], sizes):
         np.testing.assert_array_equal(ours, Image.fromarray(picture).resize(to, Image.NEAREST))
+
+
+@pytest.mark.parametrize("method", PILLOW_FILTERS)
+def test_alpha_weighs_colours_as_in_pillow(tmp_path, method):
+    for picture, to, ours in scale(tmp_path, method, ["RGBA", "BGRA"], SHRINKING + GROWING):
+        np.testing.assert_array_equal(ours, Image.fromarray(picture, "RGBA").resize(to, PILLOW_FILTERS[method]))
+
+
+def test_area_with_alpha_is_pillows_reduce(tmp_path):
+    sizes = [((640, 360), (320, 180)), ((74, 38), (37, 19)), ((148, 76), (37, 19))]
+    for picture, to, ours in scale(tmp_path, "area", ["RGBA"], sizes):
+        np.testing.assert_array_equal(ours, Image.fromarray(picture, "RGBA").reduce(picture.shape[1] // to[0]))
+
+
+def test_alpha_is_dropped_after_the_scaling(tmp_path):
+    picture = noise("RGBA", (90, 60), 1)
+    elements = "cudadownscale method=lanczos factor=3 ! video/x-raw,format=RGBx"
+    (ours,) = filter_pictures(tmp_path, [(elements, "RGBA", picture, (30, 20))])
+    theirs = Image.fromarray(picture, "RGBA").resize((30, 20), Image.LANCZOS).convert("RGB")
+    np.testing.assert_array_equal(ours[..., :3], theirs)

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 import sys
@@ -50,6 +51,25 @@ def test_counters_are_posted_at_the_end():
     output = launch("-m videotestsrc num-buffers=3 ! cudamedian ! fakesink")
     assert output.count("cudaimage-stats") == 1
     assert "frames=(guint64)3," in output
+
+
+def messages_with_backend(value):
+    line = "gst-launch-1.0 -m videotestsrc num-buffers=1 ! cudamedian ! cudadownscale ! fakesink"
+    environment = os.environ | {"GST_CUDAIMAGE_BACKEND": value, "LC_ALL": "C"}
+    result = subprocess.run(line.split(), env=environment, capture_output=True, text=True, check=True)
+    return result.stdout + result.stderr
+
+
+def test_the_backend_variable_is_read_in_any_letter_case():
+    messages = messages_with_backend("CpU")
+    assert "backend=(string)cpu" in messages
+    assert "WARNING" not in messages
+
+
+def test_an_unknown_backend_gives_one_warning_with_the_choices():
+    warnings = re.findall(r"^WARNING: .*BACKEND=gpu.*", messages_with_backend("gpu"), re.MULTILINE)
+    assert len(warnings) == 1
+    assert "auto, cuda or cpu" in warnings[0]
 
 
 def test_an_error_is_no_crash_whatever_else_the_program_has_loaded(tmp_path):

@@ -1,6 +1,7 @@
 #include "tests/support/backend.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <stdexcept>
 #include <string>
@@ -17,7 +18,8 @@ bool has_gpu() {
 
 Backend backend() {
   const char* variable = std::getenv("GST_CUDAIMAGE_BACKEND");
-  const std::string_view wanted = variable ? variable : "auto";
+  std::string wanted = variable ? variable : "auto";
+  for (char& letter : wanted) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   if (wanted == "cpu") return Backend::Cpu;
   if (has_gpu()) return Backend::Cuda;
   if (wanted == "cuda") throw std::runtime_error("GST_CUDAIMAGE_BACKEND=cuda, but there is no CUDA device");

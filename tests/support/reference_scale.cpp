@@ -7,6 +7,8 @@
 namespace cudaimage::test {
 namespace {
 
+bool is_filter(ScaleMethod method) { return method != ScaleMethod::Area && method != ScaleMethod::Nearest; }
+
 double filter_at(ScaleMethod method, double offset) {
   const double x = std::abs(offset);
   if (method == ScaleMethod::Bilinear) return x < 1 ? 1 - x : 0;
@@ -56,7 +58,7 @@ int rounded(double value, int white) {
 
 void scale_component(const ComponentView& from, const ComponentView& to, int bytes, ScaleMethod method) {
   const int white = bytes == 1 ? 255 : 65535;
-  const bool rounds_between = bytes == 1 && scale_tolerance(method) > 0;
+  const bool rounds_between = bytes == 1 && is_filter(method);
   const std::vector<Mix> across = mixes(method, from.width, to.width);
   const std::vector<Mix> down = mixes(method, from.height, to.height);
 
@@ -78,6 +80,36 @@ void scale_component(const ComponentView& from, const ComponentView& to, int byt
       write_sample(to.at(x, y), bytes, value);
     }
   }
+}
+
+// change(colour, alpha) gives each colour.
+template <class Change>
+Picture with_colors(const ImageView& image, Change change) {
+  return painted(
+      image.format, image.width, image.height,
+      [&](int index, int x, int y) {
+        const int alpha = sample(image, 3, x, y);
+        return index == 3 ? alpha : change(sample(image, index, x, y), alpha);
+      },
+      image.colorimetry);
+}
+
+Picture premultiplied(const ImageView& image) {
+  return with_colors(image, [](int color, int alpha) { return rounded(color * alpha / 255.0, 255); });
+}
+
+Picture unpremultiplied(const ImageView& image) {
+  return with_colors(
+      image, [](int color, int alpha) { return alpha == 0 ? color : std::min(255 * color / alpha, 255); });
+}
+
+Picture scale_components(const ImageView& input, Format format, int width, int height, ScaleMethod method) {
+  Picture result(ImageLayout::aligned(format, width, height), input.colorimetry);
+  const FormatInfo& info = format_info(format);
+  for (int index = 0; index < info.component_count; ++index) {
+    scale_component(input.component(index), result.view().component(index), info.sample_bytes, method);
+  }
+  return result;
 }
 
 using Color = std::array<double, 3>;
@@ -149,12 +181,17 @@ void convert_component(const ImageView& input, const ImageView& output, int inde
 }  // namespace
 
 Picture reference_scale(const ImageView& input, Format format, int width, int height, ScaleMethod method) {
-  Picture result(ImageLayout::aligned(format, width, height), input.colorimetry);
-  const FormatInfo& info = format_info(format);
-  for (int index = 0; index < info.component_count; ++index) {
-    scale_component(input.component(index), result.view().component(index), info.sample_bytes, method);
-  }
-  return result;
+  if (!input.info().has_alpha || method == ScaleMethod::Nearest ||
+      (width == input.width && height == input.height))
+    return scale_components(input, format, width, height, method);
+  return unpremultiplied(scale_components(premultiplied(input).view(), format, width, height, method).view());
+}
+
+std::string scale_difference(const ImageView& actual, const ImageView& expected, ScaleMethod method) {
+  if (!is_filter(method)) return difference(actual, expected);
+  if (!expected.info().has_alpha) return difference(actual, expected, 1);
+  // Dividing by a small alpha magnifies the 1, and multiplying again rounds once more.
+  return difference(premultiplied(actual).view(), premultiplied(expected).view(), 2);
 }
 
 Picture reference_convert(const ImageView& input, Format format, Colorimetry colorimetry) {

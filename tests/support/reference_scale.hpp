@@ -6,13 +6,11 @@
 
 namespace cudaimage::test {
 
-// Scales each component as a grey picture, to the size that it has in `format`.
+// Scales each component as a grey picture, to the size that it has in `format`. Colours are weighed by alpha.
 Picture reference_scale(const ImageView& input, Format format, int width, int height, ScaleMethod method);
 
-// How far the product may be from reference_scale.
-inline int scale_tolerance(ScaleMethod method) {
-  return method == ScaleMethod::Area || method == ScaleMethod::Nearest ? 0 : 1;
-}
+// Empty if `actual` is as near to reference_scale's result as the method promises.
+std::string scale_difference(const ImageView& actual, const ImageView& expected, ScaleMethod method);
 
 // For BT.601 and BT.709. Chroma is repeated up, and averaged down over the pixels that it stands for.
 Picture reference_convert(const ImageView& input, Format format, Colorimetry colorimetry);

@@ -88,6 +88,7 @@ CUDAIMAGE_VECTORIZED Run chroma_means(const Conversion& job, int component, int 
 }
 
 void convert_chroma(const Conversion& job, int x, int y, int count) {
+  if (y >> job.down.shift >= job.targets[1].height) return;  // a bottom field may lack its last row
   ColorRuns means;
   for (int index = 0; index < kColors; ++index) means[index] = chroma_means(job, index, x, y, count);
   for (int index = 1; index < kColors; ++index) {

@@ -147,7 +147,8 @@ __device__ __forceinline__ void convert_subsampled(const Conversion& job, int x,
       add_chroma_row(job.across, from[component], before, job.down.quarters[tap], sums[component]);
     }
   }
-  store_chroma(job, sums, x / 2, chroma_row);
+  // A bottom field may lack its last row.
+  if (chroma_row < job.targets[1].height) store_chroma(job, sums, x / 2, chroma_row);
 }
 
 template <bool kSubsampled>

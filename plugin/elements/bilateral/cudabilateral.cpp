@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "kernels/bilateral/bilateral.hpp"
+#include "kernels/runtime/fields.hpp"
 #include "plugin/base/filter.hpp"
 #include "plugin/elements/elements.hpp"
 #include "plugin/gst/properties.hpp"
@@ -40,7 +41,11 @@ class Bilateral final : public Filter {
   double effort() const override { return std::numbers::pi * std::pow(settings_.get().radius, 2); }
 
   void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
-    bilateral(input.view(), output, settings_.get(), workspace);
+    const BilateralSettings settings = settings_.get();
+    const auto filter = [&](const ImageView& from, const ImageView& to) {
+      bilateral(from, to, settings, workspace);
+    };
+    for_each_picture(input_format().is_interlaced(input.buffer()), filter, input.view(), output);
   }
 
   Guarded<BilateralSettings> settings_;

@@ -2,8 +2,9 @@
 #include "kernels/downscale/downscale.hpp"
 #include "plugin/base/filter.hpp"
 #include "plugin/elements/downscale/scaled_caps.hpp"
-#include "plugin/elements/downscale/scaled_metas.hpp"
+#include "plugin/elements/downscale/visible_area.hpp"
 #include "plugin/elements/elements.hpp"
+#include "plugin/gst/moved_metas.hpp"
 #include "plugin/gst/properties.hpp"
 #include "plugin/gst/raw_caps.hpp"
 
@@ -19,6 +20,10 @@ GType method_type() {
       enum_value(ScaleMethod::Bicubic, "bicubic", "Antialiased Catmull-Rom filter"),
       enum_value(ScaleMethod::Lanczos, "lanczos", "Antialiased Lanczos filter with three lobes"),
       enum_value(ScaleMethod::Nearest, "nearest", "The sample at the pixel's centre"),
+      // videoscale's names for the same filters.
+      enum_value(ScaleMethod::Nearest, "nearest-neighbour", "The same as nearest"),
+      enum_value(ScaleMethod::Bilinear, "bilinear2", "The same as bilinear"),
+      enum_value(ScaleMethod::Bicubic, "catrom", "The same as bicubic"),
       {}};
   return enum_type("GstCudaImageScaleMethod", kValues);
 }
@@ -71,6 +76,7 @@ class Downscale final : public Filter {
   // The output's size follows the crop meta, which comes only with the buffer.
   void inspect(GstBuffer* input) override {
     visible_ = visible_area(input, input_format());
+    interlaced_ = input_format().is_interlaced(input);
     crop_ = {{visible_.width, visible_.height}, size_of(input_format())};
     if (crop_.size != negotiated_source_) gst_base_transform_reconfigure_src(transform());
   }
@@ -109,10 +115,11 @@ class Downscale final : public Filter {
   }
 
   // For the current buffer.
-  Placement placement() const {
-    Placement moved = negotiated_placement_;
+  Mapping placement() const {
+    Mapping moved = negotiated_placement_;
     moved.source.x += visible_.x;
     moved.source.y += visible_.y;
+    if (interlaced_) moved.source.y -= moved.source.y % 2;  // an odd row would swap the fields
     return moved;
   }
 
@@ -124,11 +131,11 @@ class Downscale final : public Filter {
 
   void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
     downscaler_.run(input.whole_view(), output,
-                    {settings_.get().method, placement().source, placement().target}, workspace);
+                    {settings_.get().method, placement().source, placement().target, interlaced_}, workspace);
   }
 
   void carry_meta(GstMeta* meta, GstBuffer* input, GstBuffer* output) const override {
-    carry_scaled_meta(meta, input, output, placement());
+    if (meta->info->api != GST_VIDEO_CROP_META_API_TYPE) move_meta(meta, input, output, placement());
   }
 
   Guarded<SizeRequest> request_;
@@ -137,9 +144,10 @@ class Downscale final : public Filter {
   // These belong to the streaming thread.
   Downscaler downscaler_;
   Rectangle visible_;
+  bool interlaced_ = false;
   Crop crop_;
   Size negotiated_source_;
-  Placement negotiated_placement_;
+  Mapping negotiated_placement_;
 };
 
 }  // namespace

@@ -97,17 +97,6 @@ Span middle(double part, int whole) {
 
 Rectangle rectangle(Span across, Span down) { return {across.start, down.start, across.length, down.length}; }
 
-std::optional<Span> map_span(Span region, Span from, Span to) {
-  const int64_t begin = std::max<int64_t>(int64_t{region.start} - from.start, 0);
-  const int64_t end = std::min<int64_t>(int64_t{region.start} + region.length - from.start, from.length);
-  if (begin >= from.length || end < begin + (region.length > 0 ? 1 : 0)) return std::nullopt;
-  const auto scaled = [&](int64_t edge) {
-    return static_cast<int>((edge * to.length + from.length / 2) / from.length);
-  };
-  const int start = std::min(scaled(begin), to.length - 1);
-  return Span{to.start + start, region.length > 0 ? std::max(scaled(end) - start, 1) : 0};
-}
-
 }  // namespace
 
 int Lengths::min() const { return std::ranges::min(ranges, {}, &Range::min).min; }
@@ -127,10 +116,14 @@ int Lengths::nearest(int length, int multiple) const {
   return multiple > 1 ? nearest(length, 1) : min();
 }
 
+Size given_sides(const SizeRequest& request, const Lengths& widths, const Lengths& heights) {
+  return {request.width > 0 ? request.width : widths.fixed(),
+          request.height > 0 ? request.height : heights.fixed()};
+}
+
 std::optional<Sizing> choose_size(const SourceShape& source, const SizeRequest& request,
                                   const Lengths& widths, const Lengths& heights) {
-  const int width = request.width > 0 ? request.width : widths.fixed();
-  const int height = request.height > 0 ? request.height : heights.fixed();
+  const auto [width, height] = given_sides(request, widths, heights);
   if (width > 0 && height > 0 && request.fit == Fit::Contain) {
     return contained(source, {width, height}, request.multiple, widths, heights);
   }
@@ -149,9 +142,9 @@ std::optional<Sizing> choose_size(const SourceShape& source, const SizeRequest& 
                     request.fit);
 }
 
-Placement place(const SourceShape& source, const Sizing& sizing, Size grid) {
+Mapping place(const SourceShape& source, const Sizing& sizing, Size grid) {
   const auto [width, height] = sizing.size;
-  Placement placement{{0, 0, source.size.width, source.size.height}, {0, 0, width, height}};
+  Mapping placement{{0, 0, source.size.width, source.size.height}, {0, 0, width, height}};
   if (sizing.fit == Fit::Cover) {
     placement.source =
         rectangle(middle(1.0 * source.size.width * width / width_for(source, height), source.size.width),
@@ -163,13 +156,6 @@ Placement place(const SourceShape& source, const Sizing& sizing, Size grid) {
                                  between_bars(content.height, height, grid.height));
   }
   return placement;
-}
-
-std::optional<Rectangle> Placement::map(const Rectangle& region) const {
-  const auto across = map_span({region.x, region.width}, {source.x, source.width}, {target.x, target.width});
-  const auto down = map_span({region.y, region.height}, {source.y, source.height}, {target.y, target.height});
-  if (!across || !down) return std::nullopt;
-  return rectangle(*across, *down);
 }
 
 }  // namespace cudaimage::plugin

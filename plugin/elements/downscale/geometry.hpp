@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/core/image.hpp"
+#include "plugin/gst/mapping.hpp"
 
 namespace cudaimage::plugin {
 
@@ -52,18 +52,14 @@ struct Sizing {
   Fit fit = Fit::Stretch;  // Stretch for a computed size, whose shape is off by rounding alone
 };
 
+// The sides that the properties or the caps fix; 0 for one that is left open.
+Size given_sides(const SizeRequest& request, const Lengths& widths, const Lengths& heights);
+
 // Nothing if the request conflicts with the lengths.
 std::optional<Sizing> choose_size(const SourceShape& source, const SizeRequest& request,
                                   const Lengths& widths = {}, const Lengths& heights = {});
 
-struct Placement {
-  Rectangle source, target;
-
-  // Where a part of the source ends up; nothing if it is cut off.
-  std::optional<Rectangle> map(const Rectangle& region) const;
-};
-
-// Bars align to `grid`.
-Placement place(const SourceShape& source, const Sizing& sizing, Size grid);
+// Where the picture goes. Bars align to `grid`.
+Mapping place(const SourceShape& source, const Sizing& sizing, Size grid);
 
 }  // namespace cudaimage::plugin

@@ -3,8 +3,10 @@
 #include <gst/video/video.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/downscale/downscale.hpp"
+#include "plugin/elements/downscale/scaled_colorimetry.hpp"
 #include "plugin/gst/negotiation_error.hpp"
 #include "plugin/gst/raw_caps.hpp"
 #include "plugin/gst/raw_format.hpp"
@@ -46,23 +48,7 @@ Lengths lengths_in(const GstStructure* structure, const char* field) {
   return ranges.empty() ? Lengths{} : Lengths{ranges};
 }
 
-// The input's own; for another colour model, that model's default at the input's size. Only matrix and range
-// are ever converted, so RGB keeps the transfer function and the primaries.
-std::string natural_colorimetry(const GstVideoInfo& input, Format from, Format to) {
-  GstVideoInfo output = input;
-  if (format_info(to).model != format_info(from).model) {
-    gst_video_info_set_format(&output, gst_video_format_from_string(format_info(to).name), input.width,
-                              input.height);
-    if (format_info(to).model == ColorModel::Rgb &&
-        input.colorimetry.transfer != GST_VIDEO_TRANSFER_UNKNOWN) {
-      output.colorimetry.transfer = input.colorimetry.transfer;
-      output.colorimetry.primaries = input.colorimetry.primaries;
-    }
-  }
-  return take_string(gst_video_colorimetry_to_string(&output.colorimetry));
-}
-
-std::string natural_chroma_site(const Colorimetry& input, const Placement& placement) {
+std::string natural_chroma_site(const Colorimetry& input, const Mapping& placement) {
   int site = 0;
   if (stays_cosited(input.chroma_left, placement.source.width, placement.target.width)) {
     site |= GST_VIDEO_CHROMA_SITE_H_COSITED;
@@ -83,11 +69,37 @@ void suggest(GstStructure* structure, const char* field, const std::string& valu
   }
 }
 
-SourceShape settle_pixel_aspect(GstStructure* structure, const GstVideoInfo& input, Size source) {
+struct Fraction {
+  int numerator, denominator;
+
+  double value() const { return 1.0 * numerator / denominator; }
+};
+
+// The input's, unless `frame` has the shape in which anamorphic video is shown: the picture then fills it.
+Fraction natural_pixel_aspect(const GstVideoInfo& input, Size source, Size frame) {
+  constexpr double kBlanking = 0.03;  // BT.601's lines are 720 samples long, and the shape is that of 702
+  const Fraction own{input.par_n, input.par_d};
+  Fraction filling{};
+  if (frame.width == 0 || frame.height == 0 || own.numerator <= 0 ||
+      !gst_util_fraction_multiply(source.width, source.height, frame.height, frame.width, &filling.numerator,
+                                  &filling.denominator) ||
+      !gst_util_fraction_multiply(filling.numerator, filling.denominator, own.numerator, own.denominator,
+                                  &filling.numerator, &filling.denominator)) {
+    return own;
+  }
+  const double off_square = std::abs(filling.value() - 1);
+  if (off_square > kBlanking || off_square >= std::abs(filling.value() / own.value() - 1)) return own;
+  return off_square * frame.width < 1 ? Fraction{1, 1} : filling;
+}
+
+SourceShape settle_pixel_aspect(GstStructure* structure, const GstVideoInfo& input, Size source, Size frame) {
+  const Fraction natural = natural_pixel_aspect(input, source, frame);
   if (gst_structure_has_field(structure, kPixelAspect)) {
-    gst_structure_fixate_field_nearest_fraction(structure, kPixelAspect, input.par_n, input.par_d);
+    gst_structure_fixate_field_nearest_fraction(structure, kPixelAspect, natural.numerator,
+                                                natural.denominator);
   } else {
-    gst_structure_set(structure, kPixelAspect, GST_TYPE_FRACTION, input.par_n, input.par_d, nullptr);
+    gst_structure_set(structure, kPixelAspect, GST_TYPE_FRACTION, natural.numerator, natural.denominator,
+                      nullptr);
   }
   int numerator = 0, denominator = 0;
   gst_structure_get_fraction(structure, kPixelAspect, &numerator, &denominator);
@@ -130,9 +142,10 @@ class Negotiation {
 
   std::optional<ScaledOutput> fixate(CapsPtr caps, Format format) {
     GstStructure* structure = gst_caps_get_structure(caps.get(), 0);
-    const SourceShape shape = settle_pixel_aspect(structure, info_, source_);
-    const auto sizing =
-        choose_size(shape, request_, lengths_in(structure, "width"), lengths_in(structure, "height"));
+    const Lengths widths = lengths_in(structure, "width"), heights = lengths_in(structure, "height");
+    const Size frame = request_.fit == Fit::Contain ? Size{} : given_sides(request_, widths, heights);
+    const SourceShape shape = settle_pixel_aspect(structure, info_, source_, frame);
+    const auto sizing = choose_size(shape, request_, widths, heights);
     if (!sizing) {
       return fail("The properties width=" + std::to_string(request_.width) +
                   " and height=" + std::to_string(request_.height) + " conflict with downstream's caps " +
@@ -141,9 +154,14 @@ class Negotiation {
     gst_structure_set(structure, "width", G_TYPE_INT, sizing->size.width, "height", G_TYPE_INT,
                       sizing->size.height, nullptr);
     const ComponentInfo& chroma = format_info(format).components[1];
-    const Placement placement = place(shape, *sizing, {1 << chroma.shift_x, 1 << chroma.shift_y});
+    const int fields = GST_VIDEO_INFO_IS_INTERLACED(&info_) ? 2 : 1;
+    const Mapping placement = place(shape, *sizing, {1 << chroma.shift_x, fields << chroma.shift_y});
     // Both are stated, since their defaults depend on the size.
-    suggest(structure, kColorimetry, natural_colorimetry(info_, format_.layout.format, format));
+    if (!settle_colorimetry(structure, format)) {
+      return fail("The transfer function and the primaries are not converted, from colorimetry " +
+                  take_string(gst_video_colorimetry_to_string(&info_.colorimetry)) + " to that of " +
+                  to_string(caps.get()) + ". Use videoconvert gamma-mode=remap primaries-mode=fast for that");
+    }
     if (chroma.shift_x > 0)
       suggest(structure, kChromaSite, natural_chroma_site(format_.colorimetry, placement));
     caps = fixate_like_input(input_, std::move(caps));
@@ -156,6 +174,14 @@ class Negotiation {
                   ", from " + to_string(input_) + " to " + to_string(caps.get()));
     }
     return ScaledOutput{std::move(caps), placement};
+  }
+
+  bool settle_colorimetry(GstStructure* structure, Format format) const {
+    std::optional<std::string> colorimetry = natural_colorimetry(info_, format_.layout.format, format);
+    if (const GValue* allowed = gst_structure_get_value(structure, kColorimetry))
+      colorimetry = choose_colorimetry(allowed, *colorimetry);
+    if (colorimetry) suggest(structure, kColorimetry, *colorimetry);
+    return colorimetry.has_value();
   }
 
   std::nullopt_t fail(const std::string& cause) {

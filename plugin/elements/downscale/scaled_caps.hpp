@@ -11,7 +11,7 @@ CapsPtr scalable_caps(GstPadDirection direction, GstCaps* caps);
 
 struct ScaledOutput {
   CapsPtr caps;
-  Placement placement;  // its source counts from the corner of the picture to scale
+  Mapping placement;  // its source counts from the corner of the picture to scale
 };
 
 // Fixed caps from `candidates` for a picture of `source` size in frames with the `input` caps. Throws

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "kernels/bilateral/joint_bilateral.hpp"
+#include "kernels/core/arguments.hpp"
+#include "kernels/runtime/fields.hpp"
 #include "plugin/elements/elements.hpp"
 #include "plugin/elements/jointbilateral/guided_filter.hpp"
 #include "plugin/gst/properties.hpp"
@@ -51,9 +53,14 @@ class JointBilateral final : public GuidedFilter {
  private:
   double effort() const override { return 2 * std::pow(2 * settings_.get().radius + 1, 2); }
 
-  void process(const ImageView& map, const ImageView& guide, const ImageView& output,
+  void process(const ImageView& map, const ImageView& guide, const ImageView& output, bool interlaced,
                Workspace& workspace) override {
-    joint_bilateral(map, guide, output, settings_.get(), workspace);
+    check_same_size("map", map, "guide", guide);  // of the frames, not of their fields
+    const JointBilateralSettings settings = settings_.get();
+    const auto filter_picture = [&](const auto&... pictures) {
+      joint_bilateral(pictures..., settings, workspace);
+    };
+    for_each_picture(interlaced, filter_picture, map, guide, output);
   }
 
   Guarded<JointBilateralSettings> settings_;

@@ -143,7 +143,7 @@ BufferPtr GuidedFilter::filter(const TimedFrame& map, const TimedFrame& guide) {
     } else {
       guide_frame_.emplace(guide.buffer.get(), guide.format, lane, *outlet_->stats);
     }
-    process(source.view(), guide_frame_->view(), target, lane.workspace());
+    process(source.view(), guide_frame_->view(), target, map.format.is_interlaced(input), lane.workspace());
     return guide_frame_->is_borrowed();
   };
   BufferPtr output = runner_.run({input, map.format, effort()}, *outlet_, waiting(), work);

@@ -19,7 +19,7 @@ class GuidedFilter : public Element {
  protected:
   explicit GuidedFilter(GstElement* element);
 
-  virtual void process(const ImageView& map, const ImageView& guide, const ImageView& output,
+  virtual void process(const ImageView& map, const ImageView& guide, const ImageView& output, bool interlaced,
                        Workspace& workspace) = 0;
 
   // What process() costs for each sample of the map, in a Backlog's units.

@@ -5,6 +5,7 @@
 #include "kernels/runtime/tune.hpp"
 #include "plugin/elements/elements.hpp"
 #include "plugin/elements/jpegdec/frame_job.hpp"
+#include "plugin/gst/moved_metas.hpp"
 #include "plugin/gst/orientation_tag.hpp"
 #include "plugin/gst/properties.hpp"
 #include "plugin/gst/raw_caps.hpp"
@@ -180,6 +181,7 @@ GstFlowReturn Decoder::submit_picture(CodedFrame coded) {
   const jpeg::Orientation turn =
       turns ? coded.pictures[0].header.metadata.orientation : jpeg::Orientation::Upright;
   const FrameShape shape = shape_of(coded, turn, input_caps_.get());
+  turn_metas(coded.stamp, coded.pictures[0].header.width, coded.pictures[0].header.height, turn);
   last_shape_ = shape;
   expect_frames_of(shape.width, shape.height);
   for (CodedFrame& unusable : std::exchange(waiting_placeholders_, {})) {

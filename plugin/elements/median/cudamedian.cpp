@@ -1,5 +1,6 @@
 // gst-launch-1.0 videotestsrc pattern=snow ! cudamedian radius=2 ! autovideosink
 #include "kernels/median/median.hpp"
+#include "kernels/runtime/fields.hpp"
 #include "plugin/base/filter.hpp"
 #include "plugin/elements/elements.hpp"
 #include "plugin/gst/properties.hpp"
@@ -56,7 +57,11 @@ class Median final : public Filter {
   }
 
   void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
-    median(input.view(), output, current(), workspace);
+    const MedianSettings settings = current();
+    const auto filter = [&](const ImageView& from, const ImageView& to) {
+      median(from, to, settings, workspace);
+    };
+    for_each_picture(input_format().is_interlaced(input.buffer()), filter, input.view(), output);
   }
 
   Guarded<Settings> settings_;

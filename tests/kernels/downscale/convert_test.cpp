@@ -21,7 +21,7 @@ class Convert : public DownscaleFixture {
 TEST_F(Convert, TakesRgbAndGreyToEveryOutputFormat) {
   for (int round = 0; round < rounds(kFilterFormats.size() * kOutputFormats.size()); ++round) {
     const Format from = kFilterFormats[round % kFilterFormats.size()];
-    const Format to = kOutputFormats[round % kOutputFormats.size()];
+    const Format to = kOutputFormats[round / kFilterFormats.size() % kOutputFormats.size()];
     if (format_info(from).model == ColorModel::Yuv || from == to) continue;
     const int width = round % 16 == 0 ? between(250, 530) : between(1, 30);
     const int height = between(1, 7);
@@ -35,7 +35,8 @@ TEST_F(Convert, TakesRgbAndGreyToEveryOutputFormat) {
 
 TEST_F(Convert, TakesYuvToEveryOutputFormatAtItsChromaResolution) {
   constexpr std::array kYuvFormats = {Format::I420, Format::YV12, Format::NV12, Format::NV21,
-                                      Format::Y42B, Format::Y444, Format::YUY2, Format::UYVY};
+                                      Format::Y42B, Format::Y444, Format::YUY2, Format::UYVY,
+                                      Format::YVYU, Format::NV16, Format::NV24};
   for (int round = 0; round < rounds(kYuvFormats.size() * kOutputFormats.size()); ++round) {
     const Format from = kYuvFormats[round % kYuvFormats.size()];
     const Format to = kOutputFormats[round / kYuvFormats.size() % kOutputFormats.size()];
@@ -47,6 +48,15 @@ TEST_F(Convert, TakesYuvToEveryOutputFormatAtItsChromaResolution) {
     const Picture expected = reference_convert(scaled.view(), to, output.view().colorimetry);
     EXPECT_EQ(difference(run(input, output).view(), expected.view(), 1), "")
         << "from " << format_info(from).name;
+  }
+}
+
+TEST_F(Convert, StretchesTheChromaOfY41B) {
+  const Picture input = blank(Format::Y41B, 32, 4);
+  paint(input.view(), [](int index, int x, int) { return index == 0 ? 6 * x + 3 : 24 * x + 12; });
+  const Picture result = run(input, blank(Format::Y444, 32, 4));
+  for (int x = 2; x < 30; ++x) {
+    for (int index = 0; index < 3; ++index) EXPECT_EQ(sample(result.view(), index, x, 1), 6 * x + 3) << x;
   }
 }
 

@@ -12,7 +12,7 @@ class Downscale : public DownscaleFixture {
     SCOPED_TRACE(testing::Message() << source.width << "x" << source.height << ", method " << int(method));
     const Picture result = run(input, blank(source.format, width, height), {method});
     const Picture expected = reference_scale(source, source.format, width, height, method);
-    EXPECT_EQ(difference(result.view(), expected.view(), scale_tolerance(method)), "");
+    EXPECT_EQ(scale_difference(result.view(), expected.view(), method), "");
   }
 
   Format any_format() { return random_choice(random_, kFilterFormats); }
@@ -111,22 +111,24 @@ TEST_F(Downscale, AreaKeepsTheLightOfAThinLine) {
 TEST_F(Downscale, ReadsOnlyTheSourceRectangle) {
   for (int round = 0; round < rounds(60); ++round) {
     const Picture input = noise(any_format(), 90, 40);
-    const int grid = input.view().info().model == ColorModel::Yuv ? 2 : 1;
-    const Rectangle area{grid * between(0, 15), grid * between(0, 8), between(1, 60), between(1, 24)};
+    const ComponentInfo chroma = input.view().info().components[1];
+    const Rectangle area{between(0, 7) << chroma.shift_x, between(0, 8) << chroma.shift_y, between(1, 60),
+                         between(1, 24)};
     const ScaleMethod method = kMethods[round % kMethods.size()];
     const Format format = input.view().format;
     const Picture expected = reference_scale(input.view().crop(area), format, 17, 9, method);
     const Picture result = run(input, blank(format, 17, 9), {method, area});
-    EXPECT_EQ(difference(result.view(), expected.view(), scale_tolerance(method)), "");
+    EXPECT_EQ(scale_difference(result.view(), expected.view(), method), "");
   }
 }
 
 TEST_F(Downscale, BarsAreBlackAndOpaque) {
-  for (int round = 0; round < rounds(57); ++round) {
+  for (int round = 0; round < rounds(3 * kFilterFormats.size()); ++round) {
     const Format format = kFilterFormats[round % kFilterFormats.size()];
-    const Colorimetry colorimetry{ColorMatrix::Bt601, round % 2 == 0};
+    const Colorimetry colorimetry{ColorMatrix::Bt601, round / kFilterFormats.size() % 2 == 0};
     const Picture input = noise(format, 31, 19, colorimetry);
-    const Rectangle content{2 * between(0, 9), 2 * between(0, 3), 2 * between(1, 9), 2 * between(1, 5)};
+    const int grid = format == Format::Y41B ? 4 : 2;
+    const Rectangle content{grid * between(0, 9), 2 * between(0, 3), grid * between(1, 9), 2 * between(1, 5)};
     const Picture expected = blank(format, content.x + content.width + between(0, 9),
                                    content.y + content.height + between(0, 3), colorimetry);
     const int black = colorimetry.full_range ? 0 : (format == Format::GRAY16_LE ? 4096 : 16);
@@ -162,7 +164,7 @@ TEST_F(Downscale, QueuedFramesKeepTheirOwnSettings) {
   for (int index = 0; index < 10; ++index) {
     const ScaleMethod method = kMethods[index % kMethods.size()];
     const Picture expected = reference_scale(input.view(), Format::NV12, 50 - index, 9, method);
-    EXPECT_EQ(difference(results[index].download().view(), expected.view(), scale_tolerance(method)), "");
+    EXPECT_EQ(scale_difference(results[index].download().view(), expected.view(), method), "");
   }
 }
 

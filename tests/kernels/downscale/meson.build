@@ -1,1 +1,6 @@
-kernel_tests += {'downscale': {'sources': files('convert_test.cpp', 'downscale_test.cpp'), 'modules': ['downscale']}}
+kernel_tests += {
+  'downscale': {
+    'sources': files('alpha_test.cpp', 'convert_test.cpp', 'downscale_test.cpp', 'fields_test.cpp'),
+    'modules': ['downscale'],
+  },
+}

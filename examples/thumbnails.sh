@@ -1,31 +1,70 @@
 #!/usr/bin/env bash
-# Makes an upright thumbnail of every JPEG photo in a folder, whatever its size, sampling and orientation.
+# Makes an upright sRGB thumbnail of every JPEG photo in a folder, and lists the files that are bad.
 set -euo pipefail
 input=${1:?usage: thumbnails.sh PHOTO_FOLDER OUT_FOLDER [SIZE]}
 output=${2:?the output folder is missing}
 size=${3:-256}
 
-shopt -s nullglob nocaseglob
-photos=("$(realpath "$input")"/*.{jpg,jpeg})
-[ ${#photos[@]} -gt 0 ] || { echo "$input holds no JPEG files" >&2 && exit 1; }
-[ ! "$input" -ef "$output" ] || { echo "The thumbnails would replace the photos" >&2 && exit 1; }
+fail() { printf '%s\n' "$1" >&2 && exit 1; }
+[[ $size =~ ^[1-9][0-9]{0,3}$ ]] || fail "The size is a number of pixels up to 9999, not $size"
+[ -d "$input" ] || fail "$input is not a folder"
+[ ! "$input" -ef "$output" ] || fail "The thumbnails would replace the photos"
+folder=$(realpath -- "$input")
+shopt -s nullglob nocaseglob dotglob
+files=("$folder"/*.{jpg,jpeg,jpe,jfif})
+[ ${#files[@]} -gt 0 ] || fail "$input holds no JPEG files"
+
+# %q keeps a name with a line break or an escape code on one line.
+report() { printf '%s%s %q: %s\n' "$clear_line" "$1" "${2##*/}" "$3" >&2; }
+clear_line=
+[ ! -t 2 ] || clear_line=$'\r\e[K'
 
 # One pipeline takes all the photos, since a process spends far longer on its CUDA context than on a photo.
+mkdir -p -- "$output"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-for index in "${!photos[@]}"; do ln -s "${photos[index]}" "$work/$index.in"; done
-
-# parsed=true makes each file one input, and placeholders=true makes output N belong to input N.
-gst-launch-1.0 -m multifilesrc "location=$work/%d.in" caps=image/jpeg,parsed=true \
-  ! cudajpegdec auto-orient=true placeholders=true \
-  ! cudadownscale "width=$size" "height=$size" fit=contain method=lanczos \
-  ! cudajpegenc optimize-huffman=true ! multifilesink "location=$work/%d.out" >"$work/messages"
-
-mkdir -p "$output"
-for index in "${!photos[@]}"; do
-  if grep -q "input-index=(guint64)$index,.*dropped=(boolean)true" "$work/messages"; then
-    echo "Skipped ${photos[index]}: it cannot be decoded" >&2
+photos=()
+for file in "${files[@]}"; do
+  if [ -f "$file" ] && [ -r "$file" ]; then
+    ln -s "$file" "$work/${#photos[@]}.in"
+    photos+=("$file")
   else
-    mv "$work/$index.out" "$output/${photos[index]##*/}"
+    report Skipped "$file" "it is no file that can be read"
   fi
 done
+
+# parsed=true makes each file one input, and placeholders=true makes output N belong to input N.
+make_thumbnails() {
+  gst-launch-1.0 -m multifilesrc "location=${work//%/%%}/%d.in" caps=image/jpeg,parsed=true \
+    ! cudajpegdec auto-orient=true to-srgb=true placeholders=true \
+    ! cudadownscale "width=$size" "height=$size" fit=contain method=lanczos \
+    ! cudajpegenc optimize-huffman=true ! multifilesink post-messages=true "location=${work//%/%%}/%d.out"
+}
+
+fault='cudaimage-frame-error, input-index=\(guint64\)([0-9]+),.* cause=\(string\)"(.*)", dropped=\(boolean\)(true|false)'
+written='GstMultiFileSink, .* index=\(int\)([0-9]+),'
+dropped=()
+made=0
+# An input's fault comes before its output.
+while IFS= read -r message; do
+  if [[ $message =~ $fault ]]; then
+    index=${BASH_REMATCH[1]} outcome=Damaged
+    [ "${BASH_REMATCH[3]}" = false ] || dropped[index]=1 outcome=Skipped
+    report "$outcome" "${photos[index]}" "${BASH_REMATCH[2]//\\/}"
+  elif [[ $message =~ $written ]]; then
+    index=${BASH_REMATCH[1]}
+    if [ -z "${dropped[index]:-}" ]; then
+      mv -T -- "$work/$index.out" "$output/${photos[index]##*/}"
+      made=$((made + 1))
+    fi
+    if [ -t 2 ]; then
+      printf '\r%d of %d' $((index + 1)) ${#photos[@]} >&2
+    elif (((index + 1) % 100 == 0)); then
+      printf '%d of %d\n' $((index + 1)) ${#photos[@]} >&2
+    fi
+  fi
+done < <(make_thumbnails 2>"$work/log")
+
+printf '%sMade %d thumbnails of %d files\n' "$clear_line" "$made" ${#files[@]} >&2
+[ $((made + ${#dropped[@]})) -eq ${#photos[@]} ] || fail "$(tail -n 20 "$work/log")"
+[ "$made" -gt 0 ]

@@ -8,5 +8,5 @@ demuxer=qtdemux
 [[ ${input,,} != *.avi ]] || demuxer=avidemux
 
 exec gst-launch-1.0 filesrc "location=$input" ! "$demuxer" ! image/jpeg \
-  ! cudajpegdec ! cudamedian ! cudabilateral ! cudadownscale factor=2 ! cudajpegenc \
+  ! cudajpegdec ! cudamedian ! cudabilateral ! cudadownscale factor=2 keep-size=true ! cudajpegenc \
   ! matroskamux ! filesink "location=$output"

@@ -9,5 +9,5 @@ source=(v4l2src "device=$camera" ! image/jpeg)
 
 # -e turns Ctrl-C into an end of stream, so that the file gets its index.
 exec gst-launch-1.0 -e "${source[@]}" \
-  ! cudajpegdec ! cudamedian ! cudabilateral ! cudadownscale factor=2 ! cudajpegenc \
+  ! cudajpegdec ! cudamedian ! cudabilateral ! cudadownscale factor=2 keep-size=true ! cudajpegenc \
   ! matroskamux ! filesink "location=$output"

@@ -37,6 +37,7 @@ plugin_sources = files(
   'elements/jpegenc/jpeg_caps.cpp',
   'elements/jpegenc/xmp.cpp',
   'elements/median/cudamedian.cpp',
+  'gst/caps_fields.cpp',
   'gst/cuda_library.cpp',
   'gst/mapping.cpp',
   'gst/memory_caps.cpp',

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "kernels/core/error.hpp"
-#include "kernels/runtime/tune.hpp"
 
 namespace cudaimage {
 namespace {
@@ -107,15 +106,6 @@ KernelChain::Graph& KernelChain::graph_for(std::span<Call> calls) {
 void KernelChain::submit(Stream& stream) {
   const std::span calls(calls_.data(), std::exchange(added_, 0));
   if (calls.empty()) return;
-  if (TUNE(PLAIN, 0)) {
-    for (Call& call : calls) {
-      const cudaKernelNodeParams p = node_parameters(call);
-      check_cuda(
-          cudaLaunchKernel(p.func, p.gridDim, p.blockDim, p.kernelParams, p.sharedMemBytes, stream.handle()),
-          "x");
-    }
-    return;
-  }
   Graph& graph = graph_for(calls);
   for (size_t index = 0; index < calls.size(); ++index) {
     if (calls[index] == graph.calls[index]) continue;

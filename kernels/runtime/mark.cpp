@@ -5,17 +5,15 @@
 
 #include "kernels/core/error.hpp"
 #include "kernels/runtime/timeline.hpp"
-#include "kernels/runtime/tune.hpp"
 
 namespace cudaimage {
 
 void Pauses::pause() {
   using namespace std::chrono_literals;
-  const std::chrono::nanoseconds kSpin = 1us * TUNE(SPIN, 100), kShortestNap = 1us * TUNE(NAP, 30),
-                                 kLongestNap = 1ms;
+  constexpr std::chrono::nanoseconds kSpin = 100us, kBetweenLooks = 2us, kShortestNap = 30us, kLongestNap = 1ms;
   const std::chrono::nanoseconds waited = std::chrono::steady_clock::now() - start_;
   if (waiting_ == Waiting::Eager && waited < kSpin) {
-    const auto until = std::chrono::steady_clock::now() + 1us * TUNE(GAP, 2);
+    const auto until = std::chrono::steady_clock::now() + kBetweenLooks;
     do std::this_thread::yield();
     while (std::chrono::steady_clock::now() < until);
     return;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels/runtime/tune.hpp"
 #include "plugin/gst/properties.hpp"
 
 #define GST_CAT_DEFAULT category()
@@ -91,8 +90,9 @@ void Codec::init_class(GstElementClass* element_class) {
 
 void Codec::expect_frames_of(int width, int height) {
   constexpr int64_t kPixelsInFlight = 72'000'000;  // eight 4K frames: more only costs memory
-  const int64_t kMostFrames = TUNE(DEPTH, 8);
-  const int64_t most = may_use_cuda() ? kMostFrames : std::min<int64_t>(g_get_num_processors(), kMostFrames);
+  constexpr int64_t kMostFrames = 8;
+  static const int64_t cores = g_get_num_processors();
+  const int64_t most = may_use_cuda() ? kMostFrames : std::min(cores, kMostFrames);
   automatic_depth_ =
       static_cast<int>(std::clamp<int64_t>(kPixelsInFlight / (int64_t{width} * height), 1, most));
 }

@@ -1,5 +1,6 @@
 #include "plugin/gst/memory_caps.hpp"
 
+#include "plugin/gst/caps_fields.hpp"
 #include "plugin/gst/cuda_library.hpp"
 
 namespace cudaimage::plugin {
@@ -7,8 +8,7 @@ namespace {
 
 bool is_cuda_memory(GstCaps* caps, guint index) {
   const GstCapsFeatures* features = gst_caps_get_features(caps, index);
-  return !gst_caps_features_is_any(features) &&
-         gst_caps_features_contains(features, GST_CAPS_FEATURE_MEMORY_CUDA_MEMORY);
+  return !gst_caps_features_is_any(features) && has_feature(features, GST_CAPS_FEATURE_MEMORY_CUDA_MEMORY);
 }
 
 void merge(CapsPtr& caps, const GstStructure* structure, bool cuda_memory) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plugin/gst/caps_fields.hpp"
 #include "plugin/gst/cuda_library.hpp"
 
 namespace cudaimage::plugin {
@@ -43,8 +44,7 @@ std::vector<Format> formats_by_merit(Format natural) {
 CapsPtr without_fields(GstCaps* caps, std::initializer_list<const char*> fields) {
   CapsPtr result(gst_caps_copy(caps));
   for (guint index = 0; index < gst_caps_get_size(result.get()); ++index) {
-    for (const char* field : fields)
-      gst_structure_remove_field(gst_caps_get_structure(result.get(), index), field);
+    for (const char* name : fields) remove_field(gst_caps_get_structure(result.get(), index), name);
   }
   return result;
 }
@@ -53,20 +53,12 @@ CapsPtr fixate_like_input(GstCaps* input, CapsPtr candidates) {
   CapsPtr output(gst_caps_make_writable(gst_caps_truncate(candidates.release())));
   GstStructure* structure = gst_caps_get_structure(output.get(), 0);
   GstVideoInfo info;
-  if (gst_structure_has_name(structure, "video/x-raw") && gst_video_info_from_caps(&info, input)) {
+  if (gst_structure_has_name(structure, "video/x-raw") && read_video_info(input, info)) {
     const std::string colorimetry = take_string(gst_video_colorimetry_to_string(&info.colorimetry));
-    if (gst_structure_has_field(structure, "colorimetry")) {
-      gst_structure_fixate_field_string(structure, "colorimetry", colorimetry.c_str());
-    } else if (!colorimetry.empty()) {
-      gst_structure_set(structure, "colorimetry", G_TYPE_STRING, colorimetry.c_str(), nullptr);
-    }
-    if (gst_structure_has_field(structure, "interlace-mode")) {
-      gst_structure_fixate_field_string(structure, "interlace-mode",
-                                        gst_video_interlace_mode_to_string(info.interlace_mode));
-    }
-    if (gst_structure_has_field(structure, "pixel-aspect-ratio")) {
-      gst_structure_fixate_field_nearest_fraction(structure, "pixel-aspect-ratio", info.par_n, info.par_d);
-    }
+    if (!fixate_field(structure, "colorimetry", colorimetry.c_str()) && !colorimetry.empty())
+      set_field(structure, "colorimetry", colorimetry.c_str());
+    fixate_field(structure, "interlace-mode", gst_video_interlace_mode_to_string(info.interlace_mode));
+    fixate_field(structure, "pixel-aspect-ratio", Fraction{info.par_n, info.par_d});
   }
   return CapsPtr(gst_caps_fixate(output.release()));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plugin/gst/caps_fields.hpp"
 #include "plugin/gst/color_matrix.hpp"
 #include "plugin/gst/cuda_library.hpp"
 #include "plugin/gst/negotiation_error.hpp"
@@ -19,7 +20,7 @@ Colorimetry colorimetry_of(const GstVideoInfo& info) {
 }
 
 GstVideoInterlaceMode interlace_mode_of(const GstStructure* structure) {
-  const char* name = gst_structure_get_string(structure, "interlace-mode");
+  const char* name = string_field(structure, "interlace-mode");
   return name ? gst_video_interlace_mode_from_string(name) : GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
 }
 
@@ -34,10 +35,10 @@ void set_planes(ImageLayout& layout, const gsize* offsets, const gint* strides) 
 
 RawFormat RawFormat::from_caps(const GstCaps* caps) {
   const GstStructure* structure = gst_caps_get_structure(caps, 0);
-  const char* name = gst_structure_get_string(structure, "format");
+  const char* name = string_field(structure, "format");
   const std::optional<Format> format = format_from_name(name ? name : "");
-  int width = 0, height = 0;
-  gst_structure_get(structure, "width", G_TYPE_INT, &width, "height", G_TYPE_INT, &height, nullptr);
+  const int width = int_field(structure, "width").value_or(0),
+            height = int_field(structure, "height").value_or(0);
   const GstVideoInterlaceMode mode = interlace_mode_of(structure);
   if (mode == GST_VIDEO_INTERLACE_MODE_ALTERNATE) {
     throw NegotiationError(
@@ -46,8 +47,7 @@ RawFormat RawFormat::from_caps(const GstCaps* caps) {
         to_string(caps));
   }
   GstVideoInfo info;
-  if (!format || width < 1 || height < 1 ||
-      (format != Format::F32LE && !gst_video_info_from_caps(&info, caps))) {
+  if (!format || width < 1 || height < 1 || (format != Format::F32LE && !read_video_info(caps, info))) {
     throw NegotiationError("These caps are incomplete, or their frames too large: " + to_string(caps));
   }
   if (format == Format::F32LE)
@@ -58,8 +58,7 @@ RawFormat RawFormat::from_caps(const GstCaps* caps) {
   raw.layout.size = info.size;
   raw.layout.spare_chroma_row = GST_VIDEO_INFO_IS_INTERLACED(&info) &&
                                 format_info(*format).components[1].shift_y > 0 && height % 4 == 2;
-  raw.cuda_memory =
-      gst_caps_features_contains(gst_caps_get_features(caps, 0), GST_CAPS_FEATURE_MEMORY_CUDA_MEMORY);
+  raw.cuda_memory = has_feature(gst_caps_get_features(caps, 0), GST_CAPS_FEATURE_MEMORY_CUDA_MEMORY);
   return raw;
 }
 

@@ -1,13 +1,11 @@
 #include "plugin/runtime/work_queue.hpp"
 
 #include <pthread.h>
-#include <sys/prctl.h>
 
 #include <algorithm>
 #include <optional>
 #include <utility>
 
-#include "kernels/runtime/tune.hpp"
 
 namespace cudaimage::plugin {
 
@@ -122,7 +120,6 @@ void WorkQueue::call_for_threads() {
 
 void WorkQueue::work() {
   pthread_setname_np(pthread_self(), "cudaimage");
-  if (TUNE(SLACK, 0)) prctl(PR_SET_TIMERSLACK, TUNE(SLACK, 0));
   Lock lock(mutex_);
   while (!stopping_) {
     if (deliverer_ == std::thread::id() && can_deliver()) {
@@ -178,7 +175,7 @@ void WorkQueue::deliver_all(Lock& lock, Waiting waiting) {
     if (Entry* entry = next_new(Starter::Deliverer)) {
       advance(*entry, State::Started, lock, [](Job& job) { job.start(); });
     } else if (Entry& first = entries_.front(); first.state == State::Started) {
-      if (!pauses) pauses.emplace(entries_.size() <= size_t(TUNE(EAGER, 1)) ? waiting : Waiting::Thrifty);
+      if (!pauses) pauses.emplace(entries_.size() == 1 ? waiting : Waiting::Thrifty);
       bool waits = false;
       advance(first, State::Finished, lock, [&](Job& job) {
         waits = !job.done();

@@ -28,6 +28,7 @@ element_cases = static_library(
   'cuda_interop_test.cpp',
   'decoder_faults_test.cpp',
   'decoder_limits_test.cpp',
+  'decoder_sources_test.cpp',
   'decoder_test.cpp',
   'downscale_test.cpp',
   'encoder_test.cpp',

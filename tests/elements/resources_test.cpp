@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 class Resources : public testing::Test {
  protected:
   void SetUp() override {
-    if (!emulated()) GTEST_SKIP() << "needs the emulator";
+    if (!emulated() || !on_cuda()) GTEST_SKIP() << "needs CUDA in the emulator";
   }
   void TearDown() override {
     if (emulated()) emulator::finish_slow_kernels();

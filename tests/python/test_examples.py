@@ -102,7 +102,10 @@ def test_thumbnails_of_mixed_photos(tmp_path):
 
     result = run(EXAMPLES / "thumbnails.sh", tmp_path, tmp_path / "small", "64")
 
-    assert all(name in result.stderr for name in broken)
+    assert [line.split(":")[:2] for line in result.stderr.splitlines()[:-1]] == [
+        [r"Skipped a\ text.jpg", " not a JPEG"],
+        [r"Skipped d\ empty.jpg", " not a JPEG"],
+    ]
     assert {file.name for file in (tmp_path / "small").iterdir()} == set(photos)
     for name in photos:
         expected = ImageOps.exif_transpose(Image.open(tmp_path / name)).convert("RGB")
@@ -111,6 +114,41 @@ def test_thumbnails_of_mixed_photos(tmp_path):
         assert thumbnail.size == expected.size, name
         assert thumbnail.getexif().get(EXIF_ORIENTATION, 1) == 1, name
         assert np.abs(np.asarray(thumbnail.convert("RGB"), int) - expected).mean() < 4, name
+
+
+def test_thumbnails_of_a_large_untidy_folder(tmp_path):
+    folder = tmp_path / "-100% photos"
+    folder.mkdir()
+    names = [f"{number:03}.jpg" for number in range(200)] + ["-rf.jpg", "two\nlines.jpg", "$(id) ä.jpg", ".hidden.jpg"]
+    for number, name in enumerate(names):
+        photo = to_jpeg(np.full((16, 24, 3), number, np.uint8))
+        (folder / name).write_bytes(photo + [b"", b"ftyp\xff\xd8\xff\xe1", clip()[0]][number % 3])
+    (folder / "folder.jpg").mkdir()
+    (folder / "gone.jpg").symlink_to("nowhere")
+    (folder / "cut.jpg").write_bytes(clip()[0][:-500])
+
+    log = run(EXAMPLES / "thumbnails.sh", folder, tmp_path / "small", "12").stderr
+
+    for number, name in enumerate(names):
+        assert np.abs(np.asarray(Image.open(tmp_path / "small" / name), int) - number).max() <= 1, name
+    for line in ["Skipped folder.jpg", "Skipped gone.jpg", "Damaged cut.jpg: the scan ends", "200 of 205"]:
+        assert line in log
+
+
+def test_thumbnails_of_nothing_but_bad_files(tmp_path):
+    (tmp_path / "text.jpg").write_text("no picture")
+    assert "text.jpg: not a JPEG" in run(EXAMPLES / "thumbnails.sh", tmp_path, tmp_path / "small", fails=True).stderr
+
+
+def test_a_recording_survives_a_camera_that_changes(tmp_path):
+    kinds = [(160, 120, "RGB", 2), (320, 180, "RGB", 1), (90, 121, "L", 0), (1280, 720, "RGB", 0), (160, 120, "RGB", 2)]
+    with open(tmp_path / "clip.mjpeg", "wb") as stream:
+        for width, height, mode, subsampling in kinds:
+            Image.new(mode, (width, height), "white").save(stream, "JPEG", subsampling=subsampling)
+    run(EXAMPLES / "usb-camera.sh", tmp_path / "clip.mjpeg", tmp_path / "out.mkv")
+    launch("filesrc location=out.mkv ! matroskademux ! multifilesink location=%02d.jpg", cwd=tmp_path)
+    frames = [Image.open(file) for file in tmp_path.glob("*.jpg")]
+    assert [(frame.size, frame.getpixel((40, 30))) for frame in frames] == [((80, 60), (255, 255, 255))] * len(kinds)
 
 
 def test_thumbnails_never_replace_the_photos(tmp_path):

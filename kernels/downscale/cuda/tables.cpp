@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include "kernels/runtime/tune.hpp"
 
 namespace cudaimage::scaling {
 
@@ -21,7 +20,7 @@ void TableUpload::add(const Taps& taps, TapsView& on_device) {
 }
 
 DeviceTables TableUpload::upload(Stream& stream) {
-  const Block staging = stream.pool().take(TUNE(PAGED, 0) ? Memory::Pageable : Memory::Pinned, size_);
+  const Block staging = stream.pool().take(Memory::Pinned, size_);
   const Block memory = stream.pool().take(Memory::Device, size_);
   for (const Placement& placement : placements_) {
     std::memcpy(staging->data() + placement.offset, placement.table, placement.size);

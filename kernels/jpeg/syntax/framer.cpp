@@ -189,8 +189,7 @@ void Framer::end_segment() {
   } else if (segment_code_ == marker::kApp1 || segment_code_ == marker::kApp2) {
     traits.companions.read_segment(payload_);
     traits.has_exif |= text.starts_with("Exif\0"sv);
-    traits.is_photo |=
-        traits.has_exif || text.starts_with("MPF\0"sv) || text.starts_with("http://ns.adobe.com/");
+    traits.is_photo |= traits.has_exif || text.starts_with("http://ns.adobe.com/");
   } else if (marker::is_start_of_frame(segment_code_) && text.size() >= kFrameFields) {
     traits.height = big_endian16(payload_, 1);
     traits.width = big_endian16(payload_, 3);

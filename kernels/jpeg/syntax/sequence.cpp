@@ -24,12 +24,18 @@ bool Sequence::looks_like_a_companion(const Traits& picture) const {
 
 Role Sequence::judge(Traits picture, uint64_t bytes) {
   if (frame_ && !picture.companions.any() && frame_->companions.claim(bytes)) return Role::Companion;
-  const bool confirms = !picture.has_exif && same_size(doubtful_, picture);
-  if (!confirms && looks_like_a_companion(picture)) {
+  constexpr int kMostPreviews = 3;
+  const bool suspect = looks_like_a_companion(picture);
+  if (suspect && pixels(picture) == 0) return Role::Companion;
+  const bool confirms = doubtful_ && !picture.has_exif &&
+                        (!suspect || same_size(doubtful_, picture) || doubtful_count_ == kMostPreviews);
+  if (suspect && !confirms) {
     doubtful_ = std::move(picture);
+    ++doubtful_count_;
     return Role::Doubtful;
   }
   doubtful_.reset();
+  doubtful_count_ = 0;
   is_video_ = !picture.has_exif && (is_video_ || confirms || same_size(frame_, picture));
   if (pixels(picture) > 0) frame_ = std::move(picture);
   return confirms ? Role::Confirming : Role::Frame;

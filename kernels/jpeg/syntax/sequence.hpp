@@ -10,7 +10,7 @@ namespace cudaimage::jpeg {
 struct Traits {
   int width = 0, height = 0;  // 0 without a frame header
   bool has_exif = false;
-  bool is_photo = false;          // it has EXIF, XMP or an MPF index
+  bool is_photo = false;          // it has EXIF or XMP
   bool after_other_data = false;  // more than padding lies before it
   Companions companions{};
 };
@@ -18,8 +18,8 @@ struct Traits {
 enum class Role {
   Frame,
   Companion,   // a part of the photo before it
-  Doubtful,    // the same, unless the next picture confirms it
-  Confirming,  // a frame, and so is the doubtful picture before it
+  Doubtful,    // the same, unless a later picture confirms it
+  Confirming,  // a frame, and so are the doubtful pictures before it
 };
 
 // Tells the frames of MJPEG from the pictures that follow a photo in its file.
@@ -32,6 +32,7 @@ class Sequence {
 
   std::optional<Traits> frame_;  // the last one with a size
   std::optional<Traits> doubtful_;
+  int doubtful_count_ = 0;
   bool is_video_ = false;
 };
 

@@ -52,7 +52,9 @@ class Downscale final : public Filter {
     Filter::init_class(element_class);
     const Properties size(
         element_class, &Downscale::request_, Mutable::WhilePlaying,
-        +[](Downscale& self) { gst_base_transform_reconfigure_src(self.transform()); });
+        +[](Downscale& self) {
+ self.request_changed_ = true;
+ gst_base_transform_reconfigure_src(self.transform()); });
     size.add(&SizeRequest::width, "width", "Sets the width of the output, in pixels. 0 computes it.", 0,
              kMaxSide);
     size.add(&SizeRequest::height, "height", "Sets the height of the output, in pixels. 0 computes it.", 0,
@@ -63,11 +65,18 @@ class Downscale final : public Filter {
              "Chooses what happens when both sides are given in another aspect ratio.", fit_type());
     size.add(&SizeRequest::multiple, "size-multiple",
              "Computed sizes are rounded to a multiple of this many pixels.", 1, kMaxSide);
+    Properties(element_class, &Downscale::keeping_)
+        .add(&Keeping::enabled, "keep-size",
+             "Fits later frames into the size and the format of the first output, as muxers need.");
     Properties(element_class, &Downscale::settings_)
         .add(&DownscaleSettings::method, "method", "Chooses how samples are weighted.", method_type());
   }
 
  private:
+  struct Keeping {
+    bool enabled = false;
+  };
+
   // A crop meta's size, and that of the caps under which it came.
   struct Crop {
     Size size, caps_size;
@@ -79,10 +88,13 @@ class Downscale final : public Filter {
     interlaced_ = input_format().is_interlaced(input);
     crop_ = {{visible_.width, visible_.height}, size_of(input_format())};
     if (crop_.size != negotiated_source_) gst_base_transform_reconfigure_src(transform());
+    had_frame_ = had_frame_ || crop_.size == negotiated_source_;
   }
 
   void stop() override {
     crop_ = {};
+    last_output_.reset();
+    had_frame_ = false;
     downscaler_ = {};
     Filter::stop();
   }
@@ -96,10 +108,21 @@ class Downscale final : public Filter {
   CapsPtr choose_output(GstCaps* input, CapsPtr candidates) override {
     const Size caps_size = size_of(RawFormat::from_caps(input));
     const Size source = caps_size == crop_.caps_size ? crop_.size : caps_size;
+    if (request_changed_.exchange(false)) had_frame_ = false;
+    const bool keeps = keeping_.get().enabled && had_frame_;
+    if (keeps) candidates = like_last_output(std::move(candidates));
     ScaledOutput output = choose_scaled_output(input, source, request_.get(), candidates.get());
+    last_output_ = share(output.caps.get());
     negotiated_source_ = source;
     negotiated_placement_ = output.placement;
     return std::move(output.caps);
+  }
+
+  // Downstream's own demands go first.
+  CapsPtr like_last_output(CapsPtr candidates) const {
+    const CapsPtr last = without_fields(last_output_.get(), {"framerate", "interlace-mode", "field-order"});
+    CapsPtr alike(gst_caps_intersect_full(candidates.get(), last.get(), GST_CAPS_INTERSECT_FIRST));
+    return gst_caps_is_empty(alike.get()) ? std::move(candidates) : std::move(alike);
   }
 
   std::string why_not_negotiated(GstCaps* input, GstCaps* downstream) const override {
@@ -140,6 +163,8 @@ class Downscale final : public Filter {
 
   Guarded<SizeRequest> request_;
   Guarded<DownscaleSettings> settings_;
+  Guarded<Keeping> keeping_;
+  std::atomic<bool> request_changed_ = false;
 
   // These belong to the streaming thread.
   Downscaler downscaler_;
@@ -148,6 +173,8 @@ class Downscale final : public Filter {
   Crop crop_;
   Size negotiated_source_;
   Mapping negotiated_placement_;
+  CapsPtr last_output_;
+  bool had_frame_ = false;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "kernels/downscale/downscale.hpp"
 #include "plugin/elements/downscale/scaled_colorimetry.hpp"
+#include "plugin/gst/caps_fields.hpp"
 #include "plugin/gst/negotiation_error.hpp"
 #include "plugin/gst/raw_caps.hpp"
 #include "plugin/gst/raw_format.hpp"
@@ -22,8 +23,10 @@ CapsPtr intersection(GstCaps* caps, GstCaps* other) {
   return CapsPtr(gst_caps_intersect_full(caps, other, GST_CAPS_INTERSECT_FIRST));
 }
 
-CapsPtr with_field(GstCaps* caps, const char* field, const char* value) {
-  const CapsPtr wanted(gst_caps_new_simple("video/x-raw", field, G_TYPE_STRING, value, nullptr));
+CapsPtr with_field(GstCaps* caps, const char* name, const char* value) {
+  static const GstStructure* const raw = gst_structure_new_empty("video/x-raw");
+  const CapsPtr wanted(gst_caps_new_full(gst_structure_copy(raw), nullptr));
+  set_field(gst_caps_get_structure(wanted.get(), 0), name, value);
   gst_caps_set_features_simple(wanted.get(), gst_caps_features_new_any());
   return intersection(caps, wanted.get());
 }
@@ -42,9 +45,9 @@ void add_ranges(const GValue* value, std::vector<Lengths::Range>& ranges) {
   }
 }
 
-Lengths lengths_in(const GstStructure* structure, const char* field) {
+Lengths lengths_in(const GstStructure* structure, const char* name) {
   std::vector<Lengths::Range> ranges;
-  if (const GValue* value = gst_structure_get_value(structure, field)) add_ranges(value, ranges);
+  if (const GValue* value = field(structure, name)) add_ranges(value, ranges);
   return ranges.empty() ? Lengths{} : Lengths{ranges};
 }
 
@@ -61,19 +64,10 @@ std::string natural_chroma_site(const Colorimetry& input, const Mapping& placeme
 }
 
 // Sets the field, unless downstream demands something else.
-void suggest(GstStructure* structure, const char* field, const std::string& value) {
-  if (gst_structure_has_field(structure, field)) {
-    gst_structure_fixate_field_string(structure, field, value.c_str());
-  } else if (!value.empty()) {
-    gst_structure_set(structure, field, G_TYPE_STRING, value.c_str(), nullptr);
-  }
+void suggest(GstStructure* structure, const char* name, const std::string& value) {
+  if (!fixate_field(structure, name, value.c_str()) && !value.empty())
+    set_field(structure, name, value.c_str());
 }
-
-struct Fraction {
-  int numerator, denominator;
-
-  double value() const { return 1.0 * numerator / denominator; }
-};
 
 // The input's, unless `frame` has the shape in which anamorphic video is shown: the picture then fills it.
 Fraction natural_pixel_aspect(const GstVideoInfo& input, Size source, Size frame) {
@@ -94,15 +88,8 @@ Fraction natural_pixel_aspect(const GstVideoInfo& input, Size source, Size frame
 
 SourceShape settle_pixel_aspect(GstStructure* structure, const GstVideoInfo& input, Size source, Size frame) {
   const Fraction natural = natural_pixel_aspect(input, source, frame);
-  if (gst_structure_has_field(structure, kPixelAspect)) {
-    gst_structure_fixate_field_nearest_fraction(structure, kPixelAspect, natural.numerator,
-                                                natural.denominator);
-  } else {
-    gst_structure_set(structure, kPixelAspect, GST_TYPE_FRACTION, natural.numerator, natural.denominator,
-                      nullptr);
-  }
-  int numerator = 0, denominator = 0;
-  gst_structure_get_fraction(structure, kPixelAspect, &numerator, &denominator);
+  if (!fixate_field(structure, kPixelAspect, natural)) set_field(structure, kPixelAspect, natural);
+  const auto [numerator, denominator] = fraction_field(structure, kPixelAspect).value_or(Fraction{});
   if (numerator <= 0 || input.par_n <= 0) return {source};
   return {source, 1.0 * input.par_n * denominator, 1.0 * input.par_d * numerator};
 }
@@ -112,7 +99,7 @@ class Negotiation {
  public:
   Negotiation(GstCaps* input, Size source, const SizeRequest& request)
       : input_(input), format_(RawFormat::from_caps(input)), source_(source), request_(request) {
-    gst_video_info_from_caps(&info_, input);
+    read_video_info(input, info_);
   }
 
   ScaledOutput choose(GstCaps* candidates) {
@@ -151,8 +138,8 @@ class Negotiation {
                   " and height=" + std::to_string(request_.height) + " conflict with downstream's caps " +
                   to_string(caps.get()));
     }
-    gst_structure_set(structure, "width", G_TYPE_INT, sizing->size.width, "height", G_TYPE_INT,
-                      sizing->size.height, nullptr);
+    set_field(structure, "width", sizing->size.width);
+    set_field(structure, "height", sizing->size.height);
     const ComponentInfo& chroma = format_info(format).components[1];
     const int fields = GST_VIDEO_INFO_IS_INTERLACED(&info_) ? 2 : 1;
     const Mapping placement = place(shape, *sizing, {1 << chroma.shift_x, fields << chroma.shift_y});
@@ -178,7 +165,7 @@ class Negotiation {
 
   bool settle_colorimetry(GstStructure* structure, Format format) const {
     std::optional<std::string> colorimetry = natural_colorimetry(info_, format_.layout.format, format);
-    if (const GValue* allowed = gst_structure_get_value(structure, kColorimetry))
+    if (const GValue* allowed = field(structure, kColorimetry))
       colorimetry = choose_colorimetry(allowed, *colorimetry);
     if (colorimetry) suggest(structure, kColorimetry, *colorimetry);
     return colorimetry.has_value();

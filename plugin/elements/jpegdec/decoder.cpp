@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "kernels/runtime/tune.hpp"
 #include "plugin/elements/elements.hpp"
 #include "plugin/elements/jpegdec/frame_job.hpp"
+#include "plugin/gst/caps_fields.hpp"
 #include "plugin/gst/moved_metas.hpp"
 #include "plugin/gst/orientation_tag.hpp"
 #include "plugin/gst/properties.hpp"
@@ -110,7 +110,7 @@ void Decoder::take_caps(GstCaps* caps) {
   Splitter::Source& source = splitter_->source;
   gboolean parsed = FALSE;
   gst_structure_get_boolean(structure, "parsed", &parsed);
-  const char* order = gst_structure_get_string(structure, "field-order");
+  const char* order = string_field(structure, "field-order");
   source = {.parsed = parsed != FALSE,
             .timed = source.timed,
             .bottom_field_first = g_strcmp0(order, "bottom-field-first") == 0,
@@ -185,6 +185,7 @@ void Decoder::after_drain(GstEvent* event) {
 GstFlowReturn Decoder::submit_frames(std::vector<CodedFrame> frames) {
   GstFlowReturn flow = GST_FLOW_OK;
   for (CodedFrame& coded : frames) {
+    if (coded.only_tables && !settings_.get().placeholders) continue;
     flow = coded.pictures.empty() ? submit_unusable(std::move(coded)) : submit_picture(std::move(coded));
     if (flow != GST_FLOW_OK && flow != GST_FLOW_NOT_LINKED) break;
   }
@@ -242,31 +243,25 @@ GstFlowReturn Decoder::submit_task(Task task) {
   return submit(std::make_unique<FrameJob>(*this, std::move(task), std::move(plan), timestamp), starter);
 }
 
-// The source's core as a rule still has a small file in its cache, and copies it several times as fast as
-// another would. Larger ones are copied by workers, several at once.
+// The source's core has just read the file, and copies it faster than another would. Upstream then also frees
+// its buffer on the thread that allocated it.
 Starter Decoder::prepare(CodedFrame& coded) {
-  const size_t kLargestCachedBytes = size_t(TUNE(PINMAX, 32768)) << 10;
+  constexpr size_t kMostCopiedBytes = size_t{32} << 20;
   if (!may_use_cuda() || coded.pictures.size() != 1) return Starter::Worker;
   auto& [file, header] = coded.pictures[0];
-  if (!header.sequential_huffman) return Starter::Worker;
-  if (is_live()) {
-    file.pin(*device());
-    return Starter::Caller;
-  }
-  if (file.bytes.size() > kLargestCachedBytes && file.memory != Memory::Pinned) return Starter::Worker;
-  if (file.bytes.size() > 200000 && queue().in_flight() < size_t(TUNE(BEHIND, 0))) return Starter::Worker;
+  if (!header.sequential_huffman || file.bytes.size() > kMostCopiedBytes) return Starter::Worker;
   file.pin(*device());
-  if (!header.plain_scan) return Starter::Worker;
-  return file.bytes.size() <= size_t(TUNE(HEREMAX, 0)) << 10 ? Starter::Caller : Starter::Deliverer;
+  if (is_live()) return Starter::Caller;
+  return header.plain_scan ? Starter::Deliverer : Starter::Worker;
 }
 
 // For input without timestamps, the one that follows from the frame rate.
 GstClockTime Decoder::timestamp_of(const CodedFrame& coded) const {
-  int frames = 0, seconds = 1;
-  if (input_caps_)
-    gst_structure_get_fraction(gst_caps_get_structure(input_caps_.get(), 0), "framerate", &frames, &seconds);
-  if (GST_CLOCK_TIME_IS_VALID(coded.stamp->pts) || frames <= 0) return coded.stamp->pts;
-  return gst_util_uint64_scale_int(coded.index * GST_SECOND, seconds, frames);
+  if (GST_CLOCK_TIME_IS_VALID(coded.stamp->pts) || !input_caps_) return coded.stamp->pts;
+  const auto [frames, seconds] =
+      fraction_field(gst_caps_get_structure(input_caps_.get(), 0), "framerate").value_or(Fraction{});
+  return frames > 0 ? gst_util_uint64_scale_int(coded.index * GST_SECOND, seconds, frames)
+                    : GST_CLOCK_TIME_NONE;
 }
 
 bool Decoder::is_late(GstClockTime timestamp) const {
@@ -314,7 +309,7 @@ bool Decoder::apply(const std::shared_ptr<const OutputPlan>& plan) {
   if (same_caps)
     return !gst_pad_needs_reconfigure(decoder()->srcpad) || gst_video_decoder_negotiate(decoder());
   GstVideoInfo info;
-  gst_video_info_from_caps(&info, plan->caps.get());
+  read_video_info(plan->caps.get(), info);
   const CodecStatePtr state(gst_video_decoder_set_output_state(decoder(), GST_VIDEO_INFO_FORMAT(&info),
                                                                info.width, info.height, nullptr));
   state->info = info;

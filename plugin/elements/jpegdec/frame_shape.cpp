@@ -2,13 +2,15 @@
 
 #include <utility>
 
+#include "plugin/gst/caps_fields.hpp"
+
 namespace cudaimage::plugin {
 namespace {
 
 // With the other modes a buffer is one field, which is a picture like any other.
 void read_interlacing(const GstStructure* input, FrameShape& shape) {
-  const char* mode = gst_structure_get_string(input, "interlace-mode");
-  const char* order = gst_structure_get_string(input, "field-order");
+  const char* mode = string_field(input, "interlace-mode");
+  const char* order = string_field(input, "field-order");
   if (g_strcmp0(mode, "interleaved") != 0 && g_strcmp0(mode, "mixed") != 0) return;
   shape.interlacing = gst_video_interlace_mode_from_string(mode);
   if (order) shape.field_order = gst_video_field_order_from_string(order);
@@ -28,9 +30,11 @@ FrameShape shape_of(const CodedFrame& coded, jpeg::Orientation turn, GstCaps* in
     shape.pixel_aspect_width = header.metadata.pixel_aspect_width;
     shape.pixel_aspect_height = header.metadata.pixel_aspect_height;
   }
-  if (input_caps) {
-    gst_structure_get_fraction(gst_caps_get_structure(input_caps, 0), "pixel-aspect-ratio",
-                               &shape.pixel_aspect_width, &shape.pixel_aspect_height);
+  if (const auto stated = input_caps
+                              ? fraction_field(gst_caps_get_structure(input_caps, 0), "pixel-aspect-ratio")
+                              : std::nullopt) {
+    shape.pixel_aspect_width = stated->numerator;
+    shape.pixel_aspect_height = stated->denominator;
   }
   if (jpeg::swaps_sides(turn)) {
     std::swap(shape.width, shape.height);

@@ -1,5 +1,6 @@
 #include "plugin/elements/jpegdec/output_caps.hpp"
 
+#include "plugin/gst/caps_fields.hpp"
 #include "plugin/gst/color_matrix.hpp"
 #include "plugin/gst/cuda_library.hpp"
 #include "plugin/gst/memory_caps.hpp"
@@ -17,9 +18,8 @@ std::string colorimetry_for(ColorModel model, const Colorimetry& colorimetry) {
 void copy_from_container(GstStructure* structure, GstCaps* input_caps) {
   if (!input_caps) return;
   const GstStructure* input = gst_caps_get_structure(input_caps, 0);
-  for (const char* field : {"framerate", "multiview-mode", "multiview-flags"}) {
-    if (const GValue* value = gst_structure_get_value(input, field))
-      gst_structure_set_value(structure, field, value);
+  for (const char* name : {"framerate", "multiview-mode", "multiview-flags"}) {
+    if (const GValue* value = field(input, name)) gst_structure_set_value(structure, name, value);
   }
 }
 
@@ -43,19 +43,20 @@ CapsPtr offer(Format format, const FrameShape& shape, GstCaps* input_caps) {
 }
 
 bool is_grey(GstCaps* caps, guint index) {
-  const char* format = gst_structure_get_string(gst_caps_get_structure(caps, index), "format");
+  const char* format = string_field(gst_caps_get_structure(caps, index), "format");
   return g_strcmp0(format, format_info(Format::GRAY8).name) == 0;
 }
 
-bool allows(const GstStructure* structure, const char* field, int length) {
-  const GValue* allowed = gst_structure_get_value(structure, field);
+bool allows(const GstStructure* structure, const char* name, int length) {
+  const GValue* allowed = field(structure, name);
   GValue wanted = G_VALUE_INIT;
   g_value_set_int(g_value_init(&wanted, G_TYPE_INT), length);
   return !allowed || gst_value_intersect(nullptr, allowed, &wanted);
 }
 
 void set_size(GstCaps* caps, const FrameShape& shape) {
-  gst_caps_set_simple(caps, "width", G_TYPE_INT, shape.width, "height", G_TYPE_INT, shape.height, nullptr);
+  set_field(gst_caps_get_structure(caps, 0), "width", shape.width);
+  set_field(gst_caps_get_structure(caps, 0), "height", shape.height);
 }
 
 bool restricts_a_camera(const GValue* value) {
@@ -74,9 +75,9 @@ CapsPtr input_caps_for(GstVideoDecoder* decoder, bool keeps_size, GstCaps* filte
   CapsPtr caps(gst_caps_new_empty());
   for (guint index = 0; index < gst_caps_get_size(proxied.get()); ++index) {
     GstStructure* structure = gst_structure_new_empty("image/jpeg");
-    for (const char* field : {"width", "height", "framerate", "pixel-aspect-ratio"}) {
-      const GValue* value = gst_structure_get_value(gst_caps_get_structure(proxied.get(), index), field);
-      if (value && restricts_a_camera(value)) gst_structure_set_value(structure, field, value);
+    for (const char* name : {"width", "height", "framerate", "pixel-aspect-ratio"}) {
+      const GValue* value = field(gst_caps_get_structure(proxied.get(), index), name);
+      if (value && restricts_a_camera(value)) gst_structure_set_value(structure, name, value);
     }
     caps.reset(gst_caps_merge_structure(caps.release(), structure));
   }
@@ -130,15 +131,13 @@ CapsPtr first_of_size(GstCaps* candidates, const FrameShape& shape) {
     CapsPtr caps(gst_caps_copy_nth(candidates, index));
     set_size(caps.get(), shape);
     GstStructure* structure = gst_caps_get_structure(caps.get(), 0);
-    gst_structure_fixate_field_string(structure, "interlace-mode",
-                                      gst_video_interlace_mode_to_string(shape.interlacing));
-    if (shape.field_order != GST_VIDEO_FIELD_ORDER_UNKNOWN &&
-        !gst_structure_has_field(structure, "field-order") &&
-        g_strcmp0(gst_structure_get_string(structure, "interlace-mode"), "interleaved") == 0) {
+    fixate_field(structure, "interlace-mode", gst_video_interlace_mode_to_string(shape.interlacing));
+    if (shape.field_order != GST_VIDEO_FIELD_ORDER_UNKNOWN && !field(structure, "field-order") &&
+        g_strcmp0(string_field(structure, "interlace-mode"), "interleaved") == 0) {
       gst_structure_set(structure, "field-order", G_TYPE_STRING,
                         gst_video_field_order_to_string(shape.field_order), nullptr);
     }
-    gst_structure_fixate_field_nearest_fraction(structure, "framerate", 0, 1);
+    fixate_field(structure, "framerate", Fraction{0, 1});
     return CapsPtr(gst_caps_fixate(caps.release()));
   }
   return nullptr;

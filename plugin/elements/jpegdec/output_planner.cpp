@@ -37,7 +37,11 @@ CapsPtr OutputPlanner::choose(const FrameShape& shape, GstCaps* input_caps) {
 }
 
 CapsPtr OutputPlanner::choose_as_it_is(const FrameShape& shape, GstCaps* input_caps) {
-  Kind kind{shape, container_fields(input_caps)};
+  if (!container_ || container_for_.get() != input_caps) {
+    container_ = container_fields(input_caps);
+    container_for_ = input_caps ? share(input_caps) : nullptr;
+  }
+  Kind kind{shape, share(container_.get())};
   kind.shape.width = kind.shape.height = 0;
   Downstream& downstream = decoder_.downstream();
   const CapsPtr& candidates = candidates_.find(std::move(kind), downstream, [&](const Kind& asked) {

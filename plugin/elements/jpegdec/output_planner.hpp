@@ -40,6 +40,7 @@ class OutputPlanner {
   Element& decoder_;
   std::recursive_mutex mutex_;  // a probe may stop the decoder during a query
   Answers<Kind, CapsPtr> candidates_;
+  CapsPtr container_, container_for_;
   std::shared_ptr<const OutputPlan> last_;
 };
 

@@ -40,7 +40,7 @@ void Splitter::reset() {
   gatherer_.reset();
   framer_.emplace(jpeg::kMaxFileBytes);
   times_.clear();
-  doubtful_.reset();
+  doubtful_.clear();
   first_field_.reset();
   ready_.clear();
 }
@@ -82,15 +82,17 @@ void Splitter::add_whole_frame(GstBuffer* buffer, uint64_t max_pixels) {
   const size_t earlier = ready_.size();
   add_bytes(buffer, max_pixels);
   end_input(max_pixels);
-  if (ready_.size() == earlier && !frame) return;
-  if (ready_.size() == earlier) ready_.push_back({nullptr, {}, kNoPicture});
+  if (ready_.size() == earlier) {
+    ready_.push_back({nullptr, {}, frame ? kNoPicture : "it holds only tables, and no picture"});
+    ready_.back().only_tables = !frame;
+  }
   ready_.resize(earlier + 1);
   ready_.back().stamp = stamp_of(buffer);
 }
 
 void Splitter::end_input(uint64_t max_pixels) {
   add_pieces(framer_->finish(), nullptr, max_pixels);
-  doubtful_.reset();
+  doubtful_.clear();
   release_field();
 }
 
@@ -107,12 +109,13 @@ std::vector<CodedFrame> Splitter::take_ready() {
 void Splitter::add_pieces(std::span<const jpeg::Piece> pieces, GstBuffer* buffer, uint64_t max_pixels) {
   for (const jpeg::Piece& piece : pieces) {
     std::optional<CodedFrame> frame = cut_out(piece, buffer, max_pixels);
-    std::optional<CodedFrame> before = std::exchange(doubtful_, std::nullopt);
     if (piece.role == jpeg::Role::Doubtful) {
-      doubtful_ = std::move(frame);
+      if (frame) doubtful_.push_back(std::move(*frame));
       continue;
     }
-    if (before && piece.role == jpeg::Role::Confirming) add_frame(std::move(*before), piece.is_field);
+    for (CodedFrame& before : std::exchange(doubtful_, {})) {
+      if (piece.role == jpeg::Role::Confirming) add_frame(std::move(before), piece.is_field);
+    }
     if (frame) add_frame(std::move(*frame), piece.is_field);
   }
   const uint64_t needed_from = framer_->needed_from();

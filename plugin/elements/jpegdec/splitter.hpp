@@ -23,6 +23,7 @@ struct CodedFrame {
   std::string fault;              // why it is unusable
   uint64_t index = 0;
   bool bottom_field_first = false;
+  bool only_tables = false;  // no fault, unless each input must have an output
 };
 
 // Turns the buffers that reach the decoder into frames, and reads their headers.
@@ -74,7 +75,8 @@ class Splitter {
   BufferPtr open_stamp_;  // of the buffer in which the gathered bytes begin
   std::vector<CodedFrame> ready_;
   jpeg::Mender mender_;
-  std::optional<CodedFrame> doubtful_, first_field_;
+  std::vector<CodedFrame> doubtful_;
+  std::optional<CodedFrame> first_field_;
   bool first_field_says_so_ = false;
   uint64_t next_index_ = 0;
   std::vector<uint8_t> first_bytes_;

@@ -5,6 +5,7 @@
 #include "kernels/jpeg/syntax/tables.hpp"
 #include "plugin/elements/elements.hpp"
 #include "plugin/elements/jpegenc/frame_job.hpp"
+#include "plugin/gst/caps_fields.hpp"
 #include "plugin/gst/memory_caps.hpp"
 #include "plugin/gst/orientation_tag.hpp"
 #include "plugin/gst/properties.hpp"
@@ -115,8 +116,8 @@ void Encoder::take_caps(GstCaps* caps) {
     throw NegotiationError("A frame of " + std::to_string(width) + "x" + std::to_string(height) +
                            " is too large: a JPEG's sides are at most " + std::to_string(jpeg::kMaxSide));
   }
-  gst_structure_get_fraction(gst_caps_get_structure(caps, 0), "pixel-aspect-ratio", &input.pixel_aspect_width,
-                             &input.pixel_aspect_height);
+  if (const auto stated = fraction_field(gst_caps_get_structure(caps, 0), "pixel-aspect-ratio"))
+    input = {input.format, stated->numerator, stated->denominator};
   input_ = input;
   expect_frames_of(width, height);
 }

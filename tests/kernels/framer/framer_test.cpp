@@ -8,17 +8,22 @@
 namespace cudaimage::test {
 namespace {
 
+using Source = jpeg::Framer::Source;
+
 // The bytes of each picture; an empty entry for junk, and {0} for an oversized picture.
-std::vector<Bytes> split(const std::vector<Bytes>& buffers, uint64_t limit = 1 << 20) {
+std::vector<Bytes> split(const std::vector<Bytes>& buffers, uint64_t limit = 1 << 20, Source source = Source::Unknown) {
   jpeg::Framer framer(limit);
+  framer.set_source(source);
   Bytes stream;
-  std::vector<Bytes> found;
+  std::vector<Bytes> found, doubtful;
   uint64_t released = 0;
   const auto collect = [&](std::span<const jpeg::Piece> pieces) {
     for (const jpeg::Piece& piece : pieces) {
       EXPECT_GE(piece.begin, released);
-      found.push_back(piece.kind == jpeg::Piece::Kind::Oversized ? Bytes{0}
-                                                                 : slice(stream, piece.begin, piece.end));
+      if (piece.role == jpeg::Role::Confirming) std::ranges::copy(doubtful, std::back_inserter(found));
+      if (piece.role != jpeg::Role::Doubtful) doubtful.clear();
+      (piece.role == jpeg::Role::Doubtful ? doubtful : found)
+          .push_back(piece.kind == jpeg::Piece::Kind::Oversized ? Bytes{0} : slice(stream, piece.begin, piece.end));
     }
     released = framer.needed_from();
   };
@@ -37,8 +42,11 @@ void expect_at_any_cut(const Bytes& stream, const std::vector<Bytes>& pictures) 
     for (size_t at = 0; at < stream.size(); at += buffers.back().size()) {
       buffers.push_back(slice(stream, at, at + random_int(random, 1, longest)));
     }
-    EXPECT_EQ(split(buffers), pictures) << "in pieces of up to " << longest;
+    for (const Source source : {Source::Unknown, Source::OneFile})
+      EXPECT_EQ(split(buffers, 1 << 20, source), pictures) << "in pieces of up to " << longest;
   }
+  for (size_t cut = 1; cut < stream.size(); cut += 1 + stream.size() / 4000)
+    ASSERT_EQ(split({slice(stream, 0, cut), slice(stream, cut)}, 1 << 20, Source::OneFile), pictures) << cut;
 }
 
 class Framer : public testing::Test {
@@ -104,6 +112,70 @@ TEST_F(Framer, FollowsACameraThatSendsAFrameABuffer) {
   EXPECT_EQ(
       split({Bytes(3), plain, cut_in_tables, cut_in_exif, plain, slice(plain, 700), {}, plain, Bytes(3)}),
       (std::vector<Bytes>{{}, plain, cut_in_tables, cut_in_exif, plain, {}, {}, plain, {}}));
+}
+
+TEST_F(Framer, APhotoIsOneFrameWhateverFollowsIt) {
+  const Bytes photo = with_exif(plain, 1), text = text_bytes("a maker's trailer");
+  Random random(1);
+  Bytes video(20000);
+  for (uint8_t& byte : video) byte = random();
+  for (const uint8_t code : {0x3A, 0xE1, 0xC0, 0xDA}) video = inserted(video, 70 * code, {0xFF, 0xD8, 0xFF, code, 0, 40});
+  for (const Bytes& trailer : {small, join({scene_jpeg(32, 20, 4), Bytes(9), small}), join({text, plain}), video,
+                               join({text, slice(small, 0, 300)}), Bytes(9000)}) {
+    expect_at_any_cut(join({photo, trailer}), {photo});
+    expect_at_any_cut(join({photo, trailer, photo, trailer}), {photo, photo});
+  }
+  expect_at_any_cut(join({plain, text, small, text}), {plain});
+  expect_at_any_cut(join({small, video}), {small});
+}
+
+TEST_F(Framer, MjpegKeepsEveryFrameThroughChangesOfSize) {
+  const Bytes photo = with_exif(plain, 1), small_photo = with_exif(small, 1), boundary = text_bytes("--frame\r\n");
+  const Bytes a = scene_jpeg(40, 8, 1), b = scene_jpeg(32, 8, 1), c = scene_jpeg(24, 8, 1);
+  for (const std::vector<Bytes>& frames : std::vector<std::vector<Bytes>>{
+           {plain, small, plain, a}, {photo, small_photo, photo}, {photo, small, small, a}, {photo, a, b, c, small},
+           {photo, small, progressive}}) {
+    Bytes bare, wrapped;
+    for (const Bytes& frame : frames) {
+      bare = join({bare, frame});
+      wrapped = join({wrapped, boundary, frame});
+    }
+    expect_at_any_cut(bare, frames);
+    expect_at_any_cut(wrapped, frames);
+  }
+}
+
+TEST_F(Framer, AnSoiMayBeDoubledOrHaveSpareBytesAfterIt) {
+  const Bytes spare = inserted(plain, 2, {0, 7, 7});
+  expect_at_any_cut(join({slice(plain, 0, 2), plain, spare, slice(small, 0, 2), small}), {plain, spare, small});
+}
+
+TEST_F(Framer, AFrameCutInsideASegmentSwallowsNoOther) {
+  const Bytes long_segment = with_segment(plain, marker::kApp1, std::string(5000, 'x'));
+  for (const Bytes& cut : {slice(long_segment, 0, 90), slice(plain, 0, find_marker(plain, marker::kDht) + 50)}) {
+    expect_at_any_cut(join({cut, small}), {cut, small});
+    expect_at_any_cut(join({cut, small, plain, plain, plain, plain}), {cut, small, plain, plain, plain, plain});
+    EXPECT_EQ(split({cut, cut, small}, 1 << 20, Source::FileABuffer), (std::vector<Bytes>{cut, cut, small}));
+  }
+}
+
+TEST_F(Framer, EachBadFileCountsOnce) {
+  const Bytes cut_scan = slice(plain, 0, plain.size() - 100), text = text_bytes("no picture");
+  const Bytes headless = slice(plain, find_marker(plain, marker::kSos)), cut_header = slice(plain, 0, 200);
+  const std::vector<Bytes> bad = {cut_scan, cut_header, slice(with_exif(plain, 1, small), 0, 100), text, headless, {}};
+  for (const Bytes& first : bad) {
+    for (const Bytes& second : bad) {
+      const auto kept = [](const Bytes& file) { return file.size() > 2 && file[1] == marker::kSoi ? file : Bytes{}; };
+      EXPECT_EQ(split({first, second, plain, first, second}, 1 << 20, Source::FileABuffer),
+                (std::vector<Bytes>{kept(first), kept(second), plain, kept(first), kept(second)}));
+      EXPECT_EQ(split({plain, first, second, plain}), (std::vector<Bytes>{plain, kept(first), kept(second), plain}));
+    }
+  }
+}
+
+TEST_F(Framer, ASourceOfFilesMayHoldClipsOrPiecesOfOne) {
+  EXPECT_EQ(split({join({plain, plain}), slice(plain, 0, 700), slice(plain, 700), small}, 1 << 20, Source::FileABuffer),
+            (std::vector<Bytes>{plain, plain, plain, small}));
 }
 
 TEST_F(Framer, LetsGoOfAnOversizedPicture) {

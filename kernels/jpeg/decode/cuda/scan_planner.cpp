@@ -1,7 +1,6 @@
 #include "kernels/jpeg/decode/cuda/scan_planner.hpp"
 
 #include <algorithm>
-#include "kernels/runtime/tune.hpp"
 
 namespace cudaimage::jpeg {
 namespace {
@@ -10,7 +9,7 @@ namespace {
 // Their spare blocks cost less than updating the graph for every frame would.
 uint32_t steady_capacity(uint32_t capacity, uint32_t needed) {
   const uint32_t roomy = needed + needed / 8;
-  return needed <= capacity && capacity <= roomy * TUNE(ROOMY, 6) / 2 ? capacity : roomy;
+  return needed <= capacity && capacity <= 3 * roomy ? capacity : roomy;
 }
 
 }  // namespace

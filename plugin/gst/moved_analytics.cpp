@@ -75,6 +75,13 @@ std::optional<Box> box_of(GstAnalyticsMtd entry) {
   return std::nullopt;
 }
 
+// A meta that grows copies its whole matrix of relations at every few entries.
+GstAnalyticsRelationMeta* add_meta_for(GstBuffer* buffer, gsize entries) {
+  constexpr gsize kUsualEntryBytes = 64;
+  GstAnalyticsRelationMetaInitParams room{entries + 1, (entries + 1) * kUsualEntryBytes};
+  return gst_buffer_add_analytics_relation_meta_full(buffer, &room);
+}
+
 class Mover {
  public:
   Mover(GstMeta* meta, GstBuffer* from, GstBuffer* to, const Mapping& mapping)
@@ -82,7 +89,7 @@ class Mover {
         from_(from),
         to_(to),
         mapping_(mapping),
-        target_(gst_buffer_add_analytics_relation_meta(to)) {
+        target_(add_meta_for(to, gst_analytics_relation_get_length(source_))) {
     for (guint id = 0; id < gst_analytics_relation_get_length(source_); ++id) {
       const std::optional<Box> box = box_of({id, source_});
       entries_.push_back({{id, source_}, box, box ? map_box(*box, mapping) : std::nullopt});

@@ -230,5 +230,47 @@ TEST(MovedMetas, MasksFollowThePixels) {
 }
 #endif
 
+#if GST_CHECK_VERSION(1, 28, 0)
+// An application's own meta, which leaves the arithmetic to GStreamer.
+struct SpotMeta {
+  GstMeta meta;
+  GstVideoRectangle area;
+};
+
+const GstMetaInfo* spot_info();
+
+void add_spot(GstBuffer* buffer, const GstVideoRectangle& area) {
+  reinterpret_cast<SpotMeta*>(gst_buffer_add_meta(buffer, spot_info(), nullptr))->area = area;
+}
+
+const GstMetaInfo* spot_info() {
+  static const gchar* tags[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR, nullptr};
+  static const GstMetaInfo* const info = gst_meta_register(
+      gst_meta_api_type_register("SpotMetaAPI", tags), "SpotMeta", sizeof(SpotMeta),
+      [](GstMeta*, gpointer, GstBuffer*) -> gboolean { return TRUE; }, nullptr,
+      [](GstBuffer* to, GstMeta* meta, GstBuffer*, GQuark type, gpointer data) -> gboolean {
+        GstVideoRectangle area = reinterpret_cast<SpotMeta*>(meta)->area;
+        if (GST_VIDEO_META_TRANSFORM_IS_MATRIX(type))
+          gst_video_meta_transform_matrix_rectangle(static_cast<GstVideoMetaTransformMatrix*>(data), &area);
+        add_spot(to, area);
+        return TRUE;
+      });
+  return info;
+}
+
+TEST(MovedMetas, OtherMetasAreToldTheMatrix) {
+  move_in_every_way(
+      [](GstBuffer* buffer) {
+        add_spot(buffer, {kPatch.x, kPatch.y, kPatch.width, kPatch.height});
+      },
+      [](GstBuffer* buffer, const auto& patch) {
+        const auto* spot = reinterpret_cast<SpotMeta*>(gst_buffer_get_meta(buffer, spot_info()->api));
+        ASSERT_TRUE(spot);
+        const auto [x, y, width, height] = spot->area;
+        EXPECT_EQ((std::array{std::max(x, 0), y, width + std::min(x, 0), height}), patch);  // it is not cut
+      });
+}
+#endif
+
 }  // namespace
 }  // namespace cudaimage::test

@@ -79,13 +79,17 @@ def test_nearest_is_pillows_at_whole_ratios(tmp_path):
 @pytest.mark.parametrize("method", PILLOW_FILTERS)
 def test_alpha_weighs_colours_as_in_pillow(tmp_path, method):
     for picture, to, ours in scale(tmp_path, method, ["RGBA", "BGRA"], SHRINKING + GROWING):
-        np.testing.assert_array_equal(ours, Image.fromarray(picture, "RGBA").resize(to, PILLOW_FILTERS[method]))
+        np.testing.assert_array_equal(
+            ours, Image.fromarray(picture, "RGBA").resize(to, PILLOW_FILTERS[method])
+        )
 
 
 def test_area_with_alpha_is_pillows_reduce(tmp_path):
     sizes = [((640, 360), (320, 180)), ((74, 38), (37, 19)), ((148, 76), (37, 19))]
     for picture, to, ours in scale(tmp_path, "area", ["RGBA"], sizes):
-        np.testing.assert_array_equal(ours, Image.fromarray(picture, "RGBA").reduce(picture.shape[1] // to[0]))
+        np.testing.assert_array_equal(
+            ours, Image.fromarray(picture, "RGBA").reduce(picture.shape[1] // to[0])
+        )
 
 
 def test_alpha_is_dropped_after_the_scaling(tmp_path):

@@ -55,26 +55,34 @@ struct MergePlan {
     result = merge(left, right);
   }
 
+  // nvcc 12.0 loses a local variable across a recursive call, so this has none.
   constexpr Wires merge(const Wires& left, const Wires& right) {
     if (left.count == 0 || right.count == 0) return left.count == 0 ? right : left;
+    if (left.count == 1 && right.count == 1) return exchange({}, left.numbers[0], right.numbers[0]);
+    return interleave(
+        {merge(left.every_other(0), right.every_other(0)), merge(left.every_other(1), right.every_other(1))});
+  }
+
+  struct Halves {
+    Wires evens, odds;
+  };
+
+  constexpr Wires interleave(const Halves& halves) {
+    const Wires &evens = halves.evens, &odds = halves.odds;
     Wires merged;
-    const auto exchange = [&](int low, int high) {
-      exchanges[exchange_count++] = {low, high};
-      merged.add(low);
-      merged.add(high);
-    };
-    if (left.count == 1 && right.count == 1) {
-      exchange(left.numbers[0], right.numbers[0]);
-      return merged;
-    }
-    const Wires evens = merge(left.every_other(0), right.every_other(0));
-    const Wires odds = merge(left.every_other(1), right.every_other(1));
     merged.add(evens.numbers[0]);
     for (int index = 0; index < odds.count && index + 1 < evens.count; ++index) {
-      exchange(odds.numbers[index], evens.numbers[index + 1]);
+      merged = exchange(merged, odds.numbers[index], evens.numbers[index + 1]);
     }
     const Wires& longer = evens.count > odds.count ? evens : odds;
-    if (merged.count < left.count + right.count) merged.add(longer.numbers[longer.count - 1]);
+    if (merged.count < evens.count + odds.count) merged.add(longer.numbers[longer.count - 1]);
+    return merged;
+  }
+
+  constexpr Wires exchange(Wires merged, int low, int high) {
+    exchanges[exchange_count++] = {low, high};
+    merged.add(low);
+    merged.add(high);
     return merged;
   }
 };

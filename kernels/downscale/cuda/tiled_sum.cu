@@ -162,7 +162,8 @@ class TiledSumScaler final : public Scaler {
       if (tiles.empty()) tiles = cut_tiles(plane.columns, sizeof(Sample));
       auto& job = jobs_.add({}, static_cast<int>(tiles.size()), divide_up(plane.rows.length(), kTileRows));
       job.rounding = Rounding<Sample, Sum>(plane);
-      job.short_windows = std::ranges::max(plane.columns.windows, {}, &Window::count).count <= kShortBatch;
+      job.short_windows = std::ranges::all_of(
+          plane.columns.windows, [](const Window& window) { return window.count <= kShortBatch; });
       tables.add(tiles, job.tiles);
       tables.add(plane.columns, job.columns);
       tables.add(plane.rows, job.rows);

@@ -1,15 +1,30 @@
 # nvcc is driven directly: Meson 1.0's CUDA support neither tracks headers nor links the runtime statically.
 if get_option('nvcc') != ''
-  nvcc = find_program(get_option('nvcc'))
+  nvcc = find_program(get_option('nvcc'), native: true)
 else
-  nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc')
+  nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', native: true)
 endif
+
+host_search = run_command(
+  meson.project_source_root() / 'scripts/lib/find-host-compiler.sh', nvcc.full_path(), cpp.cmd_array()[-1],
+  check: false,
+)
+if host_search.returncode() != 0
+  error('@0@ fails on this system @1@scripts/build finds or installs compilers that work together.'.format(
+    nvcc.full_path(), host_search.stdout()))
+endif
+nvcc_host = host_search.stdout().strip()
 
 nvcc_file = run_command('realpath', nvcc.full_path(), check: true).stdout().strip()
 cuda_root = fs.parent(fs.parent(nvcc_file))
 cuda_include_args = []
 cuda_library_dirs = []
-foreach root : [cuda_root / 'targets' / host_machine.cpu_family() + '-linux', cuda_root]
+is_arm = host_machine.cpu_family() == 'aarch64'
+cuda_targets = [cuda_root / 'targets' / host_machine.cpu_family() + '-linux']
+if is_arm
+  cuda_targets += cuda_root / 'targets/sbsa-linux'
+endif
+foreach root : cuda_targets + cuda_root
   if cuda_include_args.length() == 0 and root != '/usr' and fs.exists(root / 'include/cuda_runtime.h')
     cuda_include_args = ['-isystem' + root / 'include']
     cuda_library_dirs = [root / 'lib64', root / 'lib']
@@ -26,11 +41,20 @@ cuda_runtime_dep = declare_dependency(
   ],
 )
 
-cuda_architectures = get_option('gpu_architectures')
-if cuda_architectures.length() == 0
+cuda_architectures = []
+foreach architecture : get_option('gpu_architectures')
+  if architecture.version_compare('>= 75')
+    cuda_architectures += architecture
+  else
+    warning('Leaving out @0@, which is older than Turing (75). The CPU backend runs in place of such a GPU.'.format(architecture))
+  endif
+endforeach
+if cuda_architectures.length() == 0 and get_option('gpu_architectures').length() > 0
+  cuda_architectures = ['75']
+elif cuda_architectures.length() == 0
   known = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
-  # Code for x.0 runs on every x.y, so Ada runs Ampere's.
-  foreach architecture : ['75', '80', '90', '100', '120']
+  # Code for x.0 runs on every x.y, so Ada runs Ampere's. Jetson Orin and Thor need their own.
+  foreach architecture : ['75', '80', '90', '100', '120'] + (is_arm ? ['87', '110'] : [])
     if 'sm_' + architecture in known
       cuda_architectures += architecture
     endif
@@ -41,7 +65,7 @@ nvcc_args = [
   '-std=c++20',
   '-O3',
   '--expt-relaxed-constexpr',
-  '-ccbin=' + cpp.cmd_array()[-1],
+  '-ccbin=' + nvcc_host,
   '-Xcompiler=-fPIC,-fvisibility=hidden,-fno-strict-aliasing,-Wall,-Wextra,-Wno-unknown-pragmas',
   '-Xfatbin=-compress-all',
   '-I' + meson.project_source_root(),
@@ -58,8 +82,10 @@ if get_option('debug')
   nvcc_args += '-lineinfo'
 endif
 
+summary({'nvcc': nvcc.full_path(), 'Its host compiler': nvcc_host, 'GPUs': cuda_architectures}, section: 'CUDA', list_sep: ', ')
+
 # Meson does the same for the C++ compiler.
-ccache = find_program('ccache', required: false)
+ccache = find_program('ccache', native: true, required: false)
 cuda_compiler = generator(
   ccache.found() ? ccache : nvcc,
   output: '@PLAINNAME@.o',

@@ -3,8 +3,8 @@
 
 # shellcheck disable=SC2034  # the lists are for the scripts that source this file
 {
-  build_packages=(g++ meson ninja-build pkg-config libjpeg-dev libgl-dev libgstreamer1.0-dev
-    libgstreamer-plugins-base1.0-dev libgstreamer-plugins-bad1.0-dev gstreamer1.0-tools
+  build_packages=(g++ meson ninja-build pkg-config libjpeg-dev liblcms2-dev libexif-dev libgl-dev
+    libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev libgstreamer-plugins-bad1.0-dev gstreamer1.0-tools
     gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad)
   test_packages=(libgtest-dev libjpeg-turbo-progs libsoup-3.0-dev python3-opencv python3-pil python3-pytest
     python3-gi gir1.2-gstreamer-1.0 gir1.2-gst-plugins-base-1.0)
@@ -19,6 +19,11 @@ fail() {
 
 as_root() {
   if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+is_installable() {
+  as_root apt-get update -qq >&2
+  apt-get install --simulate "$1" >/dev/null 2>&1
 }
 
 install_packages() {

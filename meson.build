@@ -1,7 +1,8 @@
 project(
   'gst-cudaimage',
   'cpp',
-  version: '0.1.0',
+  # GStreamer 1.22's `gst-inspect-1.0 --exists` denies a plugin whose version is below its own.
+  version: '2.0.0',
   license: 'MIT',
   meson_version: '>= 1.0',
   default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],

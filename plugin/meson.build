@@ -65,7 +65,10 @@ if get_option('b_sanitize') == 'none'
   private_runtime_args += ['-static-libstdc++', '-static-libgcc', '-Wl,--no-undefined']
 endif
 
-plugin_args = '-DCUDAIMAGE_VERSION="@0@"'.format(meson.project_version())
+plugin_args = [
+  '-DCUDAIMAGE_VERSION="@0@"'.format(meson.project_version()),
+  '-DCUDAIMAGE_ORIGIN="@0@"'.format(get_option('package_origin')),
+]
 plugin = shared_module(
   'gstcudaimage',
   plugin_sources,

@@ -20,5 +20,4 @@ gboolean add_elements(GstPlugin* plugin) {
 }  // namespace cudaimage::plugin
 
 GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, cudaimage, "JPEG coding and image filters on CUDA",
-                  cudaimage::plugin::add_elements, CUDAIMAGE_VERSION, "MIT/X11", PACKAGE,
-                  "Unknown package origin")
+                  cudaimage::plugin::add_elements, CUDAIMAGE_VERSION, "MIT/X11", PACKAGE, CUDAIMAGE_ORIGIN)

@@ -31,6 +31,14 @@ def output_of(*command):
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+def test_scripts_can_ask_whether_an_element_exists():
+    output_of("gst-inspect-1.0", "--exists", "cudajpegdec")
+
+
+def test_the_plugin_names_its_origin():
+    assert "Unknown package origin" not in output_of("gst-inspect-1.0", "cudaimage")
+
+
 def test_meson_installs_it_beside_the_stock_plugins(tmp_path):
     options = json.loads(built("meson-info/intro-buildoptions.json").read_text())
     if next(option["value"] for option in options if option["name"] == "prefix") not in (

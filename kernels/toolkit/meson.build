@@ -67,6 +67,7 @@ nvcc_args = [
   '--expt-relaxed-constexpr',
   '-ccbin=' + nvcc_host,
   '-Xcompiler=-fPIC,-fvisibility=hidden,-fno-strict-aliasing,-Wall,-Wextra,-Wno-unknown-pragmas',
+  '-Xcompiler=-Wno-stringop-overflow',  # GCC 13 and later take a write to one member array for an overflow of another
   '-Xfatbin=-compress-all',
   '-I' + meson.project_source_root(),
 ]

@@ -23,7 +23,9 @@ clear_line=
 mkdir -p -- "$output"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-photos=()
+# Placeholders take their size from a good picture, so input 0 is a tiny one of our own.
+gst-launch-1.0 -q videotestsrc num-buffers=1 ! video/x-raw,width=8,height=8 ! cudajpegenc backend=cpu ! fdsink >"$work/0.in"
+photos=("")
 for file in "${files[@]}"; do
   if [ -f "$file" ] && [ -r "$file" ]; then
     ln -s "$file" "$work/${#photos[@]}.in"
@@ -43,7 +45,7 @@ make_thumbnails() {
 
 fault='cudaimage-frame-error, input-index=\(guint64\)([0-9]+),.* cause=\(string\)"(.*)", dropped=\(boolean\)(true|false)'
 written='GstMultiFileSink, .* index=\(int\)([0-9]+),'
-dropped=()
+dropped=(1)
 made=0
 # An input's fault comes before its output.
 while IFS= read -r message; do
@@ -58,9 +60,9 @@ while IFS= read -r message; do
       made=$((made + 1))
     fi
     if [ -t 2 ]; then
-      printf '\r%d of %d' $((index + 1)) ${#photos[@]} >&2
-    elif (((index + 1) % 100 == 0)); then
-      printf '%d of %d\n' $((index + 1)) ${#photos[@]} >&2
+      printf '\r%d of %d' "$index" $((${#photos[@]} - 1)) >&2
+    elif ((index > 0 && index % 100 == 0)); then
+      printf '%d of %d\n' "$index" $((${#photos[@]} - 1)) >&2
     fi
   fi
 done < <(make_thumbnails 2>"$work/log")

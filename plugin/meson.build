@@ -28,6 +28,7 @@ plugin_sources = files(
   'elements/jpegdec/fault_log.cpp',
   'elements/jpegdec/frame_job.cpp',
   'elements/jpegdec/frame_shape.cpp',
+  'elements/jpegdec/orientation_tags.cpp',
   'elements/jpegdec/output_caps.cpp',
   'elements/jpegdec/output_planner.cpp',
   'elements/jpegdec/splitter.cpp',

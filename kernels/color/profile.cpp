@@ -114,24 +114,29 @@ ProfileTable table_of_shares(const Profile& profile, bool grey) {
   return table;
 }
 
-// LittleCMS itself interpolates inks on a grid of 17. For RGB it also bends the axes, which takes a finer
-// one.
+// LittleCMS itself interpolates inks on a grid of 17. For RGB it also bends the axes, so every colour has a
+// node.
 ProfileTable table_of_grid(const Profile& profile, bool inks) {
-  const int channels = inks ? 4 : 3, side = inks ? 17 : 86;
+  const int channels = inks ? 4 : 3, side = inks ? 17 : kLevels;
   const int rows = inks ? side * side * side : side * side;
   const Transform transform = link(profile, inks ? TYPE_CMYK_16 : TYPE_RGB_8,
                                    must_have<Profile>(cmsCreate_sRGBProfile()), TYPE_RGB_8);
   ProfileTable table{side, std::vector<int32_t>(size_t(rows) * side)};
-  parallel_for(rows * side, side * side, [&](int begin, int end) {
-    for (int node = begin; node < end; ++node) {
-      std::array<uint16_t, 4> deep{};
-      std::array<uint8_t, 4> shallow{}, rgb{};
-      for (int channel = channels - 1, rest = node; channel >= 0; --channel, rest /= side) {
-        deep[channel] = (rest % side * 65535 + (side - 1) / 2) / (side - 1);
-        shallow[channel] = deep[channel] >> 8;
+  parallel_for(rows, side, [&](int begin, int end) {
+    std::array<uint16_t, size_t{4} * kLevels> deep{};
+    std::array<uint8_t, size_t{3} * kLevels> shallow{}, rgb{};
+    for (int row = begin; row < end; ++row) {
+      for (int column = 0; column < side; ++column) {
+        for (int channel = channels - 1, rest = row * side + column; channel >= 0; --channel, rest /= side) {
+          if (inks) deep[column * 4 + channel] = (rest % side * 65535 + (side - 1) / 2) / (side - 1);
+          if (!inks) shallow[column * 3 + channel] = rest % side;
+        }
       }
-      cmsDoTransform(transform.get(), inks ? static_cast<void*>(deep.data()) : shallow.data(), rgb.data(), 1);
-      table.words[node] = rgb[0] | rgb[1] << 8 | rgb[2] << 16;
+      cmsDoTransform(transform.get(), inks ? static_cast<void*>(deep.data()) : shallow.data(), rgb.data(),
+                     side);
+      for (size_t column = 0; column < size_t(side); ++column)
+        table.words[size_t(row) * side + column] =
+            rgb[3 * column] | rgb[3 * column + 1] << 8 | rgb[3 * column + 2] << 16;
     }
   });
   return table;

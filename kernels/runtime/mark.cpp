@@ -10,7 +10,8 @@ namespace cudaimage {
 
 void Pauses::pause() {
   using namespace std::chrono_literals;
-  constexpr std::chrono::nanoseconds kSpin = 100us, kBetweenLooks = 2us, kShortestNap = 30us, kLongestNap = 1ms;
+  constexpr std::chrono::nanoseconds kSpin = 100us, kBetweenLooks = 2us, kShortestNap = 30us,
+                                     kLongestNap = 1ms;
   const std::chrono::nanoseconds waited = std::chrono::steady_clock::now() - start_;
   if (waiting_ == Waiting::Eager && waited < kSpin) {
     const auto until = std::chrono::steady_clock::now() + kBetweenLooks;

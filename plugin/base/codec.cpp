@@ -172,7 +172,7 @@ bool Codec::sink_event(EventPtr event) {
   if (type == GST_EVENT_FLUSH_START) queue_.begin_flush();
   if (!(gst_event_type_get_flags(type) & GST_EVENT_TYPE_SERIALIZED)) return pass_to_base(std::move(event));
   const bool accepted = reporter().succeeds([&] {
-    receive_event(event.get());
+    receive_event(event);
     if (waits_for_frames(type) || queue_.in_flight() == 0) return;
     queue_.wait_for_room(kMaxAsyncDepth);
     queue_.add(std::make_unique<EventJob>(*this, std::move(event)), Starter::Caller);

@@ -27,11 +27,11 @@ class Codec : public Element {
  protected:
   explicit Codec(GstElement* element);
 
-  // These run on the streaming thread. The first ends in submit(), for each frame. An event that the second
-  // throws at is refused. The third runs when the base class is about to see an event that waits for the
-  // frames before it.
+  // These run on the streaming thread. The first ends in submit(), for each frame. The second may replace
+  // its event; one that it throws at is refused. The third runs when the base class is about to see an event
+  // that waits for the frames before it.
   virtual GstFlowReturn receive(BufferPtr buffer) = 0;
-  virtual void receive_event(GstEvent* event) = 0;
+  virtual void receive_event(EventPtr& event) = 0;
   virtual void after_drain(GstEvent* /*event*/) {}
 
   // Waits for room, and returns what upstream is to be told. A frame is submitted only after GST_FLOW_OK.

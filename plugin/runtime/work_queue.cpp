@@ -6,7 +6,6 @@
 #include <optional>
 #include <utility>
 
-
 namespace cudaimage::plugin {
 
 // Each frame may bring a few events, such as new caps and tags. Room for one frame is an empty queue.

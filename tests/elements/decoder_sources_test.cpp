@@ -6,7 +6,8 @@ namespace {
 
 class DecoderSources : public testing::TestWithParam<Feed> {
  protected:
-  void expect_pictures(const std::vector<Bytes>& input, const std::vector<Bytes>& clean, const std::string& more_caps = "") {
+  void expect_pictures(const std::vector<Bytes>& input, const std::vector<Bytes>& clean,
+                       const std::string& more_caps = "") {
     Pipeline pipeline(decoder_line("max-errors=0", "RGB", GetParam()));
     const std::vector<SamplePtr> frames = feed_buffers(pipeline, input, GetParam(), kJpegCaps + more_caps);
     ASSERT_EQ(frames.size(), clean.size()) << pipeline.error();
@@ -14,18 +15,23 @@ class DecoderSources : public testing::TestWithParam<Feed> {
       EXPECT_EQ(differs_from_libjpeg(frames[index], clean[index]), "") << index;
   }
 
-  static Bytes abbreviated(const Bytes& file) { return without_segments(without_segments(file, marker::kDqt), marker::kDht); }
+  static Bytes abbreviated(const Bytes& file) {
+    return without_segments(without_segments(file, marker::kDqt), marker::kDht);
+  }
 
   const Bytes good = scene_jpeg(48, 40, 1);
 };
 
 TEST_P(DecoderSources, TablesHoldForTheFramesThatLackThem) {
-  const Bytes first = scene_jpeg(48, 40, 2, {.quality = 40, .optimize = true}), coarse = scene_jpeg(48, 40, 3, {.quality = 20});
-  expect_pictures({first, abbreviated(first), coarse, abbreviated(coarse), abbreviated(coarse)}, {first, first, coarse, coarse, coarse});
+  const Bytes first = scene_jpeg(48, 40, 2, {.quality = 40, .optimize = true}),
+              coarse = scene_jpeg(48, 40, 3, {.quality = 20});
+  expect_pictures({first, abbreviated(first), coarse, abbreviated(coarse), abbreviated(coarse)},
+                  {first, first, coarse, coarse, coarse});
   const Bytes tables = join({slice(without_segments(first, marker::kSof0), 0,
                                    find_marker(without_segments(first, marker::kSof0), marker::kSos)),
                              {marker::kPrefix, marker::kEoi}});
-  expect_pictures({tables, abbreviated(first), good, join({tables, abbreviated(first)})}, {first, good, first});
+  expect_pictures({tables, abbreviated(first), good, join({tables, abbreviated(first)})},
+                  {first, good, first});
 }
 
 TEST_P(DecoderSources, AnotherPicturesTablesAreNotBorrowed) {
@@ -54,11 +60,15 @@ TEST_P(DecoderSources, WhatIsSaidTwiceOrBesidesCostsNothing) {
 TEST_P(DecoderSources, FramesSomewhatShorterThanTheCapsAreNoFields) {
   expect_pictures({good, good}, {good, good}, ",width=48,height=48");
   Pipeline pipeline(decoder_line("", "RGB", Feed::Unstamped));
-  EXPECT_EQ(feed_buffers(pipeline, {join({good, good})}, Feed::Unstamped, "image/jpeg,width=48,height=56").size(), 2);
+  EXPECT_EQ(
+      feed_buffers(pipeline, {join({good, good})}, Feed::Unstamped, "image/jpeg,width=48,height=56").size(),
+      2);
 }
 
 INSTANTIATE_TEST_SUITE_P(, DecoderSources, testing::Values(Feed::Stamped, Feed::Unstamped),
-                         [](const auto& test) { return test.param == Feed::Stamped ? "Stamped" : "Unstamped"; });
+                         [](const auto& test) {
+                           return test.param == Feed::Stamped ? "Stamped" : "Unstamped";
+                         });
 
 TEST(Decoder, AnImpossibleDensityMeansSquarePixels) {
   Bytes file = scene_jpeg(16, 16, 1);
@@ -70,8 +80,10 @@ TEST(Decoder, AnImpossibleDensityMeansSquarePixels) {
 TEST(Decoder, KeepsTheContainersFieldsThroughTheEncoder) {
   for (const char* more : {"", " ! cudajpegenc"}) {
     Pipeline pipeline(std::string("appsrc name=in ! cudajpegdec") + more + " ! appsink name=out");
-    const SamplePtr frame = std::move(feed_buffers(pipeline, {scene_jpeg(16, 16, 1)}, Feed::Stamped,
-        "image/jpeg,interlace-mode=interleaved,field-order=bottom-field-first").at(0));
+    const SamplePtr frame =
+        std::move(feed_buffers(pipeline, {scene_jpeg(16, 16, 1)}, Feed::Stamped,
+                               "image/jpeg,interlace-mode=interleaved,field-order=bottom-field-first")
+                      .at(0));
     EXPECT_EQ(caps_field(frame, "interlace-mode"), "interleaved");
     EXPECT_EQ(caps_field(frame, "field-order"), "bottom-field-first");
   }
@@ -80,10 +92,13 @@ TEST(Decoder, KeepsTheContainersFieldsThroughTheEncoder) {
 TEST(Decoder, TheFirstOfTwoFieldsIsTheBottomOneIfTheCapsSaySo) {
   const Bytes first = scene_jpeg(16, 8, 1), second = scene_jpeg(16, 8, 2);
   Pipeline pipeline(decoder_line());
-  const Picture woven = to_picture(feed_buffers(pipeline, {join({first, second})}, Feed::Stamped,
-      "image/jpeg,width=16,height=16,interlace-mode=interleaved,field-order=bottom-field-first").at(0));
+  const Picture woven = to_picture(
+      feed_buffers(pipeline, {join({first, second})}, Feed::Stamped,
+                   "image/jpeg,width=16,height=16,interlace-mode=interleaved,field-order=bottom-field-first")
+          .at(0));
   for (int y = 0; y < 16; ++y)
-    EXPECT_EQ(sample(woven.view(), 1, 5, y), sample(reference_decode(y % 2 ? first : second).view(), 1, 5, y / 2));
+    EXPECT_EQ(sample(woven.view(), 1, 5, y),
+              sample(reference_decode(y % 2 ? first : second).view(), 1, 5, y / 2));
 }
 
 TEST(Decoder, WarnsOfADamagedFrame) {
@@ -94,12 +109,13 @@ TEST(Decoder, WarnsOfADamagedFrame) {
 }
 
 TEST(Decoder, GivesWhatIsLinkedBehindDecodebinItsFormat) {
-  const plugin::ObjectPtr<GstPluginFeature> factory(GST_PLUGIN_FEATURE(gst_element_factory_find("cudajpegdec")));
+  const plugin::ObjectPtr<GstPluginFeature> factory(
+      GST_PLUGIN_FEATURE(gst_element_factory_find("cudajpegdec")));
   gst_plugin_feature_set_rank(factory.get(), GST_RANK_PRIMARY + 10);
   const Bytes file = scene_jpeg(48, 40, 1, {.sampling = {{{2, 1}, {1, 1}, {1, 1}}}});
   for (const std::string format : {"I420", "RGB", ""}) {
-    Pipeline pipeline("appsrc name=in ! decodebin ! " + (format.empty() ? "" : "video/x-raw,format=" + format + " ! ") +
-                      "appsink name=out");
+    Pipeline pipeline("appsrc name=in ! decodebin ! " +
+                      (format.empty() ? "" : "video/x-raw,format=" + format + " ! ") + "appsink name=out");
     const std::vector<SamplePtr> frames = feed_buffers(pipeline, {file, file, file});
     ASSERT_EQ(frames.size(), 3) << pipeline.error();
     EXPECT_EQ(caps_field(frames[0], "format"), format.empty() ? "Y42B" : format);

@@ -51,10 +51,10 @@ class Downscale final : public Filter {
   static void init_class(GstElementClass* element_class) {
     Filter::init_class(element_class);
     const Properties size(
-        element_class, &Downscale::request_, Mutable::WhilePlaying,
-        +[](Downscale& self) {
- self.request_changed_ = true;
- gst_base_transform_reconfigure_src(self.transform()); });
+        element_class, &Downscale::request_, Mutable::WhilePlaying, +[](Downscale& self) {
+          self.request_changed_ = true;
+          gst_base_transform_reconfigure_src(self.transform());
+        });
     size.add(&SizeRequest::width, "width", "Sets the width of the output, in pixels. 0 computes it.", 0,
              kMaxSide);
     size.add(&SizeRequest::height, "height", "Sets the height of the output, in pixels. 0 computes it.", 0,

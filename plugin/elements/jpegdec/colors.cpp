@@ -47,7 +47,7 @@ void Colors::follow_caps(jpeg::Header& header, bool trust_caps) {
 }
 
 const Colors::Known& Colors::learn(const std::vector<uint8_t>& profile) {
-  constexpr size_t kMostKnown = 16;
+  constexpr size_t kMostKnown = 16, kMostWords = size_t{48} << 20;
   if (const auto found = std::ranges::find(known_, profile, &Known::profile); found != known_.end()) {
     known_.splice(known_.begin(), known_, found);
     return known_.front();
@@ -60,7 +60,11 @@ const Colors::Known& Colors::learn(const std::vector<uint8_t>& profile) {
     decoder_.reporter().warn(GST_STREAM_ERROR_FORMAT,
                              std::string("The colours are not converted: ") + fault.what());
   }
-  if (known_.size() == kMostKnown) known_.pop_back();
+  size_t words = 0, count = 0;
+  known_.remove_if([&](const Known& known) {
+    words += known.table ? known.table->words.size() : 0;
+    return ++count >= kMostKnown || words > kMostWords;
+  });
   return known_.emplace_front(std::move(fresh));
 }
 

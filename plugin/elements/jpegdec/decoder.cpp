@@ -6,7 +6,6 @@
 #include "plugin/elements/jpegdec/frame_job.hpp"
 #include "plugin/gst/caps_fields.hpp"
 #include "plugin/gst/moved_metas.hpp"
-#include "plugin/gst/orientation_tag.hpp"
 #include "plugin/gst/properties.hpp"
 #include "plugin/gst/raw_caps.hpp"
 
@@ -91,7 +90,7 @@ void Decoder::stop() {
   applied_plan_.reset();
   offered_ = {};
   unused_pool_.reset();
-  announced_orientation_.reset();
+  orientation_tags_.begin_stream();
 }
 
 void Decoder::add_stats(GstStructure* structure, const Stats& stats) const {
@@ -135,13 +134,17 @@ bool Decoder::source_query(GstQuery* query) {
   return true;
 }
 
-void Decoder::receive_event(GstEvent* event) {
+void Decoder::receive_event(EventPtr& owned) {
+  GstEvent* event = owned.get();
   switch (GST_EVENT_TYPE(event)) {
     case GST_EVENT_CAPS: {
       GstCaps* caps = nullptr;
       gst_event_parse_caps(event, &caps);
       return take_caps(caps);
     }
+    case GST_EVENT_TAG:
+      if (settings_.get().auto_orient) orientation_tags_.hold_back(owned);
+      break;
     case GST_EVENT_FLUSH_STOP:
       splitter_->reset();
       waiting_placeholders_.clear();
@@ -167,8 +170,8 @@ void Decoder::receive_event(GstEvent* event) {
 void Decoder::after_drain(GstEvent* event) {
   const GstEventType type = GST_EVENT_TYPE(event);
   if (!splitter_) throw Stopped();
-  if (type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP) announced_orientation_.reset();
-  if (type == GST_EVENT_STREAM_START) frames_state_orientation_ = false;
+  if (type == GST_EVENT_FLUSH_STOP) orientation_tags_.announce_again();
+  if (type == GST_EVENT_STREAM_START) orientation_tags_.begin_stream();
   // A demuxer's segment may be empty, as after a seek to the end.
   const bool nothing_was_due = !had_input_ && splitter_->source.timed;
   if (type != GST_EVENT_EOS || last_shape_ || nothing_was_due || failed()) return;
@@ -209,7 +212,7 @@ GstFlowReturn Decoder::submit_picture(CodedFrame coded) {
     const GstFlowReturn flow = submit_task({std::move(unusable), shape, jpeg::Orientation::Upright, false});
     if (flow != GST_FLOW_OK) return flow;
   }
-  return submit_task({std::move(coded), shape, turn});
+  return submit_task({std::move(coded), shape, turn, true, orientation_tags_.held_back()});
 }
 
 GstFlowReturn Decoder::submit_unusable(CodedFrame coded) {
@@ -290,7 +293,7 @@ GstFlowReturn Decoder::handle_frame(CodecFramePtr frame) {
     gst_video_decoder_release_frame(decoder(), frame.release());
     return GST_PAD_IS_FLUSHING(decoder()->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
   }
-  if (result->orientation) announce(*result->orientation);
+  if (result->orientation) orientation_tags_.announce(*result->orientation);
   constexpr guint kPassedFlags =
       GST_BUFFER_FLAG_CORRUPTED | GST_BUFFER_FLAG_MARKER | GST_BUFFER_FLAG_DROPPABLE;
   constexpr guint kFieldFlags =
@@ -333,18 +336,6 @@ gboolean Decoder::decide_allocation(GstQuery* query) {
   }
   gst_query_add_allocation_pool(query, unused_pool_.get(), 0, 0, 0);
   return TRUE;
-}
-
-void Decoder::announce(StoredOrientation orientation) {
-  if (std::exchange(announced_orientation_, orientation) == orientation) return;
-  const auto [stored, turned] = orientation;
-  const char* value = orientation_tag(turned ? jpeg::Orientation::Upright : stored);
-  const MiniPtr<GstTagList> tags(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, value, nullptr));
-  // Frames that say nothing leave a container's rotation in force. Once one has spoken, upstream's value
-  // may be a parser's leftover from it.
-  frames_state_orientation_ |= stored != jpeg::Orientation::Upright;
-  gst_video_decoder_merge_tags(decoder(), tags.get(),
-                               frames_state_orientation_ ? GST_TAG_MERGE_REPLACE : GST_TAG_MERGE_KEEP);
 }
 
 bool add_cudajpegdec(GstPlugin* plugin) { return Element::add_to<Decoder>(plugin); }

@@ -5,6 +5,7 @@
 #include "plugin/base/codec.hpp"
 #include "plugin/elements/jpegdec/colors.hpp"
 #include "plugin/elements/jpegdec/fault_log.hpp"
+#include "plugin/elements/jpegdec/orientation_tags.hpp"
 #include "plugin/elements/jpegdec/output_planner.hpp"
 #include "plugin/elements/jpegdec/splitter.hpp"
 #include "plugin/gst/offered_memory.hpp"
@@ -45,13 +46,7 @@ class Decoder final : public Codec {
     std::optional<FrameShape> shape{};  // none if nothing is put out
     jpeg::Orientation turn = jpeg::Orientation::Upright;
     bool report_fault = true;
-  };
-
-  struct StoredOrientation {
-    jpeg::Orientation value;
-    bool turned;
-
-    bool operator==(const StoredOrientation&) const = default;
+    std::optional<jpeg::Orientation> upstream_orientation{};
   };
 
   // A finished frame. It rides on its stamp, since in reverse playback the base class holds buffers back.
@@ -59,7 +54,7 @@ class Decoder final : public Codec {
     std::shared_ptr<const OutputPlan> plan;  // none if nothing is put out
     BufferPtr buffer;
     GstClockTime timestamp;
-    std::optional<StoredOrientation> orientation{};
+    std::optional<OrientationTags::Frame> orientation{};
   };
 
   static void attach_result(GstBuffer* stamp, Result result);
@@ -68,7 +63,7 @@ class Decoder final : public Codec {
   void stop() override;
   void add_stats(GstStructure* structure, const Stats& stats) const override;
   GstFlowReturn receive(BufferPtr buffer) override;
-  void receive_event(GstEvent* event) override;
+  void receive_event(EventPtr& owned) override;
   void after_drain(GstEvent* event) override;
 
   GstVideoDecoder* decoder() const { return GST_VIDEO_DECODER(element()); }
@@ -86,10 +81,10 @@ class Decoder final : public Codec {
   bool apply(const std::shared_ptr<const OutputPlan>& plan);
   void negotiate_first(const std::shared_ptr<const OutputPlan>& plan);
   gboolean decide_allocation(GstQuery* query);
-  void announce(StoredOrientation orientation);
 
   Guarded<Settings> settings_;
   OutputPlanner planner_{*this};
+  OrientationTags orientation_tags_{decoder()};
 
   // The streaming thread's.
   std::optional<Splitter> splitter_;
@@ -105,8 +100,6 @@ class Decoder final : public Codec {
   OfferedMemory offered_;
   ObjectPtr<GstBufferPool> unused_pool_;
   FaultLog faults_{*this};
-  std::optional<StoredOrientation> announced_orientation_;
-  bool frames_state_orientation_ = false;
 };
 
 }  // namespace cudaimage::plugin

@@ -35,7 +35,8 @@ Decoder::Result Decoder::FrameJob::result() {
   if (!plan_) return result;
   const std::vector<CodedFrame::Picture>& pictures = task_.coded.pictures;
   if (!pictures.empty())
-    result.orientation = {pictures[0].header.metadata.orientation, task_.turn != jpeg::Orientation::Upright};
+    result.orientation = {pictures[0].header.metadata.orientation, task_.turn != jpeg::Orientation::Upright,
+                          task_.upstream_orientation};
   if (pictures.empty() || !decoded_.report.damage.empty())
     GST_BUFFER_FLAG_SET(result.buffer.get(), GST_BUFFER_FLAG_CORRUPTED);
   return result;

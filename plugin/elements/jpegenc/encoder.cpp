@@ -100,7 +100,8 @@ GstCaps* Encoder::sink_caps(GstCaps* filter) const {
   return answer_caps(caps.get(), filter, may_use_cuda()).release();
 }
 
-void Encoder::receive_event(GstEvent* event) {
+void Encoder::receive_event(EventPtr& owned) {
+  GstEvent* event = owned.get();
   if (GST_EVENT_TYPE(event) == GST_EVENT_TAG) read_tags(event);
   if (GST_EVENT_TYPE(event) != GST_EVENT_CAPS) return;
   GstCaps* caps = nullptr;

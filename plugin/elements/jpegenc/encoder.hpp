@@ -60,7 +60,7 @@ class Encoder final : public Codec {
   void start() override;
   void stop() override;
   GstFlowReturn receive(BufferPtr buffer) override;
-  void receive_event(GstEvent* event) override;
+  void receive_event(EventPtr& owned) override;
   void after_drain(GstEvent* event) override;
 
   GstVideoEncoder* encoder() const { return GST_VIDEO_ENCODER(element()); }

@@ -11,7 +11,8 @@ namespace {
 using Source = jpeg::Framer::Source;
 
 // The bytes of each picture; an empty entry for junk, and {0} for an oversized picture.
-std::vector<Bytes> split(const std::vector<Bytes>& buffers, uint64_t limit = 1 << 20, Source source = Source::Unknown) {
+std::vector<Bytes> split(const std::vector<Bytes>& buffers, uint64_t limit = 1 << 20,
+                         Source source = Source::Unknown) {
   jpeg::Framer framer(limit);
   framer.set_source(source);
   Bytes stream;
@@ -23,7 +24,8 @@ std::vector<Bytes> split(const std::vector<Bytes>& buffers, uint64_t limit = 1 <
       if (piece.role == jpeg::Role::Confirming) std::ranges::copy(doubtful, std::back_inserter(found));
       if (piece.role != jpeg::Role::Doubtful) doubtful.clear();
       (piece.role == jpeg::Role::Doubtful ? doubtful : found)
-          .push_back(piece.kind == jpeg::Piece::Kind::Oversized ? Bytes{0} : slice(stream, piece.begin, piece.end));
+          .push_back(piece.kind == jpeg::Piece::Kind::Oversized ? Bytes{0}
+                                                                : slice(stream, piece.begin, piece.end));
     }
     released = framer.needed_from();
   };
@@ -119,9 +121,10 @@ TEST_F(Framer, APhotoIsOneFrameWhateverFollowsIt) {
   Random random(1);
   Bytes video(20000);
   for (uint8_t& byte : video) byte = random();
-  for (const uint8_t code : {0x3A, 0xE1, 0xC0, 0xDA}) video = inserted(video, 70 * code, {0xFF, 0xD8, 0xFF, code, 0, 40});
-  for (const Bytes& trailer : {small, join({scene_jpeg(32, 20, 4), Bytes(9), small}), join({text, plain}), video,
-                               join({text, slice(small, 0, 300)}), Bytes(9000)}) {
+  for (const uint8_t code : {0x3A, 0xE1, 0xC0, 0xDA})
+    video = inserted(video, 70 * code, {0xFF, 0xD8, 0xFF, code, 0, 40});
+  for (const Bytes& trailer : {small, join({scene_jpeg(32, 20, 4), Bytes(9), small}), join({text, plain}),
+                               video, join({text, slice(small, 0, 300)}), Bytes(9000)}) {
     expect_at_any_cut(join({photo, trailer}), {photo});
     expect_at_any_cut(join({photo, trailer, photo, trailer}), {photo, photo});
   }
@@ -130,11 +133,14 @@ TEST_F(Framer, APhotoIsOneFrameWhateverFollowsIt) {
 }
 
 TEST_F(Framer, MjpegKeepsEveryFrameThroughChangesOfSize) {
-  const Bytes photo = with_exif(plain, 1), small_photo = with_exif(small, 1), boundary = text_bytes("--frame\r\n");
+  const Bytes photo = with_exif(plain, 1), small_photo = with_exif(small, 1),
+              boundary = text_bytes("--frame\r\n");
   const Bytes a = scene_jpeg(40, 8, 1), b = scene_jpeg(32, 8, 1), c = scene_jpeg(24, 8, 1);
-  for (const std::vector<Bytes>& frames : std::vector<std::vector<Bytes>>{
-           {plain, small, plain, a}, {photo, small_photo, photo}, {photo, small, small, a}, {photo, a, b, c, small},
-           {photo, small, progressive}}) {
+  for (const std::vector<Bytes>& frames : std::vector<std::vector<Bytes>>{{plain, small, plain, a},
+                                                                          {photo, small_photo, photo},
+                                                                          {photo, small, small, a},
+                                                                          {photo, a, b, c, small},
+                                                                          {photo, small, progressive}}) {
     Bytes bare, wrapped;
     for (const Bytes& frame : frames) {
       bare = join({bare, frame});
@@ -147,14 +153,17 @@ TEST_F(Framer, MjpegKeepsEveryFrameThroughChangesOfSize) {
 
 TEST_F(Framer, AnSoiMayBeDoubledOrHaveSpareBytesAfterIt) {
   const Bytes spare = inserted(plain, 2, {0, 7, 7});
-  expect_at_any_cut(join({slice(plain, 0, 2), plain, spare, slice(small, 0, 2), small}), {plain, spare, small});
+  expect_at_any_cut(join({slice(plain, 0, 2), plain, spare, slice(small, 0, 2), small}),
+                    {plain, spare, small});
 }
 
 TEST_F(Framer, AFrameCutInsideASegmentSwallowsNoOther) {
   const Bytes long_segment = with_segment(plain, marker::kApp1, std::string(5000, 'x'));
-  for (const Bytes& cut : {slice(long_segment, 0, 90), slice(plain, 0, find_marker(plain, marker::kDht) + 50)}) {
+  for (const Bytes& cut :
+       {slice(long_segment, 0, 90), slice(plain, 0, find_marker(plain, marker::kDht) + 50)}) {
     expect_at_any_cut(join({cut, small}), {cut, small});
-    expect_at_any_cut(join({cut, small, plain, plain, plain, plain}), {cut, small, plain, plain, plain, plain});
+    expect_at_any_cut(join({cut, small, plain, plain, plain, plain}),
+                      {cut, small, plain, plain, plain, plain});
     EXPECT_EQ(split({cut, cut, small}, 1 << 20, Source::FileABuffer), (std::vector<Bytes>{cut, cut, small}));
   }
 }
@@ -162,19 +171,25 @@ TEST_F(Framer, AFrameCutInsideASegmentSwallowsNoOther) {
 TEST_F(Framer, EachBadFileCountsOnce) {
   const Bytes cut_scan = slice(plain, 0, plain.size() - 100), text = text_bytes("no picture");
   const Bytes headless = slice(plain, find_marker(plain, marker::kSos)), cut_header = slice(plain, 0, 200);
-  const std::vector<Bytes> bad = {cut_scan, cut_header, slice(with_exif(plain, 1, small), 0, 100), text, headless, {}};
+  const std::vector<Bytes> bad = {cut_scan, cut_header, slice(with_exif(plain, 1, small), 0, 100),
+                                  text,     headless,   {}};
   for (const Bytes& first : bad) {
     for (const Bytes& second : bad) {
-      const auto kept = [](const Bytes& file) { return file.size() > 2 && file[1] == marker::kSoi ? file : Bytes{}; };
+      const auto kept = [](const Bytes& file) {
+        return file.size() > 2 && file[1] == marker::kSoi ? file : Bytes{};
+      };
       EXPECT_EQ(split({first, second, plain, first, second}, 1 << 20, Source::FileABuffer),
-                (std::vector<Bytes>{kept(first), kept(second), plain, kept(first), kept(second)}));
-      EXPECT_EQ(split({plain, first, second, plain}), (std::vector<Bytes>{plain, kept(first), kept(second), plain}));
+                (std::vector<Bytes>{kept(first), kept(second), plain, kept(first), kept(second)}))
+          << first.size() << " and " << second.size();
+      EXPECT_EQ(split({plain, first, second, plain}),
+                (std::vector<Bytes>{plain, kept(first), kept(second), plain}));
     }
   }
 }
 
 TEST_F(Framer, ASourceOfFilesMayHoldClipsOrPiecesOfOne) {
-  EXPECT_EQ(split({join({plain, plain}), slice(plain, 0, 700), slice(plain, 700), small}, 1 << 20, Source::FileABuffer),
+  EXPECT_EQ(split({join({plain, plain}), slice(plain, 0, 700), slice(plain, 700), small}, 1 << 20,
+                  Source::FileABuffer),
             (std::vector<Bytes>{plain, plain, plain, small}));
 }
 

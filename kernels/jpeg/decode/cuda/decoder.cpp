@@ -49,6 +49,7 @@ void GpuDecoder::start(const Header& header, ByteSpan file, Memory file_memory, 
   }
   if (on_gpu) add_scans(bytes, picture.planes);
   if (header.to_srgb) picture = add_profile(picture, header.to_srgb);
+  if (!header.to_srgb) profile_.reset();
   if (output.info().model == ColorModel::Rgb) {
     add_conversion(chain_, plan_rgb_conversion(picture, output, turn));
   } else {
@@ -96,15 +97,14 @@ void GpuDecoder::add_scans(const UploadedBytes& bytes, const Planes& planes) {
 
 PlanarPicture GpuDecoder::add_profile(const PlanarPicture& picture,
                                       const std::shared_ptr<const color::ProfileTable>& table) {
-  if (uploaded_table_ != table) {
+  if (!profile_ || profile_->table != table) {
     const std::span<const std::byte> words = std::as_bytes(std::span(table->words));
-    uploaded_table_.reset();
-    table_.reserve(words.size());
-    stream_.copy(table_.data(), words.data(), words.size());
-    uploaded_table_ = table;
+    Scratch memory(stream_, Memory::Device, words.size());
+    stream_.copy(memory.data(), words.data(), words.size());
+    profile_.emplace(Profile{table, memory, Scratch(stream_)});
   }
-  const PlanarPicture srgb = reserve_srgb_planes(srgb_planes_, picture);
-  add_conversion(chain_, plan_srgb_conversion(picture, *table, table_.as<int32_t>(), srgb));
+  const PlanarPicture srgb = reserve_srgb_planes(profile_->planes, picture);
+  add_conversion(chain_, plan_srgb_conversion(picture, *table, profile_->words.as<int32_t>(), srgb));
   return srgb;
 }
 

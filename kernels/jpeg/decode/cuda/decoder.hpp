@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 
 #include "kernels/jpeg/decode/conversion.hpp"
 #include "kernels/jpeg/decode/cuda/scan_planner.hpp"
@@ -21,6 +22,11 @@ class GpuDecoder {
   const FileLayout& layout() const { return layout_; }
 
  private:
+  struct Profile {
+    std::shared_ptr<const color::ProfileTable> table;
+    Scratch words, planes;
+  };
+
   Findings& findings() const { return *findings_.as<Findings>(); }
   UploadedBytes upload(ByteSpan file, size_t offset, Memory file_memory);
   void add_scans(const UploadedBytes& bytes, const Planes& planes);
@@ -36,9 +42,7 @@ class GpuDecoder {
   Scratch findings_{stream_, Memory::Pinned, sizeof(Findings)};
   Scratch bytes_{stream_, Memory::Device};
   Scratch planes_{stream_, Memory::Device};
-  Scratch srgb_planes_{stream_, Memory::Device};
-  Scratch table_{stream_, Memory::Device};
-  std::shared_ptr<const color::ProfileTable> uploaded_table_;
+  std::optional<Profile> profile_;
   bool unfinished_ = false;
 };
 

@@ -121,7 +121,7 @@ def test_by_default_only_what_the_picture_needs_is_written(camera_photo):
 
 def test_a_parsers_orientation_does_not_outlive_the_turn(camera_photo, tmp_path):
     require_elements("jpegparse")
-    for tags in ("jpegparse", "taginject scope=global tags=image-orientation=rotate-90"):
+    for tags in ("jpegparse", "taginject tags=image-orientation=rotate-90"):
         copy, _ = camera_photo(f"{tags} ! cudajpegdec auto-orient=true ! cudajpegenc")
         assert (copy.size, dict(copy.getexif())) == ((32, 48), {})
         log = launch(f"-t filesrc location=in.jpg ! {tags} ! cudajpegdec auto-orient=true ! fakesink", cwd=tmp_path)

@@ -218,7 +218,8 @@ void Framer::check_segment_end() {
 // The allowance keeps the work linear in a stream of nothing but broken segments.
 bool Framer::give_back_swallowed(bool at_the_end) {
   constexpr uint64_t kAllowance = 1 << 20;
-  if (bytes_given_back_ > position_ + kAllowance) return false;
+  if (bytes_given_back_ > position_ + kAllowance || (sends_files() && source_ == Source::FileABuffer))
+    return false;
   const std::optional<PictureRun> run = last_picture_run(payload_);
   if (!run || (at_the_end ? !ends_with_eoi(payload_) : !run->ends_inside_a_picture)) return false;
   bytes_given_back_ += payload_.size() - run->begin;

@@ -33,7 +33,9 @@ def curve(gamma):
 
 
 def matrix_profile(primaries, gamma):
-    tags = {f"{name}XYZ": b"XYZ " + bytes(4) + fixed(*xyz) for name, xyz in zip("rgb", primaries, strict=True)}
+    tags = {
+        f"{name}XYZ": b"XYZ " + bytes(4) + fixed(*xyz) for name, xyz in zip("rgb", primaries, strict=True)
+    }
     return profile(b"mntr", b"RGB ", b"XYZ ", tags | {f"{name}TRC": curve(gamma) for name in "rgb"})
 
 
@@ -50,12 +52,16 @@ def grid_profile(model):
     lab = np.stack([(116 * y - 16) * 652.8, (500 * (x - y) + 128) * 256, (200 * (y - z) + 128) * 256], 1)
     line = struct.pack(">HH", 0, 65535)
     table = b"mft2" + bytes([0, 0, 0, 0, channels, 3, side, 0]) + fixed(1, 0, 0, 0, 1, 0, 0, 0, 1)
-    table += struct.pack(">HH", 2, 2) + line * channels + lab.clip(0, 65535).astype(">u2").tobytes() + line * 3
+    table += (
+        struct.pack(">HH", 2, 2) + line * channels + lab.clip(0, 65535).astype(">u2").tobytes() + line * 3
+    )
     return profile(b"scnr", model, b"Lab ", {"A2B0": table})
 
 
 def as_seen(image, icc_profile=None):
     """In sRGB, by LittleCMS through Pillow."""
     if icc_profile := icc_profile or image.info.get("icc_profile"):
-        image = ImageCms.profileToProfile(image, io.BytesIO(icc_profile), ImageCms.createProfile("sRGB"), outputMode="RGB")
+        image = ImageCms.profileToProfile(
+            image, io.BytesIO(icc_profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
+        )
     return np.asarray(image.convert("RGB"), int)

@@ -125,7 +125,11 @@ def test_the_profile_written_after_lcms_is_the_one_that_it_converted_to(tmp_path
 def test_a_containers_colorimetry_counts_only_on_request(tmp_path):
     pixels = scene(1, WIDTH, HEIGHT)
     luma = pixels @ np.array([0.2126, 0.7152, 0.0722])
-    planes = [16 + luma * 219 / 255, 128 + (pixels[..., 2] - luma) / 1.8556 * 224 / 255, 128 + (pixels[..., 0] - luma) / 1.5748 * 224 / 255]
+    planes = [
+        16 + luma * 219 / 255,
+        128 + (pixels[..., 2] - luma) / 1.8556 * 224 / 255,
+        128 + (pixels[..., 0] - luma) / 1.5748 * 224 / 255,
+    ]
     samples = np.stack(planes, -1).round().astype(np.uint8).tobytes()
     Image.frombytes("YCbCr", (WIDTH, HEIGHT), samples).save(tmp_path / "in.jpg", quality=100, subsampling=0)
     for trust in ("true", "false"):
@@ -133,9 +137,13 @@ def test_a_containers_colorimetry_counts_only_on_request(tmp_path):
             "multifilesrc location=in.jpg num-buffers=1 caps=image/jpeg,colorimetry=bt709"
             f" ! cudajpegdec trust-colorimetry={trust} ! video/x-raw,format=RGB ! filesink location=out.rgb"
         )
-        result = subprocess.run(["gst-launch-1.0", *line.split()], cwd=tmp_path, capture_output=True, text=True, check=True)
+        result = subprocess.run(
+            ["gst-launch-1.0", *line.split()], cwd=tmp_path, capture_output=True, text=True, check=True
+        )
         wanted = pixels if trust == "true" else Image.open(tmp_path / "in.jpg")
-        assert np.abs(read_raw(tmp_path / "out.rgb", "RGB", WIDTH, HEIGHT) - np.asarray(wanted, int)).max() <= 6
+        assert (
+            np.abs(read_raw(tmp_path / "out.rgb", "RGB", WIDTH, HEIGHT) - np.asarray(wanted, int)).max() <= 6
+        )
         assert (result.stdout + result.stderr).count("trust-colorimetry=true") == (trust == "false")
 
 

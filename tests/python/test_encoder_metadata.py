@@ -57,7 +57,11 @@ def jpeg_of(width, height):
 
 
 def directory(*entries, after=0):
-    return bytes([0, len(entries)]) + b"".join(bytes.fromhex(entry) for entry in entries) + after.to_bytes(4, "big")
+    return (
+        bytes([0, len(entries)])
+        + b"".join(bytes.fromhex(entry) for entry in entries)
+        + after.to_bytes(4, "big")
+    )
 
 
 XMP = b"http://ns.adobe.com/xap/1.0/\0"
@@ -83,7 +87,9 @@ def camera_photo(tmp_path):
         "<exif:PixelXDimension>48</exif:PixelXDimension><title>Tom &amp; Jürgen</title>"
         '<xmp:Thumbnails><image>AAAA</image></xmp:Thumbnails></d></x:xmpmeta>  <?xpacket end="w"?>'
     )
-    resources = b"8BIM\x04\x0c\0\0" + len(thumbnail).to_bytes(4, "big") + thumbnail + bytes(len(thumbnail) % 2)
+    resources = (
+        b"8BIM\x04\x0c\0\0" + len(thumbnail).to_bytes(4, "big") + thumbnail + bytes(len(thumbnail) % 2)
+    )
     resources += b"8BIM\x04\x04\0\0\0\0\0\x0a\x1c\x02\x78\0\x05Hello"
     segments = segment(0xE1, b"Exif\0\0" + tiff) + segment(0xE1, XMP + xmp.encode())
     segments += segment(0xE2, b"MPF\0MM") + segment(0xED, b"Photoshop 3.0\0" + resources)
@@ -124,5 +130,7 @@ def test_a_parsers_orientation_does_not_outlive_the_turn(camera_photo, tmp_path)
     for tags in ("jpegparse", "taginject tags=image-orientation=rotate-90"):
         copy, _ = camera_photo(f"{tags} ! cudajpegdec auto-orient=true ! cudajpegenc")
         assert (copy.size, dict(copy.getexif())) == ((32, 48), {})
-        log = launch(f"-t filesrc location=in.jpg ! {tags} ! cudajpegdec auto-orient=true ! fakesink", cwd=tmp_path)
+        log = launch(
+            f"-t filesrc location=in.jpg ! {tags} ! cudajpegdec auto-orient=true ! fakesink", cwd=tmp_path
+        )
         assert "rotate-90" not in log

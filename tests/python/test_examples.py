@@ -119,7 +119,12 @@ def test_thumbnails_of_mixed_photos(tmp_path):
 def test_thumbnails_of_a_large_untidy_folder(tmp_path):
     folder = tmp_path / "-100% photos"
     folder.mkdir()
-    names = [f"{number:03}.jpg" for number in range(200)] + ["-rf.jpg", "two\nlines.jpg", "$(id) ä.jpg", ".hidden.jpg"]
+    names = [f"{number:03}.jpg" for number in range(200)] + [
+        "-rf.jpg",
+        "two\nlines.jpg",
+        "$(id) ä.jpg",
+        ".hidden.jpg",
+    ]
     for number, name in enumerate(names):
         photo = to_jpeg(np.full((16, 24, 3), number, np.uint8))
         (folder / name).write_bytes(photo + [b"", b"ftyp\xff\xd8\xff\xe1", clip()[0]][number % 3])
@@ -137,18 +142,29 @@ def test_thumbnails_of_a_large_untidy_folder(tmp_path):
 
 def test_thumbnails_of_nothing_but_bad_files(tmp_path):
     (tmp_path / "text.jpg").write_text("no picture")
-    assert "text.jpg: not a JPEG" in run(EXAMPLES / "thumbnails.sh", tmp_path, tmp_path / "small", fails=True).stderr
+    assert (
+        "text.jpg: not a JPEG"
+        in run(EXAMPLES / "thumbnails.sh", tmp_path, tmp_path / "small", fails=True).stderr
+    )
 
 
 def test_a_recording_survives_a_camera_that_changes(tmp_path):
-    kinds = [(160, 120, "RGB", 2), (320, 180, "RGB", 1), (90, 121, "L", 0), (1280, 720, "RGB", 0), (160, 120, "RGB", 2)]
+    kinds = [
+        (160, 120, "RGB", 2),
+        (320, 180, "RGB", 1),
+        (90, 121, "L", 0),
+        (1280, 720, "RGB", 0),
+        (160, 120, "RGB", 2),
+    ]
     with open(tmp_path / "clip.mjpeg", "wb") as stream:
         for width, height, mode, subsampling in kinds:
             Image.new(mode, (width, height), "white").save(stream, "JPEG", subsampling=subsampling)
     run(EXAMPLES / "usb-camera.sh", tmp_path / "clip.mjpeg", tmp_path / "out.mkv")
     launch("filesrc location=out.mkv ! matroskademux ! multifilesink location=%02d.jpg", cwd=tmp_path)
     frames = [Image.open(file) for file in tmp_path.glob("*.jpg")]
-    assert [(frame.size, frame.getpixel((40, 30))) for frame in frames] == [((80, 60), (255, 255, 255))] * len(kinds)
+    assert [(frame.size, frame.getpixel((40, 30))) for frame in frames] == [
+        ((80, 60), (255, 255, 255))
+    ] * len(kinds)
 
 
 def test_thumbnails_never_replace_the_photos(tmp_path):

@@ -38,7 +38,11 @@ def includes(top):
 
 
 def test_includes_point_one_way():
-    ours = [pair for pair in includes("kernels") + includes("plugin") if re.match("kernels/|plugin/|tests/", pair[1])]
+    ours = [
+        pair
+        for pair in includes("kernels") + includes("plugin")
+        if re.match("kernels/|plugin/|tests/", pair[1])
+    ]
     assert [(source, included) for source, included in ours if layer(included) > layer(source)] == []
 
 

@@ -21,7 +21,7 @@ std::unordered_map<const void*, emulator::ArgumentBinder>& binders() {
 
 // Calls work(gpu, queue). A stream of another context than the current one is an error.
 template <class Work>
-cudaError_t on_stream(cudaStream_t stream, Work work) {
+cudaError_t on_stream(cudaStream_t stream, const Work& work) {
   Gpu gpu;
   const std::shared_ptr<Queue> queue =
       !stream || stream == cudaStreamLegacy ? gpu.default_queue() : stream->queue;

@@ -22,7 +22,8 @@ def save_noise(path, mode, **options):
 
 def decode(path, properties="", log=False):
     output = path.with_suffix(".rgb")
-    line = f"filesrc location={path} ! cudajpegdec {properties} ! video/x-raw,format=RGB ! filesink location={output}"
+    line = f"filesrc location={path} ! cudajpegdec {properties} ! video/x-raw,format=RGB"
+    line += f" ! filesink location={output}"
     messages = subprocess.run(["gst-launch-1.0", *line.split()], capture_output=True, text=True, check=True)
     pixels = read_raw(output, "RGB", WIDTH, HEIGHT)
     return (pixels, messages.stdout + messages.stderr) if log else pixels

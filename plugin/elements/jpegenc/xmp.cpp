@@ -28,7 +28,7 @@ bool is_stale(std::string_view name) {
   return std::ranges::any_of(kNames, [name](std::string_view start) { return name.starts_with(start); });
 }
 
-std::string escaped(std::string_view text) {
+std::string escaped(const std::string& text) {
   const std::unique_ptr<gchar, decltype(&g_free)> result(g_markup_escape_text(text.data(), std::ssize(text)),
                                                          g_free);
   return result.get();
@@ -104,9 +104,8 @@ std::string corrected_xmp(const jpeg::Metadata& metadata, int width, int height)
       g_markup_parse_context_new(&kParser, G_MARKUP_TREAT_CDATA_AS_TEXT, &rewriter, nullptr),
       g_markup_parse_context_free);
   // Writers put a byte order mark before the packet, and padding after it.
-  std::string_view text = metadata.xmp;
-  text = text.substr(0, text.rfind('>') + 1);
-  text.remove_prefix(std::min(text.find('<'), text.size()));
+  std::string text = metadata.xmp.substr(0, metadata.xmp.rfind('>') + 1);
+  text.erase(0, text.find('<'));
   const bool well_formed =
       !text.empty() && g_markup_parse_context_parse(context.get(), text.data(), std::ssize(text), nullptr) &&
       g_markup_parse_context_end_parse(context.get(), nullptr);

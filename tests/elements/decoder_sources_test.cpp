@@ -35,9 +35,14 @@ TEST_P(DecoderSources, TablesHoldForTheFramesThatLackThem) {
 }
 
 TEST_P(DecoderSources, AnotherPicturesTablesAreNotBorrowed) {
-  Pipeline pipeline(decoder_line("", "RGB", GetParam()));
-  EXPECT_EQ(feed_buffers(pipeline, {good, abbreviated(scene_jpeg(32, 40, 1))}, GetParam()).size(), 1);
-  EXPECT_EQ(pipeline.stat("dec", "dropped"), 1);
+  Bytes one_table_lost = good;
+  one_table_lost[find_marker(good, marker::kDqt) + 1] = 0xE5;
+  for (const Bytes& broken :
+       {abbreviated(scene_jpeg(32, 40, 1)), with_exif(abbreviated(good), 1), one_table_lost}) {
+    Pipeline pipeline(decoder_line("", "RGB", GetParam()));
+    EXPECT_EQ(feed_buffers(pipeline, {good, broken}, GetParam()).size(), 1);
+    EXPECT_EQ(pipeline.stat("dec", "dropped"), 1);
+  }
 }
 
 TEST_P(DecoderSources, ADnlMarkerCorrectsAHeightThatIsTooGreat) {
@@ -99,6 +104,24 @@ TEST(Decoder, TheFirstOfTwoFieldsIsTheBottomOneIfTheCapsSaySo) {
   for (int y = 0; y < 16; ++y)
     EXPECT_EQ(sample(woven.view(), 1, 5, y),
               sample(reference_decode(y % 2 ? first : second).view(), 1, 5, y / 2));
+}
+
+TEST(Decoder, FieldsOfWholeMcusAreCutToTheCapsHeight) {
+  const Bytes field = scene_jpeg(16, 32, 1);
+  Pipeline pipeline(decoder_line());
+  EXPECT_EQ(caps_field(
+                feed_buffers(pipeline, {join({field, field})}, Feed::Stamped, "image/jpeg,width=16,height=48")
+                    .at(0),
+                "height"),
+            "48");
+}
+
+TEST(Decoder, AnApplicationsBuffersAreSeparatePhotos) {
+  Pipeline pipeline("appsrc name=in format=bytes size=99999 ! cudajpegdec ! appsink name=out");
+  EXPECT_EQ(
+      feed_buffers(pipeline, {with_exif(scene_jpeg(32, 32, 1), 1), scene_jpeg(8, 8, 1)}, Feed::Unstamped)
+          .size(),
+      2);
 }
 
 TEST(Decoder, WarnsOfADamagedFrame) {

@@ -134,3 +134,20 @@ def test_a_parsers_orientation_does_not_outlive_the_turn(camera_photo, tmp_path)
             f"-t filesrc location=in.jpg ! {tags} ! cudajpegdec auto-orient=true ! fakesink", cwd=tmp_path
         )
         assert "rotate-90" not in log
+
+
+def test_videoflip_does_not_leave_the_photo_to_be_turned_twice(camera_photo):
+    require_elements("videoflip")
+    copy, _ = camera_photo("cudajpegdec ! videoflip video-direction=auto ! cudajpegenc")
+    assert (copy.size, dict(copy.getexif())) == ((32, 48), {})
+
+
+def test_a_full_xmp_packet_still_fits(tmp_path):
+    packet = b'<a note="two&#xA;lines">' + b"<b/>" * 9000 + b'"' * 20000 + b"</a>"
+    (tmp_path / "in.jpg").write_bytes(b"\xff\xd8" + segment(0xE1, XMP + packet) + jpeg_of(8, 8)[2:])
+    launch(
+        "filesrc location=in.jpg ! cudajpegdec ! cudajpegenc metadata=all ! filesink location=out.jpg",
+        cwd=tmp_path,
+    )
+    written = Image.open(tmp_path / "out.jpg").app["APP1"].removeprefix(XMP)
+    assert ElementTree.canonicalize(written.decode()) == ElementTree.canonicalize(packet.decode())

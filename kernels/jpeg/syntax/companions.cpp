@@ -44,8 +44,9 @@ void Companions::read_mpf_index(std::span<const uint8_t> tiff) {
   }
 }
 
-bool Companions::claim(uint64_t size) {
-  if (mpf_sizes_.empty()) return std::exchange(xmp_pictures_, std::max(0, xmp_pictures_ - 1)) > 0;
+bool Companions::claim(uint64_t size, bool has_exif) {
+  if (mpf_sizes_.empty())
+    return !has_exif && std::exchange(xmp_pictures_, std::max(0, xmp_pictures_ - 1)) > 0;
   // Some writers count padding in a size, and some get all sizes but the first wrong.
   constexpr uint64_t kPadding = 16;
   const auto listed =

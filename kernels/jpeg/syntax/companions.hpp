@@ -16,7 +16,7 @@ class Companions {
 
   // Whether the next picture in the stream, of `size` bytes, is one of them. Editors strip the pictures and
   // leave the announcement, so that alone is not enough.
-  bool claim(uint64_t size);
+  bool claim(uint64_t size, bool has_exif);
 
  private:
   void read_mpf_index(std::span<const uint8_t> tiff);

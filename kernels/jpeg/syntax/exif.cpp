@@ -67,6 +67,8 @@ class Exif {
     if (find(directory, tag)) set(directory, tag, value);
   }
 
+  bool knows_maker_note() const { return exif_data_get_mnote_data(data_.get()) != nullptr; }
+
   void remove_thumbnail() {
     ExifContent* directory = data_->ifd[EXIF_IFD_1];
     while (directory->count > 0) exif_content_remove_entry(directory, directory->entries[0]);
@@ -108,7 +110,10 @@ std::optional<Orientation> orientation_in(const Exif& exif, ByteSpan bytes) {
 
 void remove_what_describes_the_old_picture(Exif& exif, bool has_profile) {
   exif.remove_thumbnail();
-  if (exif.text(EXIF_IFD_EXIF, EXIF_TAG_MAKER_NOTE).find("\xFF\xD8\xFF") != std::string_view::npos)
+  // Most makers' notes point into the old segment, and survive a move only if libexif rewrites them.
+  const std::string_view note = exif.text(EXIF_IFD_EXIF, EXIF_TAG_MAKER_NOTE);
+  const bool can_move = exif.knows_maker_note() || note.starts_with("Apple iOS");
+  if (!can_move || note.find("\xFF\xD8\xFF") != std::string_view::npos)
     exif.remove(EXIF_IFD_EXIF, EXIF_TAG_MAKER_NOTE);
   for (const int tag : {EXIF_TAG_SUBJECT_AREA, EXIF_TAG_SUBJECT_LOCATION, EXIF_TAG_COMPRESSED_BITS_PER_PIXEL})
     exif.remove(EXIF_IFD_EXIF, tag);

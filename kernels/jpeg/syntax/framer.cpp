@@ -123,30 +123,33 @@ size_t Framer::read_to_marker(ByteSpan bytes) {
   const size_t plain = plain_bytes(bytes.data(), bytes.size());
   after_prefix_ = plain < bytes.size();
   if (state_ == State::Outside) after_other_data_ = after_other_data_ || !is_padding(bytes.first(plain));
+  if (state_ == State::BetweenSegments && !is_padding(bytes.first(plain))) open_.spare_bytes += plain;
   return plain + after_prefix_;
 }
 
 void Framer::on_soi(uint64_t at) {
   if (state_ == State::BetweenSegments && open_.segments == 0) {
-    open_.begin = segment_end_ = at;  // it is doubled
+    open_.begin = at;  // it is doubled
     return;
   }
   if (state_ != State::Outside) close_picture(at, Ending::BrokenOff);
   open_ = {.begin = at, .buffer = buffer_, .starts_buffer = at == buffer_begin_};
   if (at < buffer_begin_) --open_.buffer;
   open_.traits.after_other_data = after_other_data_;
-  segment_end_ = at;
   state_ = State::BetweenSegments;
 }
 
 // In a trailer of compressed data, SOI and a marker's prefix occur by chance once in 17 MB.
-bool Framer::on_probation() const { return open_.traits.after_other_data && open_.segments < 2; }
+bool Framer::on_probation() const {
+  return open_.traits.after_other_data && open_.segments < 2 && !open_.has_named_segment;
+}
 
 void Framer::on_marker(uint8_t code, uint64_t at) {
-  constexpr uint64_t kMostSpareBytes = 32;
+  constexpr size_t kMostSpareBytes = 32;
   after_soi_ = code == marker::kSoi;
-  if (state_ != State::Outside && on_probation() && !(after_soi_ && open_.segments == 0) &&
-      (!can_open_a_header(code) || at - segment_end_ > kMostSpareBytes)) {
+  if (state_ != State::Outside && on_probation() && code != marker::kStuffing && !marker::is_restart(code) &&
+      !(after_soi_ && open_.segments == 0) &&
+      (!can_open_a_header(code) || open_.spare_bytes > kMostSpareBytes)) {
     state_ = State::Outside;
   }
   if (state_ == State::Outside) {
@@ -198,21 +201,26 @@ void Framer::end_segment() {
     open_.has_scan = true;
     open_.has_last_scan = !text.empty() && payload_[0] == open_.sequential_components;
   }
-  segment_end_ = position_;
+  open_.has_named_segment |= names_its_kind(segment_code_, payload_);
   state_ = open_.has_scan ? State::Scan : State::AfterPayload;
   if (open_.has_scan) ++open_.segments;
-  payload_left_ = kMarkerBytes;
+  payload_left_ = bytes_ahead_ = kMarkerBytes;
 }
 
-// The payload has the two bytes after it by now.
+// The payload has the bytes after it by now: two, and more if those are no marker.
 void Framer::check_segment_end() {
-  if (!starts_with_marker(ByteSpan(payload_).last(kMarkerBytes))) {
+  constexpr size_t kLookAhead = 64;
+  if (!starts_with_marker(ByteSpan(payload_).last(bytes_ahead_))) {
+    if (bytes_ahead_ < kLookAhead && last_picture_run(payload_)) {
+      payload_left_ = kLookAhead - std::exchange(bytes_ahead_, kLookAhead);
+      return;
+    }
     if (give_back_swallowed(false)) return;
     open_.odd_in_later_buffer |= buffer_ > open_.buffer;
   }
   ++open_.segments;
   state_ = State::BetweenSegments;
-  read_again(kMarkerBytes);
+  read_again(bytes_ahead_);
 }
 
 // The allowance keeps the work linear in a stream of nothing but broken segments.
@@ -220,7 +228,9 @@ bool Framer::give_back_swallowed(bool at_the_end) {
   constexpr uint64_t kAllowance = 1 << 20;
   if (bytes_given_back_ > position_ + kAllowance || (sends_files() && source_ == Source::FileABuffer))
     return false;
-  const std::optional<PictureRun> run = last_picture_run(payload_);
+  const std::optional<PictureRun> run = last_picture_run(
+      at_the_end ? payload_ : ByteSpan(payload_).first(payload_.size() - bytes_ahead_ + kMarkerBytes));
+  if (run && !at_the_end && header_goes_on_after(ByteSpan(payload_).subspan(run->begin))) return false;
   if (!run || (at_the_end ? !ends_with_eoi(payload_) : !run->ends_inside_a_picture)) return false;
   bytes_given_back_ += payload_.size() - run->begin;
   read_again(payload_.size() - run->begin);

@@ -56,6 +56,8 @@ class Framer {
     bool starts_buffer = false;
     bool is_field = false;
     int segments = 0;
+    bool has_named_segment = false;
+    size_t spare_bytes = 0;  // other than padding
     int sequential_components = 0;
     bool has_scan = false, has_last_scan = false;
     bool odd_in_later_buffer = false;  // that buffer may be another file
@@ -89,11 +91,10 @@ class Framer {
   bool after_soi_ = false;     // the last two were SOI, which may count only if a marker follows
   bool after_other_data_ = false;
   uint8_t segment_code_ = 0;
-  size_t payload_left_ = 0;
+  size_t payload_left_ = 0, bytes_ahead_ = 0;
   std::vector<uint8_t> payload_;
   std::vector<uint8_t> unread_;  // bytes to be read again, the next one last
   uint64_t bytes_given_back_ = 0;
-  uint64_t segment_end_ = 0;
   OpenPicture open_;
   Sequence sequence_;
 

@@ -1,8 +1,11 @@
 #include "kernels/jpeg/syntax/marker_search.hpp"
 
 #include <algorithm>
+#include <cctype>
+#include <string_view>
 
 #include "kernels/jpeg/syntax/markers.hpp"
+#include "kernels/jpeg/syntax/tiff.hpp"
 #include "kernels/runtime/parallel.hpp"
 
 namespace cudaimage::jpeg {
@@ -30,7 +33,36 @@ bool is_padding_byte(uint8_t byte) {
   return byte == 0 || byte == marker::kPrefix || byte == ' ' || byte == '\r' || byte == '\n';
 }
 
+// Where EXIF says that its thumbnail begins; past the payload if it does not.
+size_t thumbnail_offset(ByteSpan payload) {
+  constexpr size_t kNameBytes = 6;
+  constexpr uint32_t kThumbnailTag = 0x201;
+  if (payload.size() < kNameBytes || !std::ranges::equal(payload.first(4), std::string_view("Exif")))
+    return SIZE_MAX;
+  const TiffDirectory second = TiffDirectory(payload.subspan(kNameBytes)).next();
+  const std::optional<TiffDirectory::Field> field = second.find(kThumbnailTag);
+  return field ? kNameBytes + second.number(field->value_at, 4) : SIZE_MAX;
+}
+
+// Whether an SOI and its first segment lead to another marker, as far as there are bytes.
+bool starts_a_header(ByteSpan bytes) {
+  constexpr size_t kSegmentAt = 2, kLengthAt = 4;
+  if (bytes.size() < kLengthAt + 2) return bytes.size() == kSegmentAt || bytes[kSegmentAt] == marker::kPrefix;
+  if (!starts_with_marker(bytes.subspan(kSegmentAt))) return false;
+  const size_t next = kLengthAt + big_endian16(bytes, kLengthAt);
+  if (next + 2 <= bytes.size()) return starts_with_marker(bytes.subspan(next));
+  return names_its_kind(bytes[kSegmentAt + 1], bytes.subspan(kLengthAt + 2)) ||
+         bytes.size() < 2 * kLengthAt + 2 || bytes[kSegmentAt + 1] == marker::kDqt;
+}
+
 }  // namespace
+
+bool names_its_kind(uint8_t code, ByteSpan payload) {
+  constexpr size_t kNameBytes = 4;
+  return code >= marker::kApp0 && code <= marker::kApp15 && payload.size() >= kNameBytes &&
+         std::ranges::all_of(payload.first(kNameBytes),
+                             [](uint8_t byte) { return byte < 128 && std::isalnum(byte); });
+}
 
 // This is the only search of a scan on the streaming thread, and memchr would stop at every stuffed byte.
 CUDAIMAGE_VECTORIZED size_t plain_bytes(const uint8_t* bytes, size_t size) {
@@ -50,14 +82,20 @@ bool starts_with_marker(ByteSpan bytes) {
   return bytes.size() >= 2 && bytes[0] == marker::kPrefix && marker::is_structural(bytes[1]);
 }
 
-bool ends_with_eoi(ByteSpan bytes) {
+ByteSpan without_padding(ByteSpan bytes) {
   size_t end = bytes.size();
   while (end > 0 && is_padding_byte(bytes[end - 1])) --end;
+  return bytes.first(end);
+}
+
+bool ends_with_eoi(ByteSpan bytes) {
+  const size_t end = without_padding(bytes).size();
   return end >= 2 && bytes[end - 2] == marker::kPrefix && bytes[end - 1] == marker::kEoi;
 }
 
 std::optional<PictureRun> last_picture_run(ByteSpan payload) {
   std::optional<size_t> begin;
+  const size_t thumbnail = thumbnail_offset(payload);
   size_t last_end = 0;
   int depth = 0;
   for (size_t at = 0; at + 2 <= payload.size(); ++at) {
@@ -65,14 +103,25 @@ std::optional<PictureRun> last_picture_run(ByteSpan payload) {
     if (payload[at + 1] == marker::kEoi) {
       depth = std::max(depth - 1, 0);
       last_end = at + 2;
-    } else if (payload[at + 1] == marker::kSoi &&
-               (at + 2 == payload.size() || payload[at + 2] == marker::kPrefix)) {
+    } else if (payload[at + 1] == marker::kSoi && at != thumbnail && starts_a_header(payload.subspan(at))) {
       if (depth == 0 && !(begin && is_padding(payload.subspan(last_end, at - last_end)))) begin = at;
       ++depth;
     }
   }
   if (!begin || (depth == 0 && !ends_with_eoi(payload))) return std::nullopt;
   return PictureRun{*begin, depth > 0};
+}
+
+bool header_goes_on_after(ByteSpan pictures) {
+  bool after_scan = false;
+  for (MarkerPosition found = find_marker(pictures, 0); found.end < pictures.size();
+       found = find_marker(pictures, found.end)) {
+    const bool opens_header = found.code == marker::kDqt || marker::is_start_of_frame(found.code) ||
+                              (found.code >= marker::kApp0 && found.code <= marker::kApp15);
+    if (after_scan && opens_header) return true;
+    if (found.code == marker::kSos || found.code == marker::kSoi) after_scan = found.code == marker::kSos;
+  }
+  return false;
 }
 
 }  // namespace cudaimage::jpeg

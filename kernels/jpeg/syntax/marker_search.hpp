@@ -10,6 +10,10 @@ size_t plain_bytes(const uint8_t* bytes, size_t size);
 
 // Whether these are only what cameras put between frames.
 bool is_padding(ByteSpan bytes);
+ByteSpan without_padding(ByteSpan bytes);  // at their end
+
+// Whether this is an APP segment that begins with a name, as chance bytes hardly do.
+bool names_its_kind(uint8_t code, ByteSpan payload);
 
 bool starts_with_soi(ByteSpan bytes);
 bool starts_with_marker(ByteSpan bytes);
@@ -22,5 +26,9 @@ struct PictureRun {
   bool ends_inside_a_picture;
 };
 std::optional<PictureRun> last_picture_run(ByteSpan payload);
+
+// Whether these pictures' last scan is followed by segments without an SOI. Then they were a thumbnail, in a
+// segment of a slightly wrong length.
+bool header_goes_on_after(ByteSpan pictures);
 
 }  // namespace cudaimage::jpeg

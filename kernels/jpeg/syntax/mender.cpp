@@ -10,7 +10,7 @@
 namespace cudaimage::jpeg {
 namespace {
 
-constexpr size_t kMarkerBytes = 2, kHeightAt = 1, kComponentsAt = 6, kComponentBytes = 3;
+constexpr size_t kMarkerBytes = 2, kHeightAt = 1, kComponentsAt = 6;
 
 // Of the first table in a DQT or DHT payload; more than the payload if it is broken.
 size_t table_bytes(uint8_t code, ByteSpan payload) {
@@ -21,7 +21,9 @@ size_t table_bytes(uint8_t code, ByteSpan payload) {
 
 // A DNL marker ends the first scan. That is searched only where it costs little or the file is lost without.
 std::optional<int> height_in_dnl(ByteSpan file, size_t scan_offset, bool search) {
-  constexpr size_t kTailBytes = 32;
+  constexpr size_t kTailBytes = 32, kMostPadding = 4096;
+  const ByteSpan last = file.last(std::min(file.size() - scan_offset, kMostPadding));
+  file = file.first(file.size() - last.size() + without_padding(last).size());
   SegmentReader reader(file,
                        search ? scan_offset : std::max(scan_offset + kTailBytes, file.size()) - kTailBytes);
   const std::optional<Segment> after_scan = reader.next();
@@ -36,6 +38,11 @@ struct Mender::Outline {
   std::optional<Segment> frame_header{};
   size_t scan_offset = 0;  // 0 without a scan
   bool only_tables = false;
+  bool may_be_abbreviated = true;  // it is no photo, and shows no damage
+
+  bool has_quantisation() const {
+    return !std::ranges::all_of(std::span(tables).first(kSlots), &ByteSpan::empty);
+  }
 };
 
 Mender::Outline Mender::read_outline(ByteSpan file) {
@@ -44,10 +51,12 @@ Mender::Outline Mender::read_outline(ByteSpan file) {
   while (const std::optional<Segment> segment = reader.next()) {
     if (segment->code == marker::kSos) {
       outline.scan_offset = reader.offset();
+      outline.may_be_abbreviated &= !reader.skipped_bytes();
       return outline;
     }
     if (marker::is_start_of_frame(segment->code) && segment->payload.size() >= kComponentsAt)
       outline.frame_header = segment;
+    if (segment->code == marker::kApp1) outline.may_be_abbreviated = false;
     if (segment->code != marker::kDqt && segment->code != marker::kDht) continue;
     for (ByteSpan rest = segment->payload; !rest.empty();) {
       const size_t size = table_bytes(segment->code, rest), slot = rest[0] & 15;
@@ -67,11 +76,13 @@ Mender::Outline Mender::read_outline(ByteSpan file) {
 // another photo's tables would give a broken file a wrong picture, so they pass only between like frames.
 std::vector<uint8_t> Mender::inherited_tables(const Outline& outline) const {
   const ByteSpan fields = outline.frame_header.value().payload;
-  bool lacks_quantisation = false;
-  for (size_t at = kComponentsAt + kComponentBytes - 1; at < fields.size(); at += kComponentBytes)
-    lacks_quantisation |= fields[at] < kSlots && outline.tables[fields[at]].empty();
+  const bool came_alone = frame_header_.empty();
+  const bool only_huffman =
+      std::ranges::all_of(std::span(tables_).first(kSlots), &std::vector<uint8_t>::empty);
   const bool inherits =
-      frame_header_.empty() || (lacks_quantisation && std::ranges::equal(frame_header_, fields));
+      outline.has_quantisation()
+          ? came_alone && only_huffman
+          : came_alone || (outline.may_be_abbreviated && std::ranges::equal(frame_header_, fields));
   std::vector<uint8_t> segments;
   for (size_t index = 0; inherits && index < tables_.size(); ++index) {
     const std::vector<uint8_t>& table = tables_[index];
@@ -102,10 +113,10 @@ Mender::Result Mender::mend(ByteSpan file) {
   if (!outline.frame_header || outline.scan_offset == 0) return {};
   const ByteSpan fields = outline.frame_header->payload;
   const std::vector<uint8_t> tables = inherited_tables(outline);
-  const bool has_quantisation =
-      !std::ranges::all_of(std::span(outline.tables).first(kSlots), &ByteSpan::empty);
-  if (has_quantisation || !tables.empty()) keep_tables(outline, !tables.empty());
-  if (has_quantisation && tables.empty()) frame_header_.assign(fields.begin(), fields.end());
+  if (outline.has_quantisation() && tables.empty()) {
+    keep_tables(outline, false);
+    frame_header_.assign(fields.begin(), fields.end());
+  }
 
   const int stated = big_endian16(fields, kHeightAt);
   const bool search = stated > kMaxSide || marker::is_progressive(outline.frame_header->code);

@@ -33,6 +33,7 @@ class Sequence {
   std::optional<Traits> frame_;  // the last one with a size
   std::optional<Traits> doubtful_;
   int doubtful_count_ = 0;
+  int64_t like_frames_ = 0;  // of one size, in a row
   bool is_video_ = false;
 };
 

@@ -9,15 +9,19 @@ constexpr size_t kHeaderBytes = 8, kCountBytes = 2, kFieldBytes = 12;
 
 }  // namespace
 
-TiffDirectory::TiffDirectory(std::span<const uint8_t> tiff) : tiff_(tiff) {
+TiffDirectory::TiffDirectory(std::span<const uint8_t> tiff, size_t pointer_at) : tiff_(tiff) {
   constexpr uint32_t kMagic = 42;
   if (tiff.size() < kHeaderBytes || tiff[0] != tiff[1] || (tiff[0] != 'I' && tiff[0] != 'M')) return;
-  const size_t directory = number(4, 4);
-  if (number(2, 2) != kMagic || directory > tiff.size() - kCountBytes) return;
+  const size_t directory = number(pointer_at, 4);
+  if (number(2, 2) != kMagic || directory == 0 || directory > tiff.size() - kCountBytes) return;
   const size_t stated_count = number(directory, kCountBytes);
   first_field_ = directory + kCountBytes;
   field_count_ = std::min(stated_count, (tiff.size() - first_field_) / kFieldBytes);
   whole_ = field_count_ == stated_count;
+}
+
+TiffDirectory TiffDirectory::next() const {
+  return {tiff_, whole_ ? first_field_ + field_count_ * kFieldBytes : tiff_.size()};
 }
 
 std::optional<TiffDirectory::Field> TiffDirectory::find(uint32_t tag) const {

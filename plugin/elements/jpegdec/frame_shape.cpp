@@ -25,7 +25,7 @@ FrameShape shape_of(const CodedFrame& coded, jpeg::Orientation turn, GstCaps* in
   if (input_caps) read_interlacing(gst_caps_get_structure(input_caps, 0), shape);
   if (coded.pictures.size() == 2) {
     shape.interlacing = GST_VIDEO_INTERLACE_MODE_INTERLEAVED;
-    shape.height += coded.pictures[1].header.height;
+    shape.height = coded.woven_height;
   } else {
     shape.pixel_aspect_width = header.metadata.pixel_aspect_width;
     shape.pixel_aspect_height = header.metadata.pixel_aspect_height;

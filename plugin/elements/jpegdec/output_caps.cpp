@@ -91,7 +91,8 @@ CapsPtr in_any_output_format(GstCaps* current, bool on_gpu) {
     const CapsPtr other(gst_caps_copy(in_system_memory(current).get()));
     GstStructure* structure = gst_caps_get_structure(other.get(), 0);
     gst_structure_set(structure, "format", G_TYPE_STRING, format_info(format).name, nullptr);
-    gst_structure_remove_fields(structure, "colorimetry", "chroma-site", nullptr);
+    gst_structure_remove_fields(structure, "colorimetry", "chroma-site", "pixel-aspect-ratio",
+                                "interlace-mode", "field-order", nullptr);
     const bool either = on_gpu && cuda_memory_supports(format);
     gst_caps_append(caps.get(), (either ? in_either_memory(other.get()) : share(other.get())).release());
   }

@@ -130,6 +130,8 @@ void Splitter::add_frame(CodedFrame frame, bool says_field) {
     // Of unequal fields the longer is the top one.
     first_field_->bottom_field_first = source.bottom_field_first && first_field_->pictures[0].header.height ==
                                                                         frame.pictures[0].header.height;
+    first_field_->woven_height =
+        std::min(source.height, first_field_->pictures[0].header.height + frame.pictures[0].header.height);
     first_field_->pictures.push_back(std::move(frame.pictures[0]));
     return release_field();
   }

@@ -22,6 +22,7 @@ struct CodedFrame {
   std::vector<Picture> pictures;  // one, or two fields; none if the input is unusable
   std::string fault;              // why it is unusable
   uint64_t index = 0;
+  int woven_height = 0;  // of two fields
   bool bottom_field_first = false;
   bool only_tables = false;  // no fault, unless each input must have an output
 };

@@ -20,11 +20,21 @@ Text text_property(GstElement* element, const char* name) {
   return {value, g_free};
 }
 
+bool is_a(GstElement* element, const char* name) {
+  GstElementFactory* factory = gst_element_get_factory(element);
+  return factory && g_strcmp0(GST_OBJECT_NAME(factory), name) == 0;
+}
+
+// Early in 1.22, videoflip leaves the tag that it has followed.
+bool turns_upright(GstElement* element) {
+  GstVideoOrientationMethod direction = GST_VIDEO_ORIENTATION_IDENTITY;
+  if (is_a(element, "videoflip")) g_object_get(element, "video-direction", &direction, nullptr);
+  return direction == GST_VIDEO_ORIENTATION_AUTO;
+}
+
 // The profile that an `lcms` element converts to, empty for sRGB. Nothing if it converts nothing.
 std::optional<Profile> profile_after(GstElement* element) {
-  GstElementFactory* factory = gst_element_get_factory(element);
-  if (!factory || g_strcmp0(GST_OBJECT_NAME(factory), "lcms") != 0 ||
-      gst_base_transform_is_passthrough(GST_BASE_TRANSFORM(element))) {
+  if (!is_a(element, "lcms") || gst_base_transform_is_passthrough(GST_BASE_TRANSFORM(element))) {
     return std::nullopt;
   }
   const Text path = text_property(element, "dest-profile");
@@ -36,15 +46,22 @@ std::optional<Profile> profile_after(GstElement* element) {
   return Profile(bytes, bytes + size);
 }
 
-// `lcms` works in place, and shows its work neither in the caps nor in the metas. So it has to be looked for.
-gboolean find_conversion(GstPad* sink_pad, gpointer data) {
-  auto& found = *static_cast<std::optional<Profile>*>(data);
+// What elements since the decoder have done to the pixels, and show neither in the caps nor in the metas.
+struct Changes {
+  std::optional<Profile> profile;
+  bool upright = false;
+};
+
+gboolean find_changes(GstPad* sink_pad, gpointer data) {
+  Changes& found = *static_cast<Changes*>(data);
   const ObjectPtr<GstPad> peer(gst_pad_get_peer(sink_pad));
   if (!peer) return FALSE;
-  const ObjectPtr<GstElement> element(gst_pad_get_parent_element(peer.get()));
-  if (element && GST_IS_VIDEO_DECODER(element.get())) return FALSE;
-  if (element) found = profile_after(element.get());
-  return found || gst_pad_forward(peer.get(), find_conversion, data);
+  if (const ObjectPtr<GstElement> element{gst_pad_get_parent_element(peer.get())}) {
+    if (GST_IS_VIDEO_DECODER(element.get())) return FALSE;
+    if (!found.profile) found.profile = profile_after(element.get());
+    found.upright |= turns_upright(element.get());
+  }
+  return gst_pad_forward(peer.get(), find_changes, data);
 }
 
 }  // namespace
@@ -54,9 +71,12 @@ jpeg::Metadata metadata_to_write(MetadataChoice choice, jpeg::Metadata stream, G
   if (choice == MetadataChoice::None) return {};
   const jpeg::Metadata* file = file_metadata_of(frame);
   if (!file) return stream;
-  std::optional<Profile> converted;
-  if (!file->icc_profile.empty()) find_conversion(sink_pad, &converted);
-  stream.icc_profile = converted.value_or(file->icc_profile);
+  Changes changes;
+  if (!file->icc_profile.empty() || file->orientation != jpeg::Orientation::Upright)
+    find_changes(sink_pad, &changes);
+  if (changes.upright && stream.orientation == file->orientation)
+    stream.orientation = jpeg::Orientation::Upright;
+  if (!file->icc_profile.empty()) stream.icc_profile = changes.profile.value_or(file->icc_profile);
   if (choice == MetadataChoice::Picture) return stream;
   stream.exif = file->exif;
   stream.iptc = file->iptc;

@@ -8,6 +8,8 @@
 #include <optional>
 #include <string_view>
 
+#include "plugin/gst/references.hpp"
+
 namespace cudaimage::plugin {
 namespace {
 
@@ -28,10 +30,17 @@ bool is_stale(std::string_view name) {
   return std::ranges::any_of(kNames, [name](std::string_view start) { return name.starts_with(start); });
 }
 
-std::string escaped(const std::string& text) {
-  const std::unique_ptr<gchar, decltype(&g_free)> result(g_markup_escape_text(text.data(), std::ssize(text)),
-                                                         g_free);
-  return result.get();
+// As little as XML needs, since the packet must still fit its segment.
+std::string escaped(std::string_view text, std::string_view special) {
+  std::string result;
+  for (const char letter : text) {
+    if (special.find(letter) == std::string_view::npos) {
+      result += letter;
+    } else {
+      result += "&#" + std::to_string(letter) + ";";
+    }
+  }
+  return result;
 }
 
 // A property is an attribute or an element.
@@ -39,6 +48,7 @@ struct Rewriter {
   std::map<std::string_view, std::optional<int>> values;  // none: it is left out
   std::string packet{};
   int skipped_depth = 0;
+  size_t content_at = 0;  // of the element that was opened last
 
   bool drops(const char* name) const { return is_stale(name) || (values.contains(name) && !values.at(name)); }
 
@@ -57,9 +67,9 @@ struct Rewriter {
     for (; *attributes; ++attributes, ++texts) {
       if (drops(*attributes)) continue;
       packet.append(" ").append(*attributes).append("=\"");
-      packet.append(new_value(*attributes).value_or(escaped(*texts))).append("\"");
+      packet.append(new_value(*attributes).value_or(escaped(*texts, "&<\"\n\r\t"))).append("\"");
     }
-    packet.append(">");
+    content_at = packet.append(">").size();
     if (const std::optional<std::string> value = new_value(name)) {
       packet.append(*value).append("</").append(name).append(">");
       skipped_depth = 1;
@@ -67,7 +77,11 @@ struct Rewriter {
   }
 
   void end(const char* name) {
-    if (skipped_depth == 0) packet.append("</").append(name).append(">");
+    if (skipped_depth == 0 && packet.size() == content_at) {
+      packet.insert(content_at - 1, "/");
+    } else if (skipped_depth == 0) {
+      packet.append("</").append(name).append(">");
+    }
     skipped_depth = std::max(skipped_depth - 1, 0);
   }
 
@@ -94,7 +108,7 @@ std::string corrected_xmp(const jpeg::Metadata& metadata, int width, int height)
         static_cast<Rewriter*>(self)->end(name);
       },
       [](GMarkupParseContext*, const gchar* text, gsize size, gpointer self, GError**) {
-        static_cast<Rewriter*>(self)->add(escaped({text, size}));
+        static_cast<Rewriter*>(self)->add(escaped({text, size}, "&<>\r"));
       },
       [](GMarkupParseContext*, const gchar* text, gsize size, gpointer self, GError**) {
         static_cast<Rewriter*>(self)->add({text, size});
@@ -106,6 +120,7 @@ std::string corrected_xmp(const jpeg::Metadata& metadata, int width, int height)
   // Writers put a byte order mark before the packet, and padding after it.
   std::string text = metadata.xmp.substr(0, metadata.xmp.rfind('>') + 1);
   text.erase(0, text.find('<'));
+  text = take_string(g_utf8_make_valid(text.data(), std::ssize(text)));
   const bool well_formed =
       !text.empty() && g_markup_parse_context_parse(context.get(), text.data(), std::ssize(text), nullptr) &&
       g_markup_parse_context_end_parse(context.get(), nullptr);

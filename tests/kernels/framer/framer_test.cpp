@@ -98,6 +98,7 @@ TEST_F(Framer, CompanionsAreNoPicturesButAStrippedAnnouncementCostsNone) {
   const Bytes portrait = with_segment(
       plain, marker::kApp1, R"(http://ns.adobe.com/xap/1.0/ Item:Mime="image/jpeg" Item:Mime="image/jpeg")");
   expect_at_any_cut(join({portrait, small, plain}), {portrait, plain});
+  expect_at_any_cut(join({portrait, with_exif(plain, 1)}), {portrait, with_exif(plain, 1)});
 }
 
 TEST_F(Framer, AFalseSegmentInAScanSwallowsNothing) {
@@ -125,6 +126,7 @@ TEST_F(Framer, APhotoIsOneFrameWhateverFollowsIt) {
     video = inserted(video, 70 * code, {0xFF, 0xD8, 0xFF, code, 0, 40});
   for (const Bytes& trailer : {small, join({scene_jpeg(32, 20, 4), Bytes(9), small}), join({text, plain}),
                                video, join({text, slice(small, 0, 300)}), Bytes(9000)}) {
+    SCOPED_TRACE(trailer.size());
     expect_at_any_cut(join({photo, trailer}), {photo});
     expect_at_any_cut(join({photo, trailer, photo, trailer}), {photo, photo});
   }
@@ -135,12 +137,18 @@ TEST_F(Framer, APhotoIsOneFrameWhateverFollowsIt) {
 TEST_F(Framer, MjpegKeepsEveryFrameThroughChangesOfSize) {
   const Bytes photo = with_exif(plain, 1), small_photo = with_exif(small, 1),
               boundary = text_bytes("--frame\r\n");
+  const auto described = [](const Bytes& file) {
+    return with_segment(file, marker::kApp1, "http://ns.adobe.com/xap/1.0/");
+  };
   const Bytes a = scene_jpeg(40, 8, 1), b = scene_jpeg(32, 8, 1), c = scene_jpeg(24, 8, 1);
-  for (const std::vector<Bytes>& frames : std::vector<std::vector<Bytes>>{{plain, small, plain, a},
-                                                                          {photo, small_photo, photo},
-                                                                          {photo, small, small, a},
-                                                                          {photo, a, b, c, small},
-                                                                          {photo, small, progressive}}) {
+  for (const std::vector<Bytes>& frames :
+       std::vector<std::vector<Bytes>>{{plain, small, plain, a},
+                                       {photo, small_photo, photo},
+                                       {photo, small, small, a},
+                                       {photo, a, b, c, small},
+                                       {photo, small, progressive},
+                                       {photo, photo, photo, a, b, photo},
+                                       {described(plain), described(a), described(b)}}) {
     Bytes bare, wrapped;
     for (const Bytes& frame : frames) {
       bare = join({bare, frame});
@@ -166,6 +174,21 @@ TEST_F(Framer, AFrameCutInsideASegmentSwallowsNoOther) {
                       {cut, small, plain, plain, plain, plain});
     EXPECT_EQ(split({cut, cut, small}, 1 << 20, Source::FileABuffer), (std::vector<Bytes>{cut, cut, small}));
   }
+}
+
+TEST_F(Framer, AnOddThumbnailIsNotTakenForASwallowedFrame) {
+  for (const Bytes& thumbnail :
+       {slice(small, 0, small.size() - 2), Bytes{0xFF, 0xD8, 0xFF, 1, 2, 3, 4, 5, 6, 7}}) {
+    const Bytes photo = with_exif(plain, 1, thumbnail), spare = inserted(photo, segment_end(photo, 2), {7});
+    expect_at_any_cut(spare, {spare});
+  }
+}
+
+TEST_F(Framer, SpareBytesInAHeaderCostNoFrameAfterOtherData) {
+  const Bytes text = text_bytes("STAT");
+  for (const Bytes& frame :
+       {inserted(plain, segment_end(plain, 2), Bytes(40, 7)), inserted(plain, 2, Bytes(40, 0xFF))})
+    expect_at_any_cut(join({text, frame, text, frame, text}), {frame, frame});
 }
 
 TEST_F(Framer, EachBadFileCountsOnce) {

@@ -25,6 +25,7 @@ plugin_sources = files(
   'elements/jpegdec/colors.cpp',
   'elements/jpegdec/decode_frame.cpp',
   'elements/jpegdec/decoder.cpp',
+  'elements/jpegdec/decoder_output.cpp',
   'elements/jpegdec/fault_log.cpp',
   'elements/jpegdec/frame_job.cpp',
   'elements/jpegdec/frame_shape.cpp',

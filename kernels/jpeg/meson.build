@@ -7,6 +7,7 @@ kernel_modules += {
       'syntax/companions.cpp',
       'syntax/exif.cpp',
       'syntax/framer.cpp',
+      'syntax/framer_buffers.cpp',
       'syntax/header.cpp',
       'syntax/marker_search.cpp',
       'syntax/mender.cpp',

@@ -14,6 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const size_t choice = data[size - 1];
   const size_t limit = choice % 4 == 0 ? 500 : SIZE_MAX / 2;
   jpeg::Framer framer(limit);
+  framer.set_source(static_cast<jpeg::Framer::Source>(choice % 3));
   uint64_t needed_from = 0;
   const auto check = [&](std::span<const jpeg::Piece> pieces) {
     for (const jpeg::Piece& piece : pieces) {

@@ -1,5 +1,6 @@
 // The marker parser: the header, and the layout of the scans that the kernels rely on.
 #include "kernels/jpeg/decode/layout.hpp"
+#include "kernels/jpeg/syntax/mender.hpp"
 #include "tests/fuzz/fuzz.hpp"
 
 using namespace cudaimage;
@@ -8,7 +9,9 @@ using test::require;
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   constexpr uint64_t kMaxPixels = 1 << 18;
   static jpeg::FileLayout layout;
-  const std::span file(data, size);
+  static jpeg::Mender mender;  // with the tables of earlier inputs
+  const std::vector<uint8_t> mended = mender.mend({data, size}).file;
+  const std::span<const uint8_t> file = mended.empty() ? std::span(data, size) : mended;
   jpeg::Header header;
   try {
     header = jpeg::read_header(file, kMaxPixels);
@@ -24,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     require(stretch.offset >= offset && stretch.data_bytes <= stretch.size, "stretches overlap");
     offset = stretch.offset + stretch.size;
   }
-  require(offset <= size, "a stretch lies outside the file");
+  require(offset <= file.size(), "a stretch lies outside the file");
   int components = 0;
   for (const jpeg::ScanLayout& scan : layout.scans) components += scan.scan.component_count;
   require(!header.sequential_huffman || components == layout.frame.component_count,

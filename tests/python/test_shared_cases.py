@@ -4,6 +4,7 @@ import io
 import json
 import os
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -104,3 +105,13 @@ def test_camera_cases(tmp_path):
             clean = folder / wanted["same_as"]
             pixels = np.asarray(Image.open(clean)) if clean.suffix == ".ppm" else djpeg(clean)
             assert frame_difference(frame, pixels) <= wanted.get("within", 0), frame
+
+
+def test_reported_cases():
+    # Each case runs in a folder of its own.
+    plugins = os.path.abspath(os.environ["GST_PLUGIN_PATH"])
+    command = [sys.executable, SHARED / "tools/check-cases"]
+    result = subprocess.run(
+        command, env=os.environ | {"GST_PLUGIN_PATH": plugins}, capture_output=True, text=True, check=False
+    )
+    assert result.returncode == 0, result.stdout + result.stderr

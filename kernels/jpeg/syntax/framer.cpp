@@ -15,18 +15,14 @@ using namespace std::string_view_literals;
 constexpr size_t kMarkerBytes = 2;
 
 // Corrupt scan bytes can read as any marker, and skipping a false length would lose the next frames. So
-// after a scan only the short segments that lead to another scan are believed.
+// after a scan only the short segments that lead to another scan are believed, and metadata with a name.
 bool leads_to_scan(uint8_t code) {
   return code == marker::kSos || code == marker::kDht || code == marker::kDqt || code == marker::kDri ||
          code == marker::kDac;
 }
 
-bool is_metadata(uint8_t code) {
-  return (code >= marker::kApp0 && code <= marker::kApp15) || code == marker::kCom;
-}
-
 bool can_open_a_header(uint8_t code) {
-  return is_metadata(code) || marker::is_start_of_frame(code) ||
+  return marker::is_metadata(code) || marker::is_start_of_frame(code) ||
          (leads_to_scan(code) && code != marker::kSos);
 }
 
@@ -78,35 +74,6 @@ std::span<const Piece> Framer::finish() {
 
 uint64_t Framer::needed_from() const {
   return state_ != State::Outside ? open_.begin : position_ - (after_soi_ ? 2 : after_prefix_);
-}
-
-bool Framer::sends_files() const {
-  if (source_ == Source::FileABuffer) return !cuts_good_pictures_;
-  return source_ == Source::Unknown && framing_ == Framing::FrameABuffer;
-}
-
-bool Framer::begins_a_file(ByteSpan buffer) const {
-  if (source_ == Source::OneFile || !starts_with_soi(buffer)) return false;
-  if (sends_files()) return true;
-  if (state_ == State::Outside || !starts_with_marker(buffer.subspan(kMarkerBytes))) return false;
-  if (state_ != State::Payload || !is_metadata(segment_code_)) return true;
-  // Inside metadata an SOI is a thumbnail's, unless the buffer is a whole file and does not fit the segment.
-  return ends_with_eoi(buffer) && payload_left_ != buffer.size() &&
-         !starts_with_marker(buffer.subspan(std::min(payload_left_, buffer.size())));
-}
-
-void Framer::start_buffer(ByteSpan buffer) {
-  if (state_ != State::Outside && open_.buffer == buffer_) open_.buffer_end = position_;
-  if (counted_buffer_ == buffer_) may_be_in_trailer_ = picture_count_ == 1 && last_end_ < position_;
-  if (begins_a_file(buffer) || (state_ == State::Outside && source_ == Source::FileABuffer && sends_files() &&
-                                !after_prefix_ && !after_soi_)) {
-    if (state_ != State::Outside)
-      close_picture(position_, ends_with_eoi(buffer) ? Ending::BeforeAFile : Ending::BrokenOff);
-    after_prefix_ = after_soi_ = after_other_data_ = false;
-    sequence_ = {};
-  }
-  ++buffer_;
-  buffer_begin_ = position_;
 }
 
 size_t Framer::read_to_marker(ByteSpan bytes) {
@@ -161,7 +128,8 @@ void Framer::on_marker(uint8_t code, uint64_t at) {
   const bool in_scan = state_ == State::Scan;
   if (in_scan && code != marker::kDnl && (open_.has_last_scan || !leads_to_scan(code)))
     open_.odd_in_later_buffer |= buffer_ > open_.buffer;
-  if (marker::stands_alone(code) || (in_scan && !leads_to_scan(code))) return;
+  const bool between_scans = leads_to_scan(code) || (marker::is_metadata(code) && !open_.has_last_scan);
+  if (marker::stands_alone(code) || (in_scan && !between_scans)) return;
   segment_code_ = code;
   state_ = State::LengthHigh;
 }
@@ -169,6 +137,11 @@ void Framer::on_marker(uint8_t code, uint64_t at) {
 void Framer::on_length() {
   constexpr size_t kLengthBytes = 2;
   constexpr size_t kLongestTables = 2200;  // eight Huffman tables
+  if (open_.has_scan && marker::is_metadata(segment_code_) &&
+      payload_left_ >= kLengthBytes + kSegmentNameBytes) {
+    bytes_after_name_ = payload_left_ - kLengthBytes - kSegmentNameBytes;
+    payload_left_ = kLengthBytes + kSegmentNameBytes;
+  }
   const bool believable =
       payload_left_ >= kLengthBytes && (!open_.has_scan || payload_left_ <= kLongestTables);
   payload_left_ = believable ? payload_left_ - kLengthBytes : 0;
@@ -185,6 +158,11 @@ size_t Framer::read_payload(ByteSpan bytes) {
 
 void Framer::end_segment() {
   constexpr size_t kFrameFields = 6;
+  if (const size_t rest = std::exchange(bytes_after_name_, 0); rest > 0) {
+    payload_left_ = names_its_kind(segment_code_, payload_) ? rest : 0;
+    if (payload_left_ > 0) return;
+    read_again(payload_.size());
+  }
   const std::string_view text(reinterpret_cast<const char*>(payload_.data()), payload_.size());
   Traits& traits = open_.traits;
   if (segment_code_ == marker::kApp0 && text.size() > 4 && text.starts_with("AVI1")) {
@@ -241,41 +219,6 @@ bool Framer::give_back_swallowed(bool at_the_end) {
 void Framer::read_again(size_t count) {
   unread_.insert(unread_.end(), payload_.rbegin(), payload_.rbegin() + static_cast<ptrdiff_t>(count));
   position_ -= count;
-}
-
-void Framer::close_picture(uint64_t end, Ending ending) {
-  state_ = State::Outside;
-  if (on_probation()) return;
-  after_other_data_ = false;
-  const bool is_sound = ending == Ending::Eoi && open_.has_scan && !open_.odd_in_later_buffer;
-  const bool spans_buffers = buffer_ > open_.buffer && open_.buffer_end <= end;
-  // From a source of files, the buffers that seemed to go on with a broken picture are bad files of their
-  // own.
-  const bool holds_files = spans_buffers && !is_sound && open_.starts_buffer && source_ != Source::OneFile &&
-                           (sends_files() || ending == Ending::BeforeAFile);
-  cuts_good_pictures_ |= spans_buffers && is_sound;
-  if (holds_files) end = open_.buffer_end;
-  const bool has_own_buffer = open_.starts_buffer && (!spans_buffers || holds_files);
-
-  const Role role = sequence_.judge(std::move(open_.traits), end - open_.begin);
-  const int64_t buffers_before = open_.buffer - std::exchange(counted_buffer_, buffer_) - 1;
-  last_end_ = end;
-  if (role == Role::Companion) return;
-  // Buffers between two frames that each had their own were frames too. Elsewhere they are padding.
-  if (source_ == Source::Unknown ? has_own_buffer && framing_ != Framing::Cut : sends_files())
-    add_junk(buffers_before, open_.begin);
-  pieces_.push_back(end - open_.begin > max_picture_bytes_
-                        ? Piece{Piece::Kind::Oversized, end, end}
-                        : Piece{Piece::Kind::Picture, open_.begin, end, open_.is_field, role});
-  if (holds_files) add_junk(buffer_ - open_.buffer, end);
-  if (role == Role::Doubtful) return;
-  const bool second_field = framing_ == Framing::FrameABuffer && !spans_buffers && open_.is_field;
-  framing_ = has_own_buffer || second_field ? Framing::FrameABuffer : Framing::Cut;
-  ++picture_count_;
-}
-
-void Framer::add_junk(int64_t count, uint64_t at) {
-  pieces_.insert(pieces_.end(), std::max<int64_t>(count, 0), {Piece::Kind::Junk, at, at});
 }
 
 }  // namespace cudaimage::jpeg

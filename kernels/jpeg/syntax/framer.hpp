@@ -92,6 +92,7 @@ class Framer {
   bool after_other_data_ = false;
   uint8_t segment_code_ = 0;
   size_t payload_left_ = 0, bytes_ahead_ = 0;
+  size_t bytes_after_name_ = 0;  // of a segment between scans, which is believed only if it has a name
   std::vector<uint8_t> payload_;
   std::vector<uint8_t> unread_;  // bytes to be read again, the next one last
   uint64_t bytes_given_back_ = 0;

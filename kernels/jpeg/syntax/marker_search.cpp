@@ -58,9 +58,8 @@ bool starts_a_header(ByteSpan bytes) {
 }  // namespace
 
 bool names_its_kind(uint8_t code, ByteSpan payload) {
-  constexpr size_t kNameBytes = 4;
-  return code >= marker::kApp0 && code <= marker::kApp15 && payload.size() >= kNameBytes &&
-         std::ranges::all_of(payload.first(kNameBytes),
+  return marker::is_application(code) && payload.size() >= kSegmentNameBytes &&
+         std::ranges::all_of(payload.first(kSegmentNameBytes),
                              [](uint8_t byte) { return byte < 128 && std::isalnum(byte); });
 }
 
@@ -117,7 +116,7 @@ bool header_goes_on_after(ByteSpan pictures) {
   for (MarkerPosition found = find_marker(pictures, 0); found.end < pictures.size();
        found = find_marker(pictures, found.end)) {
     const bool opens_header = found.code == marker::kDqt || marker::is_start_of_frame(found.code) ||
-                              (found.code >= marker::kApp0 && found.code <= marker::kApp15);
+                              marker::is_application(found.code);
     if (after_scan && opens_header) return true;
     if (found.code == marker::kSos || found.code == marker::kSoi) after_scan = found.code == marker::kSos;
   }

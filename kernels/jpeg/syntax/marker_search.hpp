@@ -13,6 +13,7 @@ bool is_padding(ByteSpan bytes);
 ByteSpan without_padding(ByteSpan bytes);  // at their end
 
 // Whether this is an APP segment that begins with a name, as chance bytes hardly do.
+inline constexpr size_t kSegmentNameBytes = 4;
 bool names_its_kind(uint8_t code, ByteSpan payload);
 
 bool starts_with_soi(ByteSpan bytes);

@@ -48,6 +48,9 @@ constexpr bool is_start_of_frame(uint8_t code) {
 
 constexpr bool is_progressive(uint8_t code) { return code == kSof2 || code == kSof10; }
 
+constexpr bool is_application(uint8_t code) { return code >= kApp0 && code <= kApp15; }
+constexpr bool is_metadata(uint8_t code) { return is_application(code) || code == kCom; }
+
 // Codes below SOF0 are reserved, so they are stray or damaged bytes.
 constexpr bool is_structural(uint8_t code) { return code >= kSof0 && !is_restart(code); }
 

@@ -184,6 +184,13 @@ TEST_F(Framer, AnOddThumbnailIsNotTakenForASwallowedFrame) {
   }
 }
 
+TEST_F(Framer, AThumbnailMayLieBetweenScans) {
+  const Bytes photo = with_exif(plain, 1, small);
+  const Bytes file = inserted(progressive, find_markers(progressive, marker::kSos, marker::kSos).at(1),
+                              slice(photo, 2, segment_end(photo, 2)));
+  expect_at_any_cut(join({file, plain}), {file, plain});
+}
+
 TEST_F(Framer, SpareBytesInAHeaderCostNoFrameAfterOtherData) {
   const Bytes text = text_bytes("STAT");
   for (const Bytes& frame :

@@ -38,6 +38,27 @@ TEST_F(Resources, PhotosOfEverNewSizesNeedNoNewMemory) {
   EXPECT_EQ(emulator::counters().allocations, before);
 }
 
+TEST_F(Resources, NewSizesIntoCudaMemoryOfOneSizeCostTheSinkNothing) {
+  Pipeline pipeline(
+      "appsrc name=in ! cudajpegdec ! cudadownscale ! "
+      "video/x-raw(memory:CUDAMemory),format=RGBP,width=16,height=16 ! fakesink name=sink");
+  std::atomic<int> queries = 0;
+  on_probe(pipeline.pad("sink", "sink"), GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, [&](GstPadProbeInfo* info) {
+    queries += (info->type & GST_PAD_PROBE_TYPE_PUSH) && GST_QUERY_TYPE(info->data) == GST_QUERY_ALLOCATION;
+    return GST_PAD_PROBE_OK;
+  });
+  for (int index = 0; index < 12; ++index) {
+    const ReferenceJpegSettings full_chroma{.sampling = {{{1, 1}, {1, 1}, {1, 1}}}};
+    pipeline.push(to_buffer(scene_jpeg(40 + index, 50 - index, index,
+                                       index % 3 ? full_chroma : ReferenceJpegSettings{}),
+                            index),
+                  kJpegCaps);
+  }
+  pipeline.finish();
+  EXPECT_EQ(pipeline.run(), "");
+  EXPECT_LE(queries, 2);
+}
+
 TEST_F(Resources, WhatABurstTookIsGivenBack) {
   Pipeline pipeline(
       "appsrc name=in ! cudadownscale width=8 height=8 method=nearest ! appsink name=out sync=false");

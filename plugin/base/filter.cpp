@@ -80,8 +80,7 @@ GstCaps* Filter::transform_caps(GstPadDirection direction, GstCaps* caps, GstCap
 }
 
 CapsPtr Filter::choose_output(GstCaps* input, CapsPtr candidates) {
-  CapsPtr possible(
-      gst_caps_intersect_full(candidates.get(), in_any_memory(input).get(), GST_CAPS_INTERSECT_FIRST));
+  CapsPtr possible = intersection(candidates.get(), in_any_memory(input).get());
   if (gst_caps_is_empty(possible.get())) throw NegotiationError(why_not_negotiated(input, candidates.get()));
   return fixate_like_input(input, std::move(possible));
 }
@@ -157,13 +156,10 @@ bool Filter::take_caps_quickly(GstEvent* event, GstCaps* input) {
 
 CapsPtr Filter::ask_for_candidates(GstCaps* input) {
   GstPad* pad = transform()->srcpad;
-  const auto both = [](const CapsPtr& first, const CapsPtr& second) {
-    return CapsPtr(gst_caps_intersect_full(first.get(), second.get(), GST_CAPS_INTERSECT_FIRST));
-  };
-  const CapsPtr ours = both(CapsPtr(transform_caps(GST_PAD_SINK, input, nullptr)),
-                            CapsPtr(gst_pad_get_pad_template_caps(pad)));
+  const CapsPtr ours = intersection(CapsPtr(transform_caps(GST_PAD_SINK, input, nullptr)).get(),
+                                    CapsPtr(gst_pad_get_pad_template_caps(pad)).get());
   const CapsPtr taken(gst_pad_peer_query_caps(pad, ours.get()));
-  return downstream().order_by_memory(both(taken, ours).get(), may_use_cuda());
+  return downstream().order_by_memory(intersection(taken.get(), ours.get()).get(), may_use_cuda());
 }
 
 GstFlowReturn Filter::submit(BufferPtr input, bool discont) {

@@ -41,6 +41,10 @@ std::vector<Format> formats_by_merit(Format natural) {
   return formats;
 }
 
+CapsPtr intersection(GstCaps* caps, GstCaps* other) {
+  return CapsPtr(gst_caps_intersect_full(caps, other, GST_CAPS_INTERSECT_FIRST));
+}
+
 CapsPtr without_fields(GstCaps* caps, std::initializer_list<const char*> fields) {
   CapsPtr result(gst_caps_copy(caps));
   for (guint index = 0; index < gst_caps_get_size(result.get()); ++index) {

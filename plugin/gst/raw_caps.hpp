@@ -16,6 +16,9 @@ CapsPtr raw_template_caps(std::span<const Format> formats);
 // least first. For a colour picture, grey comes last.
 std::vector<Format> formats_by_merit(Format natural);
 
+// In the order of `caps`.
+CapsPtr intersection(GstCaps* caps, GstCaps* other);
+
 CapsPtr without_fields(GstCaps* caps, std::initializer_list<const char*> fields);
 inline CapsPtr without_size(GstCaps* caps) { return without_fields(caps, {"width", "height"}); }
 

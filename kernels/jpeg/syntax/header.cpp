@@ -5,6 +5,7 @@
 
 #include "kernels/jpeg/syntax/annotations.hpp"
 #include "kernels/jpeg/syntax/coding_state.hpp"
+#include "kernels/jpeg/syntax/marker_search.hpp"
 #include "kernels/jpeg/syntax/markers.hpp"
 
 namespace cudaimage::jpeg {
@@ -87,7 +88,7 @@ const char* describe(Quirk quirk) {
 }
 
 Header read_header(std::span<const uint8_t> file, uint64_t max_pixels) {
-  if (file.size() < 2 || file[0] != marker::kPrefix || file[1] != marker::kSoi) {
+  if (!starts_with_soi(file)) {
     throw UnusableFile("not a JPEG: the data does not start with an SOI marker");
   }
   if (file.size() > kMaxFileBytes) {

@@ -121,7 +121,7 @@ class Downscale final : public Filter {
   // Downstream's own demands go first.
   CapsPtr like_last_output(CapsPtr candidates) const {
     const CapsPtr last = without_fields(last_output_.get(), {"framerate", "interlace-mode", "field-order"});
-    CapsPtr alike(gst_caps_intersect_full(candidates.get(), last.get(), GST_CAPS_INTERSECT_FIRST));
+    CapsPtr alike = intersection(candidates.get(), last.get());
     return gst_caps_is_empty(alike.get()) ? std::move(candidates) : std::move(alike);
   }
 

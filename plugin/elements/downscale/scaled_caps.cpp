@@ -19,10 +19,6 @@ constexpr const char* kPixelAspect = "pixel-aspect-ratio";
 constexpr const char* kColorimetry = "colorimetry";
 constexpr const char* kChromaSite = "chroma-site";
 
-CapsPtr intersection(GstCaps* caps, GstCaps* other) {
-  return CapsPtr(gst_caps_intersect_full(caps, other, GST_CAPS_INTERSECT_FIRST));
-}
-
 CapsPtr with_field(GstCaps* caps, const char* name, const char* value) {
   static const GstStructure* const raw = gst_structure_new_empty("video/x-raw");
   const CapsPtr wanted(gst_caps_new_full(gst_structure_copy(raw), nullptr));

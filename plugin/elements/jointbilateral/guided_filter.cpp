@@ -163,7 +163,7 @@ void GuidedFilter::negotiate() {
   GstPad* source_pad = aggregator()->srcpad;
   GstCaps* input = map_inlet_.caps();
   const CapsPtr taken(gst_pad_peer_query_caps(source_pad, nullptr));
-  CapsPtr candidates(gst_caps_intersect_full(input, taken.get(), GST_CAPS_INTERSECT_FIRST));
+  CapsPtr candidates = intersection(input, taken.get());
   if (gst_caps_is_empty(candidates.get())) {
     if (GST_PAD_IS_FLUSHING(source_pad)) return;
     throw NegotiationError("This filter keeps the map's format and size. " +

@@ -5,15 +5,6 @@
 namespace cudaimage::plugin {
 namespace {
 
-// Every second row of a grey picture, from row `field` on.
-ImageView field_of(const ImageView& grey, int field) {
-  const Plane& rows = grey.planes[0];
-  return {grey.format,
-          grey.width,
-          (grey.height + 1 - field) / 2,
-          {Plane{rows.data + field * rows.stride, 2 * rows.stride}}};
-}
-
 void start_picture(const CodedFrame::Picture& picture, const ImageView& output, jpeg::Orientation turn,
                    Lane& lane) {
   lane.stream().hold(picture.file.owner);
@@ -22,22 +13,23 @@ void start_picture(const CodedFrame::Picture& picture, const ImageView& output, 
 
 // A field goes through a picture of its own: with 4:2:0 and an odd height, it has one chroma row more than
 // its share of the frame.
-struct Field : Scratch {
+struct DecodedField : Scratch {
   using Scratch::Scratch;
 };
 
 jpeg::DecodeReport weave_fields(const CodedFrame& coded, const ImageView& frame, Lane& lane) {
   Workspace& workspace = lane.workspace();
-  Scratch& scratch = workspace.state<Field>();
+  Scratch& scratch = workspace.state<DecodedField>();
   jpeg::DecodeReport total;
   for (int field = 0; field < 2; ++field) {
     const CodedFrame::Picture& picture = coded.pictures[field];
+    const Field place = (field == 0) == coded.bottom_field_first ? Field::Bottom : Field::Top;
     const ImageLayout layout = ImageLayout::aligned(frame.format, frame.width, picture.header.height);
     scratch.reserve(layout.size);
     const ImageView decoded = layout.view(scratch.data(), frame.colorimetry);
     start_picture(picture, decoded, jpeg::Orientation::Upright, lane);
     for (int plane = 0; plane < frame.info().plane_count; ++plane) {
-      const ImageView target = field_of(frame.plane_bytes(plane), field ^ coded.bottom_field_first);
+      const ImageView target = frame.plane_bytes(plane).field(place);
       lane.stream().copy(target, decoded.plane_bytes(plane).crop({0, 0, target.width, target.height}));
     }
     lane.wait(Waiting::Thrifty);

@@ -113,7 +113,7 @@ CapsPtr output_candidates(Downstream& downstream, const FrameShape& shape, GstCa
   // Downstream's order of structures comes first, so that a format asked for behind a converter reaches us.
   // Within a structure, ours does.
   const CapsPtr taken(gst_pad_peer_query_caps(downstream.pad(), nullptr));
-  CapsPtr possible(gst_caps_intersect_full(taken.get(), offered.get(), GST_CAPS_INTERSECT_FIRST));
+  CapsPtr possible = intersection(taken.get(), offered.get());
   possible = downstream.order_by_memory(possible.get(), on_gpu);
   if (shape.natural_format == Format::GRAY8) return with_memory_first(possible.get(), false);
 

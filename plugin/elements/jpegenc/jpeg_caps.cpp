@@ -68,9 +68,9 @@ JpegCaps choose_jpeg_caps(GstCaps* downstream, Format input, const jpeg::EncodeS
 }
 
 void follow_listed_colorimetry(GstVideoColorimetry& colorimetry, GstCaps* taken) {
-  const std::unique_ptr<gchar, decltype(&g_free)> name(gst_video_colorimetry_to_string(&colorimetry), g_free);
-  if (!name) return;
-  const CapsPtr own(gst_caps_new_simple("image/jpeg", "colorimetry", G_TYPE_STRING, name.get(), nullptr));
+  const std::string name = take_string(gst_video_colorimetry_to_string(&colorimetry));
+  if (name.empty()) return;
+  const CapsPtr own(gst_caps_new_simple("image/jpeg", "colorimetry", G_TYPE_STRING, name.c_str(), nullptr));
   if (gst_caps_can_intersect(own.get(), taken)) return;
   const CapsPtr first(gst_caps_fixate(gst_caps_copy_nth(taken, 0)));
   gst_video_colorimetry_from_string(

@@ -14,7 +14,7 @@
 
 namespace cudaimage::bench {
 
-enum class Unit { Microseconds, PerSecond, Megabytes, Percent, Frames };
+enum class Unit { Microseconds, PerSecond, Megabytes, Percent, Frames, Decibels };
 
 struct Row {
   std::string name;

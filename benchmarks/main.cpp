@@ -9,7 +9,7 @@
 namespace cudaimage::bench {
 namespace {
 
-constexpr const char* kUnitNames[] = {"us", "/s", "MB", "%", "frames"};
+constexpr const char* kUnitNames[] = {"us", "/s", "MB", "%", "frames", "dB"};
 constexpr const char* kTableLine = "%-58s %6s %9s %9s %9s %7s %9s %8s %-6s %s\n";
 
 struct Registered {
@@ -32,7 +32,7 @@ std::string number(std::optional<double> value, const char* missing) {
 // Above 1 when ours is the better figure.
 std::optional<double> lead(const Row& row, std::optional<double> other) {
   if (!other) return std::nullopt;
-  return row.unit == Unit::PerSecond ? row.ours / *other : *other / row.ours;
+  return row.unit == Unit::PerSecond || row.unit == Unit::Decibels ? row.ours / *other : *other / row.ours;
 }
 
 void write_json(const std::string& path, const std::string& gpu, const std::vector<Row>& rows) {

@@ -30,6 +30,7 @@ subdir('decode')
 subdir('encode')
 subdir('median')
 subdir('bilateral')
+subdir('denoise')
 subdir('downscale')
 subdir('pipeline')
 

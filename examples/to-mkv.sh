@@ -8,5 +8,6 @@ demuxer=qtdemux
 [[ ${input,,} != *.avi ]] || demuxer=avidemux
 
 exec gst-launch-1.0 filesrc "location=$input" ! "$demuxer" ! image/jpeg \
-  ! cudajpegdec ! cudamedian ! cudabilateral ! cudadownscale factor=2 keep-size=true ! cudajpegenc \
+  ! cudajpegdec ! cudamedian replace=specks ! cudabilateral strength=auto history=8 \
+  ! cudadownscale factor=2 keep-size=true ! cudajpegenc \
   ! matroskamux ! filesink "location=$output"

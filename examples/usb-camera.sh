@@ -9,5 +9,6 @@ source=(v4l2src "device=$camera" ! image/jpeg)
 
 # -e turns Ctrl-C into an end of stream, so that the file gets its index.
 exec gst-launch-1.0 -e "${source[@]}" \
-  ! cudajpegdec ! cudamedian ! cudabilateral ! cudadownscale factor=2 keep-size=true ! cudajpegenc \
+  ! cudajpegdec ! cudamedian replace=specks ! cudabilateral strength=auto history=8 \
+  ! cudadownscale factor=2 keep-size=true ! cudajpegenc \
   ! matroskamux ! filesink "location=$output"

@@ -5,6 +5,7 @@ subdir('runtime')
 subdir('color')
 subdir('median')
 subdir('bilateral')
+subdir('denoise')
 subdir('downscale')
 subdir('jpeg')
 

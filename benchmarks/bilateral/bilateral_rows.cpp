@@ -25,7 +25,7 @@ const Case kCases[] = {
     {7, Format::GRAY8, 420},
     {7, Format::RGB, 850},
     {4, Format::I420, {}, FrameSize::P720},
-    {4, Format::I420, {}, FrameSize::P1080},
+    {4, Format::I420, 28, FrameSize::P1080},
     {4, Format::NV12, {}, FrameSize::P1080},
     {4, Format::YUY2, {}, FrameSize::P1080},
     {4, Format::GRAY16_LE},
@@ -72,7 +72,7 @@ double weights_us(const Bench& bench, double weights) {
   return weights / (16 * bench.ceilings().multiprocessor_cycles_per_us);
 }
 
-// One weight for each pair of pixels in reach of each other, or the time to move the frame.
+// One such weight for each pair of pixels in reach of each other, or the time to move the frame.
 double floor_us(const Bench& bench, const test::Picture& input, int radius) {
   int neighbours = -1;
   for (int dy = -radius; dy <= radius; ++dy) {

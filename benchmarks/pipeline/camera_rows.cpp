@@ -77,8 +77,18 @@ void random_phase_rows(Bench& bench) {
   report(bench, name, figures, {.delay_us = kDelayBarUs, .megabytes = 25});
 }
 
+void camera_line_rows(Bench& bench) {
+  constexpr int kCameras = 200, kTimedFrames = 150;
+  const std::string name = "Live camera lines, " + std::to_string(kCameras);
+  if (!bench.wants_with_sets(name)) return;
+  const Cameras cameras(bench.options(), bench.photo_set("clip"), CameraJob::CameraLine);
+  report(bench, name, cameras.run(kCameras, Phases::Random, bench.options().frames(kTimedFrames)),
+         {.delay_us = kDelayBarUs, .megabytes = 41});
+}
+
 const Section kEven(91, even_phase_rows, Section::Runs::OnEitherBackend);
 const Section kRandom(92, random_phase_rows, Section::Runs::OnEitherBackend);
+const Section kCameraLines(92, camera_line_rows, Section::Runs::OnEitherBackend);
 
 }  // namespace
 }  // namespace cudaimage::bench

@@ -33,8 +33,13 @@ struct Schedule {
 class Camera {
  public:
   // Sends frame 0 at once, which allocates the pipeline's memory. The others follow from the start on.
-  Camera(const std::vector<test::Bytes>& footage, const std::vector<test::Bytes>& results, Schedule schedule)
-      : footage_(footage), results_(results), schedule_(std::move(schedule)) {
+  Camera(const char* elements, const std::vector<test::Bytes>& footage,
+         const std::vector<test::Bytes>& results, Schedule schedule)
+      : footage_(footage),
+        results_(results),
+        schedule_(std::move(schedule)),
+        pipeline_(std::string("appsrc name=in is-live=true caps=image/jpeg,framerate=30/1 ! ") + elements +
+                  " ! fakesink name=out sync=false") {
     gst_pad_add_probe(
         pipeline_.pad("out", "sink"), GST_PAD_PROBE_TYPE_BUFFER,
         [](GstPad*, GstPadProbeInfo* info, gpointer self) {
@@ -94,7 +99,8 @@ class Camera {
     const auto frame = static_cast<int>(buffer->pts / kFramePeriod.count());
     if (frame > kWarmUpFrames) delays_us_.push_back(Microseconds(Clock::now() - due(frame)).count());
     const plugin::BufferMap map(buffer, GST_MAP_READ);
-    all_right_ = all_right_ && std::ranges::equal(map.bytes(), results_[picture_of(frame)]);
+    all_right_ =
+        all_right_ && (results_.empty() || std::ranges::equal(map.bytes(), results_[picture_of(frame)]));
     has_delivered_ = true;
   }
 
@@ -105,8 +111,7 @@ class Camera {
   std::vector<double> delays_us_;
   std::atomic<bool> has_delivered_ = false;
   bool all_right_ = true;
-  test::Pipeline pipeline_{std::string("appsrc name=in is-live=true caps=image/jpeg,framerate=30/1 ! ") +
-                           test::kMainJob + " ! fakesink name=out sync=false"};
+  test::Pipeline pipeline_;
 };
 
 // Every bus and buffer pool takes two.
@@ -119,18 +124,21 @@ void allow_many_file_descriptors() {
 
 }  // namespace
 
-Cameras::Cameras(const Options& options, std::vector<test::Bytes> footage)
-    : on_cuda_(options.on_cuda()), footage_(std::move(footage)) {
+Cameras::Cameras(const Options& options, std::vector<test::Bytes> footage, CameraJob job)
+    : on_cuda_(options.on_cuda()),
+      elements_(job == CameraJob::MainJob ? test::kMainJob : test::kCameraLine),
+      footage_(std::move(footage)) {
   use_built_plugin();
   setenv("GST_CUDAIMAGE_BACKEND", options.backend.c_str(), 1);
   allow_many_file_descriptors();
-  test::Pipeline pipeline(std::string("appsrc name=in caps=image/jpeg ! ") + test::kMainJob +
+  test::Pipeline pipeline(std::string("appsrc name=in caps=image/jpeg ! ") + elements_ +
                           " ! appsink name=out sync=false");
   for (size_t index = 0; index < footage_.size(); ++index)
     pipeline.push(test::to_buffer(footage_[index], static_cast<int>(index)));
   for (const test::SamplePtr& sample : pipeline.finish()) results_.push_back(test::to_bytes(sample));
   if (results_.size() != footage_.size())
     throw std::runtime_error("the main job failed: " + pipeline.error());
+  if (job == CameraJob::CameraLine) results_.clear();
   context_.reset(gst_query_new_context("gst.cuda.context"));
   if (on_cuda_ && !gst_pad_query(pipeline.pad("median", "src"), context_.get()))
     throw std::runtime_error("the pipeline did not share its CUDA context");
@@ -148,7 +156,8 @@ CameraFigures Cameras::run(int count, Phases phases, int timed_frames) const {
     for (int index = 0; index < count; ++index) {
       const Clock::duration phase =
           phases == Phases::Even ? kFramePeriod * index / count : Clock::duration(random()) % kFramePeriod;
-      cameras.emplace_back(footage_, results_, Schedule{shared_start, phase, timed_frames, random()});
+      cameras.emplace_back(elements_, footage_, results_,
+                           Schedule{shared_start, phase, timed_frames, random()});
       cameras.back().wait_for_first_frame();
     }
   } catch (const std::exception&) {

@@ -1,4 +1,4 @@
-// Live 30 Hz cameras in one process, each running the main job.
+// Live 30 Hz cameras in one process.
 #pragma once
 
 #include "benchmarks/bench.hpp"
@@ -7,6 +7,8 @@
 namespace cudaimage::bench {
 
 enum class Phases { Even, Random };
+
+enum class CameraJob { MainJob, CameraLine };
 
 // A delay counts from when the frame was due, so a late wake-up counts against us.
 struct CameraFigures {
@@ -20,15 +22,17 @@ struct CameraFigures {
 class Cameras {
  public:
   // Each camera repeats `footage`.
-  Cameras(const Options& options, std::vector<test::Bytes> footage);
+  Cameras(const Options& options, std::vector<test::Bytes> footage, CameraJob job = CameraJob::MainJob);
 
-  // Throws if a frame comes out changed.
+  // Throws if a frame of the main job comes out changed.
   CameraFigures run(int count, Phases phases, int timed_frames) const;
 
  private:
   bool on_cuda_;
-  std::vector<test::Bytes> footage_, results_;
-  plugin::QueryPtr context_;  // keeps the CUDA context and its kernels out of the cameras' memory
+  const char* elements_;
+  std::vector<test::Bytes> footage_;
+  std::vector<test::Bytes> results_;  // none where a frame depends on those before
+  plugin::QueryPtr context_;          // keeps the CUDA context and its kernels out of the cameras' memory
 };
 
 }  // namespace cudaimage::bench

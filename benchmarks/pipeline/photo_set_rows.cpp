@@ -65,9 +65,20 @@ void clip_rows(Bench& bench) {
   bench.report(row);
 }
 
+void camera_line_rows(Bench& bench) {
+  constexpr int kFrames = 12000;
+  Row row{.name = "Camera line on the clip", .unit = Unit::PerSecond, .bar = 10000};
+  if (!bench.wants_with_sets(row.name)) return;
+  const LineSpeed speed = time_set(bench.options(), "clip", test::kCameraLine, kFrames);
+  row.ours = speed.frames_a_second;
+  bench.report(row);
+  bench.report({.name = row.name + ": host CPU time a frame", .ours = speed.cpu_us_a_frame});
+}
+
 const Section kSmall(93, small_photo_rows, Section::Runs::OnEitherBackend);
 const Section kLarge(94, large_photo_rows, Section::Runs::OnEitherBackend);
 const Section kClip(95, clip_rows, Section::Runs::OnEitherBackend);
+const Section kCameraLine(96, camera_line_rows, Section::Runs::OnEitherBackend);
 
 }  // namespace
 }  // namespace cudaimage::bench

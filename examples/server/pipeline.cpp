@@ -39,7 +39,8 @@ void Pipeline::Stop::operator()(GstElement* pipeline) const {
 Pipeline::Pipeline(const CameraSettings& settings)
     : live_(is_url(settings.source) || is_device(settings.source)) {
   const std::string description = source_elements(settings.source) +
-                                  " ! cudajpegdec name=decoder ! cudamedian ! cudabilateral"
+                                  " ! cudajpegdec name=decoder ! cudamedian replace=specks"
+                                  " ! cudabilateral strength=auto history=8"
                                   " ! cudadownscale name=scaler fit=contain ! cudajpegenc name=encoder"
                                   " ! appsink name=sink max-buffers=1";
   g_autoptr(GError) error = nullptr;

@@ -38,13 +38,17 @@ void run(const Job<kChannels>& job, Stream& stream) {
 
 }  // namespace
 
-void bilateral(const ImageView& input, const ImageView& output, const BilateralSettings& settings,
-               Workspace& workspace) {
+void check_bilateral(const ImageView& input, const ImageView& output, const BilateralSettings& settings) {
   check_layout("input", input, kFilterFormats);
   check_output(output, input);
   check_range("the radius", settings.radius, 0, kMaxBilateralRadius);
   check_positive("sigma-space", settings.sigma_space);
   check_positive("sigma-color", settings.sigma_color);
+}
+
+void bilateral(const ImageView& input, const ImageView& output, const BilateralSettings& settings,
+               Workspace& workspace) {
+  check_bilateral(input, output, settings);
 
   Stream& stream = workspace.stream();
   if (settings.radius == 0) return stream.copy(output, input);
@@ -52,6 +56,7 @@ void bilateral(const ImageView& input, const ImageView& output, const BilateralS
   const GreyJob job = make_job<1>(input, output, settings);
   copy_unfiltered_planes(output, input, job.layer_count, stream);
   if (!stream.on_gpu() && !job.sixteen_bits && job.radius <= kMaxTableRadius) return filter_with_tables(job);
+  if (stream.on_gpu() && suits_table_strips(job, stream)) return filter_in_table_strips(job, stream);
   run(job, stream);
 }
 

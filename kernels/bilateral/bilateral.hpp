@@ -24,4 +24,7 @@ struct BilateralSettings {
 void bilateral(const ImageView& input, const ImageView& output, const BilateralSettings& settings,
                Workspace& workspace);
 
+// Throws what bilateral() would.
+void check_bilateral(const ImageView& input, const ImageView& output, const BilateralSettings& settings);
+
 }  // namespace cudaimage

@@ -12,6 +12,7 @@ kernel_modules += {
       'cuda/bilateral_tiles.cu',
       'cuda/joint_strips.cu',
       'cuda/joint_tiles.cu',
+      'cuda/table_strips.cu',
     ),
     'uses': ['runtime'],
   },

@@ -9,7 +9,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "kernels/core/math.hpp"
+#include "kernels/core/floats.hpp"
 
 namespace cudaimage::bilateral_detail {
 
@@ -31,20 +31,6 @@ CUDAIMAGE_HOST_DEVICE constexpr int round_reach(int radius, int offset) {
   return reach;
 }
 
-// From 2²³ on, the low bits of a float are a whole number. Going through it keeps conversions off the GPU's
-// special-function unit, which the weights keep busy.
-inline constexpr float kWholeNumberBase = 8388608.0F;
-inline constexpr unsigned kWholeNumberBits = std::bit_cast<unsigned>(kWholeNumberBase);
-
-CUDAIMAGE_HOST_DEVICE float based_float(unsigned number) {
-  return std::bit_cast<float>(number | kWholeNumberBits);
-}
-
-// Halves go to the even side, as in OpenCV. Only the low 23 bits count.
-CUDAIMAGE_HOST_DEVICE unsigned rounded_bits(float value) {
-  return std::bit_cast<unsigned>(value + kWholeNumberBase);
-}
-
 // For exponents up to 0; what is far below gives exactly 0.
 CUDAIMAGE_HOST_DEVICE float power_of_two(float exponent) {
 #ifdef __CUDA_ARCH__
@@ -61,17 +47,6 @@ CUDAIMAGE_HOST_DEVICE float power_of_two(float exponent) {
       1 + rest * (0.69312419F + rest * (0.24022099F + rest * (0.05590643F + rest * 0.00958285F)));
   const unsigned bits = std::bit_cast<unsigned>(power) + (std::bit_cast<unsigned>(rounded) << 23);
   return std::bit_cast<float>(bits & -static_cast<unsigned>(exponent > kLowest));
-#endif
-}
-
-// For sums of weights, which need none of a division's care for extremes.
-CUDAIMAGE_HOST_DEVICE float reciprocal(float value) {
-#ifdef __CUDA_ARCH__
-  float result;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
-  return result;
-#else
-  return 1 / value;
 #endif
 }
 

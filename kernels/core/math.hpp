@@ -6,6 +6,13 @@
 
 #define CUDAIMAGE_HOST_DEVICE __host__ __device__ __forceinline__
 
+// For code that host compilers see too.
+#ifdef __CUDA_ARCH__
+#define CUDAIMAGE_UNROLL _Pragma("unroll")
+#else
+#define CUDAIMAGE_UNROLL
+#endif
+
 namespace cudaimage {
 
 template <class T>

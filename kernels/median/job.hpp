@@ -43,7 +43,7 @@ CUDAIMAGE_HOST_DEVICE Rectangle tile_area(const Sized& whole, unsigned column, u
 void median_on_cpu(const MedianJob& job);
 
 // The GPU's methods, from small windows to large.
-inline constexpr int kMaxCudaNetworkRadius = 4;
+inline constexpr int kMaxCudaNetworkRadius = 5;
 bool suits_3x3_kernel(const MedianJob& job, const ImageView& input, const ImageView& output);
 void launch_3x3_median(const MedianJob& job, const ImageView& input, const ImageView& output, Stream& stream);
 void launch_network_median(const MedianJob& job, Stream& stream);

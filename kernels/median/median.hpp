@@ -7,11 +7,18 @@
 namespace cudaimage {
 
 inline constexpr int kMaxMedianRadius = 63;
+inline constexpr int kMaxMedianThreshold = 65535;
+
+// Which samples take their median: all; those that differ from it by more than the threshold; or those that
+// lie more than the threshold above all their neighbours in the picture, or below them all.
+enum class Replace { All, Outliers, Specks };
 
 struct MedianSettings {
   int radius_x = 1, radius_y = 1;  // 0 to kMaxMedianRadius
   Border border = Border::Replicate;
   bool luma_only = false;  // copy U and V; no effect on other colour models
+  Replace replace = Replace::All;
+  int threshold = 64;  // in the samples' own units
 };
 
 // The exact median of each component. The pictures have one size and one of kFilterFormats, and do not

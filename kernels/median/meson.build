@@ -1,7 +1,19 @@
 kernel_modules += {
   'median': {
-    'host': files('cpu/histogram.cpp', 'cpu/median.cpp', 'cpu/network.cpp', 'median.cpp'),
-    'cuda': files('cuda/3x3.cu', 'cuda/histogram.cu', 'cuda/network.cu', 'cuda/ranks.cu'),
+    'host': files(
+      'cpu/histogram.cpp',
+      'cpu/median.cpp',
+      'cpu/network.cpp',
+      'cpu/replace.cpp',
+      'median.cpp',
+    ),
+    'cuda': files(
+      'cuda/3x3.cu',
+      'cuda/histogram.cu',
+      'cuda/network.cu',
+      'cuda/ranks.cu',
+      'cuda/replace.cu',
+    ),
     'uses': ['runtime'],
   },
 }

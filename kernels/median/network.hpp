@@ -45,7 +45,7 @@ struct MergePlan {
     }
   };
 
-  Exchange exchanges[3 * kWires] = {};  // enough for 64 wires
+  Exchange exchanges[4 * kWires] = {};  // enough for 256 wires
   int exchange_count = 0;
   Wires result;  // from the least value up
 

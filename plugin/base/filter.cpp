@@ -119,7 +119,9 @@ std::string Filter::why_not_negotiated(GstCaps* input, GstCaps* downstream) cons
 
 bool Filter::sink_event(EventPtr event) {
   const auto chain_up = base_class<GstBaseTransformClass>().sink_event;
-  if (GST_EVENT_TYPE(event.get()) != GST_EVENT_CAPS) return chain_up(transform(), event.release());
+  const GstEventType type = GST_EVENT_TYPE(event.get());
+  if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) start_afresh();
+  if (type != GST_EVENT_CAPS) return chain_up(transform(), event.release());
   GstCaps* input = nullptr;
   gst_event_parse_caps(event.get(), &input);
   failure_reported_ = false;
@@ -164,6 +166,7 @@ CapsPtr Filter::ask_for_candidates(GstCaps* input) {
 
 GstFlowReturn Filter::submit(BufferPtr input, bool discont) {
   follow_control_sources(transform()->segment, input->pts);
+  if (discont) start_afresh();
   if (!reporter().succeeds([&] { inspect(input.get()); })) return GST_FLOW_ERROR;
   return base_class<GstBaseTransformClass>().submit_input_buffer(transform(), discont, input.release());
 }

@@ -26,6 +26,9 @@ class Filter : public Element {
   // Runs for each buffer before its caps are settled.
   virtual void inspect(GstBuffer* /*input*/) {}
 
+  // The next buffer does not follow from the last: after a flush, in a new stream, or at a discontinuity.
+  virtual void start_afresh() {}
+
   // Whether process() would only copy this buffer.
   virtual bool changes_nothing(GstBuffer* input) const = 0;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <type_traits>
 
 #include "plugin/gst/guarded.hpp"
@@ -66,6 +67,13 @@ class Properties {
             g_value_get_double, g_value_set_double);
   }
 
+  // For a number that follows the format until it is set. Until then it reads as `shown`.
+  void add(std::optional<int> Settings::*member, const char* name, const char* meaning, int low, int high,
+           int shown) const {
+    install(member, g_param_spec_int(name, name, meaning, low, high, shown, flags_), g_value_get_int,
+            g_value_set_int);
+  }
+
   template <class Enum>
   requires std::is_enum_v<Enum>
   void add(Enum Settings::*member, const char* name, const char* meaning, GType type) const {
@@ -78,8 +86,13 @@ class Properties {
   template <class Member, class Stored>
   void install(Member Settings::*member, GParamSpec* spec, Stored (*read)(const GValue*),
                void (*write)(GValue*, Stored)) const {
-    const auto get = [member, write, settings = settings_](Object& element, GValue* value) {
-      write(value, static_cast<Stored>((static_cast<Owner&>(element).*settings).get().*member));
+    const auto get = [member, spec, write, settings = settings_](Object& element, GValue* value) {
+      const Member held = (static_cast<Owner&>(element).*settings).get().*member;
+      if constexpr (std::is_same_v<Member, std::optional<Stored>>) {
+        held ? write(value, *held) : g_param_value_set_default(spec, value);
+      } else {
+        write(value, static_cast<Stored>(held));
+      }
     };
     const auto set = [member, read, settings = settings_, changed = changed_](Object& element,
                                                                               const GValue* value) {

@@ -35,6 +35,23 @@ TEST(Median, SettingsHoldFromTheNextFrame) {
   next(0, 0);
 }
 
+TEST(Median, HotPixelsGoAndThinLinesStay) {
+  for (const auto& [format, unit] : {std::pair(Format::GRAY8, 1), {Format::GRAY16_LE, 256}}) {
+    const auto picture = [format = format, unit = unit](int corner, int faint) {
+      return painted(format, 20, 12, [&](int, int x, int y) {
+        return unit * (x + y == 0 ? corner : x == 4 && y == 5 ? faint : x == 10 ? 250 : 100);
+      });
+    };
+    const Picture input = picture(165, 164);
+    EXPECT_EQ(difference(filter_picture("cudamedian replace=specks", input).view(), picture(100, 164).view()),
+              "");
+    EXPECT_EQ(difference(filter_picture("cudamedian replace=specks threshold=63", input).view(),
+                         picture(100, 100).view()),
+              "");
+    EXPECT_EQ(sample(filter_picture("cudamedian replace=outliers", input).view(), 0, 10, 5), 100 * unit);
+  }
+}
+
 TEST(Median, LumaOnlyLeavesChroma) {
   const Picture input = noise_picture(Format::NV12, 24, 18, 2);
   const Picture output = filter_picture("cudamedian luma-only=true", input);

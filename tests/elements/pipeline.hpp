@@ -29,6 +29,12 @@ inline constexpr const char* kMainJob =
     "cudajpegdec name=dec ! cudamedian name=median ! cudabilateral name=bilateral"
     " ! cudadownscale name=scale factor=2 ! cudajpegenc name=enc";
 
+// The line that the README leads with.
+inline constexpr const char* kCameraLine =
+    "cudajpegdec name=dec ! cudamedian name=median replace=specks"
+    " ! cudabilateral name=bilateral strength=auto history=8 ! cudadownscale name=scale factor=2"
+    " ! cudajpegenc name=enc";
+
 // A launch line in READY. An appsrc named `in` is given a TIME segment, unless the line sets its format.
 // Waiting for more than a minute throws.
 class Pipeline {

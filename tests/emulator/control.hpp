@@ -21,6 +21,9 @@ struct Counters {
 [[gnu::weak]] void end_slow_kernels();
 [[gnu::weak]] void finish_slow_kernels();
 
+// How much shared memory a block may have, for streams that are made from now on. Returns the old limit.
+[[gnu::weak]] size_t set_most_shared_bytes(size_t bytes);
+
 // Puts a slow kernel on the current context's default stream, as an application may.
 [[gnu::weak]] void occupy_default_stream();
 

@@ -17,7 +17,6 @@ struct CUctx_st;
 namespace emulator {
 
 inline constexpr int kMultiprocessors = 4;
-inline constexpr int kMaxSharedBytes = 64 << 10;
 inline constexpr size_t kDeviceBytes = size_t{8} << 30;
 
 struct Queue;

@@ -42,6 +42,11 @@ T __ldg(const T* address) {
   return *address;
 }
 
+template <class T>
+T __ldcg(const T* address) {
+  return *address;
+}
+
 inline int __clz(unsigned value) { return std::countl_zero(value); }
 inline int __popc(unsigned value) { return std::popcount(value); }
 inline int __ffs(unsigned value) { return value ? std::countr_zero(value) + 1 : 0; }

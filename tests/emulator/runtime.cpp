@@ -1,4 +1,5 @@
 // The part of the CUDA runtime that the kernels and the plugin use. It poses as a small Turing GPU.
+#include <atomic>
 #include <cstring>
 #include <list>
 #include <unordered_map>
@@ -13,6 +14,8 @@ using emulator::MemoryKind;
 using emulator::Queue;
 
 namespace {
+
+std::atomic<size_t> most_shared_bytes = size_t{64} << 10;
 
 std::unordered_map<const void*, emulator::ArgumentBinder>& binders() {
   static auto& table = *new std::unordered_map<const void*, emulator::ArgumentBinder>;
@@ -38,7 +41,7 @@ struct Launch {
   cudaError_t add_to(cudaStream_t stream) const {
     const size_t threads = size_t{block.x} * block.y * block.z;
     if (threads == 0 || threads > 1024 || block.z > 64 || grid.x == 0 || grid.y == 0 || grid.z == 0 ||
-        grid.y > 65535 || grid.z > 65535 || shared_bytes > emulator::kMaxSharedBytes) {
+        grid.y > 65535 || grid.z > 65535 || shared_bytes > most_shared_bytes) {
       return cudaErrorInvalidConfiguration;
     }
     return on_stream(stream, [&](Gpu& gpu, const auto& queue) {
@@ -84,6 +87,8 @@ cudaError_t destroy(T* handle) {
 
 }  // namespace
 
+size_t emulator::set_most_shared_bytes(size_t bytes) { return most_shared_bytes.exchange(bytes); }
+
 struct CUgraphNode_st {
   Launch launch;
 };
@@ -120,8 +125,8 @@ cudaError_t cudaGetDevice(int* device) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
-  *value =
-      attribute == cudaDevAttrMultiProcessorCount ? emulator::kMultiprocessors : emulator::kMaxSharedBytes;
+  *value = attribute == cudaDevAttrMultiProcessorCount ? emulator::kMultiprocessors
+                                                       : static_cast<int>(most_shared_bytes);
   return cudaSuccess;
 }
 

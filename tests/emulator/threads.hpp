@@ -60,6 +60,7 @@ T exchange(T* address, T value) {
 inline void __syncthreads() { emulator::meet_block(false); }
 inline int __syncthreads_or(int vote) { return emulator::meet_block(vote != 0).yes != 0; }
 inline void __syncwarp(unsigned mask = ~0U) { emulator::meet_warp(mask, 0); }
+inline void __threadfence() {}
 inline void __nanosleep(unsigned) { emulator::yield(); }
 
 template <class T>

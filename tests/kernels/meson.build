@@ -3,6 +3,7 @@ kernel_tests = {}
 subdir('core')
 subdir('median')
 subdir('bilateral')
+subdir('denoise')
 subdir('downscale')
 subdir('framer')
 subdir('decode')

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -105,6 +106,26 @@ def test_camera_cases(tmp_path):
             clean = folder / wanted["same_as"]
             pixels = np.asarray(Image.open(clean)) if clean.suffix == ".ppm" else djpeg(clean)
             assert frame_difference(frame, pixels) <= wanted.get("within", 0), frame
+
+
+@pytest.mark.parametrize(
+    ("elements", "still", "panning"),
+    [
+        ("cudabilateral strength=auto", [-0.1, 1.5, 3.3, 4.3], [-0.1, 1.5, 3.3, 4.3]),
+        (
+            "cudamedian replace=specks ! cudabilateral strength=auto history=8",
+            [0.5, 4.5, 9.5, 10.5],
+            [0.5, 4.5, 8.5, 9.5],
+        ),
+    ],
+)
+def test_denoising_gains_on_photographs(elements, still, panning):
+    pytest.importorskip("cv2")
+    command = [sys.executable, SHARED / "tools/score-denoiser", elements]
+    table = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    scores = re.findall(r": (\S+) \(worst (\S+)\)", table)
+    for (gain, worst), least in zip(scores, still + panning, strict=True):
+        assert float(gain) >= least and float(worst) >= -0.5, table
 
 
 def test_reported_cases():

@@ -39,4 +39,12 @@ int rounds(int usual) {
   return percent ? std::max(1, static_cast<int>(usual * std::stod(percent) / 100)) : usual;
 }
 
+AmpleSharedMemory::AmpleSharedMemory() {
+  if (emulated()) before_ = emulator::set_most_shared_bytes(size_t{227} << 10);
+}
+
+AmpleSharedMemory::~AmpleSharedMemory() {
+  if (emulated()) emulator::set_most_shared_bytes(before_);
+}
+
 }  // namespace cudaimage::test

@@ -22,4 +22,16 @@ int rounds(int usual);
 // Whether the largest cases are in reach: not in the emulator, nor in a short run.
 bool full_size_run();
 
+// While it lives, the emulator gives new streams as much shared memory as an H100 has.
+class AmpleSharedMemory {
+ public:
+  AmpleSharedMemory();
+  AmpleSharedMemory(const AmpleSharedMemory&) = delete;
+  AmpleSharedMemory& operator=(const AmpleSharedMemory&) = delete;
+  ~AmpleSharedMemory();
+
+ private:
+  size_t before_ = 0;
+};
+
 }  // namespace cudaimage::test

@@ -67,6 +67,27 @@ inline std::string median_fault(const ImageView& input, const ImageView& output,
   return {};
 }
 
+// What `replace` leaves of `medians`, the plain median of `input`.
+inline Picture replaced_where_due(const Picture& input, const Picture& medians,
+                                  const MedianSettings& settings) {
+  const ImageView from = input.view();
+  return painted(from.format, from.width, from.height, [&](int component, int x, int y) {
+    const ComponentView part = from.component(component);
+    const int value = sample(from, component, x, y), middle = sample(medians.view(), component, x, y);
+    if (settings.replace == Replace::Outliers)
+      return std::abs(value - middle) > settings.threshold ? middle : value;
+    int neighbours = 0, far_below = 0, far_above = 0;
+    for (int index = 0; index < 9; ++index) {
+      const int column = x + index % 3 - 1, row = y + index / 3 - 1;
+      if (index == 4 || column < 0 || row < 0 || column >= part.width || row >= part.height) continue;
+      ++neighbours;
+      far_below += sample(from, component, column, row) < value - settings.threshold;
+      far_above += sample(from, component, column, row) > value + settings.threshold;
+    }
+    return neighbours > 0 && (far_below == neighbours || far_above == neighbours) ? middle : value;
+  });
+}
+
 // The whole result with the default border, by a sort for each sample.
 inline Picture naive_median(const Picture& input, int radius_x = 1, int radius_y = 1) {
   Picture output(input.layout());

@@ -1,8 +1,7 @@
 // The bilateral filter for small windows.
 #include <utility>
 
-#include "kernels/bilateral/cuda/pixels.cuh"
-#include "kernels/bilateral/cuda/strips.cuh"
+#include "kernels/bilateral/cuda/layer_filter.cuh"
 
 namespace cudaimage::bilateral_detail {
 namespace {
@@ -12,56 +11,6 @@ constexpr int resident_warps(int channels, int radius) {
   if (channels == 1) return radius <= 4 ? 16 : (radius == 5 ? 12 : 8);
   return radius <= 2 ? 16 : (radius == 3 ? 12 : 8);
 }
-
-template <int kChannels>
-class LayerFilter : public Pixels<kChannels> {
- public:
-  using typename Pixels<kChannels>::Sample;
-  using typename Pixels<kChannels>::Sums;
-  using Fetched = Levels<kChannels>;
-
-  static constexpr WindowShape kShape = WindowShape::Round;
-
-  __device__ __forceinline__ LayerFilter(const Pixels<kChannels>& pixels, const Job<kChannels>& job,
-                                         int layer)
-      : Pixels<kChannels>(pixels), job_(job), layer_(job.layers[kChannels == 1 ? layer : 0]) {}
-
-  __device__ __forceinline__ int width() const { return layer_.width(); }
-  __device__ __forceinline__ int height() const { return layer_.height(); }
-  __device__ __forceinline__ int source_column(int x) const {
-    return border_position(x, width(), job_.border);
-  }
-  __device__ __forceinline__ int source_row(int y) const { return border_position(y, height(), job_.border); }
-
-  __device__ __forceinline__ Fetched fetch(int row, int column) const {
-    return load_pixel(job_, layer_, max(column, 0), max(row, 0));
-  }
-
-  __device__ __forceinline__ Sample sample(const Fetched& fetched, int row, int column) const {
-    const auto compact = this->compact(fetched);
-    return this->expand(row < 0 || column < 0 ? black_ : compact);
-  }
-
-  __device__ __forceinline__ unsigned result(Sums sums, const Sample& center) const {
-    this->add_center(sums, center);
-    return Pixels<kChannels>::result(sums, center);
-  }
-
-  __device__ __forceinline__ void store(int y, const LaneValues<unsigned>& columns,
-                                        const LaneValues<unsigned>& results) const {
-#pragma unroll
-    for (int turn = 0; turn < kLaneColumns; ++turn)
-      store_pixel(job_, layer_, columns[turn], y, results[turn]);
-    if (!has_fourth(job_)) return;
-#pragma unroll
-    for (int turn = 0; turn < kLaneColumns; ++turn) copy_fourth(job_, columns[turn], y);
-  }
-
- private:
-  const Job<kChannels>& job_;
-  const Layer<kChannels> layer_;
-  const typename Pixels<kChannels>::Compact black_ = this->compact(black_levels(layer_));
-};
 
 template <int kChannels, int kRadius>
 __global__ void __launch_bounds__(kWarpSize, resident_warps(kChannels, kRadius))

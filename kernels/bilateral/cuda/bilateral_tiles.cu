@@ -6,7 +6,7 @@ namespace cudaimage::bilateral_detail {
 namespace {
 
 template <int kChannels>
-class LayerFilter : public Pixels<kChannels> {
+class TileFilter : public Pixels<kChannels> {
  public:
   using typename Pixels<kChannels>::Sums;
   using typename Pixels<kChannels>::Compact;
@@ -14,8 +14,8 @@ class LayerFilter : public Pixels<kChannels> {
 
   static constexpr bool kSumsByColumn = kChannels == 1;
 
-  __device__ __forceinline__ LayerFilter(const Pixels<kChannels>& pixels, const Job<kChannels>& job,
-                                         const Layer<kChannels>& layer)
+  __device__ __forceinline__ TileFilter(const Pixels<kChannels>& pixels, const Job<kChannels>& job,
+                                        const Layer<kChannels>& layer)
       : Pixels<kChannels>(pixels), job_(job), layer_(layer) {}
 
   __device__ __forceinline__ int width() const { return layer_.width(); }
@@ -45,7 +45,7 @@ template <int kChannels>
 __global__ void __launch_bounds__(kMaxTileWarps* kWarpSize, kChannels == 1 ? 4 : 2)
     filter_tiles(const __grid_constant__ Job<kChannels> job, const __grid_constant__ Window window,
                  const Pixels<kChannels> pixels) {
-  filter_tile(LayerFilter<kChannels>(pixels, job, job.layers[kChannels == 1 ? blockIdx.z : 0]), window);
+  filter_tile(TileFilter<kChannels>(pixels, job, job.layers[kChannels == 1 ? blockIdx.z : 0]), window);
 }
 
 }  // namespace

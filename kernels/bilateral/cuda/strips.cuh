@@ -32,7 +32,7 @@ inline constexpr int kStripColumns = (kWarpSize - 2) * kLaneColumns;
 template <class Value>
 using LaneValues = std::array<Value, kLaneColumns>;
 
-// The strips of a frame, numbered through its layers. A block is one strip, and one warp.
+// The strips of a frame, numbered through its layers. A warp takes one strip.
 class StripGrid {
  public:
   static constexpr int kMaxLayers = 3;
@@ -59,17 +59,17 @@ class StripGrid {
   LaunchShape fit(const Stream& stream, int radius, int resident_warps) {
     constexpr int kSchedulers = 4;
     int warps = resident_warps;
+    const int tall = getenv("TALL") ? atoi(getenv("TALL")) : 8;
     const int multiprocessors = stream.limits().multiprocessors;
     const int strip_rows = number_strips(1);
-    while (warps > 2 * kSchedulers && strip_rows / (warps * multiprocessors) < 8 * radius)
+    while (warps > 2 * kSchedulers && strip_rows / (warps * multiprocessors) < tall * radius)
       warps -= kSchedulers;
     int rows = std::max(radius, strip_rows / (warps * multiprocessors));
     while (number_strips(rows) > warps * multiprocessors && rows < heights_[0]) ++rows;
     return {dim3(number_strips(rows)), dim3(kWarpSize)};
   }
 
-  __device__ __forceinline__ Place place() const {
-    const int strip = blockIdx.x;
+  __device__ __forceinline__ Place place(int strip = static_cast<int>(blockIdx.x)) const {
     const int layer = (strip >= first_[1]) + (strip >= first_[2]);
     const int in_layer = strip - first_[layer];
     return {layer, in_layer % across_[layer] * kStripColumns, in_layer / across_[layer] * rows_};
@@ -98,9 +98,9 @@ class StripGrid {
 
 template <class Sums>
 __device__ __forceinline__ Sums from_lane_to_left(const Sums& sums, int distance) {
-  auto parts = std::bit_cast<std::array<float, sizeof(Sums) / sizeof(float)>>(sums);
+  auto parts = std::bit_cast<std::array<unsigned, sizeof(Sums) / sizeof(unsigned)>>(sums);
 #pragma unroll
-  for (float& part : parts) part = __shfl_up_sync(kWholeWarp, part, distance);
+  for (unsigned& part : parts) part = __shfl_up_sync(kWholeWarp, part, distance);
   return std::bit_cast<Sums>(parts);
 }
 

@@ -1,9 +1,10 @@
 // Taps as a banded matrix, cut into the pieces that the tensor cores multiply.
 #pragma once
 
+#include <map>
 #include <vector>
 
-#include "kernels/downscale/taps.hpp"
+#include "kernels/downscale/scaler.hpp"
 
 namespace cudaimage::scaling {
 
@@ -30,5 +31,12 @@ struct WeightMatrix {
 };
 
 WeightMatrix make_weight_matrix(const Taps& taps);
+
+// Planes that share their taps share the matrix.
+using WeightMatrices = std::map<const Taps*, WeightMatrix>;
+
+// Null if the plan's tiles would not fit in shared memory.
+std::unique_ptr<Scaler> make_tiled_filter_scaler(const Plan& plan, const WeightMatrices& matrices,
+                                                 Stream& stream);
 
 }  // namespace cudaimage::scaling

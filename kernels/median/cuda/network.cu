@@ -1,5 +1,5 @@
-// Windows up to 9x9 in any layout: a block unpacks a tile of one channel into shared memory, and each thread
-// runs a selection network down two of its columns at once.
+// Windows up to 11x11 in any layout: a block unpacks a tile of one channel into shared memory, and each
+// thread runs a selection network down two of its columns at once.
 #include <algorithm>
 #include <array>
 
@@ -200,7 +200,8 @@ void launch_network_median(const MedianJob& job, Stream& stream) {
   const dim3 grid(job.channel_count, divide_up(largest.width, kTileWidth),
                   divide_up(largest.height, kTileHeight));
   const std::array<void (*)(MedianJob), kMaxCudaNetworkRadius> kernels = {
-      median_network_kernel<1>, median_network_kernel<2>, median_network_kernel<3>, median_network_kernel<4>};
+      median_network_kernel<1>, median_network_kernel<2>, median_network_kernel<3>, median_network_kernel<4>,
+      median_network_kernel<5>};
   launch(stream, kernels[std::max(job.radius_x, job.radius_y) - 1], {grid, kThreads}, job);
 }
 

@@ -1,8 +1,8 @@
-// gst-launch-1.0 videotestsrc ! cudabilateral sigma-color=40 ! autovideosink
+// gst-launch-1.0 v4l2src ! cudajpegdec ! cudabilateral strength=auto history=8 ! autovideosink
 #include <cmath>
 #include <numbers>
 
-#include "kernels/bilateral/bilateral.hpp"
+#include "kernels/denoise/denoise.hpp"
 #include "kernels/runtime/fields.hpp"
 #include "plugin/base/filter.hpp"
 #include "plugin/elements/elements.hpp"
@@ -10,6 +10,14 @@
 
 namespace cudaimage::plugin {
 namespace {
+
+GType strength_type() {
+  static constexpr GEnumValue kValues[] = {
+      enum_value(Strength::Fixed, "fixed", "As sigma-space and sigma-color say"),
+      enum_value(Strength::Auto, "auto", "As the measured noise asks for"),
+      {}};
+  return enum_type("GstCudaBilateralStrength", kValues);
+}
 
 class Bilateral final : public Filter {
  public:
@@ -22,33 +30,96 @@ class Bilateral final : public Filter {
   static void init_class(GstElementClass* element_class) {
     Filter::init_class(element_class);
     const Properties properties(element_class, &Bilateral::settings_);
-    properties.add(&BilateralSettings::radius, "radius",
-                   "Sets the radius of the round window, in samples. 0 passes frames through.", 0,
+    properties.add(&Settings::radius, "radius",
+                   "Sets the radius of the round window, in samples. 0 leaves only the history at work.", 0,
                    kMaxBilateralRadius);
-    properties.add(&BilateralSettings::sigma_space, "sigma-space",
+    properties.add(&Settings::sigma_space, "sigma-space",
                    "Sets how fast a weight falls with distance, in samples.", G_MINDOUBLE, G_MAXDOUBLE);
-    properties.add(&BilateralSettings::sigma_color, "sigma-color",
+    properties.add(&Settings::sigma_color, "sigma-color",
                    "Sets how fast a weight falls with the difference in value, in the samples' own units.",
                    G_MINDOUBLE, G_MAXDOUBLE);
-    properties.add(&BilateralSettings::border, "border", "Chooses what lies outside the picture.",
-                   border_type());
-    properties.add(&BilateralSettings::luma_only, "luma-only", "Leaves U and V as they are.");
+    properties.add(&Settings::border, "border", "Chooses what lies outside the picture.", border_type());
+    properties.add(&Settings::luma_only, "luma-only", "Leaves U and V as they are.");
+    properties.add(&Settings::strength, "strength",
+                   "Chooses between the given sigmas and those that suit the noise.", strength_type());
+    properties.add(&Settings::history, "history",
+                   "Sets about how many earlier frames count too, where they show the same thing.", 0,
+                   kMaxHistory);
   }
 
  private:
-  bool changes_nothing(GstBuffer*) const override { return settings_.get().radius == 0; }
+  struct Settings {
+    int radius = BilateralSettings{}.radius;
+    double sigma_space = BilateralSettings{}.sigma_space, sigma_color = BilateralSettings{}.sigma_color;
+    Border border = BilateralSettings{}.border;
+    bool luma_only = false;
+    Strength strength = Strength::Fixed;
+    int history = 0;
+  };
 
-  double effort() const override { return std::numbers::pi * std::pow(settings_.get().radius, 2); }
-
-  void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
-    const BilateralSettings settings = settings_.get();
-    const auto filter = [&](const ImageView& from, const ImageView& to) {
-      bilateral(from, to, settings, workspace);
-    };
-    for_each_picture(input_format().is_interlaced(input.buffer()), filter, input.view(), output);
+  DenoiseSettings current() const {
+    const Settings own = settings_.get();
+    return {
+        {own.radius, own.sigma_space, own.sigma_color, own.border, own.luma_only}, own.strength, own.history};
   }
 
-  Guarded<BilateralSettings> settings_;
+  void inspect(GstBuffer*) override {
+    if (settings_.get().history == 0) start_afresh();
+  }
+
+  bool changes_nothing(GstBuffer*) const override {
+    const Settings settings = settings_.get();
+    return settings.radius == 0 && settings.history == 0;
+  }
+
+  double effort() const override {
+    constexpr double kAutoEffort = 30, kHistoryEffort = 40;
+    const Settings settings = settings_.get();
+    return (settings.strength == Strength::Auto ? kAutoEffort
+                                                : std::numbers::pi * std::pow(settings.radius, 2)) +
+           (settings.history > 0 ? kHistoryEffort : 0);
+  }
+
+  void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
+    const DenoiseSettings settings = current();
+    if (settings.adapts() != (gauge_ != nullptr))
+      set_gauge(settings.adapts() ? std::make_shared<NoiseGauge>(workspace.stream()) : nullptr, 0);
+    size_t picture = 0;
+    const auto filter = [&](const ImageView& from, const ImageView& to) {
+      denoisers_[picture++].run(from, to, settings, workspace, gauge_);
+    };
+    for_each_picture(input_format().is_interlaced(input.buffer()), filter, input.view(), output);
+    if (picture == 1) denoisers_[1].forget();
+  }
+
+  void start_afresh() override { denoisers_ = {}; }
+
+  void start() override { set_gauge(nullptr, 0); }
+
+  // The gauge's memory goes with the device, but its reading stays.
+  void stop() override {
+    Filter::stop();
+    start_afresh();
+    set_gauge(nullptr, gauge_ ? gauge_->sigma() : 0);
+  }
+
+  void set_gauge(std::shared_ptr<const NoiseGauge> gauge, double noise_without) {
+    const std::lock_guard lock(gauge_mutex_);
+    gauge_ = std::move(gauge);
+    noise_without_gauge_ = noise_without;
+  }
+
+  void add_stats(GstStructure* structure, const Stats&) const override {
+    const std::lock_guard lock(gauge_mutex_);
+    gst_structure_set(structure, "noise", G_TYPE_DOUBLE, gauge_ ? gauge_->sigma() : noise_without_gauge_,
+                      nullptr);
+  }
+
+  Guarded<Settings> settings_;
+  std::array<Denoiser, 2> denoisers_;  // the second is for the other field
+  mutable std::mutex gauge_mutex_;     // the streaming thread reads without it
+  std::shared_ptr<const NoiseGauge> gauge_;
+  double noise_without_gauge_ = 0;
 };
 
 }  // namespace

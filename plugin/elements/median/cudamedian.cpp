@@ -8,6 +8,17 @@
 namespace cudaimage::plugin {
 namespace {
 
+GType replace_type() {
+  static constexpr GEnumValue kValues[] = {
+      enum_value(Replace::All, "all", "Every sample"),
+      enum_value(Replace::Outliers, "outliers",
+                 "Samples that differ from their median by more than threshold"),
+      enum_value(Replace::Specks, "specks",
+                 "Samples more than threshold above all their neighbours, or below them all"),
+      {}};
+  return enum_type("GstCudaMedianReplace", kValues);
+}
+
 class Median final : public Filter {
  public:
   static constexpr ElementDescription kDescription = {"cudamedian", "GstCudaMedian", "CUDA median filter",
@@ -27,6 +38,12 @@ class Median final : public Filter {
                    "Sets the vertical radius, in samples. -1 follows radius.", -1, kMaxMedianRadius);
     properties.add(&Settings::border, "border", "Chooses what lies outside the picture.", border_type());
     properties.add(&Settings::luma_only, "luma-only", "Leaves U and V as they are.");
+    properties.add(&Settings::replace, "replace", "Chooses which samples take their median.", replace_type());
+    properties.add(
+        &Settings::threshold, "threshold",
+        "Sets how far a sample must stand out to be replaced, in the samples' own units. Until it is "
+        "set, it grows with their depth.",
+        0, kMaxMedianThreshold, MedianSettings{}.threshold);
   }
 
  private:
@@ -34,12 +51,19 @@ class Median final : public Filter {
     int radius = 1, radius_x = -1, radius_y = -1;
     Border border = Border::Replicate;
     bool luma_only = false;
+    Replace replace = Replace::All;
+    std::optional<int> threshold;
   };
 
   MedianSettings current() const {
     const Settings settings = settings_.get();
+    const int extra_bits = 8 * format_info(input_format().layout.format).sample_bytes - 8;
     return {settings.radius_x < 0 ? settings.radius : settings.radius_x,
-            settings.radius_y < 0 ? settings.radius : settings.radius_y, settings.border, settings.luma_only};
+            settings.radius_y < 0 ? settings.radius : settings.radius_y,
+            settings.border,
+            settings.luma_only,
+            settings.replace,
+            settings.threshold.value_or(MedianSettings{}.threshold << extra_bits)};
   }
 
   bool changes_nothing(GstBuffer*) const override {
@@ -51,7 +75,7 @@ class Median final : public Filter {
   double effort() const override {
     const MedianSettings settings = current();
     const bool sorts = format_info(input_format().layout.format).sample_bytes == 2 &&
-                       std::max(settings.radius_x, settings.radius_y) > 4;
+                       std::max(settings.radius_x, settings.radius_y) > 5;
     const int reach = settings.radius_x + settings.radius_y;
     return sorts ? 500 + 20 * reach : 4 * reach;
   }

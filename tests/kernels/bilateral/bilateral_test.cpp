@@ -79,6 +79,28 @@ TEST_F(Bilateral, LeavesNoSeamsInLargePictures) {
   }
 }
 
+class BilateralInHalfPrecision : AmpleSharedMemory, public Bilateral {};
+
+TEST_F(BilateralInHalfPrecision, MatchesTheReference) {
+  for (int round = 0; round < rounds(12); ++round) {
+    const Format format = std::array{Format::GRAY8, Format::I420, Format::NV12, Format::UYVY}[round % 4];
+    const Picture input =
+        picture(format, random_int(random_, 1, 300), random_int(random_, 1, on_gpu() ? 900 : 30));
+    BilateralSettings settings = random_settings(format, random_int(random_, 3, 4));
+    settings.sigma_color = random_int(random_, 1, 32);
+    ASSERT_EQ(fault(input, settings), "") << "round " << round;
+  }
+}
+
+// A lone sample among like ones moves farthest, and their roundings all go one way.
+TEST_F(BilateralInHalfPrecision, StaysWithinOneWhereRoundingsAddUp) {
+  const Picture input =
+      painted(Format::GRAY8, 9 * 128, 9, [](int, int x, int y) { return x % 9 == 4 && y == 4 ? 0 : x / 9; });
+  for (const double sigma_space : {3.0, 7.0, 1e6}) {
+    for (const double sigma_color : {25, 32}) EXPECT_EQ(fault(input, {4, sigma_space, sigma_color}), "");
+  }
+}
+
 TEST_F(Bilateral, TakesAnySigma) {
   constexpr std::array kSigmas = {1e-300, 1e-6, 0.2, 0.7, 4e4, 1e12, 1e300};
   for (int round = 0; round < rounds(3 * 49); ++round) {

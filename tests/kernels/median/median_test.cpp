@@ -65,6 +65,28 @@ class Median : public testing::Test {
   Random random_{2024};
 };
 
+TEST_F(Median, ReplacesOnlyOutliersOrSpecks) {
+  for (int round = 0; round < rounds(6 * kFilterFormats.size()); ++round) {
+    const Format format = kFilterFormats[round % kFilterFormats.size()];
+    const int most_side = round % 5 == 0 ? 3 : 40;
+    const Picture input = random_picture(format, random_int(random_, 1, round % 7 == 0 ? 300 : most_side),
+                                         random_int(random_, 1, most_side));
+    const int most_radius = round % 4 == 0 ? 3 : 1;
+    MedianSettings settings{random_int(random_, 0, most_radius), random_int(random_, 0, most_radius),
+                            random_choice(random_, kBorders), random_() % 4 == 0};
+    const Picture medians = filtered(input, settings, input.layout());
+    ASSERT_EQ(median_fault(input.view(), medians.view(), settings), "");
+    settings.replace = round % 3 == 0 ? Replace::Outliers : Replace::Specks;
+    settings.threshold =
+        random_choice(random_, std::array{0, 1, largest_value(format) / 8, largest_value(format) / 2});
+    const Picture output =
+        filtered(input, settings, random_layout(random_, format, input.view().width, input.view().height));
+    ASSERT_EQ(difference(output.view(), replaced_where_due(input, medians, settings).view()), "")
+        << "round " << round;
+    ASSERT_TRUE(output.padding_intact());
+  }
+}
+
 TEST_F(Median, EverySmallWindowIsExact) {
   for (int round = 0; round < rounds(4); ++round) {
     for (int window = 0; window < 36; ++window) {

@@ -1,0 +1,123 @@
+// The bilateral filter's usual case, in four instructions for a pair of samples in place of seven.
+//
+// A table in shared memory gives the weight of a difference, and its product with that difference, in half
+// precision. So one instruction adds to both sums of a sample. Each lane has its own copy, in its own bank.
+#include "kernels/bilateral/cuda/halves.cuh"
+#include "kernels/bilateral/cuda/layer_filter.cuh"
+
+namespace cudaimage::bilateral_detail {
+namespace {
+
+constexpr int kMostDifference = 255;
+constexpr int kEntryBytes = kWarpSize * sizeof(Halves);
+constexpr int kTableBytes = (2 * kMostDifference + 1) * kEntryBytes;
+constexpr int kResidentWarps = 16;
+
+// The sums round to a share of how far the result lies from the centre, and that is at most about twice the
+// sigma. Up to here the error stays far below one step.
+constexpr double kMostSigmaColor = 32;
+
+// In the place of Pixels<1>.
+class TablePixels {
+ public:
+  using Sample = int;  // the level, times kEntryBytes
+  using Compact = Sample;
+
+  // The weight, and the weighted difference.
+  struct Sums : Halves {
+    __device__ __forceinline__ void operator+=(const Sums& other) {
+      add_products(*this, other, to_halves(1, 1));
+    }
+  };
+
+  // `table` is the block's.
+  __device__ __forceinline__ explicit TablePixels(const uint8_t* table) : table_(table) {}
+
+  static __device__ __forceinline__ void fill(uint8_t* table, float color_scale) {
+    for (unsigned index = threadIdx.y * kWarpSize + threadIdx.x; index < kTableBytes / sizeof(uint4);
+         index += blockDim.y * kWarpSize) {
+      const float difference = whole_float(index * sizeof(uint4) / kEntryBytes) - kMostDifference;
+      const float weight = power_of_two(-difference * color_scale * difference * color_scale);
+      const unsigned entry = to_halves(weight, weight * difference).bits;
+      reinterpret_cast<uint4*>(table)[index] = {entry, entry, entry, entry};
+    }
+  }
+
+  __device__ __forceinline__ Compact compact(const Levels<1>& levels) const {
+    return static_cast<int>(levels.channel[0]) * kEntryBytes;
+  }
+  __device__ __forceinline__ Sample expand(Compact compact) const { return compact; }
+
+  __device__ __forceinline__ void add_pair(Sums& first_sums, Sums& second_sums, Sample first, Sample second,
+                                           float exponent) const {
+    const Halves entry = *reinterpret_cast<const Halves*>(table_ + (second - first + own_zero_));
+    const float space = power_of_two(exponent);  // leaves the loop
+    add_products(first_sums, entry, to_halves(space, space));
+    add_products(second_sums, entry, to_halves(space, -space));
+  }
+
+  __device__ __forceinline__ void add_center(Sums&, Sample) const {}
+
+  __device__ __forceinline__ unsigned result(const Sums& sums, Sample center) const {
+    const float2 both = to_floats(sums);
+    return rounded_bits(whole_float(center) * (1.0F / kEntryBytes) + both.y * reciprocal(both.x + 1));
+  }
+
+ private:
+  const uint8_t* table_;
+  int own_zero_ = kMostDifference * kEntryBytes + static_cast<int>(threadIdx.x * sizeof(Halves));
+};
+
+template <int kRadius>
+using TableStrip = Strip<LayerFilter<1, TablePixels>, kRadius>;
+
+template <int kRadius>
+__global__ void __launch_bounds__(kResidentWarps* kWarpSize, 1)
+    filter_table_strips(const __grid_constant__ GreyJob job, const __grid_constant__ StripGrid grid,
+                        unsigned strips) {
+  uint8_t* table = dynamic_shared<uint8_t>();
+  TablePixels::fill(table, job.color_scale);
+  __syncthreads();
+  const unsigned strip = threadIdx.y * gridDim.x + blockIdx.x;
+  if (strip >= strips) return;
+  const StripGrid::Place place = grid.place(static_cast<int>(strip));
+  auto* shared = reinterpret_cast<typename TableStrip<kRadius>::Shared*>(table + kTableBytes);
+  // The last lane reads past what is fetched, and must stay inside the table all the same.
+  auto* own = reinterpret_cast<uint4*>(&shared[threadIdx.y]);
+  for (unsigned index = threadIdx.x; index < sizeof *shared / sizeof *own; index += kWarpSize)
+    own[index] = {};
+  __syncwarp();
+  const LayerFilter<1, TablePixels> filter(TablePixels(table), job, place.layer);
+  TableStrip<kRadius>(filter, grid, shared[threadIdx.y], place.left).filter_rows(place.top);
+}
+
+template <int kRadius>
+constexpr size_t shared_bytes(unsigned warps) {
+  return kTableBytes + warps * sizeof(typename TableStrip<kRadius>::Shared);
+}
+
+template <int kRadius>
+void launch_strips(const GreyJob& job, Stream& stream) {
+  StripGrid grid(job.space_scale);
+  for (int index = 0; index < job.layer_count; ++index) grid.add_layer(job.layers[index].from[0]);
+  const unsigned strips = grid.fit(stream, kRadius, kResidentWarps).grid.x;
+  const unsigned blocks = std::min<unsigned>(strips, stream.limits().multiprocessors);
+  const unsigned warps = std::min<unsigned>(divide_up(strips, blocks), kResidentWarps);
+  launch(stream, &filter_table_strips<kRadius>,
+         {dim3(divide_up(strips, warps)), dim3(kWarpSize, warps), shared_bytes<kRadius>(warps)}, job, grid,
+         strips);
+}
+
+}  // namespace
+
+bool suits_table_strips(const GreyJob& job, const Stream& stream) {
+  return !getenv("NOTABLE") && !job.sixteen_bits && (job.radius == 3 || job.radius == 4) &&
+         job.color_scale >= whole_number_scale(kMostSigmaColor) &&
+         stream.limits().max_shared_bytes >= shared_bytes<4>(kResidentWarps);
+}
+
+void filter_in_table_strips(const GreyJob& job, Stream& stream) {
+  (job.radius == 3 ? launch_strips<3> : launch_strips<4>)(job, stream);
+}
+
+}  // namespace cudaimage::bilateral_detail

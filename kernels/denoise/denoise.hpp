@@ -1,0 +1,59 @@
+#pragma once
+
+#include "kernels/bilateral/bilateral.hpp"
+
+namespace cudaimage {
+
+inline constexpr int kMaxHistory = 16;
+
+enum class Strength { Fixed, Auto };
+
+struct DenoiseSettings : BilateralSettings {
+  Strength strength = Strength::Fixed;  // Auto ignores the sigmas
+  int history = 0;                      // about how many earlier pictures count, up to kMaxHistory
+
+  bool adapts() const { return strength == Strength::Auto || history > 0; }
+};
+
+// Luma's noise in the last picture that was measured, which the device writes into host memory.
+class NoiseGauge {
+ public:
+  explicit NoiseGauge(Stream& stream);
+
+  // A standard deviation, in the samples' own units. Any thread may ask, and none waits.
+  float sigma() const;
+  float* address() const { return block_->as<float>(); }
+
+ private:
+  Block block_;
+};
+
+// The bilateral filter for a run of pictures, as strong as their noise asks for. Each call may use another
+// workspace of one context, and none waits for the device.
+class Denoiser {
+ public:
+  // The pictures are as for bilateral(), which is all that runs unless the settings adapt. Another format or
+  // size starts afresh.
+  void run(const ImageView& input, const ImageView& output, const DenoiseSettings& settings,
+           Workspace& workspace, const std::shared_ptr<const NoiseGauge>& gauge = nullptr);
+
+  // The next picture starts afresh.
+  void forget() { *this = {}; }
+
+ private:
+  struct Shape {
+    Format format = Format::GRAY8;
+    int width = 0, height = 0, components = 0;
+
+    bool operator==(const Shape&) const = default;
+  };
+
+  Block take_block(size_t size, Stream& stream) const;
+
+  Shape shape_;
+  Block history_;
+  std::weak_ptr<const Buffer> older_history_;
+  Mark finished_;  // after the last work on either
+};
+
+}  // namespace cudaimage

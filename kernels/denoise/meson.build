@@ -1,0 +1,7 @@
+kernel_modules += {
+  'denoise': {
+    'host': files('cpu/stages.cpp', 'denoise.cpp'),
+    'cuda': files('cuda/stages.cu'),
+    'uses': ['bilateral'],
+  },
+}

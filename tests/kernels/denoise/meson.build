@@ -1,0 +1,1 @@
+kernel_tests += {'denoise': {'sources': files('denoise_test.cpp'), 'modules': ['denoise']}}

@@ -15,6 +15,7 @@ namespace cudaimage::test {
 
 // An integer result is a rounded one, so half of this is the rounding.
 inline constexpr double kTolerance8Bits = 0.51;
+inline constexpr double kToleranceInHalfPrecision = 0.85;
 inline constexpr double kTolerance16Bits = 0.85;
 inline constexpr double kToleranceOfLargestFloat = 2e-5;
 
@@ -73,8 +74,7 @@ class BilateralReference {
         const int x = number % part.width, y = number / part.width;
         const double actual = value_at(part, info_.sample_bytes, x, y);
         const double expected = at(index, x, y);
-        if (std::abs(actual - expected) <= (info_.sample_bytes == 1 ? kTolerance8Bits : kTolerance16Bits))
-          continue;
+        if (std::abs(actual - expected) <= tolerance()) continue;
         std::ostringstream text;
         text << info_.name << " " << input_.width << "x" << input_.height << ", radius " << settings_.radius
              << ", component " << index << " at (" << x << ", " << y << "): " << actual << " instead of "
@@ -86,6 +86,14 @@ class BilateralReference {
   }
 
  private:
+  // The manual says where a GPU may sum in half precision.
+  double tolerance() const {
+    if (info_.sample_bytes == 2) return kTolerance16Bits;
+    const bool halves = info_.model != ColorModel::Rgb && (settings_.radius == 3 || settings_.radius == 4) &&
+                        settings_.sigma_color <= 32;
+    return halves ? kToleranceInHalfPrecision : kTolerance8Bits;
+  }
+
   bool is_copied(int component) const {
     return component == 3 || (component > 0 && settings_.luma_only && info_.model == ColorModel::Yuv);
   }

@@ -98,8 +98,10 @@ float NoiseGauge::sigma() const { return std::atomic_ref(*address()).load(std::m
 // While queued work still holds the history before last, it is written again. So a run has at most two, and a
 // live camera, whose frames end one by one, keeps one.
 Block Denoiser::take_block(size_t size, Stream& stream) const {
-  if (Block older = older_history_.lock()) return older;
-  return stream.pool().take(stream.image_memory(), size);
+  Block older = older_history_.lock();
+  if (!older) return stream.pool().take(stream.image_memory(), size);
+  stream.follow(older_finished_);
+  return older;
 }
 
 void Denoiser::run(const ImageView& input, const ImageView& output, const DenoiseSettings& settings,
@@ -125,13 +127,18 @@ void Denoiser::run(const ImageView& input, const ImageView& output, const Denois
     if (before.history_) {
       place_history(frame.past, frame.layers, before.history_->data());
       stream.hold(before.history_);
-      stream.follow(before.finished_);
+      stream.follow(before.merged_);
     }
     run_stage(Motion(frame), stream);
   }
   if (gauge) stream.hold(gauge);
   run_stage(Survey(frame, measurements.tallies.as<Tallies>(), gauge ? gauge->address() : nullptr), stream);
-  if (history) run_stage(Merge(frame, settings.history), stream);
+  Mark merged;
+  if (history) {
+    run_stage(Merge(frame, settings.history), stream);
+    merged = stream.mark();
+    merged.fix();  // the next picture need not wait for the rest
+  }
   if (settings.strength == Strength::Auto || settings.radius == 0) {
     smooth(frame, input, output, settings, stream);
   } else {
@@ -141,6 +148,8 @@ void Denoiser::run(const ImageView& input, const ImageView& output, const Denois
   if (!history) return;
   finished_ = stream.mark();
   finished_.fix();
+  older_finished_ = before.finished_;
+  merged_ = merged;
   shape_ = shape;
   history_ = std::move(history);
   older_history_ = before.history_;

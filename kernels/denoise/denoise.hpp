@@ -53,7 +53,8 @@ class Denoiser {
   Shape shape_;
   Block history_;
   std::weak_ptr<const Buffer> older_history_;
-  Mark finished_;  // after the last work on either
+  Mark merged_;                     // the history is written, and the older one no longer compared
+  Mark finished_, older_finished_;  // nor smoothed
 };
 
 }  // namespace cudaimage

@@ -107,7 +107,7 @@ class Merge {
       squares += squared(difference);
       peak = fmaxf(peak, fabsf(difference));
     });
-    const float unit = reciprocal(sigma * sqrtf(1 + variance));
+    const float unit = reciprocal(sigma * square_root(1 + variance));
     const Evidence evidence{squares * squared(unit / kCell), sum * unit / kCell};
     candidate.variance = variance;
     // One sample is enough for a thin stroke that has changed.
@@ -173,7 +173,7 @@ class Merge {
       *reinterpret_cast<Row*>(&frame_.next.means[layer].at(x * kCell, y * kCell + dy)) = row;
     }
     frame_.next.deviations[layer].at(x, y) =
-        static_cast<uint8_t>(rounded_bits(255 * sqrtf(fminf(variance, 1))));
+        static_cast<uint8_t>(rounded_bits(255 * square_root(fminf(variance, 1))));
   }
 
   Frame frame_;

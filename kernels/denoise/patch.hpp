@@ -31,6 +31,16 @@ struct Patch {
 
 CUDAIMAGE_HOST_DEVICE float squared(float value) { return value * value; }
 
+// Without the care for the last bit, which costs a GPU a subroutine.
+CUDAIMAGE_HOST_DEVICE float square_root(float value) {
+#ifdef __CUDA_ARCH__
+  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+#else
+  return sqrtf(value);
+#endif
+}
+
 CUDAIMAGE_HOST_DEVICE int nearest_whole(float value) { return static_cast<int>(floorf(value + 0.5F)); }
 
 // Where a Zero border is read, the samples are `black`.

@@ -65,7 +65,7 @@ class Smooth {
     // Noise of about one step is that of any clean picture.
     constexpr float kCleanEnergy = 1.5F, kRangeInSigmas = 5.3F;
     const float noise_energy = fmaxf(squared(sigma) - kCleanEnergy, 0) * variance;
-    const float range = kRangeInSigmas * sqrtf(noise_energy);  // the difference at which a weight ends
+    const float range = kRangeInSigmas * square_root(noise_energy);  // the difference at which a weight ends
     if (!filters_ || range < 1) return cell;
 
     const float scale = unit * reciprocal(range);

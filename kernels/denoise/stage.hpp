@@ -12,6 +12,12 @@
 
 #include "kernels/runtime/stream.hpp"
 
+#ifdef __CUDA_ARCH__
+#define CUDAIMAGE_KEEP_LOOP _Pragma("unroll 1")
+#else
+#define CUDAIMAGE_KEEP_LOOP
+#endif
+
 namespace cudaimage::denoising {
 
 template <class Stage>

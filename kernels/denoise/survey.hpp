@@ -16,6 +16,7 @@ class Survey {
 
   struct Shared {
     BandTally bands[kBands];
+    OctaveSums octaves[kBands];
     Grain grain[kBands];
     float changes[kBands];
     float alone[kBands], compared[kBands], mismatched[kBands];
@@ -28,41 +29,51 @@ class Survey {
         gauge_(gauge),
         teams_(clamp(divide_up(block_count(0), kThreads), 1, kMostBlocks / kThreads)) {}
 
-  int tile_count() const { return teams_ * frame_.layers.count; }
+  int tile_count() const { return teams_ * roles() * frame_.layers.count; }
 
   template <class Team>
   CUDAIMAGE_HOST_DEVICE void run(Team team, Shared& shared, int tile) const {
-    const int layer = tile / teams_;
+    const int layer = tile / (teams_ * roles());
+    const bool compares = tile / teams_ % roles() == 1;
     team.template each<kThreads>(
-        [&](int index) { tally_block(team, layer, tile % teams_ * kThreads + index); });
-    if (team.is_last(tallies_[layer].arrivals, teams_)) conclude(team, shared, layer);
+        [&](int index) { tally_block(team, layer, tile % teams_ * kThreads + index, compares); });
+    if (team.is_last(tallies_[layer].arrivals, teams_ * roles())) conclude(team, shared, layer);
   }
 
  private:
+  // The stage takes as long as one thread does, so one tallies a block's grain and another its change.
+  CUDAIMAGE_HOST_DEVICE int roles() const { return frame_.past.exists() ? 2 : 1; }
+
   CUDAIMAGE_HOST_DEVICE int block_count(int layer) const {
     const ComponentView& view = frame_.layers.layer[layer].view;
     return view.width / kBlock * (view.height / kBlock);
   }
 
   template <class Team>
-  CUDAIMAGE_HOST_DEVICE void tally_block(Team team, int layer, int index) const {
+  CUDAIMAGE_HOST_DEVICE void tally_block(Team team, int layer, int index, bool compares) const {
     const int blocks = block_count(layer);
     if (index >= blocks) return;
     // A prime step scatters the sample, which an even one would line up in columns.
-    constexpr int64_t kScatter = 2654435761;
+    constexpr unsigned kScatter = 1'000'003;
     const int block = blocks <= kMostBlocks ? index : static_cast<int>(index * kScatter % blocks);
     const Layer& own = frame_.layers.layer[layer];
     const int across = own.view.width / kBlock;
     const int left = block % across * kBlock, top = block / across * kBlock;
 
-    Samples samples = read_picture<kBlock>(frame_.layers, layer, left, top);
+    Samples samples = read_block(own.view, left, top);
     const float brightness = samples.mean() / (frame_.layers.white() + 1);
     BandTally& tally = tallies_[layer].bands[own.is_chroma ? 0 : static_cast<int>(brightness * kBands)];
     const Kind kind = classify(samples, own);
     if (kind == Kind::Clipped) return;
-    if (frame_.past.exists()) tally_change(team, tally, samples, layer, left, top);
+    if (compares) return tally_change(team, tally, layer, left, top);
     if (kind == Kind::Plain) return team.add(tally.plain_blocks, 1);
     tally_grain(team, tally, samples);
+  }
+
+  CUDAIMAGE_HOST_DEVICE Samples read_block(const ComponentView& view, int left, int top) const {
+    if (frame_.layers.bits > 8) return read_inside<kBlock, uint16_t, 0>(view, left, top);
+    return view.step == 1 ? read_inside<kBlock, uint8_t, 1>(view, left, top)
+                          : read_inside<kBlock, uint8_t, 0>(view, left, top);
   }
 
   // Graphics, bars and burnt-out skies have no noise, and say nothing of the rest.
@@ -129,21 +140,22 @@ class Survey {
   }
 
   template <class Team>
-  CUDAIMAGE_HOST_DEVICE void tally_change(Team team, BandTally& tally, const Samples& samples, int layer,
-                                          int left, int top) const {
+  CUDAIMAGE_HOST_DEVICE void tally_change(Team team, BandTally& tally, int layer, int left, int top) const {
     const Vector motion = frame_.motion_at(frame_.layers.layer[layer], left, top);
     float sum = 0, squares = 0, detail = 0;
-    Patch<kBlock / kCell>::each([&](int column, int row) {
-      const auto means = read_moved_means(frame_, layer, left + column * kCell, top + row * kCell, motion);
+    CUDAIMAGE_KEEP_LOOP
+    for (int cell = 0; cell < 4; ++cell) {
+      const int cell_left = left + cell % 2 * kCell, cell_top = top + cell / 2 * kCell;
+      const auto samples = read_picture<kCell>(frame_.layers, layer, cell_left, cell_top);
+      const auto means = read_moved_means(frame_, layer, cell_left, cell_top, motion);
       const float mean = means.mean();
       means.each([&](int x, int y) {
         detail += squared(means.at[y][x] - mean);
-        const float difference =
-            samples.at[row * kCell + y][column * kCell + x] - means.at[y][x] * frame_.layers.from_history();
+        const float difference = samples.at[y][x] - means.at[y][x] * frame_.layers.from_history();
         sum += difference;
         squares += squared(difference);
       });
-    });
+    }
     if (squares == 0) return;  // a repeated picture, or an overlay
     const float variance = 1 + frame_.past.variance(layer, (left + nearest_whole(motion.x)) / kCell,
                                                     (top + nearest_whole(motion.y)) / kCell);
@@ -161,20 +173,32 @@ class Survey {
 
   template <class Team>
   CUDAIMAGE_HOST_DEVICE void conclude(Team team, Shared& shared, int layer) const {
-    team.template each<kBands * sizeof(BandTally) / sizeof(unsigned)>([&](int index) {
-      unsigned& counter = reinterpret_cast<unsigned*>(tallies_[layer].bands)[index];
-      reinterpret_cast<unsigned*>(shared.bands)[index] = team.settled(counter);
+    constexpr int kWords = sizeof(BandTally) / sizeof(unsigned);
+    team.template each<kBands * kWords>([&](int index) {
+      reinterpret_cast<unsigned*>(shared.bands)[index] =
+          team.settled(reinterpret_cast<unsigned*>(tallies_[layer].bands)[index]);
     });
-    team.template each<sizeof(Tallies) / sizeof(unsigned)>(
-        [&](int index) { reinterpret_cast<unsigned*>(&tallies_[layer])[index] = 0; });
-    // A warp's distance lets the two run side by side.
-    constexpr int kApart = 32;
-    team.template each<kApart + kBands>([&](int index) {
-      if (index < kBands) shared.grain[index] = measure_grain(shared.bands[index]);
-      if (index < kApart) return;
-      const int band = index - kApart;
-      shared.compared[band] = total_of(shared.bands[band].changes);
-      shared.changes[band] = measure_change(shared.bands[band], shared.compared[band]);
+    team.template each<kBands * kOctaves>([&](int index) {
+      const BandTally& tally = shared.bands[index / kOctaves];
+      OctaveSums& sums = shared.octaves[index / kOctaves];
+      sums.blocks[index % kOctaves] = octave_sum(tally.blocks, index % kOctaves);
+      sums.changes[index % kOctaves] = octave_sum(tally.changes, index % kOctaves);
+      sums.mismatches[index % kOctaves] = octave_sum(tally.mismatches, index % kOctaves);
+    });
+    // Whole warps take one of these jobs each, so that they run side by side.
+    constexpr int kWarp = 32, kClearers = kThreads - 2 * kWarp;
+    team.template each<kThreads>([&](int index) {
+      const int band = index % kWarp;
+      if (index >= 2 * kWarp) {
+        for (int word = index - 2 * kWarp; word <= kBands * kWords; word += kClearers)
+          reinterpret_cast<unsigned*>(&tallies_[layer])[word] = 0;
+      } else if (band < kBands && index < kWarp) {
+        shared.grain[band] = measure_grain(shared.bands[band], shared.octaves[band]);
+      } else if (band < kBands) {
+        shared.compared[band] = total_of(shared.octaves[band].changes);
+        shared.changes[band] =
+            measure_change(shared.bands[band], shared.octaves[band], shared.compared[band]);
+      }
     });
     team.template each<kBands>([&](int band) { conclude_band(shared, layer, band); });
     team.template each<1>([&](int) { conclude_layer(shared, layer); });
@@ -197,7 +221,7 @@ class Survey {
       if (shared.changes[other] == kUnknown) continue;
       const auto distance = static_cast<float>(other - band);
       constexpr float kFalloff = 3;
-      const float weight = squared(shared.compared[other]) / squared(1 + kFalloff * squared(distance));
+      const float weight = squared(shared.compared[other] * reciprocal(1 + kFalloff * squared(distance)));
       weights += weight;
       sum += weight * shared.changes[other];
     }
@@ -223,12 +247,9 @@ class Survey {
     constexpr float kLeastShare = 0.7F, kMostShare = 1.3F;
     noise.with_history[layer].sigmas[band] = clamp(alone, kLeastShare * changing, kMostShare * changing);
 
-    const BandTally& tally = shared.bands[band];
-    unsigned mismatched = 0;
     constexpr float kCutEnergy = 4, kRoundingEnergy = 4;
-    for (int level = level_of(kCutEnergy * squared(changing) + kRoundingEnergy); level < kLevels; ++level)
-      mismatched += tally.mismatches[level];
-    shared.mismatched[band] = static_cast<float>(mismatched);
+    shared.mismatched[band] = total_from(level_of(kCutEnergy * squared(changing) + kRoundingEnergy),
+                                         shared.bands[band].mismatches, shared.octaves[band].mismatches);
   }
 
   CUDAIMAGE_HOST_DEVICE void conclude_layer(const Shared& shared, int layer) const {

@@ -40,10 +40,48 @@ struct Tallies {
   unsigned arrivals;
 };
 
-CUDAIMAGE_HOST_DEVICE float total_of(const unsigned (&counts)[kLevels]) {
+// They let one thread cross a histogram in few steps.
+inline constexpr int kOctaveLevels = 4, kOctaves = kLevels / kOctaveLevels;
+using Octaves = unsigned[kOctaves];
+
+struct OctaveSums {
+  Octaves blocks, changes, mismatches;
+  unsigned spreads_the_banks;
+};
+
+CUDAIMAGE_HOST_DEVICE unsigned octave_sum(const unsigned (&counts)[kLevels], int octave) {
+  const unsigned* levels = counts + octave * kOctaveLevels;
+  return levels[0] + levels[1] + levels[2] + levels[3];
+}
+
+CUDAIMAGE_HOST_DEVICE float total_of(const Octaves& octaves, int first = 0) {
   unsigned total = 0;
-  for (const unsigned count : counts) total += count;
+  CUDAIMAGE_UNROLL
+  for (int octave = 0; octave < kOctaves; ++octave) total += octave >= first ? octaves[octave] : 0;
   return static_cast<float>(total);
+}
+
+CUDAIMAGE_HOST_DEVICE float total_from(int level, const unsigned (&counts)[kLevels], const Octaves& octaves) {
+  float total = total_of(octaves, divide_up(level, kOctaveLevels));
+  for (; level % kOctaveLevels != 0; ++level) total += static_cast<float>(counts[level]);
+  return total;
+}
+
+// Of the octave in which the count reaches `wanted`, and how much of that is still missing there.
+struct Reached {
+  int level;
+  float missing;
+};
+
+CUDAIMAGE_HOST_DEVICE Reached octave_reaching(float wanted, const Octaves& octaves) {
+  Reached reached{0, wanted};
+  float total = 0;
+  CUDAIMAGE_UNROLL
+  for (int octave = 0; octave < kOctaves; ++octave) {
+    total += whole_float(octaves[octave]);
+    if (total < wanted) reached = {(octave + 1) * kOctaveLevels, wanted - total};
+  }
+  return reached;
 }
 
 // Fewer blocks than this say nothing.
@@ -58,13 +96,14 @@ struct Grain {
 // The flattest blocks show the noise best. The frequencies that choose them are not those that are measured,
 // or the choice would favour blocks whose noise happens to be weak. Both measured sets lie below those that
 // JPEG drops. Noise is alike in both, whereas detail fades from the lower to the higher.
-CUDAIMAGE_HOST_DEVICE Grain measure_grain(const BandTally& tally) {
-  const float blocks = total_of(tally.blocks);
+CUDAIMAGE_HOST_DEVICE Grain measure_grain(const BandTally& tally, const OctaveSums& octaves) {
+  const float blocks = total_of(octaves.blocks);
   if (blocks < kFewestBlocks) return {blocks, kUnknown, kUnknown};
   constexpr float kLeastWanted = 36, kShare = 0.04F;
   const float wanted = fminf(blocks, fmaxf(blocks * kShare, kLeastWanted));
   float taken = 0, lower = 0, higher = 0;
-  for (int level = 0, end = kLevels; level < end && taken < wanted; ++level) {
+  for (int level = octave_reaching(1, octaves.blocks).level, end = kLevels; level < end && taken < wanted;
+       ++level) {
     if (tally.blocks[level] == 0) continue;
     const auto count = static_cast<float>(tally.blocks[level]);
     const float share = fminf(1, (wanted - taken) / count);
@@ -75,23 +114,23 @@ CUDAIMAGE_HOST_DEVICE Grain measure_grain(const BandTally& tally) {
     constexpr int kMostLevels = 5;
     if (taken >= kFewestBlocks) end = std::min(end, level + kMostLevels);
   }
-  lower = sqrtf(lower / (kSumParts * taken));
-  higher = sqrtf(higher / (kSumParts * taken));
+  lower = square_root(lower / (kSumParts * taken));
+  higher = square_root(higher / (kSumParts * taken));
   constexpr float kFadingByChance = 1.15F;
   const float fading = higher * kFadingByChance < lower ? higher * kFadingByChance / lower : 1;
   return {blocks, fminf((lower + higher) / 2, higher) * fading, fmaxf(lower, higher)};
 }
 
 // From the blocks that changed little, since the others may have moved.
-CUDAIMAGE_HOST_DEVICE float measure_change(const BandTally& tally, float blocks) {
+CUDAIMAGE_HOST_DEVICE float measure_change(const BandTally& tally, const OctaveSums& octaves, float blocks) {
   constexpr float kShare = 0.2F, kSigmaOverQuantile = 1.04F;
   if (blocks < kFewestBlocks) return kUnknown;
-  float missing = kShare * blocks;
-  int level = 0;
+  auto [level, missing] = octave_reaching(kShare * blocks, octaves.changes);
   for (; missing > static_cast<float>(tally.changes[level]); ++level)
     missing -= static_cast<float>(tally.changes[level]);
   const float part = missing / static_cast<float>(tally.changes[level]);
-  return kSigmaOverQuantile * sqrtf(energy_of(level) + part * (energy_of(level + 1) - energy_of(level)));
+  return kSigmaOverQuantile *
+         square_root(energy_of(level) + part * (energy_of(level + 1) - energy_of(level)));
 }
 
 // A band that holds only detail would read too high, so each is bounded by the others: noise grows no faster
@@ -103,7 +142,7 @@ CUDAIMAGE_HOST_DEVICE float bounded_by_other_bands(int band, Sigma sigma_of) {
   for (int distance = 0; distance < NoiseCurve::kBands; ++distance, slack *= kSlack) {
     for (const int other : {band - distance, band + distance}) {
       if (other < 0 || other >= NoiseCurve::kBands || sigma_of(other) == kUnknown) continue;
-      const float growth = sqrtf(static_cast<float>(2 * band + 1) / static_cast<float>(2 * other + 1));
+      const float growth = square_root(whole_float(2 * band + 1) * reciprocal(whole_float(2 * other + 1)));
       bound = fminf(bound, sigma_of(other) * fmaxf(slack, other < band ? kSlack * growth : 1));
       if (nearest == kUnknown) nearest = sigma_of(other);
     }

@@ -17,9 +17,13 @@ using namespace scaling;
 // Grey has no chroma: its unused components have no shifts.
 const ComponentInfo& chroma_of(const ImageView& image) { return image.info().components[1]; }
 
-std::unique_ptr<Scaler> make_scaler(const Plan& plan, ScaleMethod method, Stream& stream) {
+std::unique_ptr<Scaler> make_scaler(const Plan& plan, ScaleMethod method, bool aligned, Stream& stream) {
   if (!stream.on_gpu()) return make_cpu_scaler(plan);
-  if (plan.like_pillow) return make_filter_scaler(plan, stream);
+  if (plan.like_pillow) {
+    std::unique_ptr<Scaler> in_strips =
+        aligned && !getenv("NOSTRIP") ? make_strip_filter_scaler(plan, stream) : nullptr;
+    return in_strips ? std::move(in_strips) : make_filter_scaler(plan, stream);
+  }
   if (method == ScaleMethod::Nearest) return make_nearest_scaler(plan, stream);
   if (auto tiled = make_tiled_sum_scaler(plan, stream)) return tiled;
   return make_long_sum_scaler(plan, stream);
@@ -78,7 +82,8 @@ struct Downscaler::Prepared {
 
   Task task;
   Plan plan;
-  std::unique_ptr<Scaler> scaler;  // made on first use: a halving seldom needs one
+  // By whether the source is aligned. They are made on first use: a halving seldom needs one.
+  std::array<std::unique_ptr<Scaler>, 2> scalers;
 };
 
 // Scales without changing colours.
@@ -97,7 +102,7 @@ void Downscaler::resample(const ImageView& input, const Rectangle& area, const I
     known = recent_.insert(recent_.end(), std::make_shared<Prepared>(task));
   }
   std::rotate(recent_.begin(), known, known + 1);
-  auto& [_, plan, scaler] = *recent_.front();
+  auto& [_, plan, scalers] = *recent_.front();
 
   Frame frame{};
   for (size_t plane = 0; plane < plan.planes.size(); ++plane) {
@@ -105,7 +110,9 @@ void Downscaler::resample(const ImageView& input, const Rectangle& area, const I
   }
   Stream& stream = workspace.stream();
   if (stream.on_gpu() && plan.halves() && halve_on_gpu(plan, frame, stream)) return;
-  if (!scaler) scaler = make_scaler(plan, method, stream);
+  const bool aligned = sources_aligned(frame);
+  std::unique_ptr<Scaler>& scaler = scalers[aligned];
+  if (!scaler) scaler = make_scaler(plan, method, aligned, stream);
   scaler->run(frame, workspace);
 }
 

@@ -16,7 +16,7 @@ kernel_modules += {
       'cuda/halve_with_alpha.cu',
       'cuda/long_sum.cu',
       'cuda/nearest.cu',
-      'cuda/tiled_filter.cu',
+      'cuda/strip_filter.cu',
       'cuda/tiled_sum.cu',
     ),
     'uses': ['color'],

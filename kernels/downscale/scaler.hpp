@@ -31,6 +31,16 @@ struct PlanePair {
 // In the order of Plan::planes.
 using Frame = std::array<PlanePair, kMaxPlanes>;
 
+// What a thread of the GPU loads at once.
+inline constexpr int kChunkBytes = 16;
+
+inline bool sources_aligned(const Frame& frame) {
+  uintptr_t bits = 0;
+  for (const PlanePair& pair : frame)
+    bits |= reinterpret_cast<uintptr_t>(pair.source.data) | pair.source.stride;
+  return bits % kChunkBytes == 0;
+}
+
 struct BetweenPasses : Scratch {
   using Scratch::Scratch;
 };
@@ -44,7 +54,9 @@ class Scaler {
 
 std::unique_ptr<Scaler> make_cpu_scaler(const Plan& plan);
 
-// The rest are for the GPU. This one is for plans like Pillow's.
+// The rest are for the GPU. These are for plans like Pillow's. The first takes only aligned sources, and
+// gives null if the ratio is too large.
+std::unique_ptr<Scaler> make_strip_filter_scaler(const Plan& plan, Stream& stream);
 std::unique_ptr<Scaler> make_filter_scaler(const Plan& plan, Stream& stream);
 
 std::unique_ptr<Scaler> make_nearest_scaler(const Plan& plan, Stream& stream);

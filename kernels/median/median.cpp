@@ -26,7 +26,7 @@ void find_all_medians(const MedianJob& job, const ImageView& input, const ImageV
     median_on_cpu(job);
   } else if (suits_3x3_kernel(job, input, output)) {
     launch_3x3_median(job, input, output, stream);
-  } else if (std::max(job.radius_x, job.radius_y) <= kMaxCudaNetworkRadius - !!getenv("NONET")) {
+  } else if (std::max(job.radius_x, job.radius_y) <= kMaxCudaNetworkRadius) {
     launch_network_median(job, stream);
   } else if (job.sample_bytes == 1) {
     launch_histogram_median(job, stream);

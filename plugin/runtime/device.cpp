@@ -39,9 +39,18 @@ Device::~Device() {
   pool_.reset();
 }
 
+// A new workspace allocates, which stalls every other frame, whose successors would want new workspaces too.
+// So the more there are, the longer a frame first waits for one to come back.
 Device::Slots::iterator Device::lend_slot() {
+  constexpr std::chrono::microseconds kPauseForEach = 150us, kLongestPause = 5ms;
   std::unique_lock lock(mutex_);
+  while (on_gpu() && idle_.empty()) {
+    const auto due = slot_made_at_ + std::min(kPauseForEach * std::ssize(lent_), kLongestPause);
+    if (std::chrono::steady_clock::now() >= due) break;
+    slot_returned_.wait_until(lock, due);
+  }
   if (idle_.empty()) {
+    slot_made_at_ = std::chrono::steady_clock::now();
     lock.unlock();
     const Context::Scope scope(context_);
     Slots fresh;
@@ -65,6 +74,7 @@ void Device::take_back(Slots::iterator slot) {
     lock.lock();
   }
   idle_.splice(idle_.begin(), lent_, slot);
+  slot_returned_.notify_one();
 }
 
 void Device::keep_house() {
@@ -100,6 +110,8 @@ void Device::give_back_unused() {
   const size_t unused = pool_->unused_bytes() + cuda_frames_->unused_bytes();
   if (unused == 0 || (unused < kWorthAStall && in_use()) || !work_is_brief()) return;
   while (pool_->free_one_unused() || cuda_frames_->free_one_unused()) {
+    constexpr auto kToCatchUp = 10ms;
+    if (in_use()) std::this_thread::sleep_for(kToCatchUp);
     if (!work_is_brief()) return;
   }
 }

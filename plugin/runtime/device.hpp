@@ -56,7 +56,8 @@ class Device {
   Slots lent_, idle_;  // the idle one that was used last comes first
   uint64_t period_ = 0;
   bool closing_ = false;
-  std::condition_variable closed_;
+  std::condition_variable closed_, slot_returned_;
+  std::chrono::steady_clock::time_point slot_made_at_;
   std::thread housekeeper_;
 };
 

@@ -78,6 +78,13 @@ inline unsigned __vmaxu2(unsigned a, unsigned b) {
   return emulator::per_lane<uint16_t>(a, b, emulator::kMax);
 }
 
+inline unsigned __vabsdiffu4(unsigned a, unsigned b) {
+  return emulator::per_lane<uint8_t>(a, b, [](int first, int second) { return std::abs(first - second); });
+}
+inline unsigned __vcmpgtu4(unsigned a, unsigned b) {
+  return emulator::per_lane<uint8_t>(a, b, [](int first, int second) { return first > second ? -1 : 0; });
+}
+
 inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
   for (int shift = 0; shift < 32; shift += 8) sum += (a >> shift & 0xff) * (b >> shift & 0xff);
   return sum;

@@ -1,8 +1,9 @@
 // Two half-precision numbers in a word.
 #pragma once
 
-#include <array>
+#include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "kernels/core/block.cuh"
 
@@ -11,6 +12,15 @@ namespace cudaimage::bilateral_detail {
 struct Halves {
   unsigned bits;
 };
+
+// Rounds to the even side, and takes no infinity or NaN.
+inline unsigned half_bits(double value) {
+  const int exponent = std::max(value == 0 ? -14 : std::ilogb(value), -14);
+  const auto units = static_cast<unsigned>(std::nearbyint(std::ldexp(std::abs(value), 10 - exponent)));
+  return (value < 0 ? 0x8000 : 0) + ((exponent + 14) << 10) + units;
+}
+
+inline Halves halves_on_host(double low, double high) { return {half_bits(low) | half_bits(high) << 16}; }
 
 #ifndef CUDAIMAGE_EMULATED
 
@@ -36,18 +46,11 @@ __device__ __forceinline__ void add_products(Halves& sums, Halves first, Halves 
 
 #else
 
-// Rounds to the even side, and takes no infinity or NaN.
-inline unsigned half_bits(double value) {
-  const int exponent = std::max(value == 0 ? -14 : std::ilogb(value), -14);
-  const auto units = static_cast<unsigned>(std::nearbyint(std::ldexp(std::abs(value), 10 - exponent)));
-  return (value < 0 ? 0x8000 : 0) + ((exponent + 14) << 10) + units;
-}
-
 inline float half_value(unsigned bits) {
   return std::bit_cast<float>((bits & 0x8000) << 16 | (bits & 0x7fff) << 13) * 0x1p112F;
 }
 
-inline Halves to_halves(double low, double high) { return {half_bits(low) | half_bits(high) << 16}; }
+inline Halves to_halves(double low, double high) { return halves_on_host(low, high); }
 
 inline float2 to_floats(Halves both) { return {half_value(both.bits), half_value(both.bits >> 16)}; }
 

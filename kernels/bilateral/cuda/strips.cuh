@@ -10,7 +10,7 @@
 //   source_column(x) and source_row(y), for any position, are as from border_position
 //   fetch(row, column) reads a pixel there, or any pixel for -1
 //   sample(fetched, row, column) turns that into a Sample, of 4 or 16 bytes
-//   add_pair(sums, other sums, sample, other sample, spatial exponent)
+//   add_pair(sums, other sums, sample, other sample, the grid's space_term)
 //   result(sums, sample) adds the centre and gives a word, which store(y, columns, words) takes
 #pragma once
 
@@ -56,13 +56,12 @@ class StripGrid {
 
   // A strip repeats some work of the one above, so strips are tall, and all run at once. Two warps keep a
   // scheduler nearly busy; more are worth having only while their strips stay tall.
-  LaunchShape fit(const Stream& stream, int radius, int resident_warps) {
+  LaunchShape fit(const Stream& stream, int radius, int resident_warps, int radii_tall = 8) {
     constexpr int kSchedulers = 4;
     int warps = resident_warps;
-    const int tall = getenv("TALL") ? atoi(getenv("TALL")) : 8;
     const int multiprocessors = stream.limits().multiprocessors;
     const int strip_rows = number_strips(1);
-    while (warps > 2 * kSchedulers && strip_rows / (warps * multiprocessors) < tall * radius)
+    while (warps > 2 * kSchedulers && strip_rows / (warps * multiprocessors) < radii_tall * radius)
       warps -= kSchedulers;
     int rows = std::max(radius, strip_rows / (warps * multiprocessors));
     while (number_strips(rows) > warps * multiprocessors && rows < heights_[0]) ++rows;
@@ -76,7 +75,7 @@ class StripGrid {
   }
 
   __device__ __forceinline__ int rows() const { return rows_; }
-  __device__ __forceinline__ float space_exponent(int dx, int dy) const {
+  __device__ __forceinline__ float space_term(int dx, int dy) const {
     return space_exponents_[dx * dx + dy * dy];
   }
 
@@ -104,7 +103,7 @@ __device__ __forceinline__ Sums from_lane_to_left(const Sums& sums, int distance
   return std::bit_cast<Sums>(parts);
 }
 
-template <class Filter, int kRadius>
+template <class Filter, int kRadius, class Grid = StripGrid>
 class Strip {
   using Sample = typename Filter::Sample;
 
@@ -129,7 +128,7 @@ class Strip {
     unsigned results[kWarpSize * kLaneColumns];
   };
 
-  __device__ __forceinline__ Strip(const Filter& filter, const StripGrid& grid, Shared& shared, int left)
+  __device__ __forceinline__ Strip(const Filter& filter, const Grid& grid, Shared& shared, int left)
       : filter_(filter), grid_(grid), shared_(shared), left_(left) {
 #pragma unroll
     for (int turn = 0; turn < kFetchTurns; ++turn) {
@@ -203,7 +202,7 @@ class Strip {
     for (int dx = 1; dx <= kRadius; ++dx) {
 #pragma unroll
       for (int x = 0; x < kLaneColumns; ++x) {
-        filter_.add_pair(sums_[0][x], sums_[0][x + dx], row[x], row[x + dx], grid_.space_exponent(dx, 0));
+        filter_.add_pair(sums_[0][x], sums_[0][x + dx], row[x], row[x + dx], grid_.space_term(dx, 0));
       }
     }
   }
@@ -215,11 +214,11 @@ class Strip {
 #pragma unroll
     for (int dx = 0; dx <= kRadius; ++dx) {
       if (Filter::kShape == WindowShape::Round && dx * dx + dy * dy > kRadius * kRadius) continue;
-      const float exponent = grid_.space_exponent(dx, dy);
+      const auto space = grid_.space_term(dx, dy);
 #pragma unroll
       for (int x = 0; x < kLaneColumns; ++x) {
-        filter_.add_pair(sums_[0][x], sums_[dy][x + dx], upper[x], lower[x + dx], exponent);
-        if (dx > 0) filter_.add_pair(sums_[dy][x], sums_[0][x + dx], lower[x], upper[x + dx], exponent);
+        filter_.add_pair(sums_[0][x], sums_[dy][x + dx], upper[x], lower[x + dx], space);
+        if (dx > 0) filter_.add_pair(sums_[dy][x], sums_[0][x + dx], lower[x], upper[x + dx], space);
       }
     }
   }
@@ -266,7 +265,7 @@ class Strip {
   }
 
   const Filter& filter_;
-  const StripGrid& grid_;
+  const Grid& grid_;
   Shared& shared_;
   const int left_;
   int source_columns_[kFetchTurns];

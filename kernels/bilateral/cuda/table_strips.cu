@@ -12,10 +12,33 @@ constexpr int kMostDifference = 255;
 constexpr int kEntryBytes = kWarpSize * sizeof(Halves);
 constexpr int kTableBytes = (2 * kMostDifference + 1) * kEntryBytes;
 constexpr int kResidentWarps = 16;
+constexpr int kMostRadius = 4;
 
 // The sums round to a share of how far the result lies from the centre, and that is at most about twice the
 // sigma. Up to here the error stays far below one step.
 constexpr double kMostSigmaColor = 32;
+
+// The weight of a distance, for the two samples of a pair. Their differences have opposite signs.
+struct SpaceWeights {
+  Halves first, second;
+};
+
+class TableGrid : public StripGrid {
+ public:
+  explicit TableGrid(float space_scale) : StripGrid(space_scale) {
+    for (int squared = 0; squared < std::ssize(weights_); ++squared) {
+      const double weight = std::exp2(-double{space_scale} * space_scale * squared);
+      weights_[squared] = {halves_on_host(weight, weight), halves_on_host(weight, -weight)};
+    }
+  }
+
+  __device__ __forceinline__ SpaceWeights space_term(int dx, int dy) const {
+    return weights_[dx * dx + dy * dy];
+  }
+
+ private:
+  SpaceWeights weights_[kMostRadius * kMostRadius + 1];
+};
 
 // In the place of Pixels<1>.
 class TablePixels {
@@ -49,11 +72,10 @@ class TablePixels {
   __device__ __forceinline__ Sample expand(Compact compact) const { return compact; }
 
   __device__ __forceinline__ void add_pair(Sums& first_sums, Sums& second_sums, Sample first, Sample second,
-                                           float exponent) const {
+                                           SpaceWeights space) const {
     const Halves entry = *reinterpret_cast<const Halves*>(table_ + (second - first + own_zero_));
-    const float space = power_of_two(exponent);  // leaves the loop
-    add_products(first_sums, entry, to_halves(space, space));
-    add_products(second_sums, entry, to_halves(space, -space));
+    add_products(first_sums, entry, space.first);
+    add_products(second_sums, entry, space.second);
   }
 
   __device__ __forceinline__ void add_center(Sums&, Sample) const {}
@@ -69,17 +91,17 @@ class TablePixels {
 };
 
 template <int kRadius>
-using TableStrip = Strip<LayerFilter<1, TablePixels>, kRadius>;
+using TableStrip = Strip<LayerFilter<1, TablePixels>, kRadius, TableGrid>;
 
 template <int kRadius>
 __global__ void __launch_bounds__(kResidentWarps* kWarpSize, 1)
-    filter_table_strips(const __grid_constant__ GreyJob job, const __grid_constant__ StripGrid grid,
+    filter_table_strips(const __grid_constant__ GreyJob job, const __grid_constant__ TableGrid grid,
                         unsigned strips) {
   uint8_t* table = dynamic_shared<uint8_t>();
   TablePixels::fill(table, job.color_scale);
   __syncthreads();
   const unsigned strip = threadIdx.y * gridDim.x + blockIdx.x;
-  if (strip >= strips) return;
+  if (strip >= strips || job.sixteen_bits) return;  // the second spares each load its test
   const StripGrid::Place place = grid.place(static_cast<int>(strip));
   auto* shared = reinterpret_cast<typename TableStrip<kRadius>::Shared*>(table + kTableBytes);
   // The last lane reads past what is fetched, and must stay inside the table all the same.
@@ -98,9 +120,9 @@ constexpr size_t shared_bytes(unsigned warps) {
 
 template <int kRadius>
 void launch_strips(const GreyJob& job, Stream& stream) {
-  StripGrid grid(job.space_scale);
+  TableGrid grid(job.space_scale);
   for (int index = 0; index < job.layer_count; ++index) grid.add_layer(job.layers[index].from[0]);
-  const unsigned strips = grid.fit(stream, kRadius, kResidentWarps).grid.x;
+  const unsigned strips = grid.fit(stream, kRadius, kResidentWarps, 4).grid.x;
   const unsigned blocks = std::min<unsigned>(strips, stream.limits().multiprocessors);
   const unsigned warps = std::min<unsigned>(divide_up(strips, blocks), kResidentWarps);
   launch(stream, &filter_table_strips<kRadius>,
@@ -111,13 +133,13 @@ void launch_strips(const GreyJob& job, Stream& stream) {
 }  // namespace
 
 bool suits_table_strips(const GreyJob& job, const Stream& stream) {
-  return !getenv("NOTABLE") && !job.sixteen_bits && (job.radius == 3 || job.radius == 4) &&
+  return !job.sixteen_bits && (job.radius == 3 || job.radius == kMostRadius) &&
          job.color_scale >= whole_number_scale(kMostSigmaColor) &&
-         stream.limits().max_shared_bytes >= shared_bytes<4>(kResidentWarps);
+         stream.limits().max_shared_bytes >= shared_bytes<kMostRadius>(kResidentWarps);
 }
 
 void filter_in_table_strips(const GreyJob& job, Stream& stream) {
-  (job.radius == 3 ? launch_strips<3> : launch_strips<4>)(job, stream);
+  (job.radius == 3 ? launch_strips<3> : launch_strips<kMostRadius>)(job, stream);
 }
 
 }  // namespace cudaimage::bilateral_detail

@@ -8,7 +8,10 @@ namespace cudaimage::scaling {
 namespace {
 
 constexpr int kBandsPerBlock = 4;  // one for each warp; neighbours share source bytes through the L1 cache
+constexpr int kProducts = 8;       // of eight lines each, for one load of the weights
+constexpr int kBlockLines = 8 * kProducts;
 constexpr int kCacheLine = 128;
+constexpr int kLaneLines = 2 * kProducts;
 
 enum class Pass { Across, Down };
 
@@ -20,6 +23,65 @@ struct PassJob {
   int targets, lines;
 };
 
+using Weights = uint4[kWeightDigits][2];
+using Sums = int4[kProducts];
+
+__device__ __forceinline__ void load_weights(const WeightPiece& piece, Weights& weights) {
+#pragma unroll
+  for (int index = 0; index < 2 * kWeightDigits; ++index) {
+    weights[index / 2][index % 2] = __ldg(&piece.fragments[index / 2][index % 2][threadIdx.x]);
+  }
+}
+
+__device__ __forceinline__ void add_product(int4& sums, const uint4& chunk, const Weights& weights) {
+  const auto add_digit = [&](int digit, int4 sum) {
+    multiply_add(sum, weights[digit][0], {chunk.x, chunk.y});
+    multiply_add(sum, weights[digit][1], {chunk.z, chunk.w});
+    return sum;
+  };
+  const int4 upper_digits = add_digit(1, times_256_plus(add_digit(2, {}), {}));
+  sums = times_256_plus(upper_digits, add_digit(0, sums));
+}
+
+// Lines are dealt to the products so that a lane ends up with the sums of consecutive lines. Lanes past the
+// band or the last line read those again, since a branch would delay the loads.
+template <bool kAligned>
+__device__ __forceinline__ void sum_band(const Rows& source, int first_line, int last_line, const Band& band,
+                                         const WeightPiece* piece, Sums& sums) {
+  const int own_line = first_line + lane_group() / 2 * kLaneLines + lane_group() % 2;
+  const int last_chunk = (band.end_source - 1) & -kChunkBytes;
+  int first = band.first_source;
+#pragma unroll 1
+  do {
+    const int byte = min(first + lane_member() * kChunkBytes, last_chunk);
+    const Rows lines = source.from(byte, 0);
+    uint4 chunks[kProducts];
+#pragma unroll
+    for (int product = 0; product < kProducts; ++product) {
+      chunks[product] =
+          load_chunk<kAligned>(lines.row(min(own_line + 2 * product, last_line)), band.end_source - byte);
+    }
+    Weights weights;
+    load_weights(*piece++, weights);
+#pragma unroll
+    for (int product = 0; product < kProducts; ++product)
+      add_product(sums[product], chunks[product], weights);
+    first += kPieceSources;
+  } while (first < band.end_source);
+}
+
+__device__ __forceinline__ void store_lines(uint8_t* address, const Sums& sums, bool second_target,
+                                            int remaining) {
+  const auto word = [&](int index) { return clipped_word(sums + 2 * index, second_target); };
+  const uint4 bytes{word(0), word(1), word(2), word(3)};
+  if (remaining >= kLaneLines && is_aligned(address, kLaneLines)) {
+    *reinterpret_cast<uint4*>(address) = bytes;
+  } else {
+    store_eight(address, {bytes.x, bytes.y}, remaining);
+    store_eight(address + 8, {bytes.z, bytes.w}, remaining - 8);
+  }
+}
+
 template <bool kAligned>
 __global__ void __launch_bounds__(kBandsPerBlock* kWarpSize, 4)
     pass_kernel(const __grid_constant__ PlaneJobs<PassJob> jobs, Pass pass) {
@@ -30,14 +92,19 @@ __global__ void __launch_bounds__(kBandsPerBlock* kWarpSize, 4)
   const Band band = job.bands[band_index];
   const Rows source = pass == Pass::Across ? job.planes.source : job.transposed;
   const Rows target = pass == Pass::Across ? job.transposed : job.planes.target;
-  const int first_line = place.row * kWarpLines;
+  const int first_line = place.row * kBlockLines;
 
   Sums sums;
-  sum_band(band, job.pieces + band.first_piece, sums, [&](int line, int byte) {
-    const uint8_t* chunk = source.from(byte, 0).row(min(first_line + line, job.lines - 1));
-    return load_chunk<kAligned>(chunk, band.end_source - byte);
-  });
-  store_band(target, band_index, job.targets, first_line, job.lines, sums);
+#pragma unroll
+  for (int4& sum : sums) sum = {kPillowHalf, kPillowHalf, kPillowHalf, kPillowHalf};
+  sum_band<kAligned>(source, first_line, job.lines - 1, band, job.pieces + band.first_piece, sums);
+
+  const int line = first_line + lane_member() * kLaneLines;
+#pragma unroll
+  for (int second = 0; second < 2; ++second) {
+    const int index = band_index * kBandTargets + lane_group() + 8 * second;
+    if (index < job.targets) store_lines(target.row(index) + line, sums, second, job.lines - line);
+  }
 }
 
 int transposed_stride(const PlanePlan& plane) { return round_up(plane.source_rows, kCacheLine); }
@@ -45,19 +112,21 @@ size_t transposed_bytes(const PlanePlan& plane) {
   return size_t(transposed_stride(plane)) * plane.columns.length();
 }
 
-void add_pass(PlaneJobs<PassJob>& jobs, const Taps& taps, int lines, int stride,
-              const WeightMatrices& matrices, TableUpload& tables) {
-  const WeightMatrix& matrix = matrices.at(&taps);
+void add_pass(PlaneJobs<PassJob>& jobs, const Taps& taps, int lines, int stride, WeightMatrices& matrices,
+              TableUpload& tables) {
+  if (!matrices.contains(&taps)) matrices[&taps] = make_weight_matrix(taps);
+  const WeightMatrix& matrix = matrices[&taps];
   const auto bands = static_cast<int>(matrix.bands.size());
   PassJob& job = jobs.add({{}, {nullptr, stride}, nullptr, nullptr, taps.length(), lines},
-                          divide_up(bands, kBandsPerBlock), divide_up(lines, kWarpLines));
+                          divide_up(bands, kBandsPerBlock), divide_up(lines, kBlockLines));
   tables.add(matrix.bands, job.bands);
   tables.add(matrix.pieces, job.pieces);
 }
 
 class FilterScaler final : public Scaler {
  public:
-  FilterScaler(const Plan& plan, const WeightMatrices& matrices, Stream& stream) {
+  FilterScaler(const Plan& plan, Stream& stream) {
+    WeightMatrices matrices;
     TableUpload tables;
     for (const PlanePlan& plane : plan.planes) {
       add_pass(across_, plane.columns, plane.source_rows, transposed_stride(plane), matrices, tables);
@@ -90,10 +159,7 @@ class FilterScaler final : public Scaler {
 }  // namespace
 
 std::unique_ptr<Scaler> make_filter_scaler(const Plan& plan, Stream& stream) {
-  WeightMatrices matrices;
-  for (const Taps& taps : plan.taps) matrices[&taps] = make_weight_matrix(taps);
-  if (auto tiled = make_tiled_filter_scaler(plan, matrices, stream)) return tiled;
-  return std::make_unique<FilterScaler>(plan, matrices, stream);
+  return std::make_unique<FilterScaler>(plan, stream);
 }
 
 }  // namespace cudaimage::scaling

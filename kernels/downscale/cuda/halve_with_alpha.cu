@@ -5,37 +5,51 @@
 namespace cudaimage::scaling {
 namespace {
 
-constexpr int kThreads = 256;
+constexpr int kBlockRows = 8;  // one for each warp
+constexpr int kRowsPerThread = 2;
 constexpr int kThreadBytes = kChunkBytes / 2;  // two pixels of the target
 
 struct HalveJob {
   PlanePair planes;
-  int target_bytes, alpha_shift;
+  int target_bytes, target_rows, alpha_shift;
 };
 
-__device__ __forceinline__ uint32_t weighed_mean(const uint32_t (&block)[4], int alpha_shift) {
-  constexpr uint32_t kEvenBytes = 0x00ff00ff;
-  constexpr uint32_t kHalves = 0x00020002;
-  uint32_t even = kHalves, odd = kHalves;
-#pragma unroll
-  for (int index = 0; index < 4; ++index) {
-    const uint32_t pixel = premultiplied(block[index], alpha_shift);
-    even += pixel & kEvenBytes;
-    odd += pixel >> 8 & kEvenBytes;
-  }
-  return unpremultiplied((even >> 2 & kEvenBytes) | (odd >> 2 & kEvenBytes) << 8, alpha_shift);
+__device__ __forceinline__ uint32_t mean(uint32_t first, uint32_t second, uint32_t third, uint32_t fourth) {
+  constexpr uint32_t kEvenBytes = 0x00ff00ff, kHalves = 0x00020002;
+  const auto odd = [](uint32_t pixel) { return __byte_perm(pixel, 0, 0x4341); };
+  const uint32_t odds = odd(first) + odd(second) + odd(third) + odd(fourth) + kHalves;
+  const uint32_t evens =
+      (first & kEvenBytes) + (second & kEvenBytes) + (third & kEvenBytes) + (fourth & kEvenBytes) + kHalves;
+  return __byte_perm(evens << 6, odds << 6, 0x7351);
 }
 
-__global__ void __launch_bounds__(kThreads) halve_with_alpha_kernel(const __grid_constant__ HalveJob job) {
-  const auto byte = static_cast<int>((blockIdx.y * kThreads + threadIdx.x) * kThreadBytes);
-  const auto row = static_cast<int>(blockIdx.x);
-  if (byte >= job.target_bytes) return;
-  const uint4 upper = load_aligned_chunk(job.planes.source.row(2 * row) + 2 * byte);
-  const uint4 lower = load_aligned_chunk(job.planes.source.row(2 * row + 1) + 2 * byte);
-  store_eight(job.planes.target.row(row) + byte,
-              {weighed_mean({upper.x, upper.y, lower.x, lower.y}, job.alpha_shift),
-               weighed_mean({upper.z, upper.w, lower.z, lower.w}, job.alpha_shift)},
-              job.target_bytes - byte);
+// Most pixels are opaque, and need no weighing.
+__device__ __forceinline__ uint2 weighed_means(const uint4& upper, const uint4& lower, int alpha_shift) {
+  const uint32_t common = upper.x & upper.y & upper.z & upper.w & lower.x & lower.y & lower.z & lower.w;
+  if ((common >> alpha_shift & 0xff) == 0xff)
+    return {mean(upper.x, upper.y, lower.x, lower.y), mean(upper.z, upper.w, lower.z, lower.w)};
+  const auto weighed_mean = [alpha_shift](auto... pixels) {
+    return unpremultiplied(mean(premultiplied(pixels, alpha_shift)...), alpha_shift);
+  };
+  return {weighed_mean(upper.x, upper.y, lower.x, lower.y), weighed_mean(upper.z, upper.w, lower.z, lower.w)};
+}
+
+__global__ void __launch_bounds__(kBlockRows* kWarpSize)
+    halve_with_alpha_kernel(const __grid_constant__ HalveJob job) {
+  const auto byte = static_cast<int>((blockIdx.x * kWarpSize + threadIdx.x) * kThreadBytes);
+  const auto first_row = static_cast<int>((blockIdx.y * kBlockRows + threadIdx.y) * kRowsPerThread);
+  if (byte >= job.target_bytes || first_row >= job.target_rows) return;
+  const auto own_row = [&](int index) { return min(first_row + index, job.target_rows - 1); };
+  uint4 chunks[2 * kRowsPerThread];
+#pragma unroll
+  for (int row = 0; row < 2 * kRowsPerThread; ++row)
+    chunks[row] = load_aligned_chunk(job.planes.source.row(2 * own_row(row / 2) + row % 2) + 2 * byte);
+#pragma unroll
+  for (int row = 0; row < kRowsPerThread; ++row) {
+    store_eight(job.planes.target.row(own_row(row)) + byte,
+                weighed_means(chunks[2 * row], chunks[2 * row + 1], job.alpha_shift),
+                job.target_bytes - byte);
+  }
 }
 
 }  // namespace
@@ -45,8 +59,10 @@ bool halve_with_alpha_on_gpu(const ImageView& input, const ImageView& output, St
   if (!sources_aligned({planes})) return false;
   const auto bytes = static_cast<int>(output.row_bytes(0));
   launch(stream, halve_with_alpha_kernel,
-         {dim3(output.height, divide_up(bytes, kThreads * kThreadBytes)), kThreads},
-         {planes, bytes, alpha_shift_of(input)});
+         {dim3(divide_up(bytes, kWarpSize * kThreadBytes),
+               divide_up(output.height, kBlockRows * kRowsPerThread)),
+          dim3(kWarpSize, kBlockRows)},
+         {planes, bytes, output.height, alpha_shift_of(input)});
   return true;
 }
 

@@ -56,8 +56,6 @@ class PlaneJobs {
   Job jobs_[kMaxPlanes]{};
 };
 
-inline constexpr int kChunkBytes = 16;
-
 __device__ __forceinline__ uint4 load_aligned_chunk(const uint8_t* address) {
   return __ldg(reinterpret_cast<const uint4*>(address));
 }
@@ -91,13 +89,6 @@ __device__ __forceinline__ void store_eight(uint8_t* address, uint2 bytes, int r
     if (index < remaining)
       address[index] = static_cast<uint8_t>((index < 4 ? bytes.x : bytes.y) >> index % 4 * 8);
   }
-}
-
-inline bool sources_aligned(const Frame& frame) {
-  uintptr_t bits = 0;
-  for (const PlanePair& pair : frame)
-    bits |= reinterpret_cast<uintptr_t>(pair.source.data) | pair.source.stride;
-  return bits % kChunkBytes == 0;
 }
 
 }  // namespace cudaimage::scaling

@@ -4,7 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "kernels/downscale/scaler.hpp"
+#include "kernels/downscale/taps.hpp"
 
 namespace cudaimage::scaling {
 
@@ -30,13 +30,22 @@ struct WeightMatrix {
   std::vector<WeightPiece> pieces;
 };
 
-WeightMatrix make_weight_matrix(const Taps& taps);
+// A product does not care in which order its terms come, so the weights follow the order in which lanes hold
+// their bytes, and the pixels need no shuffle.
+struct PieceLayout {
+  int pieces = 0;  // in every band; 0 for as many as each needs
+  // How many consecutive sources a lane holds, before the next lane's: in most pieces, and in a band's last.
+  int run = 16, last_run = 16;
+  // Rows 2t, 2t+1, 2t+8 and 2t+9 are for four consecutive targets.
+  bool pairs_targets = false;
+};
+
+WeightMatrix make_weight_matrix(const Taps& taps, const PieceLayout& layout = {});
+
+// In sources.
+int widest_band(const Taps& taps);
 
 // Planes that share their taps share the matrix.
 using WeightMatrices = std::map<const Taps*, WeightMatrix>;
-
-// Null if the plan's tiles would not fit in shared memory.
-std::unique_ptr<Scaler> make_tiled_filter_scaler(const Plan& plan, const WeightMatrices& matrices,
-                                                 Stream& stream);
 
 }  // namespace cudaimage::scaling

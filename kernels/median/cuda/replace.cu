@@ -63,10 +63,58 @@ __global__ void __launch_bounds__(kThreads) median_replace_kernel(const __grid_c
   }
 }
 
+// For specks in aligned planes of bytes, a thread takes a word of each row.
+constexpr int kWordRows = 8;
+
+__global__ void __launch_bounds__(kThreads) median_specks_kernel(const __grid_constant__ ReplaceJob job) {
+  const MedianChannel& channel = job.median.channels[blockIdx.z];
+  const ComponentView input = channel.input, output = channel.output;
+  const int x = static_cast<int>(blockIdx.x * kThreads + threadIdx.x) * 4,
+            top = static_cast<int>(blockIdx.y) * kWordRows;
+  if (x >= input.width || top >= input.height) return;
+
+  const int last = input.height - 1;
+  uint32_t words[kWordRows + 2];
+#pragma unroll
+  for (int row = 0; row < kWordRows + 2; ++row) {
+    const int y = top + row - 1;
+    words[row] = __ldg(reinterpret_cast<const uint32_t*>(input.at(x, y < 0 ? 1 : (y > last ? last - 1 : y))));
+  }
+  const uint32_t thresholds = min(job.threshold, 255) * 0x01010101U;
+  uint32_t doubtful = 0;  // for each column, a byte with a bit for each row
+  uint32_t far_above = __vcmpgtu4(__vabsdiffu4(words[0], words[1]), thresholds);
+#pragma unroll
+  for (int row = 0; row < kWordRows; ++row) {
+    if (top + row > last) break;
+    const uint32_t far_below = __vcmpgtu4(__vabsdiffu4(words[row + 1], words[row + 2]), thresholds);
+    doubtful |= far_above & far_below & 0x01010101U << row;
+    far_above = far_below;
+    *reinterpret_cast<uint32_t*>(output.at(x, top + row)) = words[row + 1];
+  }
+  for (; doubtful != 0; doubtful &= doubtful - 1) {
+    const int bit = __ffs(doubtful) - 1, column = x + bit / 8, y = top + bit % 8;
+    *output.at(column, y) =
+        static_cast<uint8_t>(job.result<uint8_t>(channel, column, y, *input.at(column, y)));
+  }
+}
+
+bool suits_words(const MedianChannel& channel) {
+  const auto in_words = [](const ComponentView& view) {
+    return view.step == 1 && is_aligned(view.data, 4) && view.stride % 4 == 0 && view.width % 4 == 0;
+  };
+  return in_words(channel.input) && in_words(channel.output) && channel.input.height > 1;
+}
+
 }  // namespace
 
 void launch_replace(const ReplaceJob& job, Stream& stream) {
   const ComponentView& largest = job.median.channels[0].input;
+  if (job.finds_medians &&
+      std::all_of(job.median.channels, job.median.channels + job.median.channel_count, suits_words)) {
+    const dim3 grid(divide_up(largest.width, 4 * kThreads), divide_up(largest.height, kWordRows),
+                    job.median.channel_count);
+    return launch(stream, median_specks_kernel, {grid, kThreads}, job);
+  }
   const dim3 grid(divide_up(largest.width, kThreads), divide_up(largest.height, kRows),
                   job.median.channel_count);
   launch(stream,

@@ -240,8 +240,9 @@ Starter Decoder::prepare(CodedFrame& coded) {
   if (!may_use_cuda() || coded.pictures.size() != 1) return Starter::Worker;
   auto& [file, header] = coded.pictures[0];
   if (!header.sequential_huffman || file.bytes.size() > kMostCopiedBytes) return Starter::Worker;
+  if (is_live())
+    return Starter::Caller;  // the lane stages the file, so waiting cameras hold no pinned memory
   file.pin(*device());
-  if (is_live()) return Starter::Caller;
   return header.plain_scan ? Starter::Deliverer : Starter::Worker;
 }
 

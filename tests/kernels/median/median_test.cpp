@@ -65,6 +65,17 @@ class Median : public testing::Test {
   Random random_{2024};
 };
 
+TEST_F(Median, FindsSpecksInAlignedPlanes) {
+  for (const int height : {4, 16, 35}) {
+    const Picture input(Format::I420, 520, height);
+    fill_noise(input.view(), random_);
+    const MedianSettings settings{.replace = Replace::Specks, .threshold = height};
+    EXPECT_EQ(difference(filtered(input, settings, input.layout()).view(),
+                         replaced_where_due(input, naive_median(input), settings).view()),
+              "");
+  }
+}
+
 TEST_F(Median, ReplacesOnlyOutliersOrSpecks) {
   for (int round = 0; round < rounds(6 * kFilterFormats.size()); ++round) {
     const Format format = kFilterFormats[round % kFilterFormats.size()];

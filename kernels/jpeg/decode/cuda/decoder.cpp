@@ -5,6 +5,7 @@
 
 #include "kernels/jpeg/decode/cuda/stages.hpp"
 #include "kernels/jpeg/decode/libjpeg_planes.hpp"
+#include "kernels/runtime/uncached_copy.hpp"
 
 namespace cudaimage::jpeg {
 namespace {
@@ -74,7 +75,7 @@ UploadedBytes GpuDecoder::upload(ByteSpan file, size_t offset, Memory file_memor
     staging_.reserve(bytes.size());
     for (size_t begin = 0; begin < bytes.size(); begin += kPartBytes) {
       const size_t size = std::min(kPartBytes, bytes.size() - begin);
-      std::copy_n(&bytes[begin], size, staging_.data() + begin);
+      copy_uncached(staging_.data() + begin, bytes.subspan(begin, size));
       stream_.copy(bytes_.data() + begin, staging_.data() + begin, size);
     }
   }

@@ -7,7 +7,7 @@ namespace {
 
 constexpr const char* kUsage = R"(usage: cudaimage-bench [OPTION VALUE]...
   --frames FOLDER     photographs named NAME-720p.jpg, NAME-1080p.jpg and NAME-4k.jpg (default: a scene)
-  --sets FOLDER       the photo sets clip/, small/ and large/, each numbered from 00000.jpg
+  --sets FOLDER       the photo sets clip/, small/, large/ and progressive/, each numbered from 00000.jpg
   --only 'A|B'        shell patterns for the rows to run, as in 'median*'; for cameras, up to the colon
   --json FILE         also write the rows to FILE
   --cameras N|most    how many cameras run in random phases (default: 350); most searches first

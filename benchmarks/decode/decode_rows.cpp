@@ -7,7 +7,10 @@
 #include "kernels/core/error.hpp"
 #include "kernels/jpeg/decode/decode.hpp"
 #include "kernels/jpeg/libjpeg.hpp"
+#include "tests/support/deep_jpeg.hpp"
+#include "tests/support/hard_jpeg.hpp"
 #include "tests/support/reference_jpeg.hpp"
+#include "tests/support/reference_scale.hpp"
 
 namespace cudaimage::bench {
 namespace {
@@ -15,7 +18,7 @@ namespace {
 using test::Bytes;
 using test::Picture;
 
-constexpr int kThroughputThreads = 8;
+constexpr int kThroughputThreads = 16;
 
 struct Case {
   std::string name;
@@ -23,6 +26,13 @@ struct Case {
   Format format = Format::I420;
   Memory memory = Memory::Pinned;
   std::optional<double> bar{};
+  std::function<Picture()> samples{};  // of a file that libjpeg-turbo 2 refuses
+  int tolerance = 0;
+  bool has_peer = !samples;
+
+  Picture expected(const Bytes& bytes) const {
+    return samples ? samples() : test::reference_decode(bytes, format);
+  }
 };
 
 // One frame in flight, with its own copy of the file.
@@ -37,17 +47,18 @@ class Decoder {
   }
 
   void decode(uint8_t* copy_to = nullptr) {
-    jpeg::start_decode(jpeg::read_header(file_), file_, layout_.view(pixels_.data()),
-                       jpeg::Orientation::Upright, workspace_, source_.memory());
-    copy_to ? copies_.download(copy_to, pixels_.data(), layout_.size) : workspace_.stream().synchronize();
-    damage_ = jpeg::finish_decode(workspace_).damage;
+    const jpeg::Header header = jpeg::read_header(file_);
+    damage_ = jpeg::decode(header, file_, layout_.view(pixels_.data()), {.file_memory = source_.memory()},
+                           workspace_)
+                  .damage;
+    if (copy_to) copies_.download(copy_to, pixels_.data(), layout_.size);
   }
 
   // Of the last frame.
-  std::string difference_from(const Picture& expected) {
+  std::string difference_from(const Picture& expected, int tolerance) {
     Picture result(layout_);
     copies_.download(result.bytes().data(), pixels_.data(), layout_.size);
-    return damage_ + test::difference(result.view(), expected.view());
+    return damage_ + test::difference(result.view(), expected.view(), tolerance);
   }
 
   std::span<const uint8_t> file() const { return file_; }
@@ -73,11 +84,11 @@ std::optional<double> time_one_frame(Bench& bench, NvjpegDecoder& nvjpeg, const 
   const double free_before = free_device_megabytes();
   row.ours = wall_us([&] { decoder.decode(); });
   const double megabytes = free_before - free_device_megabytes();
-  require_correct(row, decoder.difference_from(test::reference_decode(file, job.format)));
+  require_correct(row, decoder.difference_from(job.expected(file), job.tolerance));
   const Ceilings& ceilings = bench.ceilings();
   row.floor = ceilings.launch_and_wait_us +
               std::max(file.size() / ceilings.bus_bytes_per_us, ceilings.memory_us(decoder.layout().size));
-  if (const auto peer = nvjpeg.time_frame(decoder.file(), decoder.layout())) {
+  if (const auto peer = job.has_peer ? nvjpeg.time_frame(decoder.file(), decoder.layout()) : std::nullopt) {
     row.peer_name = peer->name;
     row.peer = peer->microseconds;
   }
@@ -94,10 +105,11 @@ void time_throughput(Bench& bench, NvjpegDecoder& nvjpeg, const Case& job) {
   for (int thread = 0; thread < kThroughputThreads; ++thread)
     decoders.emplace_back(file, job.format, job.memory);
   row.ours = per_second(kThroughputThreads, [&](int thread) { decoders[thread].decode(); });
-  const Picture expected = test::reference_decode(file, job.format);
-  for (Decoder& decoder : decoders) require_correct(row, decoder.difference_from(expected));
+  const Picture expected = job.expected(file);
+  for (Decoder& decoder : decoders) require_correct(row, decoder.difference_from(expected, job.tolerance));
   row.floor = 1e6 * bench.ceilings().bus_bytes_per_us / file.size();
-  if (const auto peer = nvjpeg.time_batches(decoders[0].file(), decoders[0].layout())) {
+  if (const auto peer =
+          job.has_peer ? nvjpeg.time_batches(decoders[0].file(), decoders[0].layout()) : std::nullopt) {
     row.peer_name = peer->name;
     row.peer = 1e6 / peer->microseconds;
   }
@@ -114,7 +126,7 @@ std::optional<double> photograph_rows(Bench& bench, NvjpegDecoder& nvjpeg) {
   std::optional<double> photograph_us;
   for (const std::string& name : bench.photo_names()) {
     for (const Size& size :
-         {Size{"1080p", FrameSize::P1080, 400, 10000}, {"4K", FrameSize::P2160, 600, 5000}}) {
+         {Size{"1080p", FrameSize::P1080, 400, 50000}, {"4K", FrameSize::P2160, 600, 5000}}) {
       const auto file = [&] { return bench.photo_jpeg(name, size.size); };
       if (name != bench.photo_names()[0]) {
         time_one_frame(bench, nvjpeg, {size.name + ", " + name, file});
@@ -127,7 +139,7 @@ std::optional<double> photograph_rows(Bench& bench, NvjpegDecoder& nvjpeg) {
       time_throughput(bench, nvjpeg, {.name = size.name, .file = file, .bar = size.throughput_bar});
       const std::string pageable = size.name + ", from pageable";
       time_one_frame(bench, nvjpeg, {pageable, file, Format::I420, Memory::Pageable, size.frame_bar});
-      time_throughput(bench, nvjpeg, {pageable, file, Format::I420, Memory::Pageable, size.throughput_bar});
+      time_throughput(bench, nvjpeg, {pageable, file, Format::I420, Memory::Pageable});
     }
   }
   return photograph_us;
@@ -152,7 +164,7 @@ void no_cliff_rows(Bench& bench, NvjpegDecoder& nvjpeg) {
       {"1080p, 4:4:4", photo({.sampling = {{{1, 1}, {1, 1}, {1, 1}}}}), Format::Y444},
       {"1080p, a restart marker each row", photo({.restart_interval = 120})},
       {"1080p, a restart marker each 8 MCUs", photo({.restart_interval = 8})},
-      {"1080p, a restart marker each MCU", photo({.restart_interval = 1})},
+      {.name = "1080p, a restart marker each MCU", .file = photo({.restart_interval = 1}), .bar = 150},
       {"1080p, optimised tables", photo({.optimize = true})},
       {"1080p, quality 50", photo({.quality = 50})},
       {"1080p, quality 98", photo({.quality = 98})},
@@ -185,9 +197,61 @@ void hard_stream_rows(Bench& bench, NvjpegDecoder& nvjpeg, std::optional<double>
       {.name = "1080p, periodic stripes", .file = noise(8, 1, {}), .bar = bar},
       {.name = "1080p, periodic noise", .file = noise(16, 16, {}), .bar = bar},
       {.name = "1080p, shared tables", .file = shared_tables, .bar = bar},
-      {.name = "1080p, noise at quality 100", .file = noise(1920, 1080, {.quality = 100})},
+      {.name = "1080p, noise at quality 100", .file = noise(1920, 1080, {.quality = 100}), .bar = 400},
   };
   for (const Case& job : cases) time_one_frame(bench, nvjpeg, job);
+}
+
+void progressive_rows(Bench& bench, NvjpegDecoder& nvjpeg) {
+  for (const std::string& name : bench.photo_names()) {
+    const auto file = [&] {
+      return test::reference_encode(test::reference_decode(bench.photo_jpeg(name, FrameSize::P1080)).view(),
+                                    {.progressive = true});
+    };
+    time_one_frame(bench, nvjpeg,
+                   {.name = "1080p, progressive, " + name, .file = file, .bar = 10000, .has_peer = false});
+  }
+}
+
+void deep_rows(Bench& bench, NvjpegDecoder& nvjpeg) {
+  constexpr int kSide = 2048;
+  const auto grey = [&](Format format) {
+    return test::repeated(bench.photo(FrameSize::P2160, format).view(), kSide, kSide);
+  };
+  const auto samples = [&] { return grey(Format::GRAY16_LE); };
+  for (int predictor = 1; predictor <= 7; ++predictor) {
+    Case job{.name = "lossless 2048x2048, 16 bits, predictor " + std::to_string(predictor),
+             .file = [&] { return test::lossless_jpeg(samples().view(), {.predictor = predictor}); },
+             .format = Format::GRAY16_LE,
+             .bar = predictor == 1 ? 800 : 5000,
+             .samples = samples};
+    time_one_frame(bench, nvjpeg, job);
+    job.bar = 3000;
+    if (predictor == 1) time_throughput(bench, nvjpeg, job);
+  }
+  // Its quantisers are all 16.
+  const auto twin = [&] { return test::reference_encode(grey(Format::GRAY8).view(), {.quality = 100}); };
+  const auto widened = [&] {
+    return test::reference_convert(test::reference_decode(twin(), Format::GRAY8).view(), Format::GRAY16_LE,
+                                   {});
+  };
+  time_one_frame(bench, nvjpeg,
+                 {.name = "12-bit 2048x2048 grey",
+                  .file = [&] { return test::with_twelve_bits(twin()); },
+                  .format = Format::GRAY16_LE,
+                  .bar = 600,
+                  .samples = widened,
+                  .tolerance = 512});
+}
+
+void hardest_file_rows(Bench& bench, NvjpegDecoder& nvjpeg) {
+  if (!bench.wants("Decode one frame, hardest 1080p, ")) return;
+  for (const test::HardFile& file : test::hard_files(1920, 1080)) {
+    if (file.is_lossless) continue;
+    time_one_frame(
+        bench, nvjpeg,
+        {.name = "hardest 1080p, " + file.name, .file = [&] { return file.bytes; }, .has_peer = false});
+  }
 }
 
 void decode_with_libjpeg(const Bytes& file, const ImageView& output) {
@@ -224,6 +288,9 @@ const Section kDecode(10, [](Bench& bench) {
   const std::optional<double> photograph_us = photograph_rows(bench, nvjpeg);
   no_cliff_rows(bench, nvjpeg);
   hard_stream_rows(bench, nvjpeg, photograph_us);
+  progressive_rows(bench, nvjpeg);
+  deep_rows(bench, nvjpeg);
+  hardest_file_rows(bench, nvjpeg);
   time_one_frame(bench, nvjpeg, {"10 megapixels", [&] { return photo_file(bench, 3872, 2592); }}, true);
   time_one_frame(bench, nvjpeg, {"100 megapixels", [&] { return photo_file(bench, 12240, 8170); }}, true);
   host_to_host_row(bench, 1);

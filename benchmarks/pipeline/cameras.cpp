@@ -144,10 +144,12 @@ Cameras::Cameras(const Options& options, std::vector<test::Bytes> footage, Camer
     throw std::runtime_error("the pipeline did not share its CUDA context");
 }
 
-CameraFigures Cameras::run(int count, Phases phases, int timed_frames) const {
+CameraFigures Cameras::run(int count, Phases phases, int timed_frames, const test::Bytes& hard_file) const {
   const auto free_megabytes = [this] { return on_cuda_ ? free_device_megabytes() : 0; };
   const double free_before = free_megabytes();
 
+  const std::vector<test::Bytes> hard_footage{hard_file}, unchecked;
+  std::optional<Camera> hard_camera;
   std::deque<Camera> cameras;
   std::promise<std::optional<Clock::time_point>> start_signal;
   const auto shared_start = start_signal.get_future().share();
@@ -159,6 +161,10 @@ CameraFigures Cameras::run(int count, Phases phases, int timed_frames) const {
       cameras.emplace_back(elements_, footage_, results_,
                            Schedule{shared_start, phase, timed_frames, random()});
       cameras.back().wait_for_first_frame();
+    }
+    if (!hard_file.empty()) {
+      hard_camera.emplace(elements_, hard_footage, unchecked, Schedule{shared_start, {}, timed_frames, 0});
+      hard_camera->wait_for_first_frame();
     }
   } catch (const std::exception&) {
     start_signal.set_value(std::nullopt);

@@ -24,8 +24,9 @@ class Cameras {
   // Each camera repeats `footage`.
   Cameras(const Options& options, std::vector<test::Bytes> footage, CameraJob job = CameraJob::MainJob);
 
-  // Throws if a frame of the main job comes out changed.
-  CameraFigures run(int count, Phases phases, int timed_frames) const;
+  // Throws if a frame of the main job comes out changed. One more camera, which is not timed, sends
+  // `hard_file`.
+  CameraFigures run(int count, Phases phases, int timed_frames, const test::Bytes& hard_file = {}) const;
 
  private:
   bool on_cuda_;

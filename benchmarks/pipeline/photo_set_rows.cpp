@@ -43,6 +43,13 @@ void large_photo_rows(Bench& bench) {
   add(" to thumbnails, eight pipelines", kThumbnails, 8, 4000);
 }
 
+void progressive_photo_rows(Bench& bench) {
+  Row row{.name = "Progressive photos to thumbnails, eight pipelines", .unit = Unit::PerSecond, .bar = 2000};
+  if (!bench.wants_with_sets(row.name)) return;
+  row.ours = time_set(bench.options(), "progressive", kThumbnails, 384, 8).frames_a_second;
+  bench.report(row);
+}
+
 void clip_rows(Bench& bench) {
   constexpr int kFrames = 20000;
   const Options& options = bench.options();
@@ -77,6 +84,7 @@ void camera_line_rows(Bench& bench) {
 
 const Section kSmall(93, small_photo_rows, Section::Runs::OnEitherBackend);
 const Section kLarge(94, large_photo_rows, Section::Runs::OnEitherBackend);
+const Section kProgressive(94, progressive_photo_rows, Section::Runs::OnEitherBackend);
 const Section kClip(95, clip_rows, Section::Runs::OnEitherBackend);
 const Section kCameraLine(96, camera_line_rows, Section::Runs::OnEitherBackend);
 

@@ -1,6 +1,7 @@
 #include "kernels/bilateral/bilateral.hpp"
 
 #include "kernels/bilateral/bilateral_job.hpp"
+#include "kernels/color/convert.hpp"
 #include "kernels/core/arguments.hpp"
 #include "kernels/runtime/unfiltered.hpp"
 
@@ -25,7 +26,7 @@ Job<kChannels> make_job(const ImageView& input, const ImageView& output, const B
   job.radius = settings.radius;
   job.border = settings.border;
   job.space_scale = whole_number_scale(settings.sigma_space);
-  job.color_scale = whole_number_scale(settings.sigma_color);
+  job.color_scale = whole_number_scale(settings.sigma_color * (1 << info.depth.shift));
   return job;
 }
 
@@ -34,6 +35,17 @@ void run(const Job<kChannels>& job, Stream& stream) {
   if (!stream.on_gpu()) return filter_on_cpu(job);
   if (job.radius <= kMaxStripRadius<kChannels>) return filter_in_strips(job, stream);
   filter_in_tiles(job, stream);
+}
+
+void filter_color(const ColorJob& job, Stream& stream) {
+  if (stream.on_gpu() && job.sixteen_bits) return filter_deep_color(job, stream);
+  run(job, stream);
+}
+
+void filter_grey(const GreyJob& job, Stream& stream) {
+  if (!stream.on_gpu() && !job.sixteen_bits && job.radius <= kMaxTableRadius) return filter_with_tables(job);
+  if (stream.on_gpu() && suits_table_strips(job, stream)) return filter_in_table_strips(job, stream);
+  run(job, stream);
 }
 
 }  // namespace
@@ -52,12 +64,12 @@ void bilateral(const ImageView& input, const ImageView& output, const BilateralS
 
   Stream& stream = workspace.stream();
   if (settings.radius == 0) return stream.copy(output, input);
-  if (input.info().model == ColorModel::Rgb) return run(make_job<3>(input, output, settings), stream);
+  if (input.info().model == ColorModel::Rgb)
+    return filter_color(make_job<3>(input, output, settings), stream);
   const GreyJob job = make_job<1>(input, output, settings);
   copy_unfiltered_planes(output, input, job.layer_count, stream);
-  if (!stream.on_gpu() && !job.sixteen_bits && job.radius <= kMaxTableRadius) return filter_with_tables(job);
-  if (stream.on_gpu() && suits_table_strips(job, stream)) return filter_in_table_strips(job, stream);
-  run(job, stream);
+  filter_grey(job, stream);
+  if (input.info().depth.shift > 0) settle_depth(output, stream);
 }
 
 }  // namespace cudaimage

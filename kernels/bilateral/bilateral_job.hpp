@@ -44,6 +44,8 @@ inline constexpr int kMaxStripRadius = kChannels == 1 ? 7 : 4;
 template <int kChannels>
 void filter_in_strips(const Job<kChannels>& job, Stream& stream);
 
+void filter_deep_color(const ColorJob& job, Stream& stream);
+
 bool suits_table_strips(const GreyJob& job, const Stream& stream);
 void filter_in_table_strips(const GreyJob& job, Stream& stream);
 

@@ -10,10 +10,11 @@ kernel_modules += {
     'cuda': files(
       'cuda/bilateral_strips.cu',
       'cuda/bilateral_tiles.cu',
+      'cuda/deep_color.cu',
       'cuda/joint_strips.cu',
       'cuda/joint_tiles.cu',
       'cuda/table_strips.cu',
     ),
-    'uses': ['runtime'],
+    'uses': ['color'],
   },
 }

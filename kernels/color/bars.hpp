@@ -9,4 +9,7 @@ namespace cudaimage {
 // on the picture's edge.
 void fill_bars(const ImageView& image, const Rectangle& content, Workspace& workspace);
 
+// Opaque, too.
+void fill_grey(const ImageView& image, Workspace& workspace);
+
 }  // namespace cudaimage

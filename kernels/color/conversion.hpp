@@ -1,4 +1,4 @@
-// A conversion, as both backends carry it out.
+// A conversion between 8-bit formats, as both backends carry it out.
 #pragma once
 
 #include "kernels/runtime/stream.hpp"
@@ -19,17 +19,12 @@ struct Conversion {
   int width, height;
   SubsampledView sources[kMaxComponents];  // grey stands in for its own chroma, which the transform ignores
   bool keeps_alpha;
-  int wide_divisor;  // from 16 bits to 8; 0 for an 8-bit source
   ColorTransform transform;
   ComponentView targets[kMaxComponents];
   int full_size_targets;  // the rest are subsampled chroma
   bool subsampled;
   ChromaTaps across, down;
 };
-
-CUDAIMAGE_HOST_DEVICE int narrowed(int wide_sample, int divisor) {
-  return clamp((wide_sample + divisor / 2) / divisor, 0, 255);
-}
 
 // From a sum with both directions' ChromaTaps.
 CUDAIMAGE_HOST_DEVICE int chroma_mean(int sixteenths) { return (sixteenths + 8) >> 4; }

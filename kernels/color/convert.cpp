@@ -1,6 +1,7 @@
 #include "kernels/color/convert.hpp"
 
-#include "kernels/color/conversion.hpp"
+#include "kernels/color/deep_conversion.hpp"
+#include "kernels/color/each_pixel.hpp"
 
 namespace cudaimage {
 namespace {
@@ -25,7 +26,6 @@ Conversion make_conversion(const ImageView& input, const ImageView& output) {
     if (index < to.component_count) job.targets[index] = output.component(index);
   }
   job.keeps_alpha = from.has_alpha && to.has_alpha;
-  if (from.sample_bytes == 2) job.wide_divisor = input.colorimetry.full_range ? 257 : 256;
   job.transform = color_transform(from.model, input.colorimetry, to.model, output.colorimetry);
   job.subsampled = to.components[1].shift_x > 0;
   job.full_size_targets = job.subsampled ? 1 : to.component_count;
@@ -34,10 +34,38 @@ Conversion make_conversion(const ImageView& input, const ImageView& output) {
   return job;
 }
 
+DeepConversion deepened(const Conversion& job, const ImageView& input, const ImageView& output) {
+  const FormatInfo &from = input.info(), &to = output.info();
+  DeepConversion deep{job.width,          job.height,      from.depth, to.depth,   {},      {},
+                      to.component_count, job.keeps_alpha, {},         job.across, job.down};
+  std::ranges::copy(job.sources, deep.sources);
+  for (int index = 0; index < to.component_count; ++index)
+    deep.targets[index] = output.subsampled_component(index);
+  // Grey from YUV is its luma, whatever the matrices.
+  const bool takes_luma = from.model == ColorModel::Yuv && to.model == ColorModel::Grey;
+  const AffineMap map =
+      color_map({takes_luma ? ColorModel::Grey : from.model, input.colorimetry, from.depth.bits},
+                {to.model, output.colorimetry, to.depth.bits});
+  for (int row = 0; row < kColors; ++row) std::ranges::copy(map[row], deep.rows[row]);
+  return deep;
+}
+
 }  // namespace
+
+void settle_depth(const ImageView& image, Stream& stream) {
+  const FormatInfo& info = image.info();
+  if (!info.depth.is_deep() || info.depth.bits == 16) return;
+  for (int plane = 0; plane < info.plane_count; ++plane) {
+    run_pixel_job(DepthSettling{image.planes[plane], static_cast<int>(image.row_bytes(plane) / 2),
+                                image.rows(plane), info.depth},
+                  stream);
+  }
+}
 
 void convert(const ImageView& input, const ImageView& output, Workspace& workspace) {
   const Conversion conversion = make_conversion(input, output);
+  if (input.info().depth.is_deep() || output.info().depth.is_deep())
+    return run_pixel_job(deepened(conversion, input, output), workspace.stream());
   if (workspace.stream().on_gpu()) return convert_on_gpu(conversion, workspace.stream());
   convert_on_cpu(conversion);
 }

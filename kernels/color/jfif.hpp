@@ -6,8 +6,9 @@
 
 namespace cudaimage::color {
 
-// What the planes of a JPEG file hold.
-enum class ColorSpace { Grey, YCbCr, Rgb, Cmyk, Ycck };
+// What the planes of a JPEG file hold. Unknown ones, as in a raw camera's lossless file, pass for R, G, B and
+// A.
+enum class ColorSpace { Grey, YCbCr, Rgb, Cmyk, Ycck, Unknown };
 
 constexpr bool has_luma(ColorSpace space) { return space == ColorSpace::Grey || space == ColorSpace::YCbCr; }
 

@@ -8,7 +8,13 @@ kernel_modules += {
       'profile.cpp',
       'to_planes.cpp',
     ),
-    'cuda': files('cuda/bars.cu', 'cuda/convert.cu', 'cuda/from_planes.cu', 'cuda/to_planes.cu'),
+    'cuda': files(
+      'cuda/bars.cu',
+      'cuda/convert.cu',
+      'cuda/each_pixel.cu',
+      'cuda/from_planes.cu',
+      'cuda/to_planes.cu',
+    ),
     'uses': ['runtime'],
   },
 }

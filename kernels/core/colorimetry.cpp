@@ -25,49 +25,61 @@ Triple luma_weights(ColorMatrix matrix) {
 }
 
 struct Range {
-  double black, luma_span, chroma_span;
+  double black, luma_span, chroma_span, neutral;
 };
 
-Range range_of(const Colorimetry& colorimetry) {
-  return colorimetry.full_range ? Range{0, 255, 255} : Range{16, 219, 224};
+Range range_of(const ColorEncoding& encoding) {
+  const double step = 1 << (encoding.bits - 8), white = 256 * step - 1;
+  return encoding.colorimetry.full_range ? Range{0, white, white, 128 * step}
+                                         : Range{16 * step, 219 * step, 224 * step, 128 * step};
 }
 
-Triple to_unit_rgb(ColorModel model, const Colorimetry& colorimetry, const Triple& samples) {
-  const Range range = range_of(colorimetry);
+Triple to_unit_rgb(const ColorEncoding& encoding, const Triple& samples) {
+  const auto& [model, colorimetry, bits] = encoding;
+  const Range range = range_of(encoding);
   const auto unit = [&](double sample) { return (sample - range.black) / range.luma_span; };
   if (model == ColorModel::Rgb) return {unit(samples[0]), unit(samples[1]), unit(samples[2])};
   const double luma = unit(samples[0]);
   if (model == ColorModel::Grey) return {luma, luma, luma};
   const Triple weights = luma_weights(colorimetry.matrix);
-  const double blue = luma + 2 * (1 - weights[2]) * (samples[1] - 128) / range.chroma_span;
-  const double red = luma + 2 * (1 - weights[0]) * (samples[2] - 128) / range.chroma_span;
+  const double blue = luma + 2 * (1 - weights[2]) * (samples[1] - range.neutral) / range.chroma_span;
+  const double red = luma + 2 * (1 - weights[0]) * (samples[2] - range.neutral) / range.chroma_span;
   return {red, (luma - weights[0] * red - weights[2] * blue) / weights[1], blue};
 }
 
-Triple from_unit_rgb(ColorModel model, const Colorimetry& colorimetry, const Triple& rgb) {
-  const Range range = range_of(colorimetry);
+Triple from_unit_rgb(const ColorEncoding& encoding, const Triple& rgb) {
+  const auto& [model, colorimetry, bits] = encoding;
+  const Range range = range_of(encoding);
   const auto sample = [&](double unit) { return range.black + unit * range.luma_span; };
   if (model == ColorModel::Rgb) return {sample(rgb[0]), sample(rgb[1]), sample(rgb[2])};
   const Triple weights = luma_weights(colorimetry.matrix);
   const double luma = weights[0] * rgb[0] + weights[1] * rgb[1] + weights[2] * rgb[2];
-  return {sample(luma), 128 + range.chroma_span * (rgb[2] - luma) / (2 * (1 - weights[2])),
-          128 + range.chroma_span * (rgb[0] - luma) / (2 * (1 - weights[0]))};
+  return {sample(luma), range.neutral + range.chroma_span * (rgb[2] - luma) / (2 * (1 - weights[2])),
+          range.neutral + range.chroma_span * (rgb[0] - luma) / (2 * (1 - weights[0]))};
 }
 
 }  // namespace
 
-ColorTransform color_transform(ColorModel from_model, const Colorimetry& from, ColorModel to_model,
-                               const Colorimetry& to) {
-  const auto map = [&](const Triple& samples) {
-    return from_unit_rgb(to_model, to, to_unit_rgb(from_model, from, samples));
-  };
-  const auto fixed = [](double value) { return static_cast<int32_t>(std::lround(value * 65536)); };
+AffineMap color_map(const ColorEncoding& from, const ColorEncoding& to) {
+  const auto map = [&](const Triple& samples) { return from_unit_rgb(to, to_unit_rgb(from, samples)); };
   const Triple origin = map({0, 0, 0});
   const std::array<Triple, 3> axes = {map({1, 0, 0}), map({0, 1, 0}), map({0, 0, 1})};
+  AffineMap rows{};
+  for (int row = 0; row < 3; ++row) {
+    for (int axis = 0; axis < 3; ++axis) rows[row][axis] = axes[axis][row] - origin[row];
+    rows[row][3] = origin[row];
+  }
+  return rows;
+}
+
+ColorTransform color_transform(ColorModel from_model, const Colorimetry& from, ColorModel to_model,
+                               const Colorimetry& to) {
+  const AffineMap map = color_map({from_model, from}, {to_model, to});
+  const auto fixed = [](double value) { return static_cast<int32_t>(std::lround(value * 65536)); };
   ColorTransform transform{};
   for (int row = 0; row < 3; ++row) {
-    for (int axis = 0; axis < 3; ++axis) transform.rows[row][axis] = fixed(axes[axis][row] - origin[row]);
-    transform.rows[row][3] = fixed(origin[row] + 0.5);
+    for (int axis = 0; axis < 3; ++axis) transform.rows[row][axis] = fixed(map[row][axis]);
+    transform.rows[row][3] = fixed(map[row][3] + 0.5);
   }
   return transform;
 }

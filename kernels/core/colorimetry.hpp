@@ -27,6 +27,16 @@ struct ColorTransform {
   }
 };
 
+struct ColorEncoding {
+  ColorModel model;
+  Colorimetry colorimetry;
+  int bits = 8;
+};
+
+// Three factors and an offset for each component.
+using AffineMap = std::array<std::array<double, 4>, 3>;
+AffineMap color_map(const ColorEncoding& from, const ColorEncoding& to);
+
 // Grey counts as YUV with neutral chroma: its second and third inputs are ignored.
 ColorTransform color_transform(ColorModel from_model, const Colorimetry& from, ColorModel to_model,
                                const Colorimetry& to);

@@ -31,7 +31,7 @@ constexpr FormatInfo packed_yuv(Format format, const char* name, int y, int u, i
 }
 
 constexpr FormatInfo grey(Format format, const char* name, int bytes) {
-  return {format, name, ColorModel::Grey, bytes, 1, 1, false, {{{0, 0, bytes, 0, 0}}}};
+  return {format, name, ColorModel::Grey, bytes, 1, 1, false, {{{0, 0, bytes, 0, 0}}}, {bytes == 2 ? 16 : 8}};
 }
 
 constexpr FormatInfo planar_rgb(Format format, const char* name, int red, int green, int blue) {
@@ -48,6 +48,27 @@ constexpr FormatInfo packed_rgb(Format format, const char* name) {
     const size_t color = std::string_view("RGB").find(order[offset]);
     info.components[color == std::string_view::npos ? 3 : color] = {0, offset, step, 0, 0};
   }
+  return info;
+}
+
+// With words in place of bytes.
+constexpr FormatInfo deep(FormatInfo info, int bits, int shift = 0) {
+  info.sample_bytes = 2;
+  info.depth = {bits, shift};
+  for (ComponentInfo& part : info.components) {
+    part.offset *= 2;
+    part.step *= 2;
+  }
+  return info;
+}
+
+constexpr FormatInfo deep_planar(Format format, const char* name, int shift_x, int shift_y,
+                                 const Depth& depth) {
+  return deep(planar_yuv(format, name, 1, 2, shift_x, shift_y), depth.bits, depth.shift);
+}
+
+constexpr FormatInfo renamed(FormatInfo info, const char* name) {
+  info.name = name;
   return info;
 }
 
@@ -80,11 +101,37 @@ constexpr std::array kFormats = {
     packed_rgb(Format::xBGR, "xBGR"),
     planar_rgb(Format::RGBP, "RGBP", 0, 1, 2),
     planar_rgb(Format::GBR, "GBR", 2, 0, 1),
+    deep(two_plane_yuv(Format::P010_10LE, "P010_10LE", 0, 1, 1, 1), 10, 6),
+    deep(two_plane_yuv(Format::P016_LE, "P016_LE", 0, 1, 1, 1), 16),
+    deep_planar(Format::I420_10LE, "I420_10LE", 1, 1, {10}),
+    deep_planar(Format::I420_12LE, "I420_12LE", 1, 1, {12}),
+    deep_planar(Format::I422_10LE, "I422_10LE", 1, 0, {10}),
+    deep_planar(Format::I422_12LE, "I422_12LE", 1, 0, {12}),
+    deep_planar(Format::Y444_10LE, "Y444_10LE", 0, 0, {10}),
+    deep_planar(Format::Y444_12LE, "Y444_12LE", 0, 0, {12}),
+    deep_planar(Format::Y444_16LE, "Y444_16LE", 0, 0, {16}),
+    renamed(deep(packed_rgb(Format::RGBA64_LE, "RGBA"), 16), "RGBA64_LE"),
+    deep_planar(Format::I420_10HI, "I420_10HI", 1, 1, {10, 6}),
+    deep_planar(Format::I422_10HI, "I422_10HI", 1, 0, {10, 6}),
+    deep_planar(Format::Y444_10HI, "Y444_10HI", 0, 0, {10, 6}),
+    deep_planar(Format::I420_16LE, "I420_16LE", 1, 1, {16}),
+    deep_planar(Format::I422_16LE, "I422_16LE", 1, 0, {16}),
 };
 
 }  // namespace
 
 const FormatInfo& format_info(Format format) { return kFormats[static_cast<size_t>(format)]; }
+
+Format planar_yuv_format(const Depth& depth, int shift_x, int shift_y) {
+  return std::ranges::find_if(kFormats,
+                              [&](const FormatInfo& info) {
+                                const ComponentInfo& chroma = info.components[1];
+                                return info.model == ColorModel::Yuv && info.plane_count == 3 &&
+                                       info.depth == depth && chroma.shift_x == shift_x &&
+                                       chroma.shift_y == shift_y;
+                              })
+      ->format;
+}
 
 std::optional<Format> format_from_name(std::string_view name) {
   for (const FormatInfo& info : kFormats) {

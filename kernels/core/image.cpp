@@ -48,9 +48,9 @@ ImageView ImageView::plane_bytes(int plane) const {
 
 int ImageView::black(int component) const {
   if (component == 3) return 0;
-  if (info().model == ColorModel::Yuv && component > 0) return 128;
-  if (colorimetry.full_range) return 0;
-  return info().sample_bytes == 2 ? 16 << 8 : 16;
+  const int extra_bits = info().depth.bits + info().depth.shift - 8;
+  if (info().model == ColorModel::Yuv && component > 0) return 128 << extra_bits;
+  return colorimetry.full_range ? 0 : 16 << extra_bits;
 }
 
 ImageView ImageView::crop(const Rectangle& area) const {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "kernels/color/convert.hpp"
 #include "kernels/core/arguments.hpp"
 #include "kernels/denoise/merge.hpp"
 #include "kernels/denoise/motion.hpp"
@@ -35,7 +36,8 @@ Layers layers_of(const ImageView& picture, bool luma_only) {
   Layers layers{};
   layers.count = info.model == ColorModel::Grey || (info.model == ColorModel::Yuv && luma_only) ? 1 : 3;
   layers.leading = info.model == ColorModel::Rgb ? 1 : 0;
-  layers.bits = 8 * info.sample_bytes;
+  layers.bits = info.depth.bits + info.depth.shift;
+  layers.step = static_cast<float>(1 << info.depth.shift);
   for (int index = 0; index < layers.count; ++index) {
     const auto [view, shift_x, shift_y] = picture.subsampled_component(index);
     layers.layer[index] = {view, shift_x, shift_y, picture.black(index),
@@ -67,6 +69,7 @@ void smooth(const Frame& frame, const ImageView& input, const ImageView& output,
             const DenoiseSettings& settings, Stream& stream) {
   copy_unfiltered_planes(output, input, frame.layers.count, stream);
   run_stage(Smooth(frame, output, settings.radius, settings.border), stream);
+  if (input.info().depth.shift > 0) settle_depth(output, stream);
 }
 
 struct Merged : Scratch {

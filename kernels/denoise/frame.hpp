@@ -28,7 +28,8 @@ struct Layers {
   Layer layer[kMaxLayers];
   int count;
   int leading;  // luma or green, whose motion the others follow
-  int bits;
+  int bits;     // with any unused ones below the value
+  float step;   // between two values
 
   CUDAIMAGE_HOST_DEVICE float white() const { return static_cast<float>((1 << bits) - 1); }
   // A History has 16 bits, whatever the picture has.

@@ -77,8 +77,10 @@ class Motion {
   using Coarse = Search<kCells, kCoarseReach, 1>;
   using Fine = Search<kMotionTile, kFineReach, kFineRowStep>;
 
-  struct Shift {
+  struct alignas(8) Shift {
     int x, y;
+
+    CUDAIMAGE_HOST_DEVICE bool operator==(const Shift& other) const { return x == other.x && y == other.y; }
   };
 
  public:
@@ -188,12 +190,19 @@ class Motion {
 
   template <class Team>
   CUDAIMAGE_HOST_DEVICE Shift best_guess(Team team, Shared& shared, int column, int row, Shift found) const {
+    team.template each<kGuesses>(
+        [&](int guess) { shared.guesses[guess] = guess_for(guess, column, row, found); });
     // Each step takes two columns, so that neighbouring threads read neighbouring samples.
     constexpr int kParts = kMotionTile / 2;
     static_assert(kParts == Fine::kRows);
     team.template each<kGuesses * kParts>([&](int index) {
       const int guess = index / kParts, x = index % kParts * 2;
-      const Shift shift = guess_for(guess, column, row, found);
+      const Shift shift = shared.guesses[guess];
+      shared.guess_costs[guess][index % kParts] = INFINITY;
+      CUDAIMAGE_UNROLL
+      for (int earlier = 0; earlier < kGuesses - 1; ++earlier) {
+        if (earlier < guess && shared.guesses[earlier] == shift) return;
+      }
       const int left = column * kMotionTile + shift.x + x, top = row * kMotionTile + shift.y;
       float sum = 0;
       CUDAIMAGE_UNROLL
@@ -204,7 +213,6 @@ class Motion {
         }
       }
       shared.guess_costs[guess][index % kParts] = sum;
-      if (x == 0) shared.guesses[guess] = shift;
     });
     team.template each<kGuesses>([&](int guess) {
       float sum = 0;

@@ -64,7 +64,7 @@ class Smooth {
     const float sigma = curve.at(cell.mean() * layers.to_history() * 0x1p-16F);
     // Noise of about one step is that of any clean picture.
     constexpr float kCleanEnergy = 1.5F, kRangeInSigmas = 5.3F;
-    const float noise_energy = fmaxf(squared(sigma) - kCleanEnergy, 0) * variance;
+    const float noise_energy = fmaxf(squared(sigma) - kCleanEnergy * squared(layers.step), 0) * variance;
     const float range = kRangeInSigmas * square_root(noise_energy);  // the difference at which a weight ends
     if (!filters_ || range < 1) return cell;
 

@@ -62,7 +62,9 @@ class Survey {
 
     Samples samples = read_block(own.view, left, top);
     const float brightness = samples.mean() / (frame_.layers.white() + 1);
-    BandTally& tally = tallies_[layer].bands[own.is_chroma ? 0 : static_cast<int>(brightness * kBands)];
+    BandTally& tally =
+        tallies_[layer]
+            .bands[own.is_chroma ? 0 : std::min(static_cast<int>(brightness * kBands), kBands - 1)];
     const Kind kind = classify(samples, own);
     if (kind == Kind::Clipped) return;
     if (compares) return tally_change(team, tally, layer, left, top);
@@ -264,7 +266,8 @@ class Survey {
     const auto surveyed = static_cast<float>(std::min(block_count(layer), int{kMostBlocks}));
     constexpr float kCutShare = 0.6F;
     frame_.noise->is_cut[layer] = mismatched > fmaxf(kCutShare * compared, surveyed / 4);
-    if (gauge_ && layer == frame_.layers.leading) publish(*gauge_, sigmas / fmaxf(blocks, 1));
+    if (gauge_ && layer == frame_.layers.leading)
+      publish(*gauge_, sigmas / fmaxf(blocks, 1) / frame_.layers.step);
   }
 
   static CUDAIMAGE_HOST_DEVICE void publish(float& to, float value) {

@@ -1,6 +1,7 @@
 // Weighing colours by alpha before they are scaled, and undoing it after, with Pillow's rounding.
 #pragma once
 
+#include "kernels/core/floats.hpp"
 #include "kernels/runtime/stream.hpp"
 
 namespace cudaimage::scaling {
@@ -8,26 +9,51 @@ namespace cudaimage::scaling {
 // A pixel is a little-endian word, with its alpha from this bit on.
 inline int alpha_shift_of(const ImageView& image) { return 8 * image.info().components[3].offset; }
 
-CUDAIMAGE_HOST_DEVICE uint32_t premultiplied(uint32_t pixel, int alpha_shift) {
-  constexpr uint32_t kEvenBytes = 0x00ff00ff;
+// The even and the odd bytes of a pixel, with room to add a few.
+struct SplitPixel {
+  static constexpr uint32_t kLowBytes = 0x00ff00ff;
+
+  uint32_t evens, odds;
+};
+
+CUDAIMAGE_HOST_DEVICE uint32_t odd_bytes(uint32_t word) {
+#ifdef __CUDA_ARCH__
+  return __byte_perm(word, 0, 0x4341);
+#else
+  return word >> 8 & SplitPixel::kLowBytes;
+#endif
+}
+
+CUDAIMAGE_HOST_DEVICE SplitPixel split(uint32_t pixel) {
+  return {pixel & SplitPixel::kLowBytes, odd_bytes(pixel)};
+}
+
+CUDAIMAGE_HOST_DEVICE SplitPixel split_and_premultiplied(uint32_t pixel, int alpha_shift) {
   const uint32_t alpha = pixel >> alpha_shift & 0xff;
   // Two bytes at once, each times alpha / 255 and rounded.
   const auto weighed = [alpha](uint32_t bytes) {
-    const uint32_t products = (bytes & kEvenBytes) * alpha + 0x00800080;
-    return (products + (products >> 8 & kEvenBytes)) >> 8 & kEvenBytes;
+    const uint32_t products = bytes * alpha + 0x00800080;
+    return odd_bytes(products + odd_bytes(products));
   };
-  return ((weighed(pixel) | weighed(pixel >> 8) << 8) & ~(0xffU << alpha_shift)) | alpha << alpha_shift;
+  const SplitPixel opaque = split(pixel | 0xffU << alpha_shift);
+  return {weighed(opaque.evens), weighed(opaque.odds)};
+}
+
+CUDAIMAGE_HOST_DEVICE uint32_t premultiplied(uint32_t pixel, int alpha_shift) {
+  const SplitPixel weighed = split_and_premultiplied(pixel, alpha_shift);
+  return weighed.evens | weighed.odds << 8;
 }
 
 CUDAIMAGE_HOST_DEVICE uint32_t unpremultiplied(uint32_t pixel, int alpha_shift) {
   const uint32_t alpha = pixel >> alpha_shift & 0xff;
-  if (alpha == 0 || alpha == 255) return pixel;
-  uint32_t result = 0;
-  for (int shift = 0; shift < 32; shift += 8) {
-    const uint32_t color = clamp(255 * (pixel >> shift & 0xff) / alpha, 0U, 255U);
-    result |= (shift == alpha_shift ? alpha : color) << shift;
-  }
-  return result;
+  if (alpha == 0) return pixel;
+  // A little more than 255 / alpha, with 23 bits of fraction, gives the quotient of each colour up to alpha.
+  const auto factor = static_cast<uint32_t>(255 * 0x1.00001p23F * reciprocal(static_cast<float>(alpha)));
+  const auto divided = [&](int shift) {
+    return clamp(pixel >> shift & 0xff, 0U, alpha) * factor >> 23 << shift;
+  };
+  const uint32_t colors = divided(0) | divided(8) | divided(16) | divided(24);
+  return (colors & ~(0xffU << alpha_shift)) | alpha << alpha_shift;
 }
 
 enum class AlphaStep { Premultiply, Unpremultiply };

@@ -6,6 +6,8 @@
 
 #include "kernels/color/bars.hpp"
 #include "kernels/color/convert.hpp"
+#include "kernels/color/deep_alpha.hpp"
+#include "kernels/color/each_pixel.hpp"
 #include "kernels/downscale/alpha.hpp"
 #include "kernels/downscale/scaler.hpp"
 
@@ -20,8 +22,7 @@ const ComponentInfo& chroma_of(const ImageView& image) { return image.info().com
 std::unique_ptr<Scaler> make_scaler(const Plan& plan, ScaleMethod method, bool aligned, Stream& stream) {
   if (!stream.on_gpu()) return make_cpu_scaler(plan);
   if (plan.like_pillow) {
-    std::unique_ptr<Scaler> in_strips =
-        aligned && !getenv("NOSTRIP") ? make_strip_filter_scaler(plan, stream) : nullptr;
+    std::unique_ptr<Scaler> in_strips = aligned ? make_strip_filter_scaler(plan, stream) : nullptr;
     return in_strips ? std::move(in_strips) : make_filter_scaler(plan, stream);
   }
   if (method == ScaleMethod::Nearest) return make_nearest_scaler(plan, stream);
@@ -47,6 +48,11 @@ ImageView scratch_picture(Format format, int width, int height, const Colorimetr
 }
 
 void apply_alpha(AlphaStep step, const ImageView& input, const ImageView& output, Stream& stream) {
+  if (input.info().depth.is_deep()) {
+    return color::run_pixel_job(color::DeepAlpha{input.planes[0], output.planes[0], input.width, input.height,
+                                                 step == AlphaStep::Premultiply},
+                                stream);
+  }
   if (stream.on_gpu()) return apply_alpha_on_gpu(step, input, output, stream);
   apply_alpha_on_cpu(step, input, output);
 }
@@ -70,9 +76,9 @@ bool same_colors(const ImageView& input, const ImageView& output) {
 // 4:2:0 gives RGB with a colour for every pixel.
 Format unconverted_format(const ImageView& input, const ImageView& output) {
   if (input.info().model != ColorModel::Yuv) return input.format;
-  if (output.info().model == ColorModel::Grey) return Format::GRAY8;
-  if (chroma_of(output).shift_y > 0) return Format::I420;
-  return chroma_of(output).shift_x > 0 ? Format::Y42B : Format::Y444;
+  const Depth& depth = input.info().depth;
+  if (output.info().model == ColorModel::Grey && !depth.is_deep()) return Format::GRAY8;
+  return planar_yuv_format(depth, std::min(chroma_of(output).shift_x, 1), chroma_of(output).shift_y);
 }
 
 }  // namespace
@@ -122,11 +128,12 @@ void Downscaler::resample_with_alpha(const ImageView& input, const ImageView& ou
   const Rectangle whole{0, 0, input.width, input.height};
   const bool mixes_pixels =
       method != ScaleMethod::Nearest && (input.width != output.width || input.height != output.height);
-  if (!mixes_pixels || (!stream.on_gpu() && is_opaque(input)))
+  const bool deep = input.info().depth.is_deep();
+  if (!mixes_pixels || (!stream.on_gpu() && !deep && is_opaque(input)))
     return resample(input, whole, output, method, workspace);
   const bool halves =
       method == ScaleMethod::Area && input.width == 2 * output.width && input.height == 2 * output.height;
-  if (stream.on_gpu() && halves && halve_with_alpha_on_gpu(input, output, stream)) return;
+  if (stream.on_gpu() && halves && !deep && halve_with_alpha_on_gpu(input, output, stream)) return;
 
   const ImageView weighed =
       scratch_picture<Premultiplied>(input.format, input.width, input.height, input.colorimetry, workspace);
@@ -142,8 +149,12 @@ void Downscaler::scale_picture(const ImageView& input, const Rectangle& area, co
     resample(input, area, scaled, method, workspace);
   };
   const Format format = unconverted_format(input, output);
-  if (same_colors(input, output) && (output.format == input.format || output.format == format))
-    return scale_into(output);
+  if (same_colors(input, output) && (output.format == input.format || output.format == format)) {
+    scale_into(output);
+    const bool overshoots = method == ScaleMethod::Bicubic || method == ScaleMethod::Lanczos;
+    if (overshoots || output.info().depth.shift > 0) settle_depth(output, workspace.stream());
+    return;
+  }
   if (input.info().model != ColorModel::Yuv && area.width == output.width && area.height == output.height) {
     return convert(input.crop(area), output, workspace);
   }

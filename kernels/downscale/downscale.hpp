@@ -26,7 +26,7 @@ struct DownscaleSettings {
 class Downscaler {
  public:
   // Scales by any ratio, up or down. The input has one of kFilterFormats. The output has the same format,
-  // matrix and range, or any of kOutputFormats with any colorimetry. Throws std::invalid_argument for a
+  // matrix and range, or any of kConverterFormats with any colorimetry. Throws std::invalid_argument for a
   // rectangle that is empty or outside its picture.
   void run(const ImageView& input, const ImageView& output, const DownscaleSettings& settings,
            Workspace& workspace);

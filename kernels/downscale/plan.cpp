@@ -58,10 +58,11 @@ Axis vertical_axis(const Task& task, const ComponentInfo& from, const ComponentI
       {task.target_height, 1 << to.shift_y, task.target_colorimetry.chroma_top, task.target_chroma_rows});
 }
 
-Packing packing_of(Format format, int step) {
+std::optional<Packing> packing_of(Format format, int step) {
+  if (format_info(format).sample_bytes == 2)
+    return step == 2 ? std::optional(Packing::SixteenBits) : std::nullopt;
   if (format == Format::YUY2 || format == Format::YVYU) return Packing::Yuy2;
   if (format == Format::UYVY) return Packing::Uyvy;
-  if (format == Format::GRAY16_LE) return Packing::SixteenBits;
   constexpr Packing kByStep[] = {Packing::OneByte, Packing::TwoBytes, Packing::ThreeBytes,
                                  Packing::FourBytes};
   return kByStep[step - 1];
@@ -105,7 +106,8 @@ class Planner {
         axes.down = down;
         halving = packing_of(task_.target_format, to.step);
       }
-      axes.channels.push_back({across, from.offset, from.step / bytes, to.offset, to.step / bytes});
+      axes.channels.push_back(
+          {across, from.offset / bytes, from.step / bytes, to.offset / bytes, to.step / bytes});
     }
     if (axes != last_axes_) add_taps(axes);
     last_axes_ = std::move(axes);

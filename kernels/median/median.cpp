@@ -31,7 +31,11 @@ void find_all_medians(const MedianJob& job, const ImageView& input, const ImageV
   } else if (job.sample_bytes == 1) {
     launch_histogram_median(job, stream);
   } else {
-    launch_rank_median(job, workspace);
+    for (int index = 0; index < job.channel_count; ++index) {
+      MedianJob alone = job;
+      alone.channels[0] = job.channels[index];
+      launch_rank_median(alone, workspace);
+    }
   }
 }
 
@@ -53,7 +57,7 @@ void median(const ImageView& input, const ImageView& output, const MedianSetting
                        std::max(job.radius_x, job.radius_y) <= ReplaceJob::kMostFoundRadius;
   if (!for_few) find_all_medians(job, input, output, workspace);
   if (settings.replace == Replace::All) return;
-  const ReplaceJob replacing{job, settings.replace, settings.threshold, for_few};
+  const ReplaceJob replacing{job, settings.replace, settings.threshold << input.info().depth.shift, for_few};
   if (stream.on_gpu()) return launch_replace(replacing, stream);
   replace_on_cpu(replacing);
 }

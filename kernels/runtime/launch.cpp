@@ -28,9 +28,12 @@ bool same_extent(const dim3& a, const dim3& b) { return a.x == b.x && a.y == b.y
 
 void detail::launch_kernel(Stream& stream, const void* kernel, const LaunchShape& shape, void** arguments) {
   allow_shared_bytes(kernel, shape.shared_bytes);
-  check_cuda(
-      cudaLaunchKernel(kernel, shape.grid, shape.block, arguments, shape.shared_bytes, stream.handle()),
-      "cudaLaunchKernel");
+  cudaLaunchAttribute priority{};
+  priority.id = cudaLaunchAttributePriority;
+  priority.val.priority = -1;  // one above a stream's
+  const cudaLaunchConfig_t launch{shape.grid,      shape.block, shape.shared_bytes,
+                                  stream.handle(), &priority,   shape.urgent ? 1U : 0U};
+  check_cuda(cudaLaunchKernelExC(&launch, kernel, arguments), "cudaLaunchKernelExC");
 }
 
 void KernelChain::Call::append(const void* argument, size_t size) {
@@ -101,6 +104,11 @@ KernelChain::Graph& KernelChain::graph_for(std::span<Call> calls) {
     build(graphs_.emplace_front(), calls);
   }
   return graphs_.front();
+}
+
+void KernelChain::launch_singly(Stream& stream) {
+  for (Call& call : std::span(calls_.data(), std::exchange(added_, 0)))
+    detail::launch_kernel(stream, call.kernel, call.shape, node_parameters(call).kernelParams);
 }
 
 void KernelChain::submit(Stream& stream) {

@@ -14,6 +14,7 @@ namespace cudaimage {
 struct LaunchShape {
   dim3 grid, block;
   size_t shared_bytes = 0;
+  bool urgent = false;  // its blocks go before those of other streams, because later frames wait for it
 };
 
 namespace detail {
@@ -56,6 +57,9 @@ class KernelChain {
   }
 
   void submit(Stream& stream);
+
+  // The same without a graph, for kernels that change with each frame.
+  void launch_singly(Stream& stream);
 
   // Forgets what was added since the last submit.
   void clear() { added_ = 0; }

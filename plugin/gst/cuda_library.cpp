@@ -39,6 +39,12 @@ bool cuda_memory_supports(Format format) {
     case Format::xBGR:
     case Format::NV16:
     case Format::NV24:
+    case Format::RGBA64_LE:
+#if !GST_CHECK_VERSION(1, 26, 0)
+    case Format::I420_12LE:
+    case Format::Y444_10LE:
+    case Format::Y444_12LE:
+#endif
       return false;
     default:
       return true;

@@ -36,7 +36,18 @@ bool names_cuda_memory(GstCaps* caps) {
   return false;
 }
 
-CapsPtr in_system_memory(GstCaps* caps) { return in_memories(caps, {false}); }
+// CUDAMemory has fewer formats. Its structure must not turn into a preference for those.
+CapsPtr in_system_memory(GstCaps* caps) {
+  if (gst_caps_get_size(caps) < 2) return in_memories(caps, {false});
+  const CapsPtr plain = part_in_memory(caps, false);
+  CapsPtr result(gst_caps_new_empty());
+  for (guint index = 0; index < gst_caps_get_size(caps); ++index) {
+    const GstStructure* structure = gst_caps_get_structure(caps, index);
+    if (!is_cuda_memory(caps, index) || !gst_caps_is_subset_structure(plain.get(), structure))
+      merge(result, structure, false);
+  }
+  return result;
+}
 
 CapsPtr in_either_memory(GstCaps* caps) { return in_memories(caps, {true, false}); }
 

@@ -74,6 +74,12 @@ class Properties {
             g_value_set_int);
   }
 
+  void add(std::optional<double> Settings::*member, const char* name, const char* meaning, double low,
+           double high, double shown) const {
+    install(member, g_param_spec_double(name, name, meaning, low, high, shown, flags_), g_value_get_double,
+            g_value_set_double);
+  }
+
   template <class Enum>
   requires std::is_enum_v<Enum>
   void add(Enum Settings::*member, const char* name, const char* meaning, GType type) const {

@@ -24,19 +24,21 @@ CapsPtr raw_template_caps(std::span<const Format> formats) {
   return caps;
 }
 
-std::vector<Format> formats_by_merit(Format natural) {
+std::vector<Format> formats_by_merit(Format natural, std::span<const Format> possible) {
   const auto chroma_shift = [](const FormatInfo& info) {
     return info.components[1].shift_x + info.components[1].shift_y;
   };
   const FormatInfo& own = format_info(natural);
   const int own_shift = own.model == ColorModel::Grey ? 2 : chroma_shift(own);
-  std::vector<Format> formats(kOutputFormats.begin(), kOutputFormats.end());
+  std::vector<Format> formats(possible.begin(), possible.end());
   std::ranges::stable_sort(formats, {}, [&](Format format) {
     const FormatInfo& info = format_info(format);
     const int lost = chroma_shift(info) - own_shift;
-    return std::tuple(format != natural, (info.model == ColorModel::Grey) != (own.model == ColorModel::Grey),
+    const int lost_bits = own.depth.bits - info.depth.bits;
+    return std::tuple(format != natural, !own.depth.is_deep() && info.depth.is_deep(),
+                      (info.model == ColorModel::Grey) != (own.model == ColorModel::Grey), lost_bits > 0,
                       (info.model == ColorModel::Rgb) != (own.model == ColorModel::Rgb), lost > 0,
-                      std::abs(lost), own.has_alpha && !info.has_alpha);
+                      std::abs(lost), std::abs(lost_bits), own.has_alpha && !info.has_alpha);
   });
   return formats;
 }

@@ -12,9 +12,9 @@ namespace cudaimage::plugin {
 // The formats at any size in system memory, then those that CUDAMemory can hold.
 CapsPtr raw_template_caps(std::span<const Format> formats);
 
-// kOutputFormats for a picture in `natural`: that format, then its colour model, with the chroma that loses
-// least first. For a colour picture, grey comes last.
-std::vector<Format> formats_by_merit(Format natural);
+// The formats for a picture in `natural`: that format, then its depth and colour model, with the chroma that
+// loses least. Colour gives grey late, and 8 bits become deep last.
+std::vector<Format> formats_by_merit(Format natural, std::span<const Format> possible);
 
 // In the order of `caps`.
 CapsPtr intersection(GstCaps* caps, GstCaps* other);

@@ -18,7 +18,8 @@ TEST(Bilateral, EveryFormatAndSizeInOneStream) {
     for (const auto& [width, height] : {std::pair(1, 1), {21, 11}}) {
       const Picture input = scene_picture(format, width, height);
       pipeline.push(to_buffer(input, index++), raw_caps(format, width, height));
-      EXPECT_EQ(fault(to_picture(pipeline.pull()), input, {4, 3, 25, Border::Reflect, false}), "");
+      const int step = format == Format::GRAY16_LE ? 1 : 1 << (format_info(format).depth.bits - 8);
+      EXPECT_EQ(fault(to_picture(pipeline.pull()), input, {4, 3, 25.0 * step, Border::Reflect, false}), "");
     }
   }
 }

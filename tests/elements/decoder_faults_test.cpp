@@ -86,8 +86,8 @@ TEST_P(DecoderFaults, AStreamWithoutAFrameNamesTheCause) {
     return file;
   };
   const std::vector<std::pair<Bytes, std::string>> cases = {
-      {changed(4, {12}), "12-bit"},
-      {changed(1, {0xC3}), "lossless"},
+      {changed(4, {10}), "10-bit"},
+      {changed(1, {0xCB}), "lossless"},
       {changed(1, {0xF7}), "JPEG-LS"},
       {changed(5, {0, 0}), "DNL"},
       {changed(5, {0xF0, 0, 0xF0, 0}), "max-pixels"},

@@ -45,8 +45,8 @@ TEST_P(DecoderSources, AnotherPicturesTablesAreNotBorrowed) {
   }
 }
 
-TEST_P(DecoderSources, ADnlMarkerCorrectsAHeightThatIsTooGreat) {
-  for (const int stated : {65535, 4000}) {
+TEST_P(DecoderSources, ADnlMarkerGivesOrCorrectsTheHeight) {
+  for (const int stated : {0, 65535, 4000}) {
     const Bytes clean = scene_jpeg(48, 40, 1, {.restart_interval = stated == 4000 ? 2 : 0});
     Bytes file = inserted(clean, clean.size() - 2, {marker::kPrefix, marker::kDnl, 0, 4, 0, 40});
     file[find_marker(file, marker::kSof0) + 5] = stated >> 8;

@@ -66,7 +66,7 @@ TEST(Decoder, TakesInputCutAnywhere) {
     ASSERT_EQ(frames.size(), clean.size()) << size;
     for (size_t index = 0; index < clean.size(); ++index)
       EXPECT_EQ(differs_from_libjpeg(frames[index], clean[index]), "");
-    EXPECT_EQ(pipeline.stat("dec", "cpu-fallbacks"), 1);
+    EXPECT_EQ(pipeline.stat("dec", "cpu-fallbacks"), 0);
     EXPECT_EQ(pipeline.stat("dec", "damaged"), 0);
   }
 }

@@ -60,7 +60,7 @@ TEST(Downscale, HalvesEveryFormatAndSizeInOneStream) {
           reference_scale(input.view(), format, (width + 1) / 2, (height + 1) / 2, ScaleMethod::Area);
       const Picture result = to_picture(pipeline.pull());
       EXPECT_EQ(result.layout().format, format);
-      EXPECT_EQ(difference(result.view(), expected.view()), "");
+      EXPECT_EQ(scale_difference(result.view(), expected.view(), ScaleMethod::Area), "");
     }
   }
 }
@@ -297,6 +297,9 @@ TEST(Downscale, ConvertsToTheFormatThatLosesLeast) {
   EXPECT_EQ(chosen(Format::YUY2, "GRAY8,RGB,I420,Y42B"), "Y42B");
   EXPECT_EQ(chosen(Format::NV12, "GRAY8,BGR"), "BGR");
   EXPECT_EQ(chosen(Format::GRAY16_LE, "I420,GRAY8"), "GRAY8");
+  EXPECT_EQ(chosen(Format::NV12, "P010_10LE,I420_10LE,RGB"), "RGB");
+  EXPECT_EQ(chosen(Format::P010_10LE, "NV12,I420_10LE"), "I420_10LE");
+  EXPECT_EQ(chosen(Format::P010_10LE, "RGB,NV12"), "NV12");
   EXPECT_EQ(chosen(Format::RGBA, "I420,RGB,BGRA"), "BGRA");
 }
 

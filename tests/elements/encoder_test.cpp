@@ -40,15 +40,15 @@ class Encoder : public testing::Test {
 
 TEST_F(Encoder, TakesEveryFormatAndSizeMidStream) {
   open();
-  for (const Format format : kEncoderFormats) {
+  for (const Format format : kEightBitEncoderFormats) {
     const Picture picture = scene_picture(format, 1 + 7 * frames_, 1 + 3 * frames_);
     const SamplePtr sample = encode(picture);
     ASSERT_EQ(fault(sample, picture), "") << format_info(format).name << pipeline_->error();
     EXPECT_EQ(caps_field(sample, "width"), std::to_string(picture.view().width));
     EXPECT_EQ(caps_field(sample, "height"), std::to_string(picture.view().height));
   }
-  EXPECT_EQ(pipeline_->stat("encoder", "frames"), kEncoderFormats.size());
-  EXPECT_EQ(pipeline_->stat("encoder", "uploads"), on_cuda() ? kEncoderFormats.size() : 0);
+  EXPECT_EQ(pipeline_->stat("encoder", "frames"), kEightBitEncoderFormats.size());
+  EXPECT_EQ(pipeline_->stat("encoder", "uploads"), on_cuda() ? kEightBitEncoderFormats.size() : 0);
   EXPECT_EQ(pipeline_->stat("encoder", "downloads"), 0U);
   EXPECT_EQ(pipeline_->stat("encoder", "cpu-fallbacks"), 0U);
 }

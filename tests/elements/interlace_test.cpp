@@ -48,17 +48,18 @@ TEST(Interlace, TheMedianFiltersEachField) {
 
 TEST(Interlace, TheBilateralFiltersEachField) {
   for (const int radius : {2, 8}) {
-    for_each_frame("cudabilateral radius=" + std::to_string(radius), [&](const ImageView& output,
-                                                                         const ImageView& input) {
-      for_each_grey_field(input, [&](int component, int parity) {
-        const bool together = input.info().model == ColorModel::Rgb;
-        if (together && component > 0) return;
-        const auto field = [&](const ImageView& frame) {
-          return together ? field_of(frame, parity) : field_of(frame, component, parity);
-        };
-        EXPECT_EQ(BilateralReference(field(input).view(), {radius}).fault(field(output).view()), "");
-      });
-    });
+    for_each_frame("cudabilateral sigma-color=25 radius=" + std::to_string(radius),
+                   [&](const ImageView& output, const ImageView& input) {
+                     for_each_grey_field(input, [&](int component, int parity) {
+                       const bool together = input.info().model == ColorModel::Rgb;
+                       if (together && component > 0) return;
+                       const auto field = [&](const ImageView& frame) {
+                         return together ? field_of(frame, parity) : field_of(frame, component, parity);
+                       };
+                       EXPECT_EQ(
+                           BilateralReference(field(input).view(), {radius}).fault(field(output).view()), "");
+                     });
+                   });
   }
 }
 

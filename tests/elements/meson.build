@@ -30,6 +30,7 @@ element_cases = static_library(
   'decoder_limits_test.cpp',
   'decoder_sources_test.cpp',
   'decoder_test.cpp',
+  'deep_frames_test.cpp',
   'downscale_test.cpp',
   'encoder_test.cpp',
   'hand_over_test.cpp',

@@ -227,9 +227,9 @@ cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void*) {
   return cudaSuccess;
 }
 
-cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments, size_t shared_bytes,
-                             cudaStream_t stream) {
-  return bind(kernel, grid, block, arguments, shared_bytes).add_to(stream);
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* launch, const void* kernel, void** arguments) {
+  return bind(kernel, launch->gridDim, launch->blockDim, arguments, launch->dynamicSmemBytes)
+      .add_to(launch->stream);
 }
 
 cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned) { return create(graph); }

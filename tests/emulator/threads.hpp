@@ -59,6 +59,7 @@ T exchange(T* address, T value) {
 
 inline void __syncthreads() { emulator::meet_block(false); }
 inline int __syncthreads_or(int vote) { return emulator::meet_block(vote != 0).yes != 0; }
+inline int __syncthreads_count(int vote) { return emulator::meet_block(vote != 0).yes; }
 inline void __syncwarp(unsigned mask = ~0U) { emulator::meet_warp(mask, 0); }
 inline void __threadfence() {}
 inline void __nanosleep(unsigned) { emulator::yield(); }
@@ -92,6 +93,10 @@ T atomicExch(T* address, std::type_identity_t<T> value) {
 template <class T>
 T atomicAdd(T* address, std::type_identity_t<T> value) {
   return emulator::exchange<T>(address, *address + value);
+}
+template <class T>
+T atomicMin(T* address, std::type_identity_t<T> value) {
+  return emulator::exchange<T>(address, value < *address ? value : *address);
 }
 template <class T>
 T atomicOr(T* address, std::type_identity_t<T> value) {

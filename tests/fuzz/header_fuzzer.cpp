@@ -30,7 +30,6 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   require(offset <= file.size(), "a stretch lies outside the file");
   int components = 0;
   for (const jpeg::ScanLayout& scan : layout.scans) components += scan.scan.component_count;
-  require(!header.sequential_huffman || components == layout.frame.component_count,
-          "a component is not decoded once");
+  require(!header.is_quick || components == layout.frame.component_count, "a component is not decoded once");
   return 0;
 }

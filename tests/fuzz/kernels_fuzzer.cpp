@@ -8,8 +8,8 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   constexpr uint64_t kMaxPixels = 128 * 128;
   constexpr size_t kTurns = 8;
   static Workspace emulated(Backend::Cuda), on_cpu(Backend::Cpu);
-  const Format format = kOutputFormats[size % kOutputFormats.size()];
-  const size_t turn = size / kOutputFormats.size() % (2 * kTurns);
+  const Format format = kDecoderFormats[size % kDecoderFormats.size()];
+  const size_t turn = size / kDecoderFormats.size() % (2 * kTurns);
   const auto orientation =
       turn < kTurns ? static_cast<jpeg::Orientation>(turn + 1) : jpeg::Orientation::Upright;
   const test::Agreement result =

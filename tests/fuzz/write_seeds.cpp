@@ -32,11 +32,10 @@ int main(int argc, char** argv) {
   };
   Random random(1);
   Bytes previous;
-  for (int index = 0; index < 60; ++index) {
+  for (int index = 0; index < 90; ++index) {
     const int longest = index % 10 == 0 ? 100 : 40;
     const int width = random_int(random, 1, longest), height = random_int(random, 1, longest);
-    const Bytes file =
-        (index % 8 == 7 ? random_fallback_file : random_sequential_file)(random, width, height);
+    const Bytes file = random_file_of_any_kind(random, width, height);
     const auto& [code, payload] = segments[index % std::size(segments)];
     const Bytes annotated = with_segment(file, code, payload);
     write("kernels", file);

@@ -33,10 +33,10 @@ def to_pixels(jpeg):
 
 
 def clip(width=WIDTH, height=HEIGHT):
-    """The scenes as JPEG files, with white speckle."""
+    """The scenes as JPEG files, with black and white speckle."""
     pictures = [scene(number, width, height) for number in range(FRAMES)]
     for picture in pictures:
-        picture[2::6, 2::6] = 255
+        picture[2::6, 2::6] = np.where(picture[2::6, 2::6, 1:2] < 128, 255, 0)
     return [to_jpeg(picture) for picture in pictures]
 
 

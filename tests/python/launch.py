@@ -5,7 +5,7 @@ import subprocess
 
 import numpy as np
 
-CHANNELS = {"GRAY8": 1, "GRAY16_LE": 1, "RGB": 3, "BGR": 3, "RGBA": 4, "BGRA": 4, "RGBx": 4}
+CHANNELS = {"GRAY8": 1, "GRAY16_LE": 1, "RGB": 3, "BGR": 3, "RGBA": 4, "BGRA": 4, "RGBx": 4, "RGBA64_LE": 4}
 
 
 def launch(line, cwd=None, timeout=120):
@@ -32,7 +32,7 @@ def write_raw(path, picture):
 
 
 def read_raw(path, video_format, width, height):
-    dtype = np.dtype("<u2" if video_format == "GRAY16_LE" else np.uint8)
+    dtype = np.dtype("<u2" if video_format.endswith("_LE") else np.uint8)
     channels = CHANNELS[video_format]
     rows = np.fromfile(path, np.uint8).reshape(height, row_bytes(width, channels * dtype.itemsize))
     samples = np.ascontiguousarray(rows[:, : width * channels * dtype.itemsize]).view(dtype)

@@ -11,12 +11,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from jpeg_markers import frame_header
 from launch import launch, read_raw, row_bytes
 from oracles import largest_difference
 from PIL import Image
 
 SHARED = Path(os.environ.get("CUDAIMAGE_SHARED_DIR", "/nonexistent"))
-CAUSES = ("12-bit", "lossless", "DNL", "JPEG-LS")
+CAUSES = ("arithmetic", "JPEG-LS")
 
 pytestmark = pytest.mark.skipif(not SHARED.is_dir(), reason="CUDAIMAGE_SHARED_DIR is not set")
 
@@ -49,7 +50,8 @@ def run_to_failure(line):
 
 @pytest.fixture(scope="module")
 def corpus():
-    return {path: djpeg(path) for path in sorted(SHARED.glob("jpeg-files/*/*.jp*g"))}
+    paths = sorted(SHARED.glob("jpeg-files/*/*.jp*g"))
+    return {path: djpeg(path) for path in paths if not ((header := frame_header(path)) and header.is_deep)}
 
 
 def test_every_file_that_djpeg_decodes_gives_one_frame_with_its_pixels(corpus, tmp_path):
@@ -65,7 +67,7 @@ def test_every_file_that_djpeg_decodes_gives_one_frame_with_its_pixels(corpus, t
 
 
 def test_every_other_file_is_refused_by_name(corpus, tmp_path):
-    files = [path for path, pixels in corpus.items() if pixels is None]
+    files = [path for path, pixels in corpus.items() if pixels is None and "dnl" not in path.name]
     for index, path in enumerate(files):
         (tmp_path / f"{index}.jpg").symlink_to(path)
     errors = run_to_failure(f"multifilesrc location={tmp_path}/%d.jpg ! cudajpegdec ! fakesink")
@@ -89,6 +91,10 @@ def source_for(case, folder, scratch):
 def test_camera_cases(tmp_path):
     cases = {path.parent: json.loads(path.read_text()) for path in SHARED.glob("camera-cases/*/case.json")}
     assert cases
+    # These record refusals of kinds that we decode, and test_deep_files.py checks.
+    cases = {
+        folder: case for folder, case in cases.items() if case["error"] not in ("12-bit", "lossless", "DNL")
+    }
     lines = {
         folder: f"{source_for(case, folder, tmp_path)} ! {decode_into(tmp_path / folder.name)}"
         for folder, case in cases.items()

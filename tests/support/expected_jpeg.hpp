@@ -7,6 +7,9 @@
 
 namespace cudaimage::test {
 
+inline constexpr auto kEightBitEncoderFormats =
+    std::span(kEncoderFormats).first<kEncoderFormats.size() - kDeepFormats.size()>();
+
 // The file that the encoder must write for any of its formats, without metadata: libjpeg-turbo's, from
 // full-size pixels with repeated chroma.
 Bytes expected_jpeg(const ImageView& image, const jpeg::EncodeSettings& settings = {});

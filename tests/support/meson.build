@@ -3,7 +3,9 @@ test_support_dep = declare_dependency(
   link_with: static_library(
     'test-support',
     'backend.cpp',
+    'deep_jpeg.cpp',
     'expected_jpeg.cpp',
+    'hard_jpeg.cpp',
     'jpeg_bytes.cpp',
     'picture.cpp',
     'reference_jpeg.cpp',

@@ -18,7 +18,7 @@ inline double landscape(int component, double x, double y, int place = 0) {
 }
 
 // The samples of 8-bit video that one of `format` spans.
-inline int step_of(Format format) { return 1 << (8 * format_info(format).sample_bytes - 8); }
+inline int step_of(Format format) { return 1 << (format_info(format).depth.bits - 8); }
 
 // The landscape, seen from `left` and `top` in pixels.
 inline Picture view_of_landscape(Format format, int width, int height, double left = 0, double top = 0,

@@ -31,20 +31,23 @@ bool Picture::padding_intact() const {
 }
 
 int sample(const ImageView& image, int component, int x, int y) {
-  return read_sample(image.component(component).at(x, y), image.info().sample_bytes);
+  return read_sample(image.component(component).at(x, y), image.info().sample_bytes) >>
+         image.info().depth.shift;
 }
 
 void set_sample(const ImageView& image, int component, int x, int y, int value) {
-  write_sample(image.component(component).at(x, y), image.info().sample_bytes, value);
+  write_sample(image.component(component).at(x, y), image.info().sample_bytes,
+               value << image.info().depth.shift);
 }
 
 void fill_noise(const ImageView& image, Random& random) {
-  paint(image, [&](int, int, int) { return static_cast<int>(random() & 0xffff); });
+  const int white = image.info().sample_bytes == 2 ? image.info().depth.white() : 0xffff;
+  paint(image, [&](int, int, int) { return static_cast<int>(random() & white); });
 }
 
 void fill_scene(const ImageView& image, Random& random) {
   const FormatInfo& info = image.info();
-  const float scale = info.sample_bytes == 2 ? 257 : 1;
+  const float scale = info.sample_bytes == 2 ? static_cast<float>(info.depth.white()) / 255 : 1;
   const uint32_t seed = random();
   paint(image, [&](int index, int column, int row) {
     const int x = column << info.components[index].shift_x;
@@ -98,7 +101,8 @@ std::string difference(const ImageView& actual, const ImageView& expected, int t
       for (int x = 0; x < right.width; ++x) {
         const int got = read_sample(ours.at(x, y), info.sample_bytes);
         const int wanted = read_sample(right.at(x, y), info.sample_bytes);
-        if (std::abs(got - wanted) <= tolerance) continue;
+        const int step = 1 << info.depth.shift;
+        if (std::abs(got - wanted) <= tolerance * step && got % step == 0) continue;
         return std::string(info.name) + " " + std::to_string(expected.width) + "x" +
                std::to_string(expected.height) + ", component " + std::to_string(index) + " at (" +
                std::to_string(x) + ", " + std::to_string(y) + "): " + std::to_string(got) + " instead of " +

@@ -58,6 +58,7 @@ inline void write_sample(uint8_t* at, int bytes, int value) {
   if (bytes == 2) at[1] = static_cast<uint8_t>(value >> 8);
 }
 
+// These, and paint(), leave out the unused low bits of P010.
 int sample(const ImageView& image, int component, int x, int y);
 void set_sample(const ImageView& image, int component, int x, int y, int value);
 // value_at(component, x, y) gives each sample.
@@ -68,7 +69,8 @@ void paint(const ImageView& image, ValueAt value_at) {
     const ComponentView part = image.component(index);
     for (int y = 0; y < part.height; ++y) {
       for (int x = 0; x < part.width; ++x)
-        write_sample(part.at(x, y), info.sample_bytes, static_cast<int>(value_at(index, x, y)));
+        write_sample(part.at(x, y), info.sample_bytes,
+                     static_cast<int>(value_at(index, x, y)) << info.depth.shift);
     }
   }
 }

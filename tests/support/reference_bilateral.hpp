@@ -46,6 +46,7 @@ class BilateralReference {
   BilateralReference(const ImageView& input, const BilateralSettings& settings)
       : input_(input), info_(input.info()), settings_(settings) {
     for (int index = 0; index < info_.component_count; ++index) parts_[index] = input.component(index);
+    settings_.sigma_color *= 1 << info_.depth.shift;
   }
 
   double at(int component, int x, int y) const {
@@ -74,7 +75,8 @@ class BilateralReference {
         const int x = number % part.width, y = number / part.width;
         const double actual = value_at(part, info_.sample_bytes, x, y);
         const double expected = at(index, x, y);
-        if (std::abs(actual - expected) <= tolerance()) continue;
+        const int unit = 1 << info_.depth.shift;
+        if (std::abs(actual - expected) <= tolerance() * unit && std::fmod(actual, unit) == 0) continue;
         std::ostringstream text;
         text << info_.name << " " << input_.width << "x" << input_.height << ", radius " << settings_.radius
              << ", component " << index << " at (" << x << ", " << y << "): " << actual << " instead of "

@@ -58,7 +58,7 @@ inline std::string median_fault(const ImageView& input, const ImageView& output,
     for (int64_t index = count - 1; index >= 0; index -= step) {
       const int x = static_cast<int>(index % view.width);
       const int y = static_cast<int>(index / view.width);
-      const int value = sample(output, component, x, y);
+      const int value = read_sample(output.component(component).at(x, y), output.info().sample_bytes);
       if (is_median(value, input, component, x, y, window)) continue;
       return std::to_string(value) + " is not the median of component " + std::to_string(component) + " at " +
              std::to_string(x) + ", " + std::to_string(y);

@@ -56,8 +56,9 @@ int rounded(double value, int white) {
   return std::clamp(static_cast<int>(std::floor(value + 0.5)), 0, white);
 }
 
-void scale_component(const ComponentView& from, const ComponentView& to, int bytes, ScaleMethod method) {
-  const int white = bytes == 1 ? 255 : 65535;
+void scale_component(const ComponentView& from, const ComponentView& to, const Depth& depth,
+                     ScaleMethod method) {
+  const int bytes = depth.is_deep() ? 2 : 1, white = depth.white();
   const bool rounds_between = bytes == 1 && is_filter(method);
   const std::vector<Mix> across = mixes(method, from.width, to.width);
   const std::vector<Mix> down = mixes(method, from.height, to.height);
@@ -67,7 +68,7 @@ void scale_component(const ComponentView& from, const ComponentView& to, int byt
     for (int x = 0; x < to.width; ++x) {
       double sum = 0;
       for (const auto& [source, weight] : across[x].terms)
-        sum += weight * read_sample(from.at(source, y), bytes);
+        sum += weight * (read_sample(from.at(source, y), bytes) >> depth.shift);
       narrowed[size_t(y) * to.width + x] = rounds_between ? rounded(sum / across[x].total, white) : sum;
     }
   }
@@ -77,7 +78,7 @@ void scale_component(const ComponentView& from, const ComponentView& to, int byt
       for (const auto& [source, weight] : down[y].terms)
         sum += weight * narrowed[size_t(source) * to.width + x];
       const int value = rounded(sum / (down[y].total * (rounds_between ? 1 : across[x].total)), white);
-      write_sample(to.at(x, y), bytes, value);
+      write_sample(to.at(x, y), bytes, value << depth.shift);
     }
   }
 }
@@ -95,19 +96,26 @@ Picture with_colors(const ImageView& image, Change change) {
 }
 
 Picture premultiplied(const ImageView& image) {
-  return with_colors(image, [](int color, int alpha) { return rounded(color * alpha / 255.0, 255); });
+  const int white = image.info().depth.white();
+  return with_colors(image,
+                     [&](int color, int alpha) { return rounded(1.0 * color * alpha / white, white); });
 }
 
+// Pillow's division of 8 bits rounds down.
 Picture unpremultiplied(const ImageView& image) {
-  return with_colors(
-      image, [](int color, int alpha) { return alpha == 0 ? color : std::min(255 * color / alpha, 255); });
+  const Depth depth = image.info().depth;
+  return with_colors(image, [&](int color, int alpha) {
+    if (alpha == 0) return color;
+    return depth.is_deep() ? rounded(1.0 * depth.white() * color / alpha, depth.white())
+                           : std::min(255 * color / alpha, 255);
+  });
 }
 
 Picture scale_components(const ImageView& input, Format format, int width, int height, ScaleMethod method) {
   Picture result(ImageLayout::aligned(format, width, height), input.colorimetry);
   const FormatInfo& info = format_info(format);
   for (int index = 0; index < info.component_count; ++index) {
-    scale_component(input.component(index), result.view().component(index), info.sample_bytes, method);
+    scale_component(input.component(index), result.view().component(index), info.depth, method);
   }
   return result;
 }
@@ -117,23 +125,25 @@ using Color = std::array<double, 3>;
 struct Encoding {
   ColorModel model;
   double red, blue;  // their shares of luma
-  double black, luma_span, chroma_span;
+  double step, white, black, luma_span, chroma_span;
 
   explicit Encoding(const ImageView& image)
       : model(image.info().model),
         red(image.colorimetry.matrix == ColorMatrix::Bt709 ? 0.2126 : 0.299),
         blue(image.colorimetry.matrix == ColorMatrix::Bt709 ? 0.0722 : 0.114),
-        black(image.colorimetry.full_range ? 0 : 16),
-        luma_span(image.colorimetry.full_range ? 255 : 219),
-        chroma_span(image.colorimetry.full_range ? 255 : 224) {}
+        step(1 << (image.info().depth.bits - 8)),
+        white(image.info().depth.white()),
+        black(image.colorimetry.full_range ? 0 : 16 * step),
+        luma_span(image.colorimetry.full_range ? white : 219 * step),
+        chroma_span(image.colorimetry.full_range ? white : 224 * step) {}
 
   Color decode(Color samples) const {
     const double luma = (samples[0] - black) / luma_span;
     if (model == ColorModel::Grey) return {luma, luma, luma};
     if (model == ColorModel::Rgb)
       return {luma, (samples[1] - black) / luma_span, (samples[2] - black) / luma_span};
-    const double more_blue = (samples[1] - 128) / chroma_span * 2 * (1 - blue);
-    const double more_red = (samples[2] - 128) / chroma_span * 2 * (1 - red);
+    const double more_blue = (samples[1] - 128 * step) / chroma_span * 2 * (1 - blue);
+    const double more_red = (samples[2] - 128 * step) / chroma_span * 2 * (1 - red);
     return {luma + more_red, luma - (red * more_red + blue * more_blue) / (1 - red - blue), luma + more_blue};
   }
 
@@ -141,7 +151,7 @@ struct Encoding {
     if (model == ColorModel::Rgb) return black + luma_span * rgb[component];
     const double luma = red * rgb[0] + (1 - red - blue) * rgb[1] + blue * rgb[2];
     if (component == 0) return black + luma_span * luma;
-    return 128 +
+    return 128 * step +
            chroma_span / 2 * (component == 1 ? (rgb[2] - luma) / (1 - blue) : (rgb[0] - luma) / (1 - red));
   }
 };
@@ -154,7 +164,6 @@ Color samples_at(const ImageView& image, int x, int y) {
     samples[index] = sample(image, index, std::min(x, image.width - 1) >> part.shift_x,
                             std::min(y, image.height - 1) >> part.shift_y);
   }
-  if (info.sample_bytes == 2) samples[0] /= image.colorimetry.full_range ? 257 : 256;
   return samples;
 }
 
@@ -172,8 +181,9 @@ void convert_component(const ImageView& input, const ImageView& output, int inde
         sum += to.encode(
             from.decode(samples_at(input, x * columns + pixel % columns, y * rows + pixel / columns)), index);
       }
-      const int alpha = has_alpha ? sample(input, 3, x, y) : 255;
-      *part.at(x, y) = index == 3 ? alpha : rounded(sum / (columns * rows), 255);
+      const double alpha = has_alpha ? sample(input, 3, x, y) / from.white * to.white : to.white;
+      set_sample(output, index, x, y,
+                 rounded(index == 3 ? alpha : sum / (columns * rows), output.info().depth.white()));
     }
   }
 }
@@ -188,7 +198,8 @@ Picture reference_scale(const ImageView& input, Format format, int width, int he
 }
 
 std::string scale_difference(const ImageView& actual, const ImageView& expected, ScaleMethod method) {
-  if (!is_filter(method)) return difference(actual, expected);
+  if (!is_filter(method))
+    return difference(actual, expected, expected.info().depth.shift > 0);  // rounded twice
   if (!expected.info().has_alpha) return difference(actual, expected, 1);
   // Dividing by a small alpha magnifies the 1, and multiplying again rounds once more.
   return difference(premultiplied(actual).view(), premultiplied(expected).view(), 2);
@@ -196,7 +207,7 @@ std::string scale_difference(const ImageView& actual, const ImageView& expected,
 
 Picture reference_convert(const ImageView& input, Format format, Colorimetry colorimetry) {
   // Grey from YUV is its luma.
-  if (format == Format::GRAY8 && input.info().model == ColorModel::Yuv)
+  if (format_info(format).model == ColorModel::Grey && input.info().model == ColorModel::Yuv)
     colorimetry.matrix = input.colorimetry.matrix;
   Picture result(ImageLayout::aligned(format, input.width, input.height), colorimetry);
   for (int index = 0; index < format_info(format).component_count; ++index) {

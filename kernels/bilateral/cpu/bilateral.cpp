@@ -1,5 +1,6 @@
 // The bilateral filter on the CPU, for any layer and any radius.
 #include "kernels/bilateral/cpu/layers.hpp"
+#include "kernels/bilateral/samples.hpp"
 
 namespace cudaimage::bilateral_detail {
 namespace {
@@ -45,8 +46,9 @@ CUDAIMAGE_VECTORIZED void filter_run(const Job<kChannels>& job, const CpuTile& t
   }
 }
 
-void copy_run(const ComponentCopy copy, int x, int y, int length) {
-  for (int index = 0; index < length; ++index) *copy.to.at(x + index, y) = *copy.from.at(x + index, y);
+void copy_run(const ComponentCopy copy, int bytes, int x, int y, int length) {
+  for (int index = 0; index < length; ++index)
+    store_bits(copy.to.at(x + index, y), bytes, load_bits(copy.from.at(x + index, y), bytes));
 }
 
 template <int kChannels>
@@ -58,7 +60,7 @@ void filter_tile(const Job<kChannels>& job, const Layer<kChannels>& layer, const
     for (int channel = 0; channel < kChannels; ++channel) {
       store_cpu_run(layer.to[channel], job.sixteen_bits, x, y, length, results[channel]);
     }
-    if (job.fourth.from.data) copy_run(job.fourth, x, y, length);
+    if (job.fourth.from.data) copy_run(job.fourth, job.sixteen_bits ? 2 : 1, x, y, length);
   });
 }
 

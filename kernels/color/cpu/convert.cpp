@@ -24,10 +24,7 @@ CUDAIMAGE_VECTORIZED void load_run(const Conversion& job, int component, int x, 
                                    uint8_t* __restrict run) {
   const SubsampledView source = job.sources[component];
   const uint8_t* row = source.view.at(0, y >> source.shift_y);
-  if (job.wide_divisor) {
-    const auto* wide = reinterpret_cast<const uint16_t*>(row) + x;
-    for (int index = 0; index < count; ++index) run[index] = narrowed(wide[index], job.wide_divisor);
-  } else if (source.shift_x > 0) {
+  if (source.shift_x > 0) {
     for (int index = 0; index < count; ++index) run[index] = row[((x + index) >> 1) * source.view.step];
   } else {
     with_step(source.view.step, [&](auto step) {

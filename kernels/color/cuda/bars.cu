@@ -10,7 +10,7 @@ namespace {
 constexpr int kThreads = 256;
 constexpr int kBytesPerThread = 4;
 constexpr int kSides = 4;
-constexpr int kPatternBytes = 12;  // whole pixels in every format
+constexpr int kPatternBytes = 24;  // whole pixels in every format
 
 // A rectangle of bytes in one plane, which starts with a pixel.
 struct Bar {
@@ -47,7 +47,9 @@ __global__ void __launch_bounds__(kThreads) bars_kernel(const __grid_constant__ 
   if (row < bar.rows) fill_word(bar, index % threads_per_row(bar), row);
 }
 
-Bar make_bar(const ImageView& area, int plane) {
+enum class Shade { Black, Grey };
+
+Bar make_bar(const ImageView& area, int plane, Shade shade) {
   constexpr int kAlpha = 3;
   Bar bar{area.planes[plane].data,
           area.planes[plane].stride,
@@ -57,7 +59,9 @@ Bar make_bar(const ImageView& area, int plane) {
   for (int index = 0; index < area.info().component_count; ++index) {
     const ComponentInfo& part = area.info().components[index];
     if (part.plane != plane) continue;
-    const int value = index == kAlpha ? 255 : area.black(index);
+    const Depth& depth = area.info().depth;
+    const int color = shade == Shade::Black ? area.black(index) : 1 << (depth.bits + depth.shift - 1);
+    const int value = index == kAlpha ? depth.white() : color;
     for (int byte = part.offset; byte < kPatternBytes; byte += part.step) {
       std::memcpy(reinterpret_cast<uint8_t*>(bar.pattern) + byte, &value, area.info().sample_bytes);
     }
@@ -76,7 +80,7 @@ Bars bars_around(const ImageView& image, const Rectangle& content) {
   for (const Rectangle& side : sides) {
     if (side.width == 0 || side.height == 0) continue;
     for (int plane = 0; plane < image.info().plane_count; ++plane) {
-      bars.bars[bars.count++] = make_bar(image.crop(side), plane);
+      bars.bars[bars.count++] = make_bar(image.crop(side), plane, Shade::Black);
     }
   }
   return bars;
@@ -87,11 +91,7 @@ void fill_on_host(const Bar& bar) {
   for (int row = 1; row < bar.rows; ++row) std::memcpy(bar.data + row * bar.stride, bar.data, bar.bytes);
 }
 
-}  // namespace
-
-void fill_bars(const ImageView& image, const Rectangle& content, Workspace& workspace) {
-  if (content.width == image.width && content.height == image.height) return;
-  const Bars bars = bars_around(image, content);
+void fill(const Bars& bars, Workspace& workspace) {
   if (!workspace.stream().on_gpu()) {
     std::for_each_n(bars.bars, bars.count, fill_on_host);
     return;
@@ -99,6 +99,20 @@ void fill_bars(const ImageView& image, const Rectangle& content, Workspace& work
   int threads = 0;
   for (const Bar& bar : bars.bars) threads = std::max(threads, threads_per_row(bar) * bar.rows);
   launch(workspace.stream(), bars_kernel, {dim3(divide_up(threads, kThreads), bars.count), kThreads}, bars);
+}
+
+}  // namespace
+
+void fill_bars(const ImageView& image, const Rectangle& content, Workspace& workspace) {
+  if (content.width != image.width || content.height != image.height)
+    fill(bars_around(image, content), workspace);
+}
+
+void fill_grey(const ImageView& image, Workspace& workspace) {
+  Bars planes{};
+  for (int plane = 0; plane < image.info().plane_count; ++plane)
+    planes.bars[planes.count++] = make_bar(image, plane, Shade::Grey);
+  fill(planes, workspace);
 }
 
 }  // namespace cudaimage

@@ -7,13 +7,13 @@ namespace {
 constexpr int kThreads = 128;
 constexpr int kPixels = 4;  // for each thread, so that it reads and writes whole words
 
-// At the right edge and for 16 bits.
+// At the right edge.
 __device__ __attribute__((noinline)) uint32_t gather_samples(const uint8_t* first, int step, int shift,
-                                                             int last, int wide_divisor) {
+                                                             int last) {
   uint32_t word = 0;
   for (int pixel = 0; pixel < kPixels; ++pixel) {
     const uint8_t* at = first + (min(pixel, last) >> shift) * step;
-    const uint32_t sample = wide_divisor ? narrowed(at[0] | at[1] << 8, wide_divisor) : at[0];
+    const uint32_t sample = *at;
     word |= sample << 8 * pixel;
   }
   return word;
@@ -24,8 +24,8 @@ __device__ __forceinline__ uint32_t load_samples(const Conversion& job, int comp
   const SubsampledView& source = job.sources[component];
   const int step = source.view.step;
   const uint8_t* first = source.view.at(x >> source.shift_x, y >> source.shift_y);
-  if (x + kPixels > job.width || job.wide_divisor) {
-    return gather_samples(first, step, source.shift_x, job.width - 1 - x, job.wide_divisor);
+  if (x + kPixels > job.width) {
+    return gather_samples(first, step, source.shift_x, job.width - 1 - x);
   }
   if (source.shift_x > 0) return __byte_perm(__ldg(first), __ldg(first + step), 0x4400);
   if (step == 1 && is_aligned(first, 4)) return __ldg(reinterpret_cast<const uint32_t*>(first));

@@ -53,7 +53,9 @@ __global__ void __launch_bounds__(Stage::kThreads, Stage::kResident)
 
 template <class Stage>
 void launch_stage(const Stage& stage, Stream& stream) {
-  launch(stream, &denoise_kernel<Stage>, {dim3(stage.tile_count()), dim3(Stage::kThreads)}, stage);
+  const bool makes_history = !std::is_same_v<Stage, Smooth>;
+  launch(stream, &denoise_kernel<Stage>, {dim3(stage.tile_count()), dim3(Stage::kThreads), 0, makes_history},
+         stage);
 }
 
 template void launch_stage(const Motion&, Stream&);

@@ -14,22 +14,22 @@ struct HalveJob {
   int target_bytes, target_rows, alpha_shift;
 };
 
-__device__ __forceinline__ uint32_t mean(uint32_t first, uint32_t second, uint32_t third, uint32_t fourth) {
-  constexpr uint32_t kEvenBytes = 0x00ff00ff, kHalves = 0x00020002;
-  const auto odd = [](uint32_t pixel) { return __byte_perm(pixel, 0, 0x4341); };
-  const uint32_t odds = odd(first) + odd(second) + odd(third) + odd(fourth) + kHalves;
-  const uint32_t evens =
-      (first & kEvenBytes) + (second & kEvenBytes) + (third & kEvenBytes) + (fourth & kEvenBytes) + kHalves;
+__device__ __forceinline__ uint32_t mean(SplitPixel first, SplitPixel second, SplitPixel third,
+                                         SplitPixel fourth) {
+  constexpr uint32_t kHalves = 0x00020002;
+  const uint32_t odds = first.odds + second.odds + third.odds + fourth.odds + kHalves;
+  const uint32_t evens = first.evens + second.evens + third.evens + fourth.evens + kHalves;
   return __byte_perm(evens << 6, odds << 6, 0x7351);
 }
 
 // Most pixels are opaque, and need no weighing.
 __device__ __forceinline__ uint2 weighed_means(const uint4& upper, const uint4& lower, int alpha_shift) {
   const uint32_t common = upper.x & upper.y & upper.z & upper.w & lower.x & lower.y & lower.z & lower.w;
+  const auto plain_mean = [](auto... pixels) { return mean(split(pixels)...); };
   if ((common >> alpha_shift & 0xff) == 0xff)
-    return {mean(upper.x, upper.y, lower.x, lower.y), mean(upper.z, upper.w, lower.z, lower.w)};
+    return {plain_mean(upper.x, upper.y, lower.x, lower.y), plain_mean(upper.z, upper.w, lower.z, lower.w)};
   const auto weighed_mean = [alpha_shift](auto... pixels) {
-    return unpremultiplied(mean(premultiplied(pixels, alpha_shift)...), alpha_shift);
+    return unpremultiplied(mean(split_and_premultiplied(pixels, alpha_shift)...), alpha_shift);
   };
   return {weighed_mean(upper.x, upper.y, lower.x, lower.y), weighed_mean(upper.z, upper.w, lower.z, lower.w)};
 }

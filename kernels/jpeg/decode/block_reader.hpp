@@ -26,6 +26,12 @@ struct IntervalData {
   uint32_t bits;
 
   CUDAIMAGE_HOST_DEVICE uint32_t word_count() const { return divide_up(bits, kWordBits); }
+
+  // The 32 bits from `bit` on. Past the end they are zeros, as in libjpeg.
+  CUDAIMAGE_HOST_DEVICE uint32_t window(uint32_t bit) const {
+    const uint32_t word = bit / kWordBits, count = word_count();
+    return bits_at(word < count ? words[word] : 0, word + 1 < count ? words[word + 1] : 0, bit);
+  }
 };
 
 // Past the end of the data it reads zeros, as libjpeg does; but it loads the words there, so they must exist.

@@ -12,6 +12,9 @@ struct Symbol {
   static constexpr int kValueBitsShift = 6, kAdvanceShift = 10;
   static constexpr int kEndOfBlock = kBlockSize - 1;         // as an advance: the DC coefficient came before
   static constexpr int kInvalidLength = kMaxCodeLength + 1;  // what libjpeg skips of an invalid code
+  static constexpr int kLargestCategory =
+      2;                                 // as an advance: a lossless difference of 32768, without value bits
+  static constexpr int kWrongSize = 32;  // added to an advance: a refinement's new coefficient is not ±1
 
   uint32_t packed;
 
@@ -32,6 +35,12 @@ struct Symbol {
     const int mask = (1 << value_bits()) - 1;
     const int bits = static_cast<int>(window >> (32 - length())) & mask;
     return 2 * bits > mask ? bits : bits - mask;
+  }
+
+  // The blocks that an end-of-band code covers, with its own.
+  CUDAIMAGE_HOST_DEVICE uint32_t band_run(uint32_t window) const {
+    const uint32_t least = 1U << value_bits();
+    return least + (window >> (32 - length()) & (least - 1));
   }
 };
 

@@ -41,6 +41,7 @@ Upsampler upsampler(const PlanarPicture& picture, int index, int reduction_x = 1
   };
   const bool wide_enough = component.width > 2;
   if (grows_by(1, 1)) result.method = None;
+  if (picture.frame.lossless) return result;  // libjpeg only repeats these
   if (grows_by(1, 2)) result.method = TriangleDown;
   if (grows_by(2, 1) && wide_enough) result.method = TriangleAcross;
   if (grows_by(2, 2) && wide_enough) result.method = TriangleBoth;
@@ -86,10 +87,27 @@ ComponentConversion plan_component(const PlanarPicture& picture, const ImageView
   return result;
 }
 
+FromDeepPlanes deep_source(const PlanarPicture& picture, const FileLayout& layout) {
+  const Frame& frame = picture.frame;
+  FromDeepPlanes job{};
+  job.width = frame.width;
+  job.height = frame.height;
+  job.source = rgb_source(picture);
+  job.from_rgb = kRgbToJfif;
+  job.plane_count = frame.component_count;
+  job.precision = frame.precision;
+  for (const ScanLayout& scan : std::span(layout.scans).first(frame.lossless ? layout.scans.size() : 0)) {
+    for (const ScanComponent& component : std::span(scan.scan.components).first(scan.scan.component_count))
+      job.point_transforms[component.index] = scan.scan.band.low_bit;
+  }
+  return job;
+}
+
 }  // namespace
 
 bool is_own_plane(const PlanarPicture& picture, const ImageView& output, Orientation turn, int index) {
   const FormatInfo& format = output.info();
+  if (picture.frame.has_deep_planes()) return false;
   if (turn != Orientation::Upright || !has_luma(picture.color_space) || format.model == ColorModel::Rgb)
     return false;
   if (index >= picture.frame.component_count || index >= format.component_count) return false;
@@ -137,6 +155,45 @@ YuvConversion plan_yuv_conversion(const PlanarPicture& picture, const ImageView&
     result.components[result.component_count++] = plan_component(picture, output, turn, index);
   }
   return result;
+}
+
+FromDeepPlanes plan_deep_conversion(const PlanarPicture& picture, const FileLayout& layout,
+                                    const ImageView& output, Orientation turn, bool scale_samples) {
+  const FormatInfo& format = output.info();
+  FromDeepPlanes job = deep_source(picture, layout);
+  job.depth = format.depth;
+  job.shift = format.depth.bits - job.precision;
+  if (!scale_samples) job.shift = std::min(job.shift, 0);
+  for (int index = 0; index < format.component_count; ++index) {
+    if (format.model == ColorModel::Rgb) {
+      job.channels[job.channel_count++] = turned(output.component(index), turn);
+    } else {
+      job.components[job.component_count++] = plan_component(picture, output, turn, index);
+    }
+  }
+  return job;
+}
+
+FromDeepPlanes plan_narrowing(const PlanarPicture& picture, const FileLayout& layout, Scratch& buffer,
+                              PlanarPicture& result) {
+  FromDeepPlanes job = deep_source(picture, layout);
+  job.shift = 8 - job.precision;
+  result = picture;
+  result.frame.precision = 8;
+  result.frame.lossless = false;
+  result.planes = reserve_planes(buffer, result.frame);
+  for (int index = 0; index < picture.frame.component_count; ++index) {
+    const ComponentView& plane = picture.planes[index];
+    job.components[job.component_count++] = {ComponentConversion::Input::Plane,
+                                             {plane, Upsampler::Method::None, 1, 1, 1, 1},
+                                             index,
+                                             plane.width,
+                                             plane.height,
+                                             1,
+                                             1,
+                                             turned(result.planes[index], Orientation::Upright)};
+  }
+  return job;
 }
 
 }  // namespace cudaimage::jpeg

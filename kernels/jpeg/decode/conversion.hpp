@@ -1,7 +1,8 @@
 // Plans the way from a file's planes to the output.
 #pragma once
 
-#include "kernels/color/from_planes.hpp"
+#include "kernels/color/from_deep_planes.hpp"
+#include "kernels/jpeg/decode/layout.hpp"
 #include "kernels/jpeg/decode/planes.hpp"
 #include "kernels/jpeg/syntax/header.hpp"
 
@@ -31,5 +32,13 @@ color::RgbConversion plan_rgb_conversion(const PlanarPicture& picture, const Ima
 // For YUV and grey output. With `skip_own_planes`, those are left to the caller.
 color::YuvConversion plan_yuv_conversion(const PlanarPicture& picture, const ImageView& output,
                                          Orientation turn, bool skip_own_planes);
+
+// For a frame with deep planes, whose scans `layout` lists.
+color::FromDeepPlanes plan_deep_conversion(const PlanarPicture& picture, const FileLayout& layout,
+                                           const ImageView& output, Orientation turn, bool scale_samples);
+
+// The top 8 bits of such planes, for a profile. `result` gets its place in `buffer`.
+color::FromDeepPlanes plan_narrowing(const PlanarPicture& picture, const FileLayout& layout, Scratch& buffer,
+                                     PlanarPicture& result);
 
 }  // namespace cudaimage::jpeg

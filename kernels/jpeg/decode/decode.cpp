@@ -19,41 +19,55 @@ const char* describe_damage(Finding finding) {
     case Finding::EndsOutOfStep:
       return "the scan is corrupt: its data goes on after the last block";
     case Finding::SpareBytes:
+    case Finding::NeedsSearch:
+    case Finding::NeedsCpu:
     case Finding::Count:
       break;
   }
   return "";
 }
 
-DecodeReport make_report(const FileLayout& layout, const Findings& in_data) {
+DecodeReport make_report(const FileLayout& layout, const Findings& in_data, bool cpu_fallback) {
   const auto found = [&](Finding finding) { return layout.findings.has(finding) || in_data.has(finding); };
-  DecodeReport report{
-      .damage = {}, .cpu_fallback = !layout.frame.sequential_huffman(), .quirks = layout.quirks};
+  DecodeReport report{.damage = {}, .cpu_fallback = cpu_fallback, .quirks = layout.quirks};
   for (int index = 0; index < static_cast<int>(Finding::Count) && report.damage.empty(); ++index) {
     if (found(static_cast<Finding>(index))) report.damage = describe_damage(static_cast<Finding>(index));
   }
   if (report.damage.empty() && found(Finding::SpareBytes)) note(report.quirks, Quirk::SpareBytes);
+  if (found(Finding::NeedsSearch)) report.next_attempt = Attempt::Thorough;
+  if (found(Finding::NeedsCpu)) report.next_attempt = Attempt::OnCpu;
   return report;
 }
 
 }  // namespace
 
 void start_decode(const Header& header, std::span<const uint8_t> file, const ImageView& output,
-                  Orientation turn, Workspace& workspace, Memory file_memory) {
+                  const DecodeOptions& options, Workspace& workspace) {
   if (workspace.stream().on_gpu()) {
-    workspace.state<GpuDecoder>().start(header, file, file_memory, output, turn);
+    workspace.state<GpuDecoder>().start(header, file, output, options);
   } else {
-    workspace.state<CpuDecoder>().decode(header, file, output, turn);
+    workspace.state<CpuDecoder>().decode(header, file, output, options);
   }
 }
 
 DecodeReport finish_decode(Workspace& workspace) {
   if (workspace.stream().on_gpu()) {
     GpuDecoder& decoder = workspace.state<GpuDecoder>();
-    return make_report(decoder.layout(), decoder.finish());
+    return make_report(decoder.layout(), decoder.finish(), decoder.used_the_cpu());
   }
   const CpuDecoder& decoder = workspace.state<CpuDecoder>();
-  return make_report(decoder.layout(), decoder.findings());
+  return make_report(decoder.layout(), decoder.findings(), decoder.layout().frame.arithmetic);
+}
+
+DecodeReport decode(const Header& header, std::span<const uint8_t> file, const ImageView& output,
+                    DecodeOptions options, Workspace& workspace) {
+  for (;;) {
+    start_decode(header, file, output, options, workspace);
+    workspace.stream().synchronize();
+    DecodeReport report = finish_decode(workspace);
+    if (!report.next_attempt) return report;
+    options.attempt = *report.next_attempt;
+  }
 }
 
 }  // namespace cudaimage::jpeg

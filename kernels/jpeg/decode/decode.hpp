@@ -1,30 +1,54 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
 #include "kernels/core/image.hpp"
+#include "kernels/jpeg/decode/interruption.hpp"
 #include "kernels/jpeg/syntax/header.hpp"
 #include "kernels/runtime/workspace.hpp"
 
 namespace cudaimage::jpeg {
 
-struct DecodeReport {
-  std::string damage;         // what is wrong with the scan; empty if nothing is
-  bool cpu_fallback = false;  // progressive or arithmetic: libjpeg-turbo decodes the entropy
-  QuirkSet quirks{};          // those found past the header
+// How a GPU goes about a file.
+enum class Attempt {
+  Quick,     // it trusts restart markers to be in order
+  Thorough,  // the host looks at them first
+  OnCpu,     // for scans that would keep it from other frames for too long
 };
 
-// Starts decoding `file`, whose header is `header`, on the workspace's stream. `file` may be released on
-// return, unless `file_memory` is Pinned: that saves a copy, and the file must stay until the work is done.
-// Whatever the scan holds, every pixel is written: grey where data is missing.
+struct DecodeOptions {
+  Orientation turn = Orientation::Upright;
+  bool scale_samples = true;  // shift them to the top bits of a wider format
+  // Pinned saves a copy, and the file must then stay until the work is done.
+  Memory file_memory = Memory::Pageable;
+  Attempt attempt = Attempt::Quick;
+  Interruption interruption{};
+};
+
+struct DecodeReport {
+  std::string damage;         // what is wrong with the scan; empty if nothing is
+  bool cpu_fallback = false;  // an arithmetic file, or Attempt::OnCpu
+  QuirkSet quirks{};          // those found past the header
+  // The output and the rest of this report mean nothing: start again with this. Files seldom need it.
+  std::optional<Attempt> next_attempt{};
+};
+
+// Starts decoding `file`, whose header is `header`, on the workspace's stream. Whatever the scans hold, every
+// pixel is written: grey where data is missing. Unless Header::is_quick, it returns only when most of the
+// work is done. Throws Interrupted.
 //
-// `output` has one of kOutputFormats and the picture's size after `turn`. YUV and grey keep the header's
-// colorimetry, or have JFIF's after its `to_srgb`.
+// `output` has one of kOutputFormats, or of kDecoderFormats if the header can_be_deep(), and the picture's
+// size after the turn. YUV and grey keep the header's colorimetry, or have JFIF's after its `to_srgb`.
 void start_decode(const Header& header, std::span<const uint8_t> file, const ImageView& output,
-                  Orientation turn, Workspace& workspace, Memory file_memory = Memory::Pageable);
+                  const DecodeOptions& options, Workspace& workspace);
 
 // Call once the stream has done the work of start_decode, and before the next one on this workspace.
 DecodeReport finish_decode(Workspace& workspace);
+
+// Both, with the waits and as many attempts as it takes.
+DecodeReport decode(const Header& header, std::span<const uint8_t> file, const ImageView& output,
+                    DecodeOptions options, Workspace& workspace);
 
 }  // namespace cudaimage::jpeg

@@ -14,6 +14,9 @@ enum class Finding {
   InvalidCode,
   EndsOutOfStep,
   SpareBytes,  // no damage
+  // The kernels ask for another Attempt.
+  NeedsSearch,
+  NeedsCpu,
   Count
 };
 
@@ -22,6 +25,10 @@ struct Findings {
   uint8_t found[static_cast<int>(Finding::Count)] = {};
 
   CUDAIMAGE_HOST_DEVICE void add(Finding finding) { found[static_cast<int>(finding)] = 1; }
+  void add(const Findings& others) {
+    for (int index = 0; index < static_cast<int>(Finding::Count); ++index)
+      found[index] |= others.found[index];
+  }
   bool has(Finding finding) const { return found[static_cast<int>(finding)] != 0; }
 };
 

@@ -48,7 +48,8 @@ MarkerPosition read_interval(ByteSpan file, size_t offset, bool likely_long, con
     add_stretch(offset, bytes.size(), prefixes, layout.stretches);
   }
   // What lies past the longest blocks that there can be is spare, and would only cost memory.
-  const size_t most_bytes = size_t(scan.mcus_in_interval) * scan.blocks_in_mcu * kMostBlockBytes;
+  const size_t most_bytes = size_t(scan.mcus_in_interval) * scan.blocks_in_mcu *
+                            (layout.frame.lossless ? sizeof(uint32_t) + 1 : kMostBlockBytes);
   size_t kept = interval.first_stretch;
   while (kept < layout.stretches.size() && interval.data_bytes < most_bytes)
     interval.data_bytes += layout.stretches[kept++].data_bytes;
@@ -102,6 +103,22 @@ size_t read_intervals(ByteSpan file, size_t offset, const Scan& scan, FileLayout
 
 using ComponentSet = std::bitset<kMaxComponents>;
 
+// Each scan must add the next bit to coefficients whose DC coefficient has begun.
+void note_progress(const Scan& scan, const ComponentSet& scanned, FileLayout& layout) {
+  const Band& band = scan.band;
+  for (const ScanComponent& component : std::span(scan.components).first(scan.component_count)) {
+    ComponentProgress& progress = layout.progress[component.index];
+    if (!scanned[component.index]) progress.quant = component.quant;
+    progress.earlier_low_bits = layout.scans.empty() ? decltype(progress.low_bits){} : progress.low_bits;
+    bool follows = band.first == 0 || progress.low_bits[0] >= 0;
+    for (int index = band.first; index <= band.last; ++index) {
+      follows &= std::max<int>(progress.low_bits[index], 0) == (band.refines ? band.low_bit + 1 : 0);
+      progress.low_bits[index] = static_cast<int8_t>(band.low_bit);
+    }
+    if (!follows) layout.findings.add(Finding::ScanMissing);
+  }
+}
+
 // Reads scans until every component has had its own. A progressive file is read to its end.
 void read_scans(ByteSpan file, FileLayout::Search search, CodingState& coding, ComponentSet& scanned,
                 FileLayout& layout) {
@@ -113,6 +130,9 @@ void read_scans(ByteSpan file, FileLayout::Search search, CodingState& coding, C
       continue;
     }
     const Scan scan = coding.read_scan(segment->payload);
+    layout.frame = frame;
+    if (scan.is_broken) return layout.findings.add(Finding::ScanMissing);
+    if (frame.progressive && !frame.arithmetic) note_progress(scan, scanned, layout);
     ComponentSet components;
     for (int index = 0; index < scan.component_count; ++index) components.set(scan.components[index].index);
     if (!frame.progressive && (scanned & components).any()) return;
@@ -124,7 +144,7 @@ void read_scans(ByteSpan file, FileLayout::Search search, CodingState& coding, C
     }
 
     const size_t begin = reader.offset();
-    if (frame.sequential_huffman()) {
+    if (!frame.arithmetic) {
       reader.seek(read_intervals(file, begin, scan, layout));
     } else {
       reader.skip_scan();
@@ -148,6 +168,10 @@ void FileLayout::read(ByteSpan file, Search search) {
   intervals.clear();
   stretches.clear();
   unsearched = false;
+  for (ComponentProgress& component : progress) {
+    component = {};
+    component.low_bits.fill(-1);
+  }
 
   CodingState coding;
   ComponentSet scanned;
@@ -162,7 +186,7 @@ void FileLayout::read(ByteSpan file, Search search) {
   for (int index = 0; index < frame.component_count; ++index) {
     if (scanned[index]) continue;
     findings.add(Finding::ScanMissing);
-    if (frame.sequential_huffman()) add_scan(coding.missing_scan(index), *this);
+    if (!frame.progressive && !frame.arithmetic) add_scan(coding.missing_scan(index), *this);
   }
 }
 

@@ -31,6 +31,14 @@ struct ScanLayout {
   size_t first_interval = 0;  // it has scan.interval_count() of them
 };
 
+// What the scans of a progressive file have given a component.
+struct ComponentProgress {
+  QuantTable quant{};  // as at its first scan
+  // The lowest bit that is known of each coefficient, in zigzag order; -1 for none.
+  std::array<int8_t, kBlockSize> low_bits{};
+  std::array<int8_t, kBlockSize> earlier_low_bits{};  // before its last scan
+};
+
 // It keeps its memory from one file to the next.
 struct FileLayout {
   Frame frame;
@@ -41,12 +49,15 @@ struct FileLayout {
   std::vector<ByteSpan> parts;
   std::vector<size_t> parts_through_scan;
 
-  // Only for sequential Huffman files. Each component is in one scan, which may have lost all its intervals.
+  // Only for Huffman files. Unless they are progressive, each component is in one scan, which may have lost
+  // all its intervals.
   std::vector<ScanLayout> scans;
   std::vector<IntervalLayout> intervals;
   std::vector<Stretch> stretches;
 
-  // The file's only scan has no restart markers, and was left to the kernels to search: it has no intervals.
+  std::array<ComponentProgress, kMaxComponents> progress;
+
+  // The file's only scan was left to the kernels to search: it has no intervals.
   bool unsearched = false;
 
   enum class Search { Here, LeftToKernels };  // the second for a Header::plain_scan

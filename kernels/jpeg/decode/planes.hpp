@@ -8,7 +8,8 @@
 
 namespace cudaimage::jpeg {
 
-// A file's components as they leave the IDCT. Rows are aligned to 32 bytes and hold whole MCUs.
+// A file's components as they leave the IDCT or the predictor. Rows are aligned to 32 bytes and hold whole
+// MCUs.
 using Planes = std::array<ComponentView, kMaxComponents>;
 
 size_t planes_size(const Frame& frame);

@@ -16,6 +16,29 @@ uint16_t pack_ac(int code_length, uint8_t symbol) {
   return Symbol::pack(code_length + value_bits, value_bits, ends_block ? Symbol::kEndOfBlock : zeros + 1);
 }
 
+uint16_t pack_lossless(int code_length, uint8_t symbol) {
+  return symbol == 16 ? Symbol::pack(code_length, 0, Symbol::kLargestCategory) : pack_dc(code_length, symbol);
+}
+
+// The bits of an end-of-band code's run count as its value.
+uint16_t pack_first_band(int code_length, uint8_t symbol) {
+  const int run_bits = symbol >> 4;
+  if ((symbol & 15) != 0 || run_bits == 15) return pack_ac(code_length, symbol);
+  return Symbol::pack(code_length + run_bits, run_bits, Symbol::kEndOfBlock);
+}
+
+uint16_t pack_refinement(int code_length, uint8_t symbol) {
+  if ((symbol & 15) <= 1) return pack_first_band(code_length, symbol);
+  return Symbol::pack(code_length + 1, 1, (symbol >> 4) + 1 + Symbol::kWrongSize);
+}
+
+SymbolPacker packer_for(Coding coding, bool is_second_table) {
+  if (coding == Coding::LosslessDifferences) return pack_lossless;
+  if (coding == Coding::FirstBands) return pack_first_band;
+  if (coding == Coding::BandRefinements) return pack_refinement;
+  return coding == Coding::Blocks && is_second_table ? pack_ac : pack_dc;
+}
+
 // Enters a symbol for the 16-bit windows from `begin` to `end`, where they fill whole entries.
 void enter(uint16_t* lookup, int begin, int end, uint16_t packed) {
   constexpr int kWindowsInShortEntry = 1 << (kMaxCodeLength - kShortCodeBits);
@@ -54,11 +77,12 @@ void ScanCodes::update(const Scan& scan, CodeStorage& storage) {
     pair_of_[index] = static_cast<int>(std::ranges::find(pairs_, pair) - pairs_.begin());
     if (pair_of_[index] == pair_count()) pairs_.push_back(pair);
   }
-  if (pairs_ == earlier_pairs_) return;
+  if (std::exchange(coding_, scan.coding) == scan.coding && pairs_ == earlier_pairs_) return;
   for (int index = 0; index < pair_count(); ++index) {
     uint16_t* lookup = storage.lookups + index * CodeTables::kPairEntries;
-    build_table(pairs_[index].first, pack_dc, lookup, storage.searches[2 * index]);
-    build_table(pairs_[index].second, pack_ac, lookup + kLookupEntries, storage.searches[2 * index + 1]);
+    build_table(pairs_[index].first, packer_for(coding_, false), lookup, storage.searches[2 * index]);
+    build_table(pairs_[index].second, packer_for(coding_, true), lookup + kLookupEntries,
+                storage.searches[2 * index + 1]);
   }
 }
 

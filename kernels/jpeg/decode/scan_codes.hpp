@@ -28,6 +28,7 @@ class ScanCodes {
  private:
   using Pair = std::pair<HuffmanSpec, HuffmanSpec>;
 
+  Coding coding_ = Coding::Blocks;
   std::vector<Pair> pairs_, earlier_pairs_;
   std::array<int, kMaxComponents> pair_of_{};
 };

@@ -1,5 +1,6 @@
 #include "kernels/jpeg/encode/encode.hpp"
 
+#include "kernels/color/convert.hpp"
 #include "kernels/core/arguments.hpp"
 #include "kernels/jpeg/encode/cuda/coder.hpp"
 #include "kernels/jpeg/encode/planes.hpp"
@@ -8,9 +9,9 @@ namespace cudaimage::jpeg {
 namespace {
 
 struct EncodeState {
-  explicit EncodeState(Stream& stream) : planes(stream) {}
+  explicit EncodeState(Stream& stream) : narrowed(stream), planes(stream) {}
 
-  Scratch planes;
+  Scratch narrowed, planes;
   encoder::Bytes opening;
   encoder::LibjpegCoder cpu_coder;
   std::span<const uint8_t> cpu_file;
@@ -22,6 +23,22 @@ void validate(const ImageView& image, const EncodeSettings& settings) {
   check_range("a JPEG's height", image.height, 1, kMaxSide);
   check_range("a JPEG's quality", settings.quality, 0, 100);
   check_range("a JPEG's restart interval", settings.restart_interval, 0, kMaxRestartInterval);
+}
+
+// The same picture in 8 bits. Its colours become JFIF's on the way, which saves a second rounding.
+ImageView narrow(const ImageView& image, const EncodeSettings& settings, Scratch& scratch,
+                 Workspace& workspace) {
+  const FormatInfo& info = image.info();
+  const ComponentInfo& chroma = info.components[1];
+  const Format format = info.model == ColorModel::Yuv
+                            ? planar_yuv_format({}, chroma.shift_x, chroma.shift_y)
+                            : (info.model == ColorModel::Rgb ? Format::RGBx : Format::GRAY8);
+  const ImageLayout layout = ImageLayout::aligned(format, image.width, image.height);
+  scratch.reserve(layout.size);
+  const ImageView narrowed =
+      layout.view(scratch.data(), settings.convert_color ? Colorimetry{} : image.colorimetry);
+  convert(image, narrowed, workspace);
+  return narrowed;
 }
 
 }  // namespace
@@ -39,7 +56,9 @@ void start_encode(const ImageView& image, const EncodeSettings& settings, const 
                   Workspace& workspace) {
   validate(image, settings);
   auto& state = workspace.state<EncodeState>();
-  const encoder::Frame frame = encoder::prepare_frame(image, settings, state.planes, workspace.stream());
+  const ImageView source =
+      image.info().depth.is_deep() ? narrow(image, settings, state.narrowed, workspace) : image;
+  const encoder::Frame frame = encoder::prepare_frame(source, settings, state.planes, workspace.stream());
   state.opening.clear();
   encoder::write_opening(frame, metadata, state.opening);
   if (workspace.stream().on_gpu()) {

@@ -32,7 +32,7 @@ ByteSpan iptc_among(ByteSpan resources) {
 
 // Viewers ignore any other profile.
 bool describes(color::ProfileModel model, ColorSpace space) {
-  if ((model == color::ProfileModel::Cmyk) != has_inks(space)) return false;
+  if (space == ColorSpace::Unknown || (model == color::ProfileModel::Cmyk) != has_inks(space)) return false;
   return model != color::ProfileModel::Grey || space == ColorSpace::Grey;
 }
 
@@ -111,13 +111,15 @@ void Annotations::join_icc_chunks() {
 // JPEG itself names no colour space. These are libjpeg's conventions.
 ColorSpace Annotations::color_space(const Frame& frame) const {
   if (frame.component_count == 1) return ColorSpace::Grey;
+  if (frame.component_count == 2 || (frame.component_count == 4 && frame.lossless && !adobe_transform_))
+    return ColorSpace::Unknown;
   if (frame.component_count == 4)
     return adobe_transform_.value_or(0) == 0 ? ColorSpace::Cmyk : ColorSpace::Ycck;
   if (has_jfif_) return ColorSpace::YCbCr;
   if (adobe_transform_) return *adobe_transform_ == 0 ? ColorSpace::Rgb : ColorSpace::YCbCr;
   const bool named_rgb =
       std::ranges::equal(std::span(frame.components).first(3), "RGB"sv, {}, &Component::id);
-  return named_rgb ? ColorSpace::Rgb : ColorSpace::YCbCr;
+  return named_rgb || frame.lossless ? ColorSpace::Rgb : ColorSpace::YCbCr;
 }
 
 void Annotations::fill_in(Header& header, const Frame& frame) {

@@ -18,10 +18,17 @@ int high_nibble(uint8_t byte) { return byte >> 4; }
 int low_nibble(uint8_t byte) { return byte & 15; }
 
 void refuse_other_processes(uint8_t code) {
-  constexpr int kDifferentialBit = 4, kLosslessBits = 3;
+  constexpr int kDifferentialBit = 4;
   require(code != marker::kSof55 && code != marker::kLse, "JPEG-LS is not supported");
   require(code != marker::kDhp && !(code & kDifferentialBit), "hierarchical JPEG is not supported");
-  require((code & kLosslessBits) != kLosslessBits, "lossless JPEG is not supported");
+  require(code != marker::kSof11, "lossless JPEG with arithmetic coding is not supported");
+}
+
+void check_precision(const Frame& frame) {
+  const int bits = frame.precision;
+  if (frame.lossless ? bits >= 2 && bits <= 16 : bits == 8 || (bits == 12 && !frame.arithmetic)) return;
+  const char* kind = frame.lossless ? "lossless JPEG" : (bits == 12 ? "JPEG with arithmetic coding" : "JPEG");
+  throw UnusableFile(std::to_string(bits) + "-bit " + kind + " is not supported");
 }
 
 // The codes must fit their lengths, and none may be all ones.
@@ -79,18 +86,22 @@ void CodingState::read_frame(uint8_t code, ByteSpan payload) {
   refuse_other_processes(code);
   require(payload.size() >= kFixedBytes && payload.size() == kFixedBytes + kComponentBytes * payload[5],
           "the frame header has the wrong length");
-  if (payload[0] != 8) throw UnusableFile(std::to_string(payload[0]) + "-bit JPEG is not supported");
+  frame_.precision = payload[0];
+  frame_.lossless = code == marker::kSof3;
   frame_.progressive = marker::is_progressive(code);
   frame_.arithmetic = code >= marker::kSof9;
+  check_precision(frame_);
   frame_.height = big_endian16(payload, 1);
   frame_.width = big_endian16(payload, 3);
-  require(frame_.height > 0, "a height given in a DNL marker is not supported");
+  require(frame_.height > 0, "the height is 0, and no DNL marker gives it");
   require(frame_.width > 0, "the picture has a width of 0");
   const int count = payload[5];
-  if (count != 1 && count != 3 && count != 4) {
+  if (count < 1 || count > kMaxComponents || (count == 2 && !frame_.lossless)) {
     throw UnusableFile("JPEG with " + std::to_string(count) + " components is not supported");
   }
   frame_.component_count = count;
+  require(!frame_.lossless || int64_t{frame_.width} * frame_.height * count <= kMaxLosslessSamples,
+          "the lossless picture is past the limit of 2^30 samples");
   for (int index = 0; index < count; ++index) {
     const ByteSpan fields = payload.subspan(kFixedBytes + kComponentBytes * index);
     const Component component{fields[0], high_nibble(fields[1]), low_nibble(fields[1]), fields[2]};
@@ -162,7 +173,8 @@ const QuantTable& CodingState::quant_table(int slot) const {
 }
 
 const HuffmanSpec& CodingState::huffman_table(TableClass table_class, int slot) {
-  constexpr int kStandardSlots = 2, kLargestDcSymbol = 15;
+  constexpr int kStandardSlots = 2;
+  const int largest_category = frame_.lossless ? 16 : 15;
   require(slot < kTableSlots, "a Huffman table is missing");
   const std::optional<HuffmanSpec>& table = huffman_tables_[table_class][slot];
   if (!table) {
@@ -171,7 +183,7 @@ const HuffmanSpec& CodingState::huffman_table(TableClass table_class, int slot) 
     return table_class == kDc ? standard_dc_table(slot) : standard_ac_table(slot);
   }
   require(
-      is_prefix_code(*table) && (table_class == kAc || std::ranges::max(table->symbols) <= kLargestDcSymbol),
+      is_prefix_code(*table) && (table_class == kAc || std::ranges::max(table->symbols) <= largest_category),
       "a Huffman table is broken");
   return *table;
 }
@@ -187,25 +199,73 @@ Scan CodingState::read_scan(ByteSpan payload) {
     const ByteSpan fields = payload.subspan(1 + kComponentBytes * scan.component_count);
     ScanComponent& component = scan.components[scan.component_count];
     component.index = find_component(fields[0], scan);
-    component.quant = quant_table(frame_.components[component.index].quant_slot);
-    if (!frame_.sequential_huffman()) continue;
-    component.dc_table = huffman_table(kDc, high_nibble(fields[1]));
-    component.ac_table = huffman_table(kAc, low_nibble(fields[1]));
-  }
-  constexpr std::array<uint8_t, 3> kWholeSpectrum = {0, kBlockSize - 1, 0};
-  if (!frame_.progressive && !std::ranges::equal(payload.last(kWholeSpectrum.size()), kWholeSpectrum)) {
-    note(quirks_, Quirk::WrongSpectralFields);
+    if (!frame_.lossless) component.quant = quant_table(frame_.components[component.index].quant_slot);
   }
   lay_out_mcus(scan);
   require(scan.blocks_in_mcu <= kMaxBlocksInMcu, "the sampling factors put more than 10 blocks in an MCU");
+  try {
+    read_coding(payload, scan);
+  } catch (const UnusableFile&) {
+    if (!frame_.progressive) throw;
+    scan.is_broken = true;
+  }
   return scan;
+}
+
+void CodingState::read_coding(ByteSpan payload, Scan& scan) {
+  constexpr std::array<uint8_t, 3> kWholeSpectrum = {0, kBlockSize - 1, 0};
+  const ByteSpan fields = payload.last(kWholeSpectrum.size());
+  if (frame_.progressive) {
+    read_band(fields, scan);
+  } else if (frame_.lossless) {
+    read_prediction(fields, scan);
+  } else if (!std::ranges::equal(fields, kWholeSpectrum)) {
+    note(quirks_, Quirk::WrongSpectralFields);
+  }
+  for (int index = 0; index < scan.component_count && !frame_.arithmetic && scan.coding != Coding::Nothing;
+       ++index) {
+    const uint8_t slots = payload[2 + 2 * index];
+    ScanComponent& component = scan.components[index];
+    const bool has_dc = scan.band.first == 0, has_ac = !has_dc || scan.coding == Coding::Blocks;
+    if (has_dc) component.dc_table = huffman_table(kDc, high_nibble(slots));
+    component.ac_table = has_ac ? huffman_table(kAc, low_nibble(slots)) : component.dc_table;
+    if (!has_dc) component.dc_table = component.ac_table;
+  }
+}
+
+void CodingState::read_band(ByteSpan fields, Scan& scan) const {
+  constexpr int kHighestBit = 13;
+  const int high_bit = high_nibble(fields[2]);
+  const Band band{fields[0], fields[1], low_nibble(fields[2]), high_bit != 0};
+  const bool is_dc = band.first == 0;
+  require((is_dc ? band.last == 0
+                 : band.first <= band.last && band.last < kBlockSize && scan.component_count == 1) &&
+              (!band.refines || band.low_bit == high_bit - 1) && band.low_bit <= kHighestBit,
+          "a scan's band is broken");
+  scan.band = band;
+  scan.coding = is_dc ? (band.refines ? Coding::Nothing : Coding::Differences)
+                      : (band.refines ? Coding::BandRefinements : Coding::FirstBands);
+}
+
+void CodingState::read_prediction(ByteSpan fields, Scan& scan) const {
+  constexpr int kPredictors = 7;
+  scan.coding = Coding::LosslessDifferences;
+  scan.predictor = fields[0];
+  scan.band = {0, 0, low_nibble(fields[2])};
+  require(scan.predictor >= 1 && scan.predictor <= kPredictors,
+          "a lossless scan names no predictor from 1 to 7");
+  require(scan.band.low_bit < frame_.precision, "a lossless scan's point transform leaves no bits");
+  require(scan.mcus_in_interval % scan.mcus_across == 0,
+          "a lossless scan's restart interval ends within a row");
 }
 
 Scan CodingState::missing_scan(int component) const {
   Scan scan;
   scan.component_count = 1;
   scan.components[0].index = component;
+  if (frame_.lossless) scan.coding = Coding::LosslessDifferences;
   lay_out_mcus(scan);
+  scan.mcus_in_interval = scan.mcu_count;
   return scan;
 }
 
@@ -214,8 +274,8 @@ void CodingState::lay_out_mcus(Scan& scan) const {
     // A scan of one component has single blocks, whatever the sampling factors say.
     const Component& only = frame_.components[scan.components[0].index];
     scan.blocks_in_mcu = 1;
-    scan.mcus_across = divide_up(only.width, kBlockSide);
-    scan.mcu_count = scan.mcus_across * divide_up(only.height, kBlockSide);
+    scan.mcus_across = divide_up(only.width, frame_.block_side());
+    scan.mcu_count = scan.mcus_across * divide_up(only.height, frame_.block_side());
   } else {
     for (ScanComponent& component : std::span(scan.components).first(scan.component_count)) {
       component.blocks_across = frame_.components[component.index].sampling_x;

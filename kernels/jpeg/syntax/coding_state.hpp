@@ -8,14 +8,14 @@
 
 namespace cudaimage::jpeg {
 
-// The frame and the tables that a file's segments have defined so far. It accepts no more than
-// libjpeg-turbo does, which is later given the same segments. Every fault throws UnusableFile.
+// The frame and the tables that a file's segments have defined so far. Of an 8-bit DCT file it accepts no
+// more than libjpeg-turbo does, which may be given the same segments. Every fault throws UnusableFile.
 class CodingState {
  public:
   // Returns false for a segment that has no bearing on the pixels. SOS goes to read_scan.
   bool apply(const Segment& segment);
 
-  // Huffman tables are filled in only for a sequential Huffman frame.
+  // Huffman tables are filled in unless the frame is arithmetic.
   Scan read_scan(ByteSpan payload);
 
   // The scan that would have held a component which the file lacks.
@@ -35,6 +35,9 @@ class CodingState {
   int find_component(int id, const Scan& scan) const;
   const QuantTable& quant_table(int slot) const;
   const HuffmanSpec& huffman_table(TableClass table_class, int slot);
+  void read_coding(ByteSpan payload, Scan& scan);
+  void read_band(ByteSpan fields, Scan& scan) const;
+  void read_prediction(ByteSpan fields, Scan& scan) const;
   void lay_out_mcus(Scan& scan) const;
 
   Frame frame_;

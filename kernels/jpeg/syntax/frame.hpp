@@ -1,6 +1,7 @@
 // What a file's SOF and SOS segments say about its picture.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "kernels/color/jfif.hpp"
@@ -23,17 +24,33 @@ struct Component {
 
 struct Frame {
   int width = 0, height = 0;
-  bool progressive = false, arithmetic = false;
+  int precision = 8;
+  bool progressive = false, lossless = false, arithmetic = false;
   int max_sampling_x = 1, max_sampling_y = 1;
   int component_count = 0;
   std::array<Component, kMaxComponents> components{};
 
-  bool sequential_huffman() const { return !progressive && !arithmetic; }
-  int mcus_across() const { return divide_up(width, kBlockSide * max_sampling_x); }
-  int mcus_down() const { return divide_up(height, kBlockSide * max_sampling_y); }
+  bool sequential_huffman() const { return !progressive && !lossless && !arithmetic; }
+  // Its planes hold 16-bit words.
+  bool has_deep_planes() const { return lossless || precision > 8; }
+  // A block of a lossless frame is one sample.
+  int block_side() const { return lossless ? 1 : kBlockSide; }
+  int mcus_across() const { return divide_up(width, block_side() * max_sampling_x); }
+  int mcus_down() const { return divide_up(height, block_side() * max_sampling_y); }
 };
 
-// A component of a sequential Huffman scan, with the tables that were in force when the scan began.
+// What a scan of a progressive frame holds.
+struct Band {
+  int first = 0, last = kBlockSize - 1;  // coefficients, in zigzag order
+  int low_bit = 0;                       // in a lossless scan, the point transform
+  bool refines = false;                  // it adds only that bit
+};
+
+// What the Huffman codes of a scan stand for.
+enum class Coding { Blocks, Differences, LosslessDifferences, FirstBands, BandRefinements, Nothing };
+
+// A component of a Huffman scan, with the tables that were in force when the scan began. A scan with one kind
+// of code has it in both.
 struct ScanComponent {
   int index = 0;                           // in the frame
   int blocks_across = 1, blocks_down = 1;  // in one MCU
@@ -44,6 +61,10 @@ struct ScanComponent {
 };
 
 struct Scan {
+  Coding coding = Coding::Blocks;
+  Band band;
+  int predictor = 1;
+  bool is_broken = false;  // a progressive one that libjpeg refuses. Those before it still make a picture
   int component_count = 0;
   std::array<ScanComponent, kMaxComponents> components{};
   int mcus_across = 0, mcu_count = 0;
@@ -51,6 +72,9 @@ struct Scan {
   int mcus_in_interval = 0;  // all of them without restart markers
 
   int interval_count() const { return divide_up(mcu_count, mcus_in_interval); }
+  int mcus_of(int interval) const {
+    return std::min(mcus_in_interval, mcu_count - interval * mcus_in_interval);
+  }
 };
 
 }  // namespace cudaimage::jpeg

@@ -21,21 +21,42 @@ void check_size(const Frame& frame, uint64_t max_pixels) {
   if (std::max(frame.width, frame.height) > kMaxSide) refuse(std::to_string(kMaxSide) + " pixels a side");
 }
 
-// `reader` stands at the data of the first scan.
-void check_scan_count(SegmentReader reader) {
-  int scans = 1;
-  while (const std::optional<Segment> segment = reader.next()) {
-    if (segment->code == marker::kSos && ++scans > kMaxScans) {
-      throw UnusableFile("the file is past the limit of " + std::to_string(kMaxScans) + " scans");
-    }
-  }
-}
-
+// Of 8x8 samples.
 size_t block_count(const Frame& frame) {
   size_t in_mcu = 0;
   for (int index = 0; index < frame.component_count; ++index)
     in_mcu += frame.components[index].sampling_x * frame.components[index].sampling_y;
-  return in_mcu * frame.mcus_across() * frame.mcus_down();
+  return in_mcu * divide_up(frame.width, kBlockSide * frame.max_sampling_x) *
+         divide_up(frame.height, kBlockSide * frame.max_sampling_y);
+}
+
+// For a scan header that may be broken.
+size_t blocks_in_scan(const Frame& frame, ByteSpan payload) {
+  const auto components = std::span(frame.components).first(frame.component_count);
+  if (payload.size() < 2 || payload[0] != 1) return block_count(frame);
+  size_t blocks = 0;
+  for (const Component& component : components) {
+    if (component.id == payload[1])
+      blocks = std::max(
+          blocks, size_t(divide_up(component.width, kBlockSide)) * divide_up(component.height, kBlockSide));
+  }
+  return blocks;
+}
+
+// `reader` stands at the data of the first scan.
+void check_scan_count(SegmentReader reader, const Frame& frame) {
+  int scans = 1;
+  size_t blocks = block_count(frame);
+  while (const std::optional<Segment> segment = reader.next()) {
+    if (segment->code != marker::kSos) continue;
+    if (++scans > kMaxScans)
+      throw UnusableFile("the file is past the limit of " + std::to_string(kMaxScans) + " scans");
+    blocks += blocks_in_scan(frame, segment->payload);
+    if (blocks > std::max(kMaxPasses * block_count(frame), kAlwaysAllowedBlocks)) {
+      throw UnusableFile("the scans are past the limit of " + std::to_string(kMaxPasses) +
+                         " passes over the picture");
+    }
+  }
 }
 
 // Reads no further than the limit.
@@ -55,16 +76,27 @@ size_t find_scans_end(ByteSpan file, size_t offset, const Frame& frame, bool one
 }
 
 Format natural_format(const Frame& frame, ColorSpace color_space) {
-  if (color_space == ColorSpace::Grey) return Format::GRAY8;
-  if (color_space != ColorSpace::YCbCr) return Format::RGB;
+  const bool deep = frame.precision > 8;
+  if (color_space == ColorSpace::Grey) return deep ? Format::GRAY16_LE : Format::GRAY8;
+  if (color_space != ColorSpace::YCbCr || frame.lossless) {
+    if (deep) return Format::RGBA64_LE;
+    return color_space == ColorSpace::Unknown && frame.component_count == 4 ? Format::RGBA : Format::RGB;
+  }
   const auto is_reduced = [&](int index, int across, int down) {
     const Component& component = frame.components[index];
     return component.sampling_x * across == frame.max_sampling_x &&
            component.sampling_y * down == frame.max_sampling_y;
   };
-  if (is_reduced(0, 1, 1) && is_reduced(1, 2, 2) && is_reduced(2, 2, 2)) return Format::I420;
-  if (is_reduced(0, 1, 1) && is_reduced(1, 2, 1) && is_reduced(2, 2, 1)) return Format::Y42B;
-  return Format::Y444;
+  const auto has_chroma = [&](int down) {
+    return is_reduced(0, 1, 1) && is_reduced(1, 2, down) && is_reduced(2, 2, down);
+  };
+  return planar_yuv_format({frame.precision}, has_chroma(1) || has_chroma(2), has_chroma(2));
+}
+
+// A thread takes each interval of such a scan.
+bool has_short_intervals(const Scan& scan, size_t bytes) {
+  constexpr size_t kShortBytes = 160;
+  return scan.coding == Coding::Blocks && bytes <= kShortBytes * scan.interval_count();
 }
 
 }  // namespace
@@ -85,6 +117,13 @@ const char* describe(Quirk quirk) {
       break;
   }
   return "";
+}
+
+Format Header::default_format() const {
+  const FormatInfo& info = format_info(natural_format);
+  if (!info.depth.is_deep() || can_be_deep()) return natural_format;
+  if (info.model != ColorModel::Yuv) return info.model == ColorModel::Grey ? Format::GRAY8 : Format::RGB;
+  return planar_yuv_format({}, info.components[1].shift_x, info.components[1].shift_y);
 }
 
 Header read_header(std::span<const uint8_t> file, uint64_t max_pixels) {
@@ -110,16 +149,20 @@ Header read_header(std::span<const uint8_t> file, uint64_t max_pixels) {
   const size_t likely_end = reader.offset() + block_count(frame) * kMostBlockBytes;
   const size_t scans_end =
       file.size() <= likely_end ? file.size() : find_scans_end(file, reader.offset(), frame, one_scan);
-  if (!one_scan) check_scan_count(reader);
+  if (!one_scan) check_scan_count(reader, frame);
 
   Header header;
   header.width = frame.width;
   header.height = frame.height;
-  header.sequential_huffman = frame.sequential_huffman();
+  header.precision = frame.precision;
+  header.has_deep_planes = frame.has_deep_planes();
+  header.is_arithmetic = frame.arithmetic;
+  header.is_quick = !frame.progressive && !frame.arithmetic;
   header.scan_offset = reader.offset();
   header.scans_end = scans_end;
   header.plain_scan =
-      header.sequential_huffman && one_scan && scan.interval_count() == 1 && scans_end <= likely_end;
+      header.is_quick && one_scan && scans_end <= likely_end &&
+      (scan.interval_count() == 1 || has_short_intervals(scan, scans_end - header.scan_offset));
   header.quirks = coding.quirks();
   if (reader.skipped_bytes()) note(header.quirks, Quirk::SpareBytes);
   annotations.fill_in(header, frame);

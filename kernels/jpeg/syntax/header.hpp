@@ -33,6 +33,9 @@ const char* describe(Quirk quirk);
 inline void note(QuirkSet& quirks, Quirk quirk) { quirks.set(static_cast<size_t>(quirk)); }
 
 inline constexpr int kMaxScans = 500;
+// The scans of a progressive file may pass over its blocks this often, or over this many blocks.
+inline constexpr size_t kMaxPasses = 80, kAlwaysAllowedBlocks = size_t{1} << 22;
+inline constexpr int64_t kMaxLosslessSamples = int64_t{1} << 30;
 inline constexpr size_t kMaxFileBytes = size_t{512} << 20;
 // No block of a sequential scan is longer without its stuffing, whatever its codes.
 inline constexpr size_t kMostBlockBytes = 256;
@@ -48,10 +51,19 @@ struct Header {
   Metadata metadata;
   QuirkSet quirks;
   ColorSpace color_space = ColorSpace::Grey;
-  bool sequential_huffman = true;
-  size_t scan_offset = 0;   // of the first scan's data
-  size_t scans_end = 0;     // no scan goes past this
-  bool plain_scan = false;  // one sequential scan, without restart markers or much after it
+  int precision = 8;
+  bool has_deep_planes = false;
+  bool is_arithmetic = false;
+  bool is_quick = true;    // on a GPU, start_decode() only queues work: a sequential or lossless Huffman file
+  size_t scan_offset = 0;  // of the first scan's data
+  size_t scans_end = 0;    // no scan goes past this
+  // The file has one such scan without much after it, which the kernels can search: it has no restart
+  // markers, or they lie close together.
+  bool plain_scan = false;
+
+  // A profile's table is for 8 bits.
+  bool can_be_deep() const { return precision > 8 && !to_srgb; }
+  Format default_format() const;
 };
 
 // Reads one file's markers, and checks the limits before any memory is taken. Throws UnusableFile.

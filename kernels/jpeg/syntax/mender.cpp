@@ -112,20 +112,22 @@ Mender::Result Mender::mend(ByteSpan file) {
   }
   if (!outline.frame_header || outline.scan_offset == 0) return {};
   const ByteSpan fields = outline.frame_header->payload;
-  const std::vector<uint8_t> tables = inherited_tables(outline);
+  const bool lossless = outline.frame_header->code == marker::kSof3;  // which needs no quantisation
+  const std::vector<uint8_t> tables =
+      lossless && !frame_header_.empty() ? std::vector<uint8_t>() : inherited_tables(outline);
   if (outline.has_quantisation() && tables.empty()) {
     keep_tables(outline, false);
     frame_header_.assign(fields.begin(), fields.end());
   }
 
   const int stated = big_endian16(fields, kHeightAt);
-  const bool search = stated > kMaxSide || marker::is_progressive(outline.frame_header->code);
+  const bool search = stated == 0 || stated > kMaxSide || marker::is_progressive(outline.frame_header->code);
   const int height = height_in_dnl(file, outline.scan_offset, search).value_or(0);
-  const bool is_shorter = height > 0 && height < stated;
-  if (tables.empty() && !is_shorter) return {};
+  const bool corrects_height = height > 0 && (stated == 0 || height < stated);
+  if (tables.empty() && !corrects_height) return {};
 
   Result result{.file = {file.begin(), file.end()}};
-  if (is_shorter) {
+  if (corrects_height) {
     uint8_t* field = result.file.data() + (fields.data() - file.data()) + kHeightAt;
     field[0] = height >> 8;
     field[1] = height;

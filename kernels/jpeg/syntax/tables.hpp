@@ -20,6 +20,12 @@ inline constexpr std::array<uint8_t, kBlockSize> kZigzag = {
 // In row-major order.
 using QuantTable = std::array<uint16_t, kBlockSize>;
 
+constexpr QuantTable in_zigzag_order(const QuantTable& table) {
+  QuantTable ordered{};
+  for (int order = 0; order < kBlockSize; ++order) ordered[order] = table[kZigzag[order]];
+  return ordered;
+}
+
 // A Huffman table as a DHT segment holds it.
 struct HuffmanSpec {
   std::array<uint8_t, kMaxCodeLength> counts{};  // counts[i] codes have i + 1 bits

@@ -253,6 +253,7 @@ bool suits_3x3_kernel(const MedianJob& job, const ImageView& input, const ImageV
   if (packed_yuv && (job.channel_count == 1 || input.width % 2 != 0)) return false;
   for (int index = 0; index < job.channel_count; ++index) {
     const int plane = input.info().components[index].plane;
+    if (job.channels[index].input.step > 4) return false;    // its neighbours lie past the next word
     if (job.channels[index].input.width == 1) return false;  // it has no neighbour to reflect
     if (!has_aligned_rows(input.planes[plane]) || !has_aligned_rows(output.planes[plane])) return false;
   }

@@ -36,8 +36,9 @@ class Bilateral final : public Filter {
     properties.add(&Settings::sigma_space, "sigma-space",
                    "Sets how fast a weight falls with distance, in samples.", G_MINDOUBLE, G_MAXDOUBLE);
     properties.add(&Settings::sigma_color, "sigma-color",
-                   "Sets how fast a weight falls with the difference in value, in the samples' own units.",
-                   G_MINDOUBLE, G_MAXDOUBLE);
+                   "Sets how fast a weight falls with the difference in value, in the samples' own units. "
+                   "Until it is set, it grows with the depth of colour video.",
+                   G_MINDOUBLE, G_MAXDOUBLE, BilateralSettings{}.sigma_color);
     properties.add(&Settings::border, "border", "Chooses what lies outside the picture.", border_type());
     properties.add(&Settings::luma_only, "luma-only", "Leaves U and V as they are.");
     properties.add(&Settings::strength, "strength",
@@ -50,7 +51,8 @@ class Bilateral final : public Filter {
  private:
   struct Settings {
     int radius = BilateralSettings{}.radius;
-    double sigma_space = BilateralSettings{}.sigma_space, sigma_color = BilateralSettings{}.sigma_color;
+    double sigma_space = BilateralSettings{}.sigma_space;
+    std::optional<double> sigma_color;
     Border border = BilateralSettings{}.border;
     bool luma_only = false;
     Strength strength = Strength::Fixed;
@@ -59,8 +61,13 @@ class Bilateral final : public Filter {
 
   DenoiseSettings current() const {
     const Settings own = settings_.get();
-    return {
-        {own.radius, own.sigma_space, own.sigma_color, own.border, own.luma_only}, own.strength, own.history};
+    // 16-bit grey is as often a depth map or a thermal picture, whose steps mean much.
+    const FormatInfo& format = format_info(input_format().layout.format);
+    const int scale = format.model == ColorModel::Grey ? 1 : 1 << (format.depth.bits - 8);
+    return {{own.radius, own.sigma_space, own.sigma_color.value_or(scale * BilateralSettings{}.sigma_color),
+             own.border, own.luma_only},
+            own.strength,
+            own.history};
   }
 
   void inspect(GstBuffer*) override {

@@ -127,7 +127,7 @@ class Downscale final : public Filter {
 
   std::string why_not_negotiated(GstCaps* input, GstCaps* downstream) const override {
     std::string formats;
-    for (const Format format : kOutputFormats)
+    for (const Format format : kConverterFormats)
       formats += std::string(formats.empty() ? "" : ", ") + format_info(format).name;
     return "The downscaler changes only the size, and the format to one of " + formats + ". " +
            describe_mismatch(input, downstream);

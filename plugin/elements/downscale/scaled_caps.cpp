@@ -99,7 +99,7 @@ class Negotiation {
   }
 
   ScaledOutput choose(GstCaps* candidates) {
-    std::vector<Format> formats = formats_by_merit(format_.layout.format);
+    std::vector<Format> formats = formats_by_merit(format_.layout.format, kConverterFormats);
     if (formats[0] != format_.layout.format) formats.insert(formats.begin(), format_.layout.format);
     for (const Format format : formats) {
       const CapsPtr in_format = with_field(candidates, "format", format_info(format).name);
@@ -152,7 +152,7 @@ class Negotiation {
     const Colorimetry colors = RawFormat::from_caps(caps.get()).colorimetry;
     const bool converts =
         colors.matrix != format_.colorimetry.matrix || colors.full_range != format_.colorimetry.full_range;
-    if (converts && std::ranges::count(kOutputFormats, format) == 0) {
+    if (converts && std::ranges::count(kConverterFormats, format) == 0) {
       return fail(std::string("Matrix and range cannot be converted into ") + format_info(format).name +
                   ", from " + to_string(input_) + " to " + to_string(caps.get()));
     }
@@ -184,7 +184,7 @@ class Negotiation {
 
 CapsPtr scalable_caps(GstPadDirection direction, GstCaps* caps) {
   if (gst_caps_is_any(caps)) return share(caps);
-  static const CapsPtr& outputs = *new CapsPtr(raw_template_caps(kOutputFormats));
+  static const CapsPtr& outputs = *new CapsPtr(raw_template_caps(kConverterFormats));
   CapsPtr resized = without_fields(caps, {"width", "height", kPixelAspect, kChromaSite});
   const CapsPtr convertible =
       direction == GST_PAD_SRC ? intersection(resized.get(), outputs.get()) : share(resized.get());

@@ -14,14 +14,18 @@ struct DecodedFrame {
 // One frame on its lane. Two fields are woven, and a frame without pictures gives grey.
 class FrameDecoding {
  public:
-  // Starts the work. `coded` outlives this.
-  FrameDecoding(const CodedFrame& coded, jpeg::Orientation turn, const Outlet& outlet);
+  // Starts the work. `coded` and `outlet` outlive this.
+  FrameDecoding(const CodedFrame& coded, jpeg::DecodeOptions options, const Outlet& outlet);
 
   bool done() { return lane_.done(); }
   DecodedFrame finish(Waiting waiting);
 
  private:
+  void start();
+
   const CodedFrame& coded_;
+  jpeg::DecodeOptions options_;
+  const Outlet& outlet_;
   Lane lane_;
   std::optional<OutputFrame> output_;
   jpeg::DecodeReport report_;

@@ -42,7 +42,7 @@ void Decoder::init_class(GstElementClass* element_class) {
   Codec::init_class(element_class);
   CapsPtr jpeg_caps(gst_caps_new_empty_simple("image/jpeg"));
   add_pad_template(element_class, "sink", GST_PAD_SINK, jpeg_caps);
-  add_pad_template(element_class, "src", GST_PAD_SRC, raw_template_caps(kOutputFormats));
+  add_pad_template(element_class, "src", GST_PAD_SRC, raw_template_caps(kDecoderFormats));
 
   const Properties properties(element_class, &Decoder::settings_);
   properties.add(&Settings::auto_orient, "auto-orient",
@@ -53,6 +53,8 @@ void Decoder::init_class(GstElementClass* element_class) {
                  "Takes the range and the matrix from upstream's caps, instead of JFIF's.");
   properties.add(&Settings::to_srgb, "to-srgb",
                  "Converts the colours from the file's profile to sRGB, instead of passing the profile on.");
+  properties.add(&Settings::scale_samples, "scale-samples",
+                 "Shifts samples to the top bits of a format that is wider than the file's precision.");
   properties.add(&Settings::max_pixels, "max-pixels", "Frames with more pixels than this are dropped.",
                  uint64_t{1}, G_MAXUINT64);
 
@@ -199,7 +201,8 @@ GstFlowReturn Decoder::submit_picture(CodedFrame coded) {
     const GstFlowReturn flow = submit_task({std::move(unusable), shape, jpeg::Orientation::Upright, false});
     if (flow != GST_FLOW_OK) return flow;
   }
-  return submit_task({std::move(coded), shape, turn, true, orientation_tags_.held_back()});
+  return submit_task(
+      {std::move(coded), shape, turn, true, orientation_tags_.held_back(), settings.scale_samples});
 }
 
 GstFlowReturn Decoder::submit_unusable(CodedFrame coded) {
@@ -239,7 +242,7 @@ Starter Decoder::prepare(CodedFrame& coded) {
   constexpr size_t kMostCopiedBytes = size_t{32} << 20;
   if (!may_use_cuda() || coded.pictures.size() != 1) return Starter::Worker;
   auto& [file, header] = coded.pictures[0];
-  if (!header.sequential_huffman || file.bytes.size() > kMostCopiedBytes) return Starter::Worker;
+  if (!header.is_quick || file.bytes.size() > kMostCopiedBytes) return Starter::Worker;
   if (is_live())
     return Starter::Caller;  // the lane stages the file, so waiting cameras hold no pinned memory
   file.pin(*device());

@@ -37,6 +37,7 @@ class Decoder final : public Codec {
     bool placeholders = false;
     bool trust_colorimetry = false;
     bool to_srgb = false;
+    bool scale_samples = true;
     uint64_t max_pixels = jpeg::kDefaultMaxPixels;
   };
 
@@ -47,6 +48,7 @@ class Decoder final : public Codec {
     jpeg::Orientation turn = jpeg::Orientation::Upright;
     bool report_fault = true;
     std::optional<jpeg::Orientation> upstream_orientation{};
+    bool scale_samples = true;
   };
 
   // A finished frame. It rides on its stamp, since in reverse playback the base class holds buffers back.

@@ -8,7 +8,10 @@ namespace cudaimage::plugin {
 
 void Decoder::FrameJob::start() {
   const TraceRange range(owner_.element());
-  if (plan_) decoding_.emplace(task_.coded, task_.turn, plan_->outlet);
+  const jpeg::DecodeOptions options{.turn = task_.turn,
+                                    .scale_samples = task_.scale_samples,
+                                    .interruption = {[this] { return owner_.queue().is_flushing(); }}};
+  if (plan_) decoding_.emplace(task_.coded, options, plan_->outlet);
 }
 
 void Decoder::FrameJob::finish(Waiting waiting) {
@@ -66,8 +69,12 @@ void Decoder::FrameJob::follow_downstream() {
     const std::shared_ptr<const OutputPlan> old =
         std::exchange(plan_, owner_.planner_.plan_for(plan_->shape, plan_->input_caps.get()));
     if (plan_->outlet.format == old->outlet.format) continue;
-    start();
-    finish(Waiting::Eager);
+    try {
+      start();
+      finish(Waiting::Eager);
+    } catch (const jpeg::Interrupted&) {
+      throw Stopped();
+    }
   }
 }
 

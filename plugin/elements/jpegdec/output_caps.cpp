@@ -5,6 +5,7 @@
 #include "plugin/gst/cuda_library.hpp"
 #include "plugin/gst/memory_caps.hpp"
 #include "plugin/gst/raw_caps.hpp"
+#include "plugin/gst/raw_format.hpp"
 
 namespace cudaimage::plugin {
 namespace {
@@ -42,9 +43,13 @@ CapsPtr offer(Format format, const FrameShape& shape, GstCaps* input_caps) {
   return cuda_memory_supports(format) ? in_either_memory(caps.get()) : share(caps.get());
 }
 
+std::span<const Format> output_formats(Format natural) {
+  return format_info(natural).depth.is_deep() ? std::span<const Format>(kDecoderFormats) : kOutputFormats;
+}
+
 bool is_grey(GstCaps* caps, guint index) {
   const char* format = string_field(gst_caps_get_structure(caps, index), "format");
-  return g_strcmp0(format, format_info(Format::GRAY8).name) == 0;
+  return format && g_str_has_prefix(format, "GRAY");
 }
 
 bool allows(const GstStructure* structure, const char* name, int length) {
@@ -87,7 +92,7 @@ CapsPtr input_caps_for(GstVideoDecoder* decoder, bool keeps_size, GstCaps* filte
 
 CapsPtr in_any_output_format(GstCaps* current, bool on_gpu) {
   CapsPtr caps(gst_caps_copy(current));
-  for (const Format format : kOutputFormats) {
+  for (const Format format : output_formats(RawFormat::from_caps(current).layout.format)) {
     const CapsPtr other(gst_caps_copy(in_system_memory(current).get()));
     GstStructure* structure = gst_caps_get_structure(other.get(), 0);
     gst_structure_set(structure, "format", G_TYPE_STRING, format_info(format).name, nullptr);
@@ -107,7 +112,7 @@ CapsPtr container_fields(GstCaps* input_caps) {
 
 CapsPtr output_candidates(Downstream& downstream, const FrameShape& shape, GstCaps* container, bool on_gpu) {
   CapsPtr offered(gst_caps_new_empty());
-  for (const Format format : formats_by_merit(shape.natural_format)) {
+  for (const Format format : formats_by_merit(shape.natural_format, output_formats(shape.natural_format))) {
     gst_caps_append(offered.get(), offer(format, shape, container).release());
   }
   // Downstream's order of structures comes first, so that a format asked for behind a converter reaches us.
@@ -115,7 +120,9 @@ CapsPtr output_candidates(Downstream& downstream, const FrameShape& shape, GstCa
   const CapsPtr taken(gst_pad_peer_query_caps(downstream.pad(), nullptr));
   CapsPtr possible = intersection(taken.get(), offered.get());
   possible = downstream.order_by_memory(possible.get(), on_gpu);
-  if (shape.natural_format == Format::GRAY8) return with_memory_first(possible.get(), false);
+  // The file's own format counts for more than CUDAMemory.
+  if (!cuda_memory_supports(shape.natural_format)) possible = with_memory_first(possible.get(), false);
+  if (format_info(shape.natural_format).model == ColorModel::Grey) return possible;
 
   CapsPtr colour(gst_caps_new_empty()), grey(gst_caps_new_empty());
   for (guint index = 0; index < gst_caps_get_size(possible.get()); ++index)

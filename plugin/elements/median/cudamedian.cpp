@@ -57,7 +57,7 @@ class Median final : public Filter {
 
   MedianSettings current() const {
     const Settings settings = settings_.get();
-    const int extra_bits = 8 * format_info(input_format().layout.format).sample_bytes - 8;
+    const int extra_bits = format_info(input_format().layout.format).depth.bits - 8;
     return {settings.radius_x < 0 ? settings.radius : settings.radius_x,
             settings.radius_y < 0 ? settings.radius : settings.radius_y,
             settings.border,

@@ -33,7 +33,7 @@ class Bilateral : public testing::Test {
   }
 
   BilateralSettings random_settings(Format format, int radius) {
-    const int unit = format == Format::GRAY16_LE ? 257 : 1;
+    const int unit = format_info(format).depth.white() / 255;
     return {radius, random_int(random_, 2, 8 * radius + 2) / 4.0, 1.0 * unit * random_int(random_, 3, 150),
             random_choice(random_, kBorders), random_() % 4 == 0};
   }

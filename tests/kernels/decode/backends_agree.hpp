@@ -19,6 +19,7 @@ inline Agreement compare_backends(std::span<const uint8_t> file, Format format, 
   } catch (const jpeg::UnusableFile&) {
     return {};
   }
+  if (format_info(format).depth.is_deep() && !header.can_be_deep()) format = header.default_format();
   if (jpeg::swaps_sides(turn)) std::swap(header.width, header.height);
   const ImageLayout layout = ImageLayout::aligned(format, header.width, header.height);
   const Decoded ours = decode_into(layout, tested, file, turn);

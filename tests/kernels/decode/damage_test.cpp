@@ -151,8 +151,36 @@ TEST_F(DecodeFaults, AnIncompleteProgressiveFileIsSmoothedAsByDjpeg) {
   expect_damage(broken, "broken header", slice(file, 0, scans[3]));
 }
 
+TEST_F(DecodeFaults, ProgressiveFilesCutInAnyScanAreDjpegs) {
+  Random random(2);
+  for (int round = 0; round < rounds_by_speed(600, 600, 40) && !HasFailure(); ++round) {
+    SCOPED_TRACE(round);
+    const int width = random_int(random, 1, 120);
+    const Bytes file = random_progressive_file(random, width, random_int(random, 1, 90));
+    const size_t begin =
+        segment_end(file, random_choice(random, find_markers(file, marker::kSos, marker::kSos)));
+    size_t end = begin;
+    while (file[end] != marker::kPrefix || file[end + 1] == marker::kStuffing ||
+           (file[end + 1] & ~7) == marker::kRst0)
+      ++end;
+    const Bytes cut = slice(file, 0, random_int(random, int(begin), int(end)));
+    EXPECT_EQ(difference(decode(workspace_, cut).picture.view(), reference_decode(cut).view()), "");
+  }
+}
+
+TEST_F(DecodeFaults, ALosslessFileLosesOnlyTheDamagedInterval) {
+  const Picture image = scene_picture(Format::GRAY16_LE, 60, 40);
+  const Bytes file = lossless_jpeg(image.view(), {.predictor = 4, .restart_rows = 10});
+  const size_t restart = find_marker(file, marker::kRst0 + 1);
+  const Decoded result = decode(workspace_, erased(file, restart - 500, restart), Format::GRAY16_LE);
+  EXPECT_NE(result.report.damage, "");
+  for (const Rectangle& whole : {Rectangle{0, 0, 60, 12}, Rectangle{0, 20, 60, 20}})
+    EXPECT_EQ(difference(result.picture.view().crop(whole), image.view().crop(whole)), "");
+  EXPECT_EQ(sample(result.picture.view(), 0, 30, 19), 32768);
+}
+
 TEST_F(DecodeFaults, MutatedFramesHarmNoOtherFrame) {
-  constexpr int kMutantsOfAFile = 20;
+  constexpr int kMutantsOfAFile = 10;
   Random random(5);
   Workspace on_cpu(Backend::Cpu);
   const Bytes good = scene_jpeg(40, 24, 6);
@@ -164,9 +192,10 @@ TEST_F(DecodeFaults, MutatedFramesHarmNoOtherFrame) {
     if (round % kMutantsOfAFile == 0) {
       const int longest = round % 500 == 100 ? 300 : 70;
       const int width = random_int(random, longest / 2, longest), height = random_int(random, 1, longest);
-      original = (round % 200 == 40 ? random_fallback_file : random_sequential_file)(random, width, height);
+      original = random_file_of_any_kind(random, width, height);
     }
-    const Agreement result = compare_backends(mutated(original, random), Format::RGB, workspace_, on_cpu);
+    const Agreement result = compare_backends(
+        mutated(original, random), round % 2 == 0 ? Format::RGB : Format::RGBA64_LE, workspace_, on_cpu);
     ASSERT_EQ(result.disagreement, "") << "round " << round;
     damaged += result.damaged;
     const Decoded next = decode(workspace_, good);

@@ -17,9 +17,9 @@ struct Decoded {
 inline Decoded decode_into(const ImageLayout& layout, Workspace& workspace, std::span<const uint8_t> file,
                            jpeg::Orientation turn = jpeg::Orientation::Upright) {
   BackendPicture output(Picture(layout), workspace.stream());
-  jpeg::start_decode(jpeg::read_header(file), file, output.view(), turn, workspace);
-  const Picture& picture = output.download();
-  return {picture, jpeg::finish_decode(workspace)};
+  const jpeg::DecodeReport report =
+      jpeg::decode(jpeg::read_header(file), file, output.view(), {turn}, workspace);
+  return {output.download(), report};
 }
 
 // Without a format, to the file's natural one.

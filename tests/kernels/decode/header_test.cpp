@@ -46,8 +46,9 @@ class DecodeHeader : public testing::Test {
 TEST_F(DecodeHeader, NamesTheKindsThatItDoesNotDecode) {
   expect_refusal(Bytes{0x89, 'P', 'N', 'G'}, "not a JPEG");
   expect_refusal({}, "not a JPEG");
-  expect_refusal(edited(marker::kSof0, 4, {12}), "12-bit");
-  expect_refusal(edited(marker::kSof0, 1, {marker::kSof3}), "lossless");
+  expect_refusal(edited(marker::kSof0, 4, {10}), "10-bit");
+  expect_refusal(edited(marker::kSof0, 1, {marker::kSof0 + 9, 0, 17, 12}), "12-bit JPEG with arithmetic");
+  expect_refusal(edited(marker::kSof0, 1, {marker::kSof3, 0, 17, 17}), "17-bit lossless");
   expect_refusal(edited(marker::kSof0, 1, {marker::kSof11}), "lossless");
   expect_refusal(edited(marker::kSof0, 1, {marker::kSof55}), "JPEG-LS");
   expect_refusal(edited(marker::kSof0, 1, {marker::kSof0 + 5}), "hierarchical");
@@ -91,6 +92,30 @@ TEST_F(DecodeHeader, LimitsTheScans) {
     file = inserted(file, scans.back(), last_scan);
   EXPECT_EQ(jpeg::read_header(file).width, 8);
   expect_refusal(inserted(file, scans.back(), last_scan), "500 scans");
+}
+
+TEST_F(DecodeHeader, LimitsThePassesOverALargePicture) {
+  Bytes file = reference_encode(Picture(Format::GRAY8, 8, 8).view(), {.progressive = true});
+  std::ranges::copy(Bytes{16, 0, 16, 0}, &file[find_marker(file, marker::kSof0 + 2) + 5]);
+  const std::vector<size_t> scans = find_markers(file, marker::kSos, marker::kSos);
+  const Bytes last_scan(file.begin() + scans.back(), file.end() - 2);
+  for (size_t count = scans.size(); count < jpeg::kMaxPasses; ++count)
+    file = inserted(file, scans.back(), last_scan);
+  EXPECT_EQ(jpeg::read_header(file).width, 4096);
+  expect_refusal(inserted(file, scans.back(), last_scan), "80 passes");
+}
+
+TEST_F(DecodeHeader, NamesWhatIsBrokenInALosslessFile) {
+  const Picture image(Format::GRAY16_LE, 8, 8);
+  const Bytes sound = lossless_jpeg(image.view(), {.precision = 4, .restart_rows = 1});
+  const auto changed = [&](uint8_t code, size_t offset, uint8_t value) {
+    Bytes file = sound;
+    file[find_marker(file, code) + offset] = value;
+    return file;
+  };
+  expect_refusal(changed(marker::kSos, 7, 8), "predictor");
+  expect_refusal(changed(marker::kSos, 9, 4), "point transform");
+  expect_refusal(changed(marker::kDri, 5, 9), "restart interval");
 }
 
 TEST_F(DecodeHeader, ReadsTheOrientationInBothByteOrders) {

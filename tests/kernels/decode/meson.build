@@ -3,6 +3,7 @@ kernel_tests += {
     'sources': files(
       'corpus_test.cpp',
       'damage_test.cpp',
+      'depth_test.cpp',
       'files.cpp',
       'formats_test.cpp',
       'header_test.cpp',

@@ -1,9 +1,12 @@
 // Sound files give libjpeg-turbo's pixels.
 #include <gtest/gtest.h>
 
+#include <atomic>
+
 #include "kernels/jpeg/syntax/markers.hpp"
 #include "tests/kernels/decode/decoding.hpp"
 #include "tests/kernels/decode/files.hpp"
+#include "tests/support/hard_jpeg.hpp"
 
 namespace cudaimage::test {
 namespace {
@@ -18,7 +21,8 @@ class DecodePixels : public testing::Test {
     EXPECT_EQ(difference(result.picture.view(), expected.view()), "");
     EXPECT_TRUE(result.picture.padding_intact());
     EXPECT_EQ(result.report.damage, "");
-    EXPECT_EQ(result.report.cpu_fallback, fallback);
+    EXPECT_EQ(result.report.cpu_fallback, fallback)
+        << file.size() << " bytes for " << layout.width << "x" << layout.height;
     EXPECT_TRUE(result.report.quirks.none());
   }
 
@@ -56,11 +60,81 @@ TEST_F(DecodePixels, RandomSequentialFilesOfManyTiles) {
   }
 }
 
-TEST_F(DecodePixels, RandomProgressiveAndArithmeticFiles) {
-  for (int round = 0; round < rounds(40) && !HasFailure(); ++round) {
+TEST_F(DecodePixels, RandomProgressiveFiles) {
+  for (int round = 0; round < rounds_by_speed(400, 400, 30) && !HasFailure(); ++round) {
     SCOPED_TRACE(round);
     const int width = random_side();
-    expect_exact_in_all_it_gives(random_fallback_file(random_, width, random_side()), true);
+    expect_exact_in_all_it_gives(random_progressive_file(random_, width, random_side()), false);
+  }
+}
+
+TEST_F(DecodePixels, RandomProgressiveFilesOfManyWaves) {
+  const int longest = emulated() ? 450 : 900;
+  for (int round = 0; round < rounds_by_speed(40, 10, 3) && !HasFailure(); ++round) {
+    SCOPED_TRACE(round);
+    const int width = random_int(random_, 370, longest);
+    expect_exact(random_progressive_file(random_, width, random_int(random_, 370, longest)));
+  }
+}
+
+TEST_F(DecodePixels, RandomArithmeticFiles) {
+  for (int round = 0; round < rounds(30) && !HasFailure(); ++round) {
+    SCOPED_TRACE(round);
+    const int width = random_side();
+    expect_exact_in_all_it_gives(random_arithmetic_file(random_, width, random_side()), true);
+  }
+}
+
+TEST_F(DecodePixels, ShortRestartIntervals) {
+  for (const int interval : {1, 2, 5}) expect_exact(scene_jpeg(410, 270, 1, {.restart_interval = interval}));
+}
+
+// Some of these may go to the CPU.
+TEST_F(DecodePixels, TheHardestFiles) {
+  for (const HardFile& file : full_size_run() ? hard_files(1920, 1080) : hard_files(64, 48)) {
+    if (file.is_lossless) continue;
+    const Decoded result = decode(workspace_, file.bytes, Format::I420);
+    EXPECT_EQ(result.report.damage +
+                  difference(result.picture.view(), reference_decode(file.bytes, Format::I420).view()),
+              "")
+        << file.name;
+  }
+}
+
+TEST_F(DecodePixels, TheCpuTakesOverWithTheSamePixels) {
+  for (const bool progressive : {false, true}) {
+    const Bytes file = scene_jpeg(90, 70, 1, {.progressive = progressive});
+    BackendPicture output(Picture(Format::RGB, 90, 70), workspace_.stream());
+    const jpeg::DecodeReport report = jpeg::decode(jpeg::read_header(file), file, output.view(),
+                                                   {.attempt = jpeg::Attempt::OnCpu}, workspace_);
+    EXPECT_EQ(report.cpu_fallback, on_cuda());
+    EXPECT_EQ(difference(output.download().view(), reference_decode(file).view()), "");
+  }
+}
+
+TEST_F(DecodePixels, AnInterruptionAtAnyPointHarmsNoOtherFile) {
+  const Bytes plain = scene_jpeg(40, 30, 1), progressive = scene_jpeg(40, 30, 1, {.progressive = true});
+  const BackendPicture output(Picture(Format::RGB, 40, 30), workspace_.stream());
+  const auto is_interrupted = [&](const Bytes& file, jpeg::Attempt attempt, int at_check) {
+    std::atomic<int> checks = 0;
+    try {
+      jpeg::decode(jpeg::read_header(file), file, output.view(),
+                   {.attempt = attempt, .interruption = {[&] { return checks++ >= at_check; }}}, workspace_);
+      return false;
+    } catch (const jpeg::Interrupted&) {
+      return true;
+    }
+  };
+  using enum jpeg::Attempt;
+  for (const auto& [file, attempt] :
+       {std::pair(progressive, Quick),
+        {progressive, OnCpu},
+        {plain, OnCpu},
+        {with_twelve_bits(plain), OnCpu},
+        {lossless_jpeg(scene_picture(Format::GRAY16_LE, 40, 30).view()), OnCpu}}) {
+    int check = 0;
+    for (; is_interrupted(file, attempt, check); ++check) expect_exact(check == 0 ? progressive : plain);
+    EXPECT_GT(check, 0);
   }
 }
 
@@ -131,7 +205,7 @@ TEST_F(DecodePixels, FromPinnedMemoryAtAnyOffset) {
     std::ranges::copy(file, pinned.data() + offset);
     BackendPicture output(Picture(Format::RGB, 90, 70), stream);
     jpeg::start_decode(jpeg::read_header(file), {pinned.data() + offset, file.size()}, output.view(),
-                       jpeg::Orientation::Upright, workspace_, pinned.memory());
+                       {.file_memory = pinned.memory()}, workspace_);
     EXPECT_EQ(difference(output.download().view(), reference_decode(file).view()), "");
     EXPECT_EQ(jpeg::finish_decode(workspace_).damage, "");
   }

@@ -19,6 +19,20 @@ TEST_F(Alpha, EveryProductIsRoundedToTheNearest) {
   }
 }
 
+// On the backend, whose reciprocal differs from the host's.
+TEST_F(Alpha, EveryQuotientIsRoundedDown) {
+  const Picture input =
+      painted(Format::RGBA, 256, 256, [](int index, int x, int y) { return index == 3 ? y : x; });
+  BackendPicture picture(input, workspace_.stream());
+  constexpr scaling::AlphaStep kStep = scaling::AlphaStep::Unpremultiply;
+  if (on_cuda()) scaling::apply_alpha_on_gpu(kStep, picture.view(), picture.view(), workspace_.stream());
+  if (!on_cuda()) scaling::apply_alpha_on_cpu(kStep, picture.view(), picture.view());
+  const Picture expected = painted(Format::RGBA, 256, 256, [](int index, int color, int alpha) {
+    return index == 3 ? alpha : (alpha == 0 ? color : std::min(255 * color / alpha, 255));
+  });
+  EXPECT_EQ(difference(picture.download().view(), expected.view()), "");
+}
+
 TEST_F(Alpha, HiddenColourChangesNothing) {
   for (int round = 0; round < rounds(32); ++round) {
     const Format format = kAlphaFormats[round % 4];

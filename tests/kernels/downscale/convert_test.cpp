@@ -19,9 +19,9 @@ class Convert : public DownscaleFixture {
 };
 
 TEST_F(Convert, TakesRgbAndGreyToEveryOutputFormat) {
-  for (int round = 0; round < rounds(kFilterFormats.size() * kOutputFormats.size()); ++round) {
+  for (int round = 0; round < rounds(kFilterFormats.size() * kConverterFormats.size()); ++round) {
     const Format from = kFilterFormats[round % kFilterFormats.size()];
-    const Format to = kOutputFormats[round / kFilterFormats.size() % kOutputFormats.size()];
+    const Format to = kConverterFormats[round / kFilterFormats.size() % kConverterFormats.size()];
     if (format_info(from).model == ColorModel::Yuv || from == to) continue;
     const int width = round % 16 == 0 ? between(250, 530) : between(1, 30);
     const int height = between(1, 7);
@@ -48,6 +48,39 @@ TEST_F(Convert, TakesYuvToEveryOutputFormatAtItsChromaResolution) {
     const Picture expected = reference_convert(scaled.view(), to, output.view().colorimetry);
     EXPECT_EQ(difference(run(input, output).view(), expected.view(), 1), "")
         << "from " << format_info(from).name;
+  }
+}
+
+TEST_F(Convert, TakesYuvBetweenDepths) {
+  const auto formats =
+      joined(kDeepColorFormats, std::array{Format::I420, Format::NV12, Format::Y42B, Format::Y444});
+  for (int round = 0; round < rounds(formats.size() * kConverterFormats.size()); ++round) {
+    const Format from = formats[round % formats.size()];
+    const Format to = kConverterFormats[round / formats.size() % kConverterFormats.size()];
+    const FormatInfo &source = format_info(from), &target = format_info(to);
+    if (source.model != ColorModel::Yuv || !(source.depth.is_deep() || target.depth.is_deep())) continue;
+    const Picture input = noise(from, 2 * between(24, 40), 2 * between(8, 12), any_colorimetry());
+    const Picture output = blank(to, 2 * between(1, 12), 2 * between(1, 4), any_colorimetry());
+    const ComponentInfo chroma = target.model == ColorModel::Yuv ? target.components[1] : ComponentInfo{};
+    const Picture scaled =
+        reference_scale(input.view(), planar_yuv_format(source.depth, chroma.shift_x, chroma.shift_y),
+                        output.view().width, output.view().height, ScaleMethod::Area);
+    const Picture expected = reference_convert(scaled.view(), to, output.view().colorimetry);
+    // P010 is scaled with 6 bits more, so the reference's rounding shows, times the matrix.
+    const int tolerance = 1 + (source.depth.shift > 0 ? 3 << std::max(target.depth.bits - 10, 0) : 0);
+    EXPECT_EQ(difference(run(input, output).view(), expected.view(), tolerance), "")
+        << "from " << source.name;
+  }
+}
+
+TEST_F(Convert, EightBitsComeBackFromEveryDepth) {
+  for (const bool full_range : {false, true}) {
+    const Colorimetry colorimetry{ColorMatrix::Bt709, full_range};
+    const Picture input = noise(Format::I420, 37, 21, colorimetry);
+    for (const Format deep : {Format::P010_10LE, Format::P016_LE, Format::I420_10LE, Format::I420_12LE}) {
+      const Picture widened = run(input, blank(deep, 37, 21, colorimetry));
+      EXPECT_EQ(difference(run(widened, blank(Format::NV12, 37, 21, colorimetry)).view(), input.view()), "");
+    }
   }
 }
 

@@ -83,7 +83,7 @@ TEST_F(Downscale, TakesAHugePicture) {
 TEST_F(Downscale, FlatPicturesStayFlat) {
   for (int round = 0; round < rounds(60); ++round) {
     const Format format = round % 3 == 0 ? Format::GRAY16_LE : any_format();
-    const auto level = [&](int, int, int) { return round % 4 == 0 ? 0 : 65535; };
+    const auto level = [&](int, int, int) { return round % 4 == 0 ? 0 : format_info(format).depth.white(); };
     const Picture input = blank(format, between(1, 300), between(1, 40));
     const Picture expected(format, between(1, 40), between(1, 20));
     paint(input.view(), level);
@@ -131,15 +131,17 @@ TEST_F(Downscale, BarsAreBlackAndOpaque) {
     const Rectangle content{grid * between(0, 9), 2 * between(0, 3), grid * between(1, 9), 2 * between(1, 5)};
     const Picture expected = blank(format, content.x + content.width + between(0, 9),
                                    content.y + content.height + between(0, 3), colorimetry);
-    const int black = colorimetry.full_range ? 0 : (format == Format::GRAY16_LE ? 4096 : 16);
+    const int step = 1 << (format_info(format).depth.bits - 8),
+              black = colorimetry.full_range ? 0 : 16 * step;
     const bool yuv = format_info(format).model == ColorModel::Yuv;
-    paint(expected.view(),
-          [&](int index, int, int) { return index == 3 ? 255 : (yuv && index > 0 ? 128 : black); });
+    paint(expected.view(), [&](int index, int, int) {
+      return index == 3 ? 256 * step - 1 : (yuv && index > 0 ? 128 * step : black);
+    });
     copy_on_host(
         expected.view().crop(content),
         reference_scale(input.view(), format, content.width, content.height, ScaleMethod::Area).view());
     const Picture result = run(input, Picture(expected.layout(), colorimetry), {.target = content});
-    EXPECT_EQ(difference(result.view(), expected.view()), "");
+    EXPECT_EQ(scale_difference(result.view(), expected.view(), ScaleMethod::Area), "");
   }
 }
 

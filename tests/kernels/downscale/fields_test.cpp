@@ -20,8 +20,15 @@ class Fields : public DownscaleFixture {
       if (source.info().has_alpha) {
         EXPECT_EQ(differs_from_scaled(field_of(result, parity), field_of(source, parity), method), "");
       } else {
-        EXPECT_EQ(differs_from_scaled(field_of(result, component, parity),
-                                      field_of(source, component, parity), method),
+        const Picture ours = field_of(result, component, parity);
+        const ImageView view = ours.view();
+        const Picture expected = reference_scale(field_of(source, component, parity).view(), view.format,
+                                                 view.width, view.height, method);
+        const Depth depth = source.info().depth;
+        paint(expected.view(),
+              [&](int, int x, int y) { return std::min(sample(expected.view(), 0, x, y), depth.white()); });
+        EXPECT_EQ(depth.shift > 0 ? difference(view, expected.view(), 1)
+                                  : scale_difference(view, expected.view(), method),
                   "");
       }
     });

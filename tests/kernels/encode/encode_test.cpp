@@ -7,6 +7,7 @@
 #include "kernels/jpeg/syntax/tables.hpp"
 #include "tests/kernels/encode/fixture.hpp"
 #include "tests/support/reference_jpeg.hpp"
+#include "tests/support/reference_scale.hpp"
 
 namespace cudaimage::test {
 namespace {
@@ -31,7 +32,7 @@ class Encode : public EncodeFixture {
   }
 
   Picture random_picture(int longest_side, const Colorimetry& colorimetry = {}) {
-    const Format format = random_choice(random_, kEncoderFormats);
+    const Format format = random_choice(random_, kEightBitEncoderFormats);
     const int width = random_int(random_, 1, longest_side);
     const int height = random_int(random_, 1, longest_side);
     return one_in(3) ? noise_picture(random_, format, width, height, colorimetry)
@@ -47,10 +48,24 @@ TEST_F(Encode, EqualsCjpegForRgbAndGrey) {
 }
 
 TEST_F(Encode, TakesEveryFormatToEverySubsampling) {
-  for (int index = 0; index < rounds(kEncoderFormats.size()); ++index) {
-    const Picture picture = noise_picture(random_, kEncoderFormats[index % kEncoderFormats.size()],
-                                          37 + index % 2, 22 + index % 3);
+  for (int index = 0; index < rounds(kEightBitEncoderFormats.size()); ++index) {
+    const Picture picture =
+        noise_picture(random_, kEightBitEncoderFormats[index % kEightBitEncoderFormats.size()],
+                      37 + index % 2, 22 + index % 3);
     for (Subsampling subsampling : kSubsamplings) ASSERT_EQ(fault(picture, {.subsampling = subsampling}), "");
+  }
+}
+
+TEST_F(Encode, DeepPicturesGiveTheFileOfTheirEightBitTwin) {
+  for (const Format format : kDeepFormats) {
+    const FormatInfo& info = format_info(format);
+    const Format twin_format =
+        info.model == ColorModel::Yuv
+            ? planar_yuv_format({}, info.components[1].shift_x, info.components[1].shift_y)
+            : (info.model == ColorModel::Rgb ? Format::RGBA : Format::GRAY8);
+    const Picture twin = noise_picture(random_, twin_format, 37, 22);
+    const Picture deep = reference_convert(twin.view(), format, {});
+    EXPECT_EQ(file_difference(encode(deep), expected_jpeg(twin.view(), {})), "") << info.name;
   }
 }
 
@@ -223,8 +238,7 @@ TEST_F(Encode, RefusesWhatJpegCannotHoldAndGoesOn) {
             "a JPEG's width must be 1 to 65500, not 65501");
   EXPECT_EQ(refusal(noise_picture(random_, Format::GRAY8, 1, 65501), {}),
             "a JPEG's height must be 1 to 65500, not 65501");
-  EXPECT_EQ(refusal(noise_picture(random_, Format::GRAY16_LE, 8, 8), {}),
-            "the input of a JPEG cannot be GRAY16_LE");
+  EXPECT_EQ(refusal(noise_picture(random_, Format::F32LE, 8, 8), {}), "the input of a JPEG cannot be F32LE");
   EXPECT_EQ(refusal(small, {.quality = 101}), "a JPEG's quality must be 0 to 100, not 101");
   EXPECT_EQ(refusal(small, {.restart_interval = -1}), "a JPEG's restart interval must be 0 to 65535, not -1");
   EXPECT_EQ(fault(small), "");

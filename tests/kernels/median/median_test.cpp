@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::array kGreyFormats = {Format::GRAY8, Format::GRAY16_LE};
 
-int largest_value(Format format) { return format == Format::GRAY16_LE ? 65535 : 255; }
+int largest_value(Format format) { return format_info(format).depth.white(); }
 
 class Median : public testing::Test {
  protected:

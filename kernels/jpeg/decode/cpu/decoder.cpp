@@ -2,9 +2,10 @@
 
 #include <cstring>
 
+#include "kernels/color/each_pixel.hpp"
 #include "kernels/jpeg/decode/conversion.hpp"
+#include "kernels/jpeg/decode/cpu/processes.hpp"
 #include "kernels/jpeg/decode/libjpeg_planes.hpp"
-#include "kernels/runtime/parallel.hpp"
 
 namespace cudaimage::jpeg {
 namespace {
@@ -25,16 +26,26 @@ void convert(const PlanarPicture& picture, const ImageView& output, Orientation 
 
 }  // namespace
 
-void CpuDecoder::decode(const Header& header, ByteSpan file, const ImageView& output, Orientation turn) {
+Findings decode_planes_on_cpu(const CpuJob& job, ScanWalker& walker, MemoryPool& pool) {
+  const Frame& frame = job.layout.frame;
+  if (frame.arithmetic) return decode_with_libjpeg(job.layout, job.planes, job.interruption);
+  if (frame.progressive) return decode_progressive(job, pool);
+  return frame.lossless ? decode_lossless(job, walker) : decode_sequential(job, walker);
+}
+
+void CpuDecoder::decode(const Header& header, ByteSpan file, const ImageView& output,
+                        const DecodeOptions& options) {
   layout_.read(file, FileLayout::Search::Here);
-  const Planes planes = reserve_planes(planes_, layout_.frame);
-  Findings warned, checked;
-  parallel_for(2, 1, [&](int begin, int end) {
-    if (begin == 0) warned = decode_with_libjpeg(layout_, planes);
-    if (end == 2) checked = checker_.check(layout_, file);
-  });
-  findings_ = layout_.frame.sequential_huffman() ? checked : warned;
-  const PlanarPicture picture{header.color_space, header.colorimetry, layout_.frame, planes};
+  PlanarPicture picture{header.color_space, header.colorimetry, layout_.frame,
+                        reserve_planes(planes_, layout_.frame)};
+  findings_ = decode_planes_on_cpu({layout_, file, picture.planes, options.interruption}, walker_, pool_);
+  const Orientation turn = options.turn;
+  if (header.has_deep_planes) {
+    if (!header.to_srgb)
+      return color::run_pixel_job_on_cpu(
+          plan_deep_conversion(picture, layout_, output, turn, options.scale_samples));
+    color::run_pixel_job_on_cpu(plan_narrowing(PlanarPicture(picture), layout_, narrowed_planes_, picture));
+  }
   if (!header.to_srgb) return convert(picture, output, turn);
   const PlanarPicture srgb = reserve_srgb_planes(srgb_planes_, picture);
   convert_on_cpu(plan_srgb_conversion(picture, *header.to_srgb, header.to_srgb->words.data(), srgb));

@@ -58,8 +58,7 @@ class StartFinder {
         index_(job.piece_intervals[piece]),
         interval_(job.intervals[index_]),
         starts_(job.starts_of(index_)) {
-    block_count_ =
-        min(job.mcus_in_interval, job.mcu_count - index_ * job.mcus_in_interval) * job.blocks_in_mcu;
+    block_count_ = job.mcus_of(index_) * job.blocks_in_mcu;
     block_ = job.entries[blockIdx.x].blocks - job.entries[interval_.first_piece / kTilePieces].blocks;
   }
 

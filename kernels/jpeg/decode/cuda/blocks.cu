@@ -1,9 +1,7 @@
 // Turns blocks into samples, a thread for each: Huffman values, DC sums and the IDCT. Coefficients never
 // leave shared memory. A thread block takes a strip of consecutive MCUs, one component after another, so
 // that a warp's blocks are of one kind and about equally long.
-#include <utility>
-
-#include "kernels/jpeg/decode/cuda/idct.cuh"
+#include "kernels/jpeg/decode/block_output.hpp"
 #include "kernels/jpeg/decode/cuda/shared_memory.cuh"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
 
@@ -64,10 +62,7 @@ __device__ BlockSource find_source(const ScanJob& job, const BlockPlace& place) 
   const uint32_t block = blocks_before_mcu + place.shape.first_block + place.block;
   const uint32_t start = job.starts_of(place.interval)[block];
   const Interval interval = job.intervals[place.interval];
-  if (interval.lost && (place.interval == 0 || job.intervals[place.interval - 1].starts_found <=
-                                                   job.mcus_in_interval * job.blocks_in_mcu)) {
-    return absent;
-  }
+  if (interval.lost && !job.is_read(place.interval)) return absent;
   if (blocks_before_mcu >= interval.starts_found) return absent;
   return {true, job.data_of(interval), block < interval.starts_found ? start : interval.bits};
 }
@@ -101,52 +96,7 @@ __device__ uint32_t look_back(const ScanJob& job, uint32_t strip, uint32_t compo
   return __shfl_sync(kWholeWarp, warp_inclusive_sum(sum), kWarpSize - 1);
 }
 
-// The indices are constants, so that the block stays in registers.
-template <size_t... kIndex>
-__device__ __forceinline__ bool dequantize(int (&block)[kBlockSize], const int16_t* coefficients,
-                                           const uint16_t* quant, std::index_sequence<kIndex...>) {
-  int below_first_row = 0;
-  const auto load = [&](int index, int position) {
-    const int coefficient = coefficients[index * kWarpSize];
-    if (position >= kBlockSide) below_first_row |= coefficient;
-    block[position] = coefficient * quant[index];
-  };
-  (load(kIndex, std::integral_constant<int, kZigzag[kIndex]>::value), ...);
-  return below_first_row == 0;
-}
-
-__device__ __forceinline__ void write_samples(const ScanJob& job, const BlockPlace& place,
-                                              const ComponentView& plane, const int16_t* coefficients,
-                                              const uint16_t* quant) {
-  const ComponentShape& shape = place.shape;
-  const int x =
-      kBlockSide * (place.mcu % job.mcus_across * shape.blocks_across + place.block % shape.blocks_across);
-  const int y =
-      kBlockSide * ((place.mcu / job.mcus_across * shape.blocks + place.block) / shape.blocks_across);
-  if (x >= plane.width || y >= plane.height) return;
-  int block[kBlockSize];
-  const bool only_first_row = dequantize(block, coefficients, quant, std::make_index_sequence<kBlockSize>{});
-  uint2 rows[kBlockSide];
-  inverse_dct(block, only_first_row, [&](int row, uint2 samples) { rows[row] = samples; });
-
-  uint8_t* corner = plane.data + y * plane.stride + x;
-  const int width = min(plane.width - x, kBlockSide);
-  const bool whole_rows =
-      width == kBlockSide && is_aligned(corner, sizeof(uint2)) && plane.stride % sizeof(uint2) == 0;
-#pragma unroll
-  for (int row = 0; row < kBlockSide; ++row) {
-    if (y + row >= plane.height) break;
-    uint8_t* target = corner + row * plane.stride;
-    if (whole_rows) {
-      *reinterpret_cast<uint2*>(target) = rows[row];
-      continue;
-    }
-#pragma unroll 1
-    for (int column = 0; column < width; ++column)
-      target[column] = __byte_perm(rows[row].x, rows[row].y, column);
-  }
-}
-
+template <int kPrecision>
 __global__ void __launch_bounds__(kMaxThreads, 2) decode_blocks(const __grid_constant__ ScanJob job) {
   __shared__ StripMemory memory;
   // Strips wait for earlier ones, so they are numbered in the order in which they start.
@@ -191,15 +141,17 @@ __global__ void __launch_bounds__(kMaxThreads, 2) decode_blocks(const __grid_con
   if (place.continues_interval()) dc += memory.carried_dc[place.component];
   if (is_last) strip_state(job, strip, place.component) = dc | kWholeSum;
   if (source.present) coefficients[0] = static_cast<int16_t>(dc);
-  if (place.mcu < job.mcu_count)
-    write_samples(job, place, plane, coefficients, memory.quant[place.component]);
+  const auto [x, y] = job.place_of(place.shape, place.mcu, place.block);
+  if (place.mcu < job.mcu_count && x * kBlockSide < plane.width && y * kBlockSide < plane.height)
+    write_block<kPrecision, kWarpSize>(coefficients, memory.quant[place.component], plane, x * kBlockSide,
+                                       y * kBlockSide);
 }
 
 }  // namespace
 
-void add_block_decoding(KernelChain& chain, const ScanJob& job) {
+void add_block_decoding(KernelChain& chain, const ScanJob& job, int precision) {
   const uint32_t threads = job.strip_mcus * job.blocks_in_mcu;
-  chain.add(decode_blocks,
+  chain.add(precision == 8 ? decode_blocks<8> : decode_blocks<12>,
             {job.strip_count, threads, job.lookup_bytes() + threads * kBlockSize * sizeof(int16_t)}, job);
 }
 

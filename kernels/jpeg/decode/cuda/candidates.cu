@@ -72,14 +72,19 @@ class TileLinker {
         runner_counts_(runner_counts) {}
 
   // Few runners outlive each piece, so they are packed into whole warps again for the next.
-  __device__ void link_nodes() {
+  //
+  // Returns false if that takes too long, as it can where no block ends early.
+  __device__ bool link_nodes() {
+    constexpr uint32_t kMostRounds = 640;
     if (threadIdx.x < 2) runner_counts_[threadIdx.x] = 0;
     load_window(first_piece_);
     find_end_of_interval();
     __syncthreads();
     start_runner();
     __syncthreads();
-    for (uint32_t round = 0; runner_counts_[round % 2] > 0; ++round) {
+    for (uint32_t round = 0, walks = 0; runner_counts_[round % 2] > 0; ++round) {
+      walks += runner_counts_[round % 2];
+      if (round == kMostRounds || walks > job_.most_walks) return false;
       const bool running = threadIdx.x < runner_counts_[round % 2];
       const Runner runner = running ? runners_[threadIdx.x] : Runner{};
       if (round > 0) leave_footprints(runner, round);
@@ -91,6 +96,7 @@ class TileLinker {
     }
     job_.links[first_node() + threadIdx.x] = links_[threadIdx.x];
     if (threadIdx.x == 0) job_.footprint_counts[blockIdx.x] = footprint_count_;
+    return true;
   }
 
   // Follows the links to the end of the tile, doubling their reach in each step.
@@ -194,10 +200,12 @@ class TileLinker {
 __global__ void __launch_bounds__(kMaxThreads) link_candidates(const __grid_constant__ ScanJob job) {
   __shared__ uint32_t runner_counts[2];
   const uint32_t piece_count = *job.piece_count;
-  if (blockIdx.x * kTilePieces >= piece_count) return;
+  if (__syncthreads_or(blockIdx.x * kTilePieces >= piece_count)) return;
   TileLinker linker(job, piece_count, runner_counts);
-  linker.link_nodes();
-  linker.find_exits();
+  if (linker.link_nodes()) return linker.find_exits();
+  // The tiles and the stages that have not begun then find nothing to do.
+  *job.piece_count = 0;
+  job.requests->add(Finding::NeedsCpu);
 }
 
 }  // namespace

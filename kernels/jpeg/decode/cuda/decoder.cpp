@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/color/each_pixel.hpp"
+#include "kernels/jpeg/decode/cpu/processes.hpp"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
-#include "kernels/jpeg/decode/libjpeg_planes.hpp"
 #include "kernels/runtime/uncached_copy.hpp"
 
 namespace cudaimage::jpeg {
@@ -16,7 +17,8 @@ Planes idct_targets(const PlanarPicture& picture, const ImageView& output, Orien
                     Scratch& scratch) {
   const Frame& frame = picture.frame;
   const auto is_own = [&](int index) { return is_own_plane(picture, output, turn, index); };
-  const bool luma_suffices = output.format == Format::GRAY8 && picture.color_space == ColorSpace::YCbCr;
+  const bool luma_suffices =
+      !frame.has_deep_planes() && output.format == Format::GRAY8 && picture.color_space == ColorSpace::YCbCr;
   const int wanted = luma_suffices ? 1 : frame.component_count;
   bool all_own = true;
   for (int index = 0; index < wanted; ++index) all_own &= is_own(index);
@@ -30,33 +32,44 @@ Planes idct_targets(const PlanarPicture& picture, const ImageView& output, Orien
 
 }  // namespace
 
-void GpuDecoder::start(const Header& header, ByteSpan file, Memory file_memory, const ImageView& output,
-                       Orientation turn) {
+void GpuDecoder::start(const Header& header, ByteSpan file, const ImageView& output,
+                       const DecodeOptions& options) {
   // Kernels read the pinned buffers, so these must not change under a frame that the caller gave up.
   if (std::exchange(unfinished_, true)) stream_.synchronize();
   chain_.clear();
 
-  const bool on_gpu = header.sequential_huffman;
+  used_the_cpu_ = header.is_arithmetic || options.attempt == Attempt::OnCpu;
   // The copy runs while the host reads the layout.
   const UploadedBytes bytes =
-      on_gpu ? upload(file.first(header.scans_end), header.scan_offset, file_memory) : UploadedBytes{};
-  layout_.read(file, header.plain_scan ? FileLayout::Search::LeftToKernels : FileLayout::Search::Here);
+      used_the_cpu_ ? UploadedBytes{}
+                    : upload(file.first(header.scans_end), header.scan_offset, options.file_memory);
+  const bool unsearched = header.plain_scan && options.attempt == Attempt::Quick;
+  layout_.read(file, unsearched ? FileLayout::Search::LeftToKernels : FileLayout::Search::Here);
   PlanarPicture picture{header.color_space, header.colorimetry, layout_.frame, {}};
-  const bool into_output = on_gpu && !header.to_srgb;
-  if (into_output) {
-    picture.planes = idct_targets(picture, output, turn, planes_);
+  if (used_the_cpu_) {
+    picture.planes = upload_planes_from_cpu(file, options.interruption);
   } else {
-    picture.planes = on_gpu ? reserve_planes(planes_, picture.frame) : upload_libjpeg_planes();
+    picture.planes = header.to_srgb ? reserve_planes(planes_, picture.frame)
+                                    : idct_targets(picture, output, options.turn, planes_);
+    add_scans(bytes, picture.planes, options.interruption);
   }
-  if (on_gpu) add_scans(bytes, picture.planes);
+  add_output(header, picture, output, options);
+  chain_.submit(stream_);
+}
+
+void GpuDecoder::add_output(const Header& header, PlanarPicture picture, const ImageView& output,
+                            const DecodeOptions& options) {
   if (header.to_srgb) picture = add_profile(picture, header.to_srgb);
   if (!header.to_srgb) profile_.reset();
-  if (output.info().model == ColorModel::Rgb) {
-    add_conversion(chain_, plan_rgb_conversion(picture, output, turn));
+  if (picture.frame.has_deep_planes()) {
+    color::add_pixel_job(chain_,
+                         plan_deep_conversion(picture, layout_, output, options.turn, options.scale_samples));
+  } else if (output.info().model == ColorModel::Rgb) {
+    add_conversion(chain_, plan_rgb_conversion(picture, output, options.turn));
   } else {
-    add_conversion(chain_, plan_yuv_conversion(picture, output, turn, into_output));
+    add_conversion(chain_,
+                   plan_yuv_conversion(picture, output, options.turn, !used_the_cpu_ && !header.to_srgb));
   }
-  chain_.submit(stream_);
 }
 
 Findings GpuDecoder::finish() {
@@ -82,37 +95,52 @@ UploadedBytes GpuDecoder::upload(ByteSpan file, size_t offset, Memory file_memor
   return {bytes_.data(), static_cast<uint32_t>(offset), static_cast<uint32_t>(bytes.size())};
 }
 
-void GpuDecoder::add_scans(const UploadedBytes& bytes, const Planes& planes) {
+void GpuDecoder::add_scans(const UploadedBytes& bytes, const Planes& planes,
+                           const Interruption& interruption) {
+  const Frame& frame = layout_.frame;
   findings() = {};
+  // Progressive files differ in their number of scans, so a few spare planners stay.
+  constexpr size_t kKeptPlanners = 16;
   while (planners_.size() < layout_.scans.size()) planners_.emplace_back(stream_);
-  while (planners_.size() > layout_.scans.size()) planners_.pop_back();
+  while (planners_.size() > std::max(layout_.scans.size(), frame.progressive ? kKeptPlanners : 0))
+    planners_.pop_back();
+  if (frame.progressive) {
+    if (!suits_progressive_kernels(layout_)) return findings().add(Finding::NeedsCpu);
+    return progressive_.decode({layout_, bytes, &findings(), interruption}, planners_, planes, chain_);
+  }
   for (size_t index = 0; index < layout_.scans.size(); ++index) {
-    const ScanJob& job = planners_[index].plan(layout_, layout_.scans[index], bytes, planes, &findings());
-    add_unstuffing(chain_, job, bytes.size);
-    add_candidate_search(chain_, job);
-    add_path_resolution(chain_, job);
-    add_block_indexing(chain_, job);
-    add_block_decoding(chain_, job);
+    const ScanLayout& scan = layout_.scans[index];
+    const ScanJob& job = planners_[index].plan(layout_, scan, bytes, planes, &findings());
+    (layout_.unsearched && job.interval_count() > 1 ? add_short_intervals : add_block_search)(chain_, job,
+                                                                                              bytes.size);
+    if (frame.lossless) {
+      add_lossless_samples(chain_, job, scan.scan, frame);
+    } else {
+      add_block_decoding(chain_, job, frame.precision);
+    }
   }
 }
 
-PlanarPicture GpuDecoder::add_profile(const PlanarPicture& picture,
+PlanarPicture GpuDecoder::add_profile(PlanarPicture picture,
                                       const std::shared_ptr<const color::ProfileTable>& table) {
   if (!profile_ || profile_->table != table) {
     const std::span<const std::byte> words = std::as_bytes(std::span(table->words));
     Scratch memory(stream_, Memory::Device, words.size());
     stream_.copy(memory.data(), words.data(), words.size());
-    profile_.emplace(Profile{table, memory, Scratch(stream_)});
+    profile_.emplace(Profile{table, memory, Scratch(stream_), Scratch(stream_)});
   }
+  if (picture.frame.has_deep_planes())
+    color::add_pixel_job(chain_,
+                         plan_narrowing(PlanarPicture(picture), layout_, profile_->narrowed_planes, picture));
   const PlanarPicture srgb = reserve_srgb_planes(profile_->planes, picture);
   add_conversion(chain_, plan_srgb_conversion(picture, *table, profile_->words.as<int32_t>(), srgb));
   return srgb;
 }
 
-// libjpeg-turbo does the IDCT too: its block smoothing of incomplete files lies between that and the entropy
-// decoder, and samples are half the size of coefficients.
-Planes GpuDecoder::upload_libjpeg_planes() {
-  findings() = decode_with_libjpeg(layout_, reserve_planes(staging_, layout_.frame));
+Planes GpuDecoder::upload_planes_from_cpu(ByteSpan file, const Interruption& interruption) {
+  const auto walker = std::make_unique<ScanWalker>();
+  findings() = decode_planes_on_cpu({layout_, file, reserve_planes(staging_, layout_.frame), interruption},
+                                    *walker, stream_.pool());
   const Planes planes = reserve_planes(planes_, layout_.frame);
   stream_.copy(planes_.data(), staging_.data(), planes_size(layout_.frame));
   return planes;

@@ -4,7 +4,8 @@
 #include <optional>
 
 #include "kernels/jpeg/decode/conversion.hpp"
-#include "kernels/jpeg/decode/cuda/scan_planner.hpp"
+#include "kernels/jpeg/decode/cuda/progressive_planner.hpp"
+#include "kernels/jpeg/decode/decode.hpp"
 #include "kernels/runtime/launch.hpp"
 
 namespace cudaimage::jpeg {
@@ -13,36 +14,39 @@ class GpuDecoder {
  public:
   explicit GpuDecoder(Stream& stream) : stream_(stream) {}
 
-  void start(const Header& header, ByteSpan file, Memory file_memory, const ImageView& output,
-             Orientation turn);
+  void start(const Header& header, ByteSpan file, const ImageView& output, const DecodeOptions& options);
 
   // Call once the stream has done the work.
   Findings finish();
 
   const FileLayout& layout() const { return layout_; }
+  bool used_the_cpu() const { return used_the_cpu_; }
 
  private:
   struct Profile {
     std::shared_ptr<const color::ProfileTable> table;
-    Scratch words, planes;
+    Scratch words, narrowed_planes, planes;
   };
 
   Findings& findings() const { return *findings_.as<Findings>(); }
   UploadedBytes upload(ByteSpan file, size_t offset, Memory file_memory);
-  void add_scans(const UploadedBytes& bytes, const Planes& planes);
-  Planes upload_libjpeg_planes();
-  PlanarPicture add_profile(const PlanarPicture& picture,
-                            const std::shared_ptr<const color::ProfileTable>& table);
+  void add_scans(const UploadedBytes& bytes, const Planes& planes, const Interruption& interruption);
+  Planes upload_planes_from_cpu(ByteSpan file, const Interruption& interruption);
+  void add_output(const Header& header, PlanarPicture picture, const ImageView& output,
+                  const DecodeOptions& options);
+  PlanarPicture add_profile(PlanarPicture picture, const std::shared_ptr<const color::ProfileTable>& table);
 
   Stream& stream_;
   KernelChain chain_;
   FileLayout layout_;
   std::deque<ScanPlanner> planners_;  // one for each scan of a file
+  ProgressivePlanner progressive_{stream_};
   Scratch staging_{stream_, Memory::Pinned};
   Scratch findings_{stream_, Memory::Pinned, sizeof(Findings)};
   Scratch bytes_{stream_, Memory::Device};
   Scratch planes_{stream_, Memory::Device};
   std::optional<Profile> profile_;
+  bool used_the_cpu_ = false;
   bool unfinished_ = false;
 };
 

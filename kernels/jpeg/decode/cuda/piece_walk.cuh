@@ -95,7 +95,7 @@ __device__ __forceinline__ WalkState walk(const ScanJob& job, const CodeTables& 
     window = bits_at(window, window_at(1), symbol.packed);
     state.bit += symbol.length();
     state.coefficient += symbol.advance();
-    const bool ends_block = state.coefficient >= kBlockSize;
+    const bool ends_block = state.coefficient >= job.block_end;
     if (!symbol.none()) table = ac_table;
     if (ends_block) {
       table = CodeTables::dc_table(state.pairs & 3);

@@ -36,6 +36,11 @@ struct alignas(16) Interval {
   uint32_t starts_found;  // blocks that start within the data; if all are whole, one more than it has
 };
 
+// As in libjpeg, a lost interval is read as zeros if the data had not run out before it.
+CUDAIMAGE_HOST_DEVICE bool is_read(const Interval* intervals, uint32_t index, uint32_t interval_blocks) {
+  return !intervals[index].lost || (index > 0 && intervals[index - 1].starts_found > interval_blocks);
+}
+
 // A node is one candidate of one piece: piece * hypotheses + hypothesis.
 struct alignas(8) Link {
   uint32_t node;
@@ -70,6 +75,7 @@ struct ScanJob {
   const UnstuffTask* tasks;               // in pinned memory; null if the kernels search the scan
   const ScanVariables* pinned_variables;  // the first kernel copies them to `variables`
   Findings* findings;                     // in pinned memory
+  Findings* requests;                     // likewise; for another Attempt
 
   ScanVariables* variables;
   uint32_t* stretch_summaries;
@@ -77,6 +83,7 @@ struct ScanJob {
   uint32_t* piece_count;
   uint32_t* words;
   Interval* intervals;
+  uint32_t* interval_ends;  // in `bytes`, if the kernels search for restart markers
   uint32_t* piece_intervals;
   uint32_t* candidates;  // for each node
   Link* links;           // for each node, the next one that its path meets
@@ -85,11 +92,14 @@ struct ScanJob {
   Link* exits;                 // for each node, the first one outside its tile
   Link* entries;               // for each tile, the first true node in it or past it
   uint32_t* block_starts;      // for each interval, the bit at which each block starts and the last ends
-  uint32_t* strip_states;      // a ticket counter, then a DC sum for each component of each strip
+  uint32_t* strip_states;  // a ticket counter, then a DC sum for each component of each strip; for a lossless
+                           // scan, a counter and the progress of each band of rows
 
   uint32_t group_capacity, tile_capacity;
   uint32_t piece_shift;  // log2 of the bits in a piece
   uint32_t warm_up_bits;
+  uint32_t block_end;   // the coefficients of a block; 1 where it is one symbol
+  uint32_t most_walks;  // of pieces, for each tile
   uint32_t pair_count;
   uint32_t hypotheses;     // blocks after which the sequence of table pairs repeats
   uint32_t pair_sequence;  // two bits for each of these blocks, the first lowest
@@ -105,6 +115,36 @@ struct ScanJob {
     return pair_count * CodeTables::kPairEntries * sizeof(uint16_t);
   }
   CUDAIMAGE_HOST_DEVICE uint32_t strip_state_count() const { return 1 + strip_count * component_count; }
+
+  CUDAIMAGE_HOST_DEVICE uint32_t interval_count() const { return divide_up(mcu_count, mcus_in_interval); }
+  CUDAIMAGE_HOST_DEVICE uint32_t mcus_of(uint32_t interval) const {
+    return clamp(mcu_count - interval * mcus_in_interval, 0U, mcus_in_interval);
+  }
+  CUDAIMAGE_HOST_DEVICE bool is_read(uint32_t interval) const {
+    return jpeg::is_read(intervals, interval, mcus_in_interval * blocks_in_mcu);
+  }
+
+  struct Place {
+    int x, y;  // in blocks
+  };
+
+  // `block` counts among those of the component in the MCU.
+  CUDAIMAGE_HOST_DEVICE Place place_of(const ComponentShape& shape, uint32_t mcu, uint32_t block) const {
+    return {static_cast<int>(mcu % mcus_across * shape.blocks_across + block % shape.blocks_across),
+            static_cast<int>((mcu / mcus_across * shape.blocks + block) / shape.blocks_across)};
+  }
+
+  struct LoneSymbol {
+    Symbol symbol;
+    uint32_t window;
+  };
+
+  // Of a block that is one symbol, once the starts are known.
+  CUDAIMAGE_HOST_DEVICE LoneSymbol lone_symbol(uint32_t interval, uint32_t block, uint32_t pair) const {
+    const Interval& own = intervals[interval];
+    const uint32_t window = block < own.starts_found ? data_of(own).window(starts_of(interval)[block]) : 0;
+    return {variables->codes.tables().find(CodeTables::dc_table(pair), window), window};
+  }
 
   CUDAIMAGE_HOST_DEVICE uint32_t* starts_of(uint32_t interval) const {
     return block_starts + size_t{interval} * (mcus_in_interval * blocks_in_mcu + 1);

@@ -17,17 +17,21 @@ uint32_t steady_capacity(uint32_t capacity, uint32_t needed) {
 const ScanJob& ScanPlanner::plan(const FileLayout& layout, const ScanLayout& scan, const UploadedBytes& bytes,
                                  const Planes& planes, Findings* findings) {
   job_.bytes = bytes.data;
-  job_.findings = findings;
+  job_.findings = job_.requests = findings;
   job_.pinned_variables = &variables();
   codes_.update(scan.scan, variables().codes);
   describe_components(scan.scan, planes);
   describe_pairs(scan.scan);
-  if (layout.unsearched) {
+  if (layout.frame.lossless) job_.strip_count = divide_up(layout.frame.height, 32) + 1;
+  const bool has_short_intervals = layout.unsearched && scan.scan.interval_count() > 1;
+  if (has_short_intervals) {
+    plan_short_intervals(bytes.size);
+  } else if (layout.unsearched) {
     plan_search(bytes.size);
   } else {
     plan_tasks(layout, layout.intervals_of(scan), bytes.file_offset);
   }
-  place_scratch(scan.scan.interval_count());
+  place_scratch(scan.scan, has_short_intervals);
   return job_;
 }
 
@@ -40,6 +44,7 @@ void ScanPlanner::describe_components(const Scan& scan, const Planes& planes) {
   job_.strip_mcus = kWarpMcus * std::max(1, kStripWarps / scan.blocks_in_mcu);
   job_.strip_count = divide_up(job_.mcu_count, job_.strip_mcus);
   job_.component_count = scan.component_count;
+  job_.block_end = scan.coding == Coding::LosslessDifferences ? 1 : scan.band.last - scan.band.first + 1;
   uint32_t first_block = 0;
   for (int index = 0; index < scan.component_count; ++index) {
     const ScanComponent& component = scan.components[index];
@@ -47,8 +52,7 @@ void ScanPlanner::describe_components(const Scan& scan, const Planes& planes) {
                               uint32_t(codes_.pair_of(index))};
     first_block += component.blocks();
     variables().planes[index] = planes[component.index];
-    for (int order = 0; order < kBlockSize; ++order)
-      variables().quant[index][order] = component.quant[kZigzag[order]];
+    std::ranges::copy(in_zigzag_order(component.quant), variables().quant[index]);
   }
 }
 
@@ -66,12 +70,16 @@ void ScanPlanner::describe_pairs(const Scan& scan) {
   job_.pair_count = codes_.pair_count();
   job_.hypotheses = period;
   job_.pair_sequence = first(period);
+  constexpr uint32_t kMostWalksOfANode = 128;
+  job_.most_walks = std::max(kMostWalksOfANode * job_.tile_nodes(), kMostWalksOfANode * kTilePieces * 4);
 }
 
 // The time of a walk goes by its symbols, and flat pictures have many to a word. A guess needs a few blocks
 // to fall into step, which in most photographs is half a piece.
 void ScanPlanner::choose_piece_size(uint32_t data_bytes) {
-  const uint64_t bits_in_block = uint64_t{8} * data_bytes / (uint64_t{job_.mcu_count} * job_.blocks_in_mcu);
+  uint64_t bits_in_block = uint64_t{8} * data_bytes / (uint64_t{job_.mcu_count} * job_.blocks_in_mcu);
+  if (job_.block_end == 1)
+    bits_in_block *= 8;  // symbols, which need as many bits as blocks to fall into step
   job_.piece_shift = bits_in_block < 4 ? 7 : bits_in_block < 16 ? 8 : 9;
   job_.warm_up_bits = bits_in_block >= 16 && bits_in_block < 128 ? job_.piece_bits() / 2 : job_.piece_bits();
 }
@@ -79,6 +87,12 @@ void ScanPlanner::choose_piece_size(uint32_t data_bytes) {
 void ScanPlanner::size_grids(uint32_t stretch_count, uint32_t piece_count) {
   job_.group_capacity = steady_capacity(job_.group_capacity, divide_up(stretch_count, kGroupStretches));
   job_.tile_capacity = steady_capacity(job_.tile_capacity, divide_up(piece_count, kTilePieces));
+}
+
+void ScanPlanner::plan_short_intervals(uint32_t byte_count) {
+  job_.piece_shift = 7;
+  size_grids(byte_count / kSearchedStretchBytes + 1, job_.pieces_for(8 * byte_count) + job_.interval_count());
+  job_.tasks = nullptr;
 }
 
 // The scan is as long as the rest of the file, at most. The end of the file lies in a stretch too.
@@ -129,14 +143,18 @@ void ScanPlanner::plan_tasks(const FileLayout& layout, std::span<const IntervalL
   std::fill_n(task, capacity - task_count, UnstuffTask{});
 }
 
-void ScanPlanner::place_scratch(size_t interval_count) {
+void ScanPlanner::place_scratch(const Scan& scan, bool has_short_intervals) {
+  const size_t interval_count = scan.interval_count();
   const size_t pieces = size_t{job_.tile_capacity} * kTilePieces + 1;  // walks look into the next piece
-  const size_t nodes = pieces * job_.hypotheses;
-  const auto for_each_array = [&](auto visit) {
+  const bool guesses = !scan.band.refines && !has_short_intervals;
+  const size_t nodes = guesses ? pieces * job_.hypotheses : 0;
+  place_arrays(scratch_, [&](auto visit) {
     visit(job_.variables, 1);
     visit(job_.piece_count, 1);
     visit(job_.intervals, interval_count);
-    visit(job_.block_starts, size_t{job_.mcu_count} * job_.blocks_in_mcu + interval_count);
+    visit(job_.interval_ends, has_short_intervals ? interval_count : 0);
+    visit(job_.block_starts,
+          scan.band.refines ? 0 : size_t{job_.mcu_count} * job_.blocks_in_mcu + interval_count);
     visit(job_.strip_states, job_.strip_state_count());
     visit(job_.stretch_summaries, size_t{job_.group_capacity} * kGroupStretches);
     visit(job_.group_summaries, job_.group_capacity);
@@ -144,19 +162,10 @@ void ScanPlanner::place_scratch(size_t interval_count) {
     visit(job_.piece_intervals, pieces);
     visit(job_.candidates, nodes);
     visit(job_.links, nodes);
-    visit(job_.footprints, size_t{job_.tile_capacity} * kTileFootprints);
+    visit(job_.footprints, guesses ? size_t{job_.tile_capacity} * kTileFootprints : 0);
     visit(job_.footprint_counts, job_.tile_capacity);
     visit(job_.exits, nodes);
     visit(job_.entries, job_.tile_capacity);
-  };
-  constexpr size_t kAlignment = 128;
-  size_t size = 0;
-  for_each_array([&]<class T>(T*&, size_t count) { size += round_up(count * sizeof(T), kAlignment); });
-  scratch_.reserve(size);
-  uint8_t* next = scratch_.data();
-  for_each_array([&]<class T>(T*& array, size_t count) {
-    array = reinterpret_cast<T*>(next);
-    next += round_up(count * sizeof(T), kAlignment);
   });
 }
 

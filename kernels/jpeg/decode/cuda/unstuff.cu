@@ -2,7 +2,7 @@
 //
 // Every byte but 0xFF gives one byte of data: itself, or 0xFF if it follows one. The host lists the stretches
 // of a scan with restart markers. Any other scan it does not read at all: a kernel finds its end.
-#include "kernels/core/block.cuh"
+#include "kernels/jpeg/decode/cuda/set_up.cuh"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
 #include "kernels/jpeg/decode/layout.hpp"
 #include "kernels/jpeg/syntax/markers.hpp"
@@ -10,7 +10,7 @@
 namespace cudaimage::jpeg {
 namespace {
 
-constexpr unsigned kThreads = kGroupStretches * kWarpSize;
+constexpr unsigned kThreads = kGroupThreads;
 static_assert(kSearchedStretchBytes == kWarpSize * sizeof(uint4) &&
                   kMaxStretchBytes + sizeof(uint4) <= kSearchedStretchBytes,
               "a warp loads a stretch at once");
@@ -18,23 +18,8 @@ static_assert(kSearchedStretchBytes == kWarpSize * sizeof(uint4) &&
 // A summary of a stretch or a group is the bytes of data in it, and this if the scan ends there.
 constexpr uint32_t kEndsScan = 1U << 31;
 
-// The first kernel has blocks for this alone, so that no other block waits for the bus on its account.
-constexpr unsigned kVariableVectors = sizeof(ScanVariables) / sizeof(uint4);
-constexpr unsigned kSetUpBlocks = divide_up(kVariableVectors, kThreads);
-
 __device__ unsigned lane() { return threadIdx.x % kWarpSize; }
 __device__ unsigned warp() { return threadIdx.x / kWarpSize; }
-
-__device__ void set_up(const ScanJob& job) {
-  const unsigned thread = blockIdx.x * kThreads + threadIdx.x;
-  if (thread < kVariableVectors) {
-    reinterpret_cast<uint4*>(job.variables)[thread] =
-        reinterpret_cast<const uint4*>(job.pinned_variables)[thread];
-  }
-  for (unsigned index = thread; index < job.strip_state_count(); index += kSetUpBlocks * kThreads) {
-    job.strip_states[index] = 0;
-  }
-}
 
 // Joins the lanes' summaries in order: nothing after the end of the scan counts.
 __device__ uint32_t join_summaries(uint32_t summary) {

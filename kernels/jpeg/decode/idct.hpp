@@ -1,7 +1,7 @@
 // libjpeg's accurate integer IDCT, on a block in one thread's registers.
 //
 // libjpeg-turbo's x86 code works in 16-bit lanes, which wrap in some steps and saturate in others. No sound
-// file gets that far; this follows it all the same, so that damaged frames match the CPU backend's too.
+// file gets that far; this follows it all the same, so that damaged frames match libjpeg-turbo's too.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -19,23 +19,25 @@ CUDAIMAGE_HOST_DEVICE constexpr uint32_t fixed(double value) {
 }
 
 // Sums are unsigned, so that they may overflow.
-__device__ __forceinline__ uint32_t wrap16(uint32_t value) { return static_cast<int16_t>(value); }
+CUDAIMAGE_HOST_DEVICE uint32_t wrap16(uint32_t value) { return static_cast<int16_t>(value); }
 
 // Transforms the eight values at `line`, `kStep` apart, and divides by 2 to the `kShift`.
-template <int kStep, int kShift>
-__device__ __forceinline__ void transform_line(int* line) {
+template <int kStep, int kShift, bool kWraps = true>
+CUDAIMAGE_HOST_DEVICE void transform_line(int* line) {
   constexpr uint32_t k0541 = fixed(0.541196100), k0899 = fixed(0.899976223), k1175 = fixed(1.175875602),
                      k2562 = fixed(2.562915447);
   constexpr uint32_t kRounding = 1U << (kShift - 1);
   const auto in = [line](int index) { return static_cast<uint32_t>(line[index * kStep]); };
 
-  const uint32_t sum04 = (wrap16(in(0) + in(4)) << kFractionBits) + kRounding;
-  const uint32_t difference04 = (wrap16(in(0) - in(4)) << kFractionBits) + kRounding;
+  const auto lane = [](uint32_t sum) { return kWraps ? wrap16(sum) : sum; };
+
+  const uint32_t sum04 = (lane(in(0) + in(4)) << kFractionBits) + kRounding;
+  const uint32_t difference04 = (lane(in(0) - in(4)) << kFractionBits) + kRounding;
   const uint32_t outer26 = in(2) * (k0541 + fixed(0.765366865)) + in(6) * k0541;
   const uint32_t inner26 = in(2) * k0541 + in(6) * (k0541 - fixed(1.847759065));
   const uint32_t even[] = {sum04 + outer26, difference04 + inner26, difference04 - inner26, sum04 - outer26};
 
-  const uint32_t sum37 = wrap16(in(3) + in(7)), sum15 = wrap16(in(1) + in(5));
+  const uint32_t sum37 = lane(in(3) + in(7)), sum15 = lane(in(1) + in(5));
   const uint32_t shared37 = sum37 * (k1175 - fixed(1.961570560)) + sum15 * k1175;
   const uint32_t shared15 = sum37 * k1175 + sum15 * (k1175 - fixed(0.390180644));
   const uint32_t odd[] = {shared15 + in(1) * (fixed(1.501321110) - k0899) - in(7) * k0899,
@@ -50,7 +52,7 @@ __device__ __forceinline__ void transform_line(int* line) {
 }
 
 // Four samples, clamped and moved from signed to unsigned.
-__device__ __forceinline__ uint32_t pack_samples(const int* values) {
+CUDAIMAGE_HOST_DEVICE uint32_t pack_samples(const int* values) {
   uint32_t packed = 0;
 #ifdef __CUDA_ARCH__
   asm("cvt.pack.sat.s8.s32.b32 %0, %1, %2, 0;" : "=r"(packed) : "r"(values[3]), "r"(values[2]));
@@ -67,7 +69,7 @@ __device__ __forceinline__ uint32_t pack_samples(const int* values) {
 // `block` holds dequantised coefficients in row-major order. `only_first_row` says whether all the others
 // were zero in the file, for which libjpeg-turbo has a short cut. Calls store(row, its eight samples).
 template <class Store>
-__device__ __forceinline__ void inverse_dct(int (&block)[kBlockSize], bool only_first_row, Store store) {
+CUDAIMAGE_HOST_DEVICE void inverse_dct(int (&block)[kBlockSize], bool only_first_row, Store store) {
   using namespace idct;
   const int lost_bits = only_first_row ? 16 + kGuardBits : 16;
 #pragma unroll
@@ -85,6 +87,26 @@ __device__ __forceinline__ void inverse_dct(int (&block)[kBlockSize], bool only_
     int* line = block + row * kBlockSide;
     transform_line<1, kFractionBits + kGuardBits + 3>(line);
     store(row, uint2{pack_samples(line), pack_samples(line + 4)});
+  }
+}
+
+// The same with one guard bit fewer, in plain C's arithmetic. Calls store(row, its eight words).
+template <class Store>
+CUDAIMAGE_HOST_DEVICE void inverse_dct_12_bits(int (&block)[kBlockSize], Store store) {
+  using namespace idct;
+#pragma unroll
+  for (int column = 0; column < kBlockSide; ++column)
+    transform_line<kBlockSide, kFractionBits - 1, false>(block + column);
+#pragma unroll
+  for (int row = 0; row < kBlockSide; ++row) {
+    int* line = block + row * kBlockSide;
+    transform_line<1, kFractionBits + 1 + 3, false>(line);
+    // libjpeg's table of limits repeats after 14 bits.
+    const auto sample = [&](int index) -> uint32_t {
+      return clamp(line[index] << 18 >> 18, -2048, 2047) + 2048;
+    };
+    const auto pair = [&](int index) { return sample(index) | sample(index + 1) << 16; };
+    store(row, uint4{pair(0), pair(2), pair(4), pair(6)});
   }
 }
 

@@ -1,0 +1,162 @@
+#include <cstring>
+#include <memory>
+
+#include "kernels/jpeg/decode/block_output.hpp"
+#include "kernels/jpeg/decode/cpu/processes.hpp"
+#include "kernels/jpeg/decode/progression.hpp"
+#include "kernels/jpeg/decode/smoothing.hpp"
+#include "kernels/runtime/parallel.hpp"
+
+namespace cudaimage::jpeg {
+namespace {
+
+struct AcBlock {
+  Mask nonzero;
+  int16_t coefficients[kBlockSize];
+};
+
+// Takes the file's memory, and decodes its scans. Those of one component's AC coefficients follow one
+// another, and so do all DC scans; these lines of work are independent.
+class Coefficients {
+ public:
+  Coefficients(const CpuJob& job, MemoryPool& pool) : job_(job), frame_(job.layout.frame) {
+    for (int index = 0; index < frame_.component_count; ++index) {
+      const int pitch = frame_.mcus_across() * frame_.components[index].sampling_x;
+      const size_t blocks = size_t(pitch) * frame_.mcus_down() * frame_.components[index].sampling_y;
+      memory_[index] = pool.take(Memory::Pageable, blocks * (sizeof(AcBlock) + sizeof(int16_t)));
+      ac_[index] = memory_[index]->as<AcBlock>();
+      dc_[index] = {reinterpret_cast<int16_t*>(ac_[index] + blocks), pitch};
+      parallel_for(static_cast<int>(blocks), kBlocksWorthAThread, [&](int begin, int end) {
+        job.interruption.check();
+        std::fill(ac_[index] + begin, ac_[index] + end, AcBlock{});
+        std::fill(dc_[index].values + begin, dc_[index].values + end, 0);
+      });
+    }
+  }
+
+  Findings decode_scans() {
+    std::array<Findings, kMaxComponents + 1> found;
+    parallel_for(frame_.component_count + 1, 1, [&](int begin, int end) {
+      for (int line = begin; line < end; ++line) decode_line(line, found[line]);
+    });
+    for (const Findings& findings : found) found[0].add(findings);
+    return found[0];
+  }
+
+  void write_planes() const {
+    const Smoothings smoothings =
+        needs_smoothing(job_.layout) ? plan_smoothing(job_.layout, last_whole_mcus_) : Smoothings{};
+    for (int index = 0; index < frame_.component_count; ++index) {
+      const int rows = divide_up(frame_.components[index].height, kBlockSide);
+      parallel_for(rows, divide_up(kBlocksWorthAThread, dc_[index].pitch), [&](int begin, int end) {
+        for (int y = begin; y < end; ++y) {
+          job_.interruption.check();
+          write_row(index, y, smoothings[index]);
+        }
+      });
+    }
+  }
+
+ private:
+  static constexpr int kBlocksWorthAThread = 2048;
+
+  void decode_line(int line, Findings& findings) {
+    const auto walker = std::make_unique<ScanWalker>();
+    for (const ScanLayout& layout : job_.layout.scans) {
+      const Scan& scan = layout.scan;
+      if (line != (scan.band.first == 0 ? frame_.component_count : scan.components[0].index)) continue;
+      std::vector<uint32_t> whole = walker->walk(
+          job_.layout, layout, job_.file, findings, [&](const IntervalData& data, int first, int count) {
+            return scan.band.first == 0 ? read_dc(*walker, scan, data, first, count, findings)
+                                        : read_ac(*walker, scan, data, first, count, findings);
+          });
+      if (&layout == &job_.layout.scans.back()) last_whole_mcus_ = std::move(whole);
+    }
+  }
+
+  int read_dc(const ScanWalker& walker, const Scan& scan, const IntervalData& data, int first, int count,
+              Findings& findings) const {
+    std::array<uint16_t, kMaxComponents> sums{};
+    uint32_t bit = 0;
+    for (int mcu = 0; mcu < count; ++mcu) {
+      job_.interruption.check_now_and_then(first + mcu);
+      for_each_unit(scan, first + mcu, [&](int index, int x, int y) {
+        int16_t& coefficient = dc_[scan.components[index].index].at(x, y);
+        const uint32_t window = data.window(bit);
+        if (scan.band.refines) {
+          coefficient = static_cast<int16_t>(coefficient | (window >> 31) << scan.band.low_bit);
+          ++bit;
+          return;
+        }
+        const Symbol symbol = walker.tables().find(CodeTables::dc_table(walker.pair_of(index)), window);
+        if (symbol.invalid()) findings.add(Finding::InvalidCode);
+        bit += symbol.length();
+        sums[index] += symbol.value(window);
+        coefficient = static_cast<int16_t>(sums[index] << scan.band.low_bit);
+      });
+      if (bit > data.bits) return mcu;
+    }
+    return count;
+  }
+
+  int read_ac(const ScanWalker& walker, const Scan& scan, const IntervalData& data, int first, int count,
+              Findings& findings) const {
+    BandReader reader{data, walker.tables(), scan.band};
+    int whole = 0;
+    while (whole < count && !reader.ran_out()) {
+      const int block = first + whole,
+                to_check = Interruption::kBetweenChecks - block % Interruption::kBetweenChecks;
+      job_.interruption.check_now_and_then(block);
+      whole += read_blocks(reader, scan, block, std::min(count - whole, to_check));
+    }
+    if (reader.corrupt) findings.add(Finding::InvalidCode);
+    return whole;
+  }
+
+  [[gnu::flatten]] CUDAIMAGE_VECTORIZED int read_blocks(BandReader& shared, const Scan& scan, int first,
+                                                        int count) const {
+    const int component = scan.components[0].index;
+    BandReader reader = shared;  // in registers
+    int whole = 0;
+    for (int x = first % scan.mcus_across, y = first / scan.mcus_across; whole < count; ++whole) {
+      AcBlock& block = ac_[component][size_t(y) * dc_[component].pitch + x];
+      reader.decode_into<1>(block.coefficients, block.nonzero);
+      if (reader.ran_out()) break;
+      if (++x == scan.mcus_across) x = 0, ++y;
+    }
+    shared = reader;
+    return whole;
+  }
+
+  [[gnu::flatten]] CUDAIMAGE_VECTORIZED void write_row(int component, int y,
+                                                       const Smoothing& smoothing) const {
+    const ComponentView& plane = job_.planes[component];
+    const DcPlane& dc = dc_[component];
+    const QuantTable quant = in_zigzag_order(job_.layout.progress[component].quant);
+    for (int x = 0; x * kBlockSide < plane.width; ++x) {
+      int16_t* coefficients = ac_[component][size_t(y) * dc.pitch + x].coefficients;
+      coefficients[0] = dc.at(x, y);
+      if (smoothing.wanted) smoothing.apply<1>(coefficients, quant.data(), dc, x, y);
+      (frame_.precision == 8 ? write_block<8, 1> : write_block<12, 1>)(coefficients, quant.data(), plane,
+                                                                       x * kBlockSide, y * kBlockSide);
+    }
+  }
+
+  const CpuJob& job_;
+  const Frame& frame_;
+  std::array<Block, kMaxComponents> memory_;
+  std::array<AcBlock*, kMaxComponents> ac_{};
+  std::array<DcPlane, kMaxComponents> dc_{};
+  std::vector<uint32_t> last_whole_mcus_;
+};
+
+}  // namespace
+
+Findings decode_progressive(const CpuJob& job, MemoryPool& pool) {
+  Coefficients coefficients(job, pool);
+  const Findings findings = coefficients.decode_scans();
+  coefficients.write_planes();
+  return findings;
+}
+
+}  // namespace cudaimage::jpeg

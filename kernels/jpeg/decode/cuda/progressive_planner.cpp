@@ -1,0 +1,186 @@
+#include "kernels/jpeg/decode/cuda/progressive_planner.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+namespace cudaimage::jpeg {
+namespace {
+
+uint32_t blocks_across(const Component& component) { return divide_up(component.width, kBlockSide); }
+uint32_t block_count(const Component& component) {
+  return blocks_across(component) * divide_up(component.height, kBlockSide);
+}
+
+bool is_ac(const ScanLayout& layout) { return layout.scan.band.first > 0; }
+
+}  // namespace
+
+// All first scans run before any refinement, and a block's start leaves a bit free.
+bool suits_progressive_kernels(const FileLayout& layout) {
+  std::array<Mask, kMaxComponents> refined{};
+  for (const ScanLayout& scan : layout.scans) {
+    if (!is_ac(scan)) continue;
+    const Band& band = scan.scan.band;
+    Mask& own = refined[scan.scan.components[0].index];
+    if (!band.refines && (own & mask_of(band)) != 0) return false;
+    if (band.refines) own |= mask_of(band);
+  }
+  constexpr uint32_t kMostBytes = kInRun / 16;
+  return std::ranges::all_of(layout.intervals,
+                             [](const IntervalLayout& interval) { return interval.data_bytes < kMostBytes; });
+}
+
+void ProgressivePlanner::decode(const File& file, std::deque<ScanPlanner>& planners, const Planes& planes,
+                                KernelChain& chain) {
+  constexpr size_t kScansAtOnce = 12;
+  const FileLayout& layout = file.layout;
+  place_memory(layout);
+  for (size_t index = 0; index < layout.scans.size(); ++index) {
+    start_scan(file, layout.scans[index], planners[index], chain);
+    chain.launch_singly(stream_);
+    if ((index + 1) % kScansAtOnce == 0) wait(file);
+    if (file.findings->has(Finding::NeedsCpu)) return;
+  }
+  refine(file, chain);
+  const Smoothings guesses =
+      needs_smoothing(layout) ? smoothings(file, planners[layout.scans.size() - 1].job()) : Smoothings{};
+  add_progressive_output(chain, plan_output(layout, planes, guesses), layout.frame);
+}
+
+void ProgressivePlanner::place_memory(const FileLayout& layout) {
+  const Frame& frame = layout.frame;
+  size_t starts = 0, most_blocks = 0;
+  int ac_scans = 0, refinements = 0;
+  for (const ScanLayout& scan : layout.scans) {
+    if (!is_ac(scan)) continue;
+    starts += scan.scan.mcu_count;
+    most_blocks = std::max<size_t>(most_blocks, scan.scan.mcu_count);
+    refinements += scan.scan.band.refines;
+    ++ac_scans;
+  }
+  place_arrays(memory_, [&](auto visit) {
+    for (int index = 0; index < frame.component_count; ++index) {
+      const Component& component = frame.components[index];
+      dc_[index].pitch = frame.mcus_across() * component.sampling_x;
+      visit(dc_[index].values, size_t(dc_[index].pitch) * frame.mcus_down() * component.sampling_y);
+      visit(masks_[index], block_count(component));
+    }
+    visit(next_starts_, starts);
+    visit(unit_blocks_, most_blocks);
+    visit(waves_, std::min(refinements, kMostRefinements));
+    visit(scan_list_, ac_scans);
+    visit(ignored_findings_, 1);
+  });
+  stream_.fill(memory_.data(), 0, reinterpret_cast<uint8_t*>(next_starts_) - memory_.data());
+  stream_.fill(next_starts_, static_cast<uint8_t>(kNoStart), starts * sizeof(uint32_t));
+  pinned_.reserve(ac_scans * sizeof(AcScan) + kMostRefinements * sizeof(uint32_t));
+  for (std::vector<AcScan>& scans : ac_scans_) scans.clear();
+}
+
+void ProgressivePlanner::start_scan(const File& file, const ScanLayout& layout, ScanPlanner& planner,
+                                    KernelChain& chain) {
+  const Scan& scan = layout.scan;
+  // The search for blocks takes units for blocks, and judges ends as in a sequential scan.
+  ScanJob job = planner.plan(file.layout, layout, file.bytes, {}, file.findings);
+  job.findings = ignored_findings_;
+  (scan.band.refines ? add_unstuffing : add_block_search)(chain, job, file.bytes.size);
+  if (!is_ac(layout)) {
+    DcScan dc{{}, scan.band};
+    for (int index = 0; index < scan.component_count; ++index)
+      dc.planes[index] = dc_[scan.components[index].index];
+    return add_dc_scan(chain, job, dc, file.findings);
+  }
+  std::vector<AcScan>& earlier = ac_scans_[scan.components[0].index];
+  const AcScan ac{job.words,
+                  job.intervals,
+                  job.variables->codes.tables(),
+                  next_starts_,
+                  masks_[scan.components[0].index],
+                  scan.band,
+                  job.piece_words(),
+                  job.mcu_count,
+                  job.mcus_in_interval,
+                  -1};
+  next_starts_ += job.mcu_count;
+  const bool follows_a_refinement =
+      std::ranges::any_of(earlier, [](const AcScan& other) { return other.band.refines; });
+  if (!scan.band.refines)
+    add_first_ac_scan(chain, job, ac, unit_blocks_, follows_a_refinement, file.findings);
+  earlier.push_back(ac);
+}
+
+// The refinements of one component follow each other by a step. Those of different ones are independent.
+void ProgressivePlanner::refine(const File& file, KernelChain& chain) {
+  RefinementStep step{};
+  step.waves = waves_;
+  step.finished_blocks = pinned_.as<uint32_t>();
+  step.findings = file.findings;
+  for (const std::vector<AcScan>& scans : ac_scans_) {
+    bool follows = false;
+    for (const AcScan& scan : scans) {
+      if (!scan.band.refines) continue;
+      step.scans[step.count] = scan;
+      step.scans[step.count].follows = std::exchange(follows, true) ? step.count - 1 : -1;
+      if (++step.count == kMostRefinements) refine_together(file, step, chain);
+    }
+  }
+  if (step.count > 0) refine_together(file, step, chain);
+}
+
+void ProgressivePlanner::refine_together(const File& file, RefinementStep& step, KernelChain& chain) {
+  using namespace std::chrono_literals;
+  constexpr int kMostSteps = 6;
+  const auto finished = [&] {
+    return std::ranges::equal(std::span(step.scans, step.count), std::span(step.finished_blocks, step.count),
+                              {}, &AcScan::blocks);
+  };
+  step.parity = 0;
+  add_refinement_start(chain, step);
+  int steps = 2;
+  do {
+    const auto start = std::chrono::steady_clock::now();
+    for (int count = 0; count < steps; ++count, step.parity ^= 1) add_refinement_step(chain, step);
+    chain.launch_singly(stream_);
+    wait(file);
+    steps = std::clamp(static_cast<int>(steps * 1200us / (std::chrono::steady_clock::now() - start + 1us)), 1,
+                       kMostSteps);
+  } while (!finished() && !file.findings->has(Finding::NeedsCpu));
+  step.count = 0;
+}
+
+Smoothings ProgressivePlanner::smoothings(const File& file, const ScanJob& last_scan) {
+  const size_t count = last_scan.interval_count();
+  const Block intervals = stream_.pool().take(Memory::Pinned, count * sizeof(Interval));
+  stream_.hold(intervals);
+  stream_.copy(intervals->data(), last_scan.intervals, count * sizeof(Interval));
+  wait(file);
+  std::vector<uint32_t> whole_mcus;
+  for (const Interval& interval : std::span(intervals->as<Interval>(), count))
+    whole_mcus.push_back((std::max(interval.starts_found, 1U) - 1) / last_scan.blocks_in_mcu);
+  return plan_smoothing(file.layout, whole_mcus);
+}
+
+ProgressiveOutput ProgressivePlanner::plan_output(const FileLayout& layout, const Planes& planes,
+                                                  const Smoothings& smoothings) {
+  ProgressiveOutput output{scan_list_, {}};
+  auto* list = reinterpret_cast<AcScan*>(pinned_.as<uint32_t>() + kMostRefinements);
+  uint32_t count = 0;
+  for (int index = 0; index < layout.frame.component_count; ++index) {
+    const Component& component = layout.frame.components[index];
+    const auto end = static_cast<uint32_t>(std::ranges::copy(ac_scans_[index], list + count).out - list);
+    output.components[index] = {
+        planes[index],          dc_[index],        count, end, blocks_across(component),
+        block_count(component), smoothings[index], {}};
+    std::ranges::copy(in_zigzag_order(layout.progress[index].quant), output.components[index].quant);
+    count = end;
+  }
+  stream_.copy(scan_list_, list, count * sizeof(AcScan));
+  return output;
+}
+
+void ProgressivePlanner::wait(const File& file) {
+  stream_.mark().wait(Waiting::Thrifty);
+  file.interruption.check();
+}
+
+}  // namespace cudaimage::jpeg

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+
+#include "kernels/jpeg/decode/cuda/scan_planner.hpp"
+#include "kernels/jpeg/decode/cuda/stages.hpp"
+#include "kernels/jpeg/decode/interruption.hpp"
+
+namespace cudaimage::jpeg {
+
+// Whether the kernels can take this progressive file. What they cannot, no encoder writes.
+bool suits_progressive_kernels(const FileLayout& layout);
+
+// Takes a progressive file through the kernels, and owns their memory.
+//
+// Streams share a few hardware queues, in which work waits behind that of other streams. So it queues about a
+// millisecond at a time, and waits for that.
+class ProgressivePlanner {
+ public:
+  struct File {
+    const FileLayout& layout;
+    UploadedBytes bytes;
+    Findings* findings;  // in pinned memory
+    const Interruption& interruption;
+  };
+
+  explicit ProgressivePlanner(Stream& stream) : stream_(stream) {}
+
+  // Leaves the last stage, which writes `planes`, in `chain`. `planners` has one for each scan.
+  void decode(const File& file, std::deque<ScanPlanner>& planners, const Planes& planes, KernelChain& chain);
+
+ private:
+  void place_memory(const FileLayout& layout);
+  void start_scan(const File& file, const ScanLayout& layout, ScanPlanner& planner, KernelChain& chain);
+  void refine(const File& file, KernelChain& chain);
+  void refine_together(const File& file, RefinementStep& step, KernelChain& chain);
+  Smoothings smoothings(const File& file, const ScanJob& last_scan);
+  ProgressiveOutput plan_output(const FileLayout& layout, const Planes& planes, const Smoothings& smoothings);
+  void wait(const File& file);
+
+  Stream& stream_;
+  Scratch memory_{stream_, Memory::Device};
+  Scratch pinned_{stream_, Memory::Pinned};
+  std::array<DcPlane, kMaxComponents> dc_{};
+  std::array<Mask*, kMaxComponents> masks_{};
+  std::array<std::vector<AcScan>, kMaxComponents> ac_scans_;
+  uint32_t* next_starts_ = nullptr;
+  uint32_t* unit_blocks_ = nullptr;
+  Wave* waves_ = nullptr;
+  AcScan* scan_list_ = nullptr;
+  Findings* ignored_findings_ = nullptr;
+};
+
+}  // namespace cudaimage::jpeg

@@ -1,0 +1,26 @@
+// What the first kernel of a scan does for the later ones.
+#pragma once
+
+#include "kernels/core/block.cuh"
+#include "kernels/jpeg/decode/cuda/scan_job.hpp"
+
+namespace cudaimage::jpeg {
+
+inline constexpr unsigned kGroupThreads = kGroupStretches * kWarpSize;
+
+// It has blocks for this alone, so that no other block waits for the bus on its account.
+inline constexpr unsigned kVariableVectors = sizeof(ScanVariables) / sizeof(uint4);
+inline constexpr unsigned kSetUpBlocks = divide_up(kVariableVectors, kGroupThreads);
+
+__device__ inline void set_up(const ScanJob& job) {
+  const unsigned thread = blockIdx.x * kGroupThreads + threadIdx.x;
+  if (thread < kVariableVectors) {
+    reinterpret_cast<uint4*>(job.variables)[thread] =
+        reinterpret_cast<const uint4*>(job.pinned_variables)[thread];
+  }
+  for (unsigned index = thread; index < job.strip_state_count(); index += kSetUpBlocks * kGroupThreads) {
+    job.strip_states[index] = 0;
+  }
+}
+
+}  // namespace cudaimage::jpeg

@@ -60,7 +60,7 @@ struct DeepConversion {
 
   CUDAIMAGE_HOST_DEVICE void store(int component, int x, int y, float value) const {
     target_depth.store(targets[component].view.at(x, y),
-                       clamp(static_cast<int>(value + 0.5F), 0, target_depth.white()));
+                       clamp(static_cast<int>(floorf(value + 0.5F)), 0, target_depth.white()));
   }
 };
 

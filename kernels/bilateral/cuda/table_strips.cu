@@ -32,6 +32,7 @@ class TableGrid : public StripGrid {
     }
   }
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the strips take their grid by its type
   __device__ __forceinline__ SpaceWeights space_term(int dx, int dy) const {
     return weights_[dx * dx + dy * dy];
   }

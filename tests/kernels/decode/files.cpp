@@ -52,6 +52,7 @@ void give_each_component_tables(jpeg_compress_struct& codec) {
 // Any order of first scans and refinements that T.81 allows. It may stop before the last bits.
 std::vector<jpeg_scan_info> random_script(Random& random, int components) {
   std::vector<jpeg_scan_info> scans;
+  scans.reserve(components);
   const int dc_bit = random_int(random, 0, 3);
   const bool dc_apart = one_in(random, 3);
   for (int index = 0; index < (dc_apart ? components : 1); ++index)

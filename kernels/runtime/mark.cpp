@@ -11,7 +11,7 @@ namespace cudaimage {
 void Pauses::pause() {
   using namespace std::chrono_literals;
   constexpr std::chrono::nanoseconds kSpin = 100us, kBetweenLooks = 2us, kShortestNap = 30us,
-                                     kLongestNap = 1ms;
+                                     kThriftyNap = 70us, kLongestNap = 1ms;
   const std::chrono::nanoseconds waited = std::chrono::steady_clock::now() - start_;
   if (waiting_ == Waiting::Eager && waited < kSpin) {
     const auto until = std::chrono::steady_clock::now() + kBetweenLooks;
@@ -19,7 +19,8 @@ void Pauses::pause() {
     while (std::chrono::steady_clock::now() < until);
     return;
   }
-  std::this_thread::sleep_for(std::clamp(waited / 16, kShortestNap, kLongestNap));
+  std::this_thread::sleep_for(
+      std::clamp(waited / 16, waiting_ == Waiting::Eager ? kShortestNap : kThriftyNap, kLongestNap));
 }
 
 Event::Event() {

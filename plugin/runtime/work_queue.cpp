@@ -209,7 +209,8 @@ void WorkQueue::deliver_first(Lock& lock) {
     was_linked_ |= flow == GST_FLOW_OK;
     flow_ = changes == changes_ || flow <= GST_FLOW_EOS ? std::min(flow, GST_FLOW_OK) : GST_FLOW_OK;
   }
-  if (awaited_depth_ > 0 && has_room(awaited_depth_)) job_left_.notify_all();
+  // Waking a thread costs both of them much, so a deep queue first makes room for two.
+  if (awaited_depth_ > 0 && has_room(awaited_depth_ - awaited_depth_ / 8)) job_left_.notify_all();
 }
 
 void WorkQueue::begin_segment() {

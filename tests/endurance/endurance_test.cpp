@@ -191,8 +191,9 @@ TEST_F(Endurance, FullDeviceMemoryIsAnErrorAndTheProcessLives) {
   bystander.play();
   starved.play();
   {
+    const Bytes larger_than_any_pooled_frame = scene_jpeg(4096, 3072, 1);
     const Ballast ballast(starved);
-    EXPECT_EQ(feed_buffers(starved, {files()[0]}).size(), 0);
+    EXPECT_EQ(feed_buffers(starved, {larger_than_any_pooled_frame}).size(), 0);
     EXPECT_NE(starved.run().find("failed: out of memory"), std::string::npos) << starved.error();
   }
   EXPECT_EQ(run(bystander, {12, 3}), "");

@@ -7,7 +7,7 @@
 namespace cudaimage::scaling {
 namespace {
 
-constexpr int kWarps = 4;  // neighbouring bands, which share source bytes through the L1 cache
+constexpr int kWarps = 2;  // neighbouring bands, which share source bytes through the L1 cache
 constexpr int kResidentWarps = 16;
 constexpr int kStepLines = 16;
 constexpr int kHalfPiece = kPieceSources / 2;

@@ -37,10 +37,10 @@ struct Symbol {
     return 2 * bits > mask ? bits : bits - mask;
   }
 
-  // The blocks that an end-of-band code covers, with its own.
+  // The blocks that an end-of-band code covers, with its own. It is harmless to ask of any symbol.
   CUDAIMAGE_HOST_DEVICE uint32_t band_run(uint32_t window) const {
     const uint32_t least = 1U << value_bits();
-    return least + (window >> (32 - length()) & (least - 1));
+    return least + (window >> (32 - length()) % 32 & (least - 1));
   }
 };
 

@@ -179,6 +179,17 @@ TEST_F(DecodeFaults, ALosslessFileLosesOnlyTheDamagedInterval) {
   EXPECT_EQ(sample(result.picture.view(), 0, 30, 19), 32768);
 }
 
+// Only scans of several hundred blocks are decoded by guessing.
+TEST_F(DecodeFaults, LargerMutatedProgressiveFilesAreTheCpus) {
+  Random random(3);
+  Workspace on_cpu(Backend::Cpu);
+  for (int round = 0; round < rounds_by_speed(600, 5, 12); ++round) {
+    const Bytes file = random_progressive_file(random, 200, random_int(random, 190, 260));
+    ASSERT_EQ(compare_backends(mutated(file, random), Format::RGB, workspace_, on_cpu).disagreement, "")
+        << "round " << round;
+  }
+}
+
 TEST_F(DecodeFaults, MutatedFramesHarmNoOtherFrame) {
   constexpr int kMutantsOfAFile = 10;
   Random random(5);

@@ -34,12 +34,18 @@ struct alignas(4) Decoded {
 // A lone walk reads these, which the whole thread block has decoded for it. No sound block is as long.
 constexpr uint32_t kDecodedBits = 2048, kLongestStep = kThreads;
 
+struct Guess {
+  BandState state;
+  uint32_t number;
+};
+
 struct WaveMemory {
   alignas(16) uint16_t lookup[kLookupEntries];
   BlockSteps steps[kGuessedBlocks];
   uint64_t warp_totals[kThreads / kWarpSize];
   BandState path[kWaveSegments + 1];
   uint32_t met[2];
+  Guess guesses[kThreads];
   Decoded decoded[kDecodedBits + kLongestStep];
   uint32_t walked_blocks;
 };
@@ -193,42 +199,64 @@ class Refiner {
     const Wave::Anchor anchor = place_anchor(first);  // has a barrier
     if (threadIdx.x == 0) wave_.anchors[blockIdx.x] = anchor;
     const uint64_t width = anchor.highest_bit - anchor.lowest_bit;
-    BandState state{anchor.lowest_bit + static_cast<uint32_t>(width * threadIdx.x / kThreads),
-                    blockIdx.x == 0 ? from_.state.run : 0};
-    for (uint32_t segment = 0;; ++segment) {
-      wave_.states[blockIdx.x][segment][threadIdx.x] = state;
-      if (segment == kGuessedSegments) return;
+    Guess own{{anchor.lowest_bit + static_cast<uint32_t>(width * threadIdx.x / kThreads),
+               blockIdx.x == 0 ? from_.state.run : 0},
+              threadIdx.x};
+    auto& states = wave_.states[blockIdx.x];
+    states[0][threadIdx.x] = own.state;
+    for (uint32_t segment = 0, count = kThreads; segment < kGuessedSegments; ++segment) {
+      states[segment + 1][threadIdx.x] = dead();
+      count = keep_distinct(own, count);
+      if (threadIdx.x >= count) continue;
       const uint32_t begin = min(segment * kSegmentBlocks, end_ - first);
-      state = skip_blocks(state, begin, min(begin + kSegmentBlocks, end_ - first));
+      own.state = skip_blocks(own.state, begin, min(begin + kSegmentBlocks, end_ - first));
+      states[segment + 1][own.number] = own.state;
     }
   }
 
-  // As read_refinement, but it dies at anything that a sound scan lacks. Each round takes one symbol or one
-  // block of a run, so that no lane waits for another's block to end.
-  __device__ BandState skip_blocks(BandState state, uint32_t first, uint32_t end) const {
+  // Most guesses merge or die within a segment. This packs the rest into the first threads, and counts them.
+  __device__ uint32_t keep_distinct(Guess& own, uint32_t count) const {
+    __syncthreads();
+    memory_.guesses[threadIdx.x] = own;
+    __syncthreads();
+    bool kept = threadIdx.x < count && own.state != dead();
+    for (uint32_t other = 0; other < min(threadIdx.x, count); ++other)
+      kept &= memory_.guesses[other].state != own.state;
+    const BlockSum<uint64_t> places = block_sum(uint64_t{kept}, memory_.warp_totals);  // has a barrier
+    if (kept) memory_.guesses[places.before] = own;
+    __syncthreads();
+    own = memory_.guesses[threadIdx.x];
+    return static_cast<uint32_t>(places.total);
+  }
+
+  // As read_refinement, but it dies at anything that a sound scan lacks, and at the rare codes that need a
+  // search. Each round takes one symbol or one block of a run without a branch, so that no lane waits for
+  // another's block to end.
+  __device__ BandState skip_blocks(BandState state, uint32_t block, uint32_t end) const {
     const BandReader own = reader(interval_, {});
-    const uint32_t* words = own.data.words;
-    const BlockSteps* steps = memory_.steps + first;
     uint32_t zero = 0, passed = 0;
-    for (const BlockSteps* const last = memory_.steps + end; steps != last;) {
-      if (state.bit > own.data.bits) return dead();
-      const uint32_t word = state.bit / kWordBits;
-      const uint32_t window = bits_at(__ldg(words + word), __ldg(words + word + 1), state.bit);
-      const uint32_t zeros = steps->zeros, last_zero = steps->last_zero, corrections = steps->corrections;
-      const bool in_run = state.run > 0;
-      const Symbol symbol = own.tables.find(0, window);
-      const bool ends = in_run || symbol.advance() == Symbol::kEndOfBlock;
+    bool lives = state.bit <= own.data.bits;
+    while (lives & (block < end)) {
+      const BlockSteps& steps = memory_.steps[block];
+      const uint32_t zeros = steps.zeros, last_zero = steps.last_zero, corrections = steps.corrections;
+      const uint32_t* words = own.data.words + state.bit / kWordBits;
+      const uint32_t window = bits_at(__ldg(words), __ldg(words + 1), state.bit);
+      const Symbol symbol = own.tables.look_up(0, window);
+      const bool in_run = state.run > 0, ends = in_run | (symbol.advance() == Symbol::kEndOfBlock);
       zero += symbol.advance();
-      if (!ends && zero > zeros) return dead();
-      const uint32_t before = ends ? corrections : steps->corrections_before[zero];
+      const uint32_t before_zero = steps.corrections_before[zero % kBlockSize],
+                     band_run = symbol.band_run(window);
+      const uint32_t before = ends ? corrections : before_zero;
       state.bit += (in_run ? 0 : symbol.length()) + before - passed;
-      if (ends) state.run = (in_run ? state.run : symbol.band_run(window)) - 1;
-      const bool moves_on = ends || zero == last_zero;
+      state.run = (in_run ? state.run : (ends ? band_run : 1)) - 1;
+      const bool is_sound = !symbol.none() & (symbol.advance() < Symbol::kWrongSize) & (zero <= zeros);
+      lives = (ends | is_sound) & (state.bit <= own.data.bits);
+      const bool moves_on = ends | (zero == last_zero);
       passed = moves_on ? 0 : before;
       zero = moves_on ? 0 : zero;
-      steps += moves_on;
+      block += moves_on;
     }
-    return state.bit > own.data.bits ? dead() : state;
+    return lives ? state : dead();
   }
 
   // Extends the path past `segment` by a guess that has met it. Returns by how many segments.

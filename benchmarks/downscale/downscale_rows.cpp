@@ -31,7 +31,7 @@ constexpr Case kCases[] = {
     {Area, Format::GRAY8, k4k, k480p, 12},
     {Area, Format::RGB, k4k, k480p, 20},
     {Lanczos, Format::GRAY8, k4k, k1080p, 30},
-    {Lanczos, Format::RGB, k4k, k1080p, 60},
+    {Lanczos, Format::RGB, k4k, k1080p, 24},
     {Area, Format::I420, k1080p, {960, 540}},
     {Area, Format::I420, k4k, k1080p},
     {Area, Format::NV12, k4k, k1080p},

@@ -121,12 +121,12 @@ std::optional<double> photograph_rows(Bench& bench, NvjpegDecoder& nvjpeg) {
   struct Size {
     std::string name;
     FrameSize size;
-    double frame_bar, throughput_bar;
+    double frame_bar, throughput_bar, pageable_throughput_bar;
   };
   std::optional<double> photograph_us;
   for (const std::string& name : bench.photo_names()) {
     for (const Size& size :
-         {Size{"1080p", FrameSize::P1080, 400, 50000}, {"4K", FrameSize::P2160, 600, 5000}}) {
+         {Size{"1080p", FrameSize::P1080, 400, 50000, 10000}, {"4K", FrameSize::P2160, 600, 5000, 5000}}) {
       const auto file = [&] { return bench.photo_jpeg(name, size.size); };
       if (name != bench.photo_names()[0]) {
         time_one_frame(bench, nvjpeg, {size.name + ", " + name, file});
@@ -139,7 +139,8 @@ std::optional<double> photograph_rows(Bench& bench, NvjpegDecoder& nvjpeg) {
       time_throughput(bench, nvjpeg, {.name = size.name, .file = file, .bar = size.throughput_bar});
       const std::string pageable = size.name + ", from pageable";
       time_one_frame(bench, nvjpeg, {pageable, file, Format::I420, Memory::Pageable, size.frame_bar});
-      time_throughput(bench, nvjpeg, {pageable, file, Format::I420, Memory::Pageable});
+      time_throughput(bench, nvjpeg,
+                      {pageable, file, Format::I420, Memory::Pageable, size.pageable_throughput_bar});
     }
   }
   return photograph_us;

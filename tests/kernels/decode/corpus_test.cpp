@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "kernels/jpeg/libjpeg.hpp"
 #include "kernels/jpeg/syntax/mender.hpp"
 #include "tests/kernels/decode/decoding.hpp"
 #include "tests/support/backend.hpp"
@@ -18,6 +19,13 @@ namespace fs = std::filesystem;
 bool names_a_cause(std::string_view message) {
   return std::ranges::any_of(std::array{"arithmetic", "JPEG-LS"},
                              [&](const char* cause) { return message.find(cause) != message.npos; });
+}
+
+bool is_arithmetic(const Bytes& file) {
+  jpeg::Decompressor codec;
+  codec.call(jpeg_mem_src, file.data(), file.size());
+  codec.call(jpeg_read_header, TRUE);
+  return codec->arith_code;
 }
 
 // The Python tests compare the samples of 12-bit and lossless files.
@@ -37,7 +45,7 @@ TEST(DecodeCorpus, EveryFileIsExactOrRefusedByName) {
       if (!header.has_deep_planes) {
         EXPECT_EQ(difference(result.picture.view(), reference_decode(file).view()), "");
       }
-      EXPECT_EQ(result.report.cpu_fallback, header.is_arithmetic);
+      EXPECT_EQ(result.report.cpu_fallback, !header.has_deep_planes && is_arithmetic(file));
       if (path.string().find("truncated") == std::string::npos) {
         EXPECT_EQ(result.report.damage, "");
       }

@@ -26,9 +26,20 @@ class DecodeHeader : public testing::Test {
   }
 
   // With `bytes` written `offset` bytes past a marker.
-  Bytes edited(uint8_t code, size_t offset, const Bytes& bytes) const {
-    Bytes file = file_;
+  static Bytes edited(Bytes file, uint8_t code, size_t offset, const Bytes& bytes) {
     std::ranges::copy(bytes, &file[find_marker(file, code) + offset]);
+    return file;
+  }
+  Bytes edited(uint8_t code, size_t offset, const Bytes& bytes) const {
+    return edited(file_, code, offset, bytes);
+  }
+
+  // Its last scan is repeated until it has `count`.
+  static Bytes with_scans(Bytes file, size_t count) {
+    const std::vector<size_t> scans = find_markers(file, marker::kSos, marker::kSos);
+    const Bytes last_scan(file.begin() + scans.back(), file.end() - 2);
+    for (size_t number = scans.size(); number < count; ++number)
+      file = inserted(file, scans.back(), last_scan);
     return file;
   }
 
@@ -85,37 +96,24 @@ TEST_F(DecodeHeader, LimitsTheBytes) {
 }
 
 TEST_F(DecodeHeader, LimitsTheScans) {
-  Bytes file = scene_jpeg(8, 8, 1, {.progressive = true});
-  const std::vector<size_t> scans = find_markers(file, marker::kSos, marker::kSos);
-  const Bytes last_scan(file.begin() + scans.back(), file.end() - 2);
-  for (size_t count = scans.size(); count < jpeg::kMaxScans; ++count)
-    file = inserted(file, scans.back(), last_scan);
-  EXPECT_EQ(jpeg::read_header(file).width, 8);
-  expect_refusal(inserted(file, scans.back(), last_scan), "500 scans");
+  const Bytes file = scene_jpeg(8, 8, 1, {.progressive = true});
+  EXPECT_EQ(jpeg::read_header(with_scans(file, jpeg::kMaxScans)).width, 8);
+  expect_refusal(with_scans(file, jpeg::kMaxScans + 1), "500 scans");
 }
 
 TEST_F(DecodeHeader, LimitsThePassesOverALargePicture) {
-  Bytes file = reference_encode(Picture(Format::GRAY8, 8, 8).view(), {.progressive = true});
-  std::ranges::copy(Bytes{16, 0, 16, 0}, &file[find_marker(file, marker::kSof0 + 2) + 5]);
-  const std::vector<size_t> scans = find_markers(file, marker::kSos, marker::kSos);
-  const Bytes last_scan(file.begin() + scans.back(), file.end() - 2);
-  for (size_t count = scans.size(); count < jpeg::kMaxPasses; ++count)
-    file = inserted(file, scans.back(), last_scan);
-  EXPECT_EQ(jpeg::read_header(file).width, 4096);
-  expect_refusal(inserted(file, scans.back(), last_scan), "80 passes");
+  const Bytes small = reference_encode(Picture(Format::GRAY8, 8, 8).view(), {.progressive = true});
+  const Bytes file = edited(small, marker::kSof0 + 2, 5, {16, 0, 16, 0});
+  EXPECT_EQ(jpeg::read_header(with_scans(file, jpeg::kMaxPasses)).width, 4096);
+  expect_refusal(with_scans(file, jpeg::kMaxPasses + 1), "80 passes");
 }
 
 TEST_F(DecodeHeader, NamesWhatIsBrokenInALosslessFile) {
   const Picture image(Format::GRAY16_LE, 8, 8);
   const Bytes sound = lossless_jpeg(image.view(), {.precision = 4, .restart_rows = 1});
-  const auto changed = [&](uint8_t code, size_t offset, uint8_t value) {
-    Bytes file = sound;
-    file[find_marker(file, code) + offset] = value;
-    return file;
-  };
-  expect_refusal(changed(marker::kSos, 7, 8), "predictor");
-  expect_refusal(changed(marker::kSos, 9, 4), "point transform");
-  expect_refusal(changed(marker::kDri, 5, 9), "restart interval");
+  expect_refusal(edited(sound, marker::kSos, 7, {8}), "predictor");
+  expect_refusal(edited(sound, marker::kSos, 9, {4}), "point transform");
+  expect_refusal(edited(sound, marker::kDri, 5, {9}), "restart interval");
 }
 
 TEST_F(DecodeHeader, ReadsTheOrientationInBothByteOrders) {

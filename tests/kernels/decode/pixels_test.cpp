@@ -21,7 +21,9 @@ class DecodePixels : public testing::Test {
     EXPECT_EQ(difference(result.picture.view(), expected.view()), "");
     EXPECT_TRUE(result.picture.padding_intact());
     EXPECT_EQ(result.report.damage, "");
-    EXPECT_EQ(result.report.cpu_fallback, fallback.value_or(result.report.cpu_fallback));
+    if (fallback) {
+      EXPECT_EQ(result.report.cpu_fallback, *fallback);
+    }
     EXPECT_TRUE(result.report.quirks.none());
   }
 
@@ -36,6 +38,14 @@ class DecodePixels : public testing::Test {
     }
   }
 
+  void expect_small_files_exact(Bytes (*random_file)(Random&, int, int), int count, bool fallback) {
+    for (int round = 0; round < count && !HasFailure(); ++round) {
+      SCOPED_TRACE(round);
+      const int width = random_side();
+      expect_exact_in_all_it_gives(random_file(random_, width, random_side()), fallback);
+    }
+  }
+
   int random_side() { return random_int(random_, 1, random_choice(random_, std::array{6, 40, 150})); }
 
   Random random_{1};
@@ -43,11 +53,7 @@ class DecodePixels : public testing::Test {
 };
 
 TEST_F(DecodePixels, RandomSequentialFiles) {
-  for (int round = 0; round < rounds_by_speed(300, 400, 60) && !HasFailure(); ++round) {
-    SCOPED_TRACE(round);
-    const int width = random_side();
-    expect_exact_in_all_it_gives(random_sequential_file(random_, width, random_side()), false);
-  }
+  expect_small_files_exact(random_sequential_file, rounds_by_speed(300, 400, 60), false);
 }
 
 TEST_F(DecodePixels, RandomSequentialFilesOfManyTiles) {
@@ -62,11 +68,7 @@ TEST_F(DecodePixels, RandomSequentialFilesOfManyTiles) {
 }
 
 TEST_F(DecodePixels, RandomProgressiveFiles) {
-  for (int round = 0; round < rounds_by_speed(400, 400, 30) && !HasFailure(); ++round) {
-    SCOPED_TRACE(round);
-    const int width = random_side();
-    expect_exact_in_all_it_gives(random_progressive_file(random_, width, random_side()), false);
-  }
+  expect_small_files_exact(random_progressive_file, rounds_by_speed(400, 400, 30), false);
 }
 
 TEST_F(DecodePixels, RandomProgressiveFilesOfManyWaves) {
@@ -79,11 +81,7 @@ TEST_F(DecodePixels, RandomProgressiveFilesOfManyWaves) {
 }
 
 TEST_F(DecodePixels, RandomArithmeticFiles) {
-  for (int round = 0; round < rounds(30) && !HasFailure(); ++round) {
-    SCOPED_TRACE(round);
-    const int width = random_side();
-    expect_exact_in_all_it_gives(random_arithmetic_file(random_, width, random_side()), true);
-  }
+  expect_small_files_exact(random_arithmetic_file, rounds(30), true);
 }
 
 TEST_F(DecodePixels, ShortRestartIntervals) {

@@ -50,4 +50,13 @@ __device__ __forceinline__ BlockSum<T> block_sum(T value, T* warp_totals) {
           __shfl_sync(kWholeWarp, of_warps, kWarpSize - 1)};
 }
 
+// True in the last of `blocks` to get here, which then sees what the others have written.
+__device__ __forceinline__ bool arrives_last(unsigned& arrivals, unsigned blocks) {
+  __threadfence();
+  __syncthreads();
+  const bool last = __syncthreads_or(threadIdx.x == 0 && atomicAdd(&arrivals, 1) == blocks - 1);
+  if (last) __threadfence();
+  return last;
+}
+
 }  // namespace cudaimage

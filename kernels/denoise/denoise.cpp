@@ -102,9 +102,7 @@ float NoiseGauge::sigma() const { return std::atomic_ref(*address()).load(std::m
 // live camera, whose frames end one by one, keeps one.
 Block Denoiser::take_block(size_t size, Stream& stream) const {
   Block older = older_history_.lock();
-  if (!older) return stream.pool().take(stream.image_memory(), size);
-  stream.follow(older_finished_);
-  return older;
+  return older ? older : stream.pool().take(stream.image_memory(), size);
 }
 
 void Denoiser::run(const ImageView& input, const ImageView& output, const DenoiseSettings& settings,
@@ -138,6 +136,7 @@ void Denoiser::run(const ImageView& input, const ImageView& output, const Denois
   run_stage(Survey(frame, measurements.tallies.as<Tallies>(), gauge ? gauge->address() : nullptr), stream);
   Mark merged;
   if (history) {
+    stream.follow(before.older_finished_);  // the means are written again
     run_stage(Merge(frame, settings.history), stream);
     merged = stream.mark();
     merged.fix();  // the next picture need not wait for the rest

@@ -49,10 +49,30 @@ struct Outside {
   float black = 0;
 };
 
+#ifdef __CUDA_ARCH__
+// A load and a conversion for each sample would keep the GPU's load unit busier than its arithmetic.
+template <int kSide, class Sample>
+__device__ __forceinline__ Patch<kSide> read_words(const uint8_t* corner, ptrdiff_t stride) {
+  constexpr int kInWord = 4 / sizeof(Sample);
+  Patch<kSide> patch;
+  patch.each([&](int x, int y) {
+    const uint32_t word = reinterpret_cast<const uint32_t*>(corner + y * stride)[x / kInWord];
+    const uint32_t selector = sizeof(Sample) == 1 ? 0x7440 + x % 4 : 0x7410 + x % 2 * 0x22;
+    patch.at[y][x] = __uint_as_float(__byte_perm(word, kWholeNumberBits, selector)) - kWholeNumberBase;
+  });
+  return patch;
+}
+#endif
+
 // kStep is the view's step, or 0 if that is not known.
 template <int kSide, class Sample, int kStep>
 CUDAIMAGE_HOST_DEVICE Patch<kSide> read_inside(const ComponentView& view, int left, int top) {
   const uint8_t* corner = view.at(left, top);
+#ifdef __CUDA_ARCH__
+  if constexpr (kStep == sizeof(Sample) && kSide * sizeof(Sample) % 4 == 0) {
+    if (is_aligned(corner, 4) && view.stride % 4 == 0) return read_words<kSide, Sample>(corner, view.stride);
+  }
+#endif
   const int step = kStep > 0 ? kStep : view.step;
   Patch<kSide> patch;
   patch.each([&](int x, int y) {

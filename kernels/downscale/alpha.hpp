@@ -47,13 +47,17 @@ CUDAIMAGE_HOST_DEVICE uint32_t premultiplied(uint32_t pixel, int alpha_shift) {
 CUDAIMAGE_HOST_DEVICE uint32_t unpremultiplied(uint32_t pixel, int alpha_shift) {
   const uint32_t alpha = pixel >> alpha_shift & 0xff;
   if (alpha == 0) return pixel;
-  // A little more than 255 / alpha, with 23 bits of fraction, gives the quotient of each colour up to alpha.
-  const auto factor = static_cast<uint32_t>(255 * 0x1.00001p23F * reciprocal(static_cast<float>(alpha)));
-  const auto divided = [&](int shift) {
-    return clamp(pixel >> shift & 0xff, 0U, alpha) * factor >> 23 << shift;
+  // A little more than 255 / alpha, with 24 bits of fraction, gives the quotient of each colour up to alpha.
+  const auto factor = static_cast<uint32_t>(255 * 0x1.00001p24F * reciprocal(static_cast<float>(alpha)));
+  const auto on_top = [&](int shift) {
+    return shift == alpha_shift ? pixel << (24 - shift) : clamp(pixel >> shift & 0xff, 0U, alpha) * factor;
   };
-  const uint32_t colors = divided(0) | divided(8) | divided(16) | divided(24);
-  return (colors & ~(0xffU << alpha_shift)) | alpha << alpha_shift;
+#ifdef __CUDA_ARCH__
+  return __byte_perm(__byte_perm(on_top(0), on_top(8), 0x73), __byte_perm(on_top(16), on_top(24), 0x73),
+                     0x5410);
+#else
+  return on_top(0) >> 24 | on_top(8) >> 24 << 8 | on_top(16) >> 24 << 16 | on_top(24) >> 24 << 24;
+#endif
 }
 
 enum class AlphaStep { Premultiply, Unpremultiply };

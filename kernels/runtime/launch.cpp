@@ -58,6 +58,7 @@ KernelChain::Call& KernelChain::next_call(const void* kernel, const LaunchShape&
   if (added_ == calls_.size()) calls_.emplace_back();
   Call& call = calls_[added_++];
   call.kernel = kernel;
+  call.shared_kernel = nullptr;
   call.shape = shape;
   call.argument_bytes.clear();
   call.argument_offsets.clear();

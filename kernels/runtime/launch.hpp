@@ -41,6 +41,11 @@ void launch(Stream& stream, void (*kernel)(Parameters...), const LaunchShape& sh
   detail::launch_kernel(stream, detail::kernel_handle(kernel), shape, pointers);
 }
 
+// A row of the table that a shared launch reads. The job follows it.
+struct alignas(16) SharedTask {
+  uint32_t blocks_across, blocks_down;
+};
+
 // Kernels that run one after another, started as one CUDA graph. Add each frame's kernels anew, then
 // submit: only the nodes whose shape or arguments differ from the last time are updated. A graph is kept for
 // each of the last few sequences of kernels, since a folder mixes kinds of files.
@@ -56,10 +61,21 @@ class KernelChain {
     (call.append(&arguments, sizeof(Parameters)), ...);
   }
 
+  // `shared` does the same for a table of jobs. See add_stage.
+  template <class Job>
+  void add_shareable(void (*kernel)(Job), void (*shared)(const SharedTask*), const LaunchShape& shape,
+                     const Job& job) {
+    add(kernel, shape, job);
+    calls_[added_ - 1].shared_kernel = detail::kernel_handle(shared);
+  }
+
   void submit(Stream& stream);
 
   // The same without a graph, for kernels that change with each frame.
   void launch_singly(Stream& stream);
+
+  // The same for chains that do not depend on each other. Their nth kernels share a launch where they can.
+  static void launch_together(std::span<KernelChain* const> chains, Stream& stream);
 
   // Forgets what was added since the last submit.
   void clear() { added_ = 0; }
@@ -67,6 +83,7 @@ class KernelChain {
  private:
   struct Call {
     const void* kernel = nullptr;
+    const void* shared_kernel = nullptr;
     LaunchShape shape;
     std::vector<uint8_t> argument_bytes;
     std::vector<size_t> argument_offsets;
@@ -86,6 +103,8 @@ class KernelChain {
     cudaGraph_t handle = nullptr;
     cudaGraphExec_t executable = nullptr;
   };
+
+  class SharedLaunches;
 
   Call& next_call(const void* kernel, const LaunchShape& shape);
   cudaKernelNodeParams node_parameters(Call& call);

@@ -6,6 +6,7 @@ kernel_modules += {
       'mark.cpp',
       'parallel.cpp',
       'pool.cpp',
+      'shared_launches.cpp',
       'stream.cpp',
       'timeline.cpp',
       'uncached_copy.cpp',

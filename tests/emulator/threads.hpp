@@ -95,6 +95,10 @@ T atomicAdd(T* address, std::type_identity_t<T> value) {
   return emulator::exchange<T>(address, *address + value);
 }
 template <class T>
+T atomicCAS(T* address, std::type_identity_t<T> expected, std::type_identity_t<T> value) {
+  return atomicExch(address, *address == expected ? value : *address);
+}
+template <class T>
 T atomicMin(T* address, std::type_identity_t<T> value) {
   return emulator::exchange<T>(address, value < *address ? value : *address);
 }

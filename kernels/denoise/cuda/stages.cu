@@ -34,11 +34,7 @@ struct BlockTeam {
   __device__ __forceinline__ unsigned settled(const unsigned& counter) const { return __ldcg(&counter); }
 
   __device__ __forceinline__ bool is_last(unsigned& arrivals, unsigned teams) const {
-    __threadfence();
-    __syncthreads();
-    const bool last = __syncthreads_or(threadIdx.x == 0 && atomicAdd(&arrivals, 1) == teams - 1);
-    if (last) __threadfence();
-    return last;
+    return arrives_last(arrivals, teams);
   }
 };
 

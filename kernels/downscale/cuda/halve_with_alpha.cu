@@ -1,40 +1,45 @@
 // The mean of 2x2 blocks, weighed by alpha, in one pass over memory where the general way takes three.
 #include "kernels/downscale/alpha.hpp"
 #include "kernels/downscale/cuda/planes.cuh"
+#include "kernels/runtime/knob.hpp"
 
 namespace cudaimage::scaling {
 namespace {
 
-constexpr int kBlockRows = 8;  // one for each warp
-constexpr int kRowsPerThread = 2;
+constexpr int kBlockRows = 8;                  // one for each warp
 constexpr int kThreadBytes = kChunkBytes / 2;  // two pixels of the target
 
 struct HalveJob {
   PlanePair planes;
-  int target_bytes, target_rows, alpha_shift;
+  int target_bytes, target_rows;
 };
 
-__device__ __forceinline__ uint32_t mean(SplitPixel first, SplitPixel second, SplitPixel third,
-                                         SplitPixel fourth) {
+// With the half that rounds their means.
+__device__ __forceinline__ SplitPixel sums_of(SplitPixel first, SplitPixel second, SplitPixel third,
+                                              SplitPixel fourth) {
   constexpr uint32_t kHalves = 0x00020002;
-  const uint32_t odds = first.odds + second.odds + third.odds + fourth.odds + kHalves;
-  const uint32_t evens = first.evens + second.evens + third.evens + fourth.evens + kHalves;
-  return __byte_perm(evens << 6, odds << 6, 0x7351);
+  return {first.evens + second.evens + third.evens + fourth.evens + kHalves,
+          first.odds + second.odds + third.odds + fourth.odds + kHalves};
+}
+
+__device__ __forceinline__ uint32_t mean(SplitPixel sums) {
+  return __byte_perm(sums.evens << 6, sums.odds << 6, 0x7351);
 }
 
 // Most pixels are opaque, and need no weighing.
 __device__ __forceinline__ uint2 weighed_means(const uint4& upper, const uint4& lower, int alpha_shift) {
   const uint32_t common = upper.x & upper.y & upper.z & upper.w & lower.x & lower.y & lower.z & lower.w;
-  const auto plain_mean = [](auto... pixels) { return mean(split(pixels)...); };
+  const auto plain_mean = [](auto... pixels) { return mean(sums_of(split(pixels)...)); };
   if ((common >> alpha_shift & 0xff) == 0xff)
     return {plain_mean(upper.x, upper.y, lower.x, lower.y), plain_mean(upper.z, upper.w, lower.z, lower.w)};
   const auto weighed_mean = [alpha_shift](auto... pixels) {
-    return unpremultiplied(mean(split_and_premultiplied(pixels, alpha_shift)...), alpha_shift);
+    return unpremultiplied(mean(sums_of(split_and_premultiplied(pixels, alpha_shift)...)), alpha_shift);
   };
   return {weighed_mean(upper.x, upper.y, lower.x, lower.y), weighed_mean(upper.z, upper.w, lower.z, lower.w)};
 }
 
-__global__ void __launch_bounds__(kBlockRows* kWarpSize)
+template <int kAlphaShift, int kRowsPerThread, int kB>
+__global__ void __launch_bounds__(kBlockRows* kWarpSize, kB)
     halve_with_alpha_kernel(const __grid_constant__ HalveJob job) {
   const auto byte = static_cast<int>((blockIdx.x * kWarpSize + threadIdx.x) * kThreadBytes);
   const auto first_row = static_cast<int>((blockIdx.y * kBlockRows + threadIdx.y) * kRowsPerThread);
@@ -47,8 +52,7 @@ __global__ void __launch_bounds__(kBlockRows* kWarpSize)
 #pragma unroll
   for (int row = 0; row < kRowsPerThread; ++row) {
     store_eight(job.planes.target.row(own_row(row)) + byte,
-                weighed_means(chunks[2 * row], chunks[2 * row + 1], job.alpha_shift),
-                job.target_bytes - byte);
+                weighed_means(chunks[2 * row], chunks[2 * row + 1], kAlphaShift), job.target_bytes - byte);
   }
 }
 
@@ -58,11 +62,16 @@ bool halve_with_alpha_on_gpu(const ImageView& input, const ImageView& output, St
   const PlanePair planes{rows_of(input.planes[0]), rows_of(output.planes[0])};
   if (!sources_aligned({planes})) return false;
   const auto bytes = static_cast<int>(output.row_bytes(0));
-  launch(stream, halve_with_alpha_kernel,
+  void (*all[])(HalveJob) = {halve_with_alpha_kernel<24, 2, 1>, halve_with_alpha_kernel<24, 1, 8>,
+                             halve_with_alpha_kernel<24, 2, 8>, halve_with_alpha_kernel<24, 3, 5>,
+                             halve_with_alpha_kernel<24, 4, 4>, halve_with_alpha_kernel<24, 2, 4>};
+  const int rows[] = {2, 1, 2, 3, 4, 2},
+            kRowsPerThread = alpha_shift_of(input) == 0 ? 2 : rows[knob("HV", 0)];
+  launch(stream, alpha_shift_of(input) == 0 ? halve_with_alpha_kernel<0, 2, 1> : all[knob("HV", 0)],
          {dim3(divide_up(bytes, kWarpSize * kThreadBytes),
                divide_up(output.height, kBlockRows * kRowsPerThread)),
           dim3(kWarpSize, kBlockRows)},
-         {planes, bytes, output.height, alpha_shift_of(input)});
+         {planes, bytes, output.height});
   return true;
 }
 

@@ -8,10 +8,12 @@ namespace cudaimage::scaling {
 namespace {
 
 constexpr int kWarps = 2;  // neighbouring bands, which share source bytes through the L1 cache
-constexpr int kResidentWarps = 16;
 constexpr int kStepLines = 16;
 constexpr int kHalfPiece = kPieceSources / 2;
 constexpr int kLeastHalves = 2, kMostHalves = 4, kMostPiecesDown = 2;
+
+// As many as the registers allow, since other warps hide the loads better than a deeper prefetch does.
+constexpr int resident_warps(int halves, int pieces_down) { return halves + pieces_down <= 4 ? 20 : 16; }
 
 struct Direction {
   const Band* bands;
@@ -50,15 +52,11 @@ class AcrossPass {
                              (band.end_source - 1) & -size);
     }
     own_line_ = first_line + lane_group() / 2 * 4 + lane_group() % 2;
-    fetch(current_);
-    fetch(coming_);
+    fetch();
   }
 
-  // The next kStepLines, while those two steps on are fetched.
+  // The next kStepLines. Those after them are fetched meanwhile.
   __device__ __forceinline__ Lines step() {
-    const std::array<Chunks, 2> chunks = current_;
-    current_ = coming_;
-    fetch(coming_);
     int4 sums[2];
 #pragma unroll
     for (int product = 0; product < 2; ++product) {
@@ -67,26 +65,27 @@ class AcrossPass {
       for (int half = 0; half < kHalves; ++half) {
 #pragma unroll
         for (int digit = 0; digit < kWeightDigits; ++digit)
-          multiply_add(digits[digit], weights_[half][digit], chunks[product][half]);
+          multiply_add(digits[digit], weights_[half][digit], chunks_[product][half]);
       }
       sums[product] = times_256_plus(times_256_plus(digits[2], digits[1]), digits[0]);
     }
+    fetch();
     return {clipped_word(sums, false), clipped_word(sums, true)};
   }
 
  private:
-  __device__ __forceinline__ void fetch(std::array<Chunks, 2>& chunks) {
+  __device__ __forceinline__ void fetch() {
 #pragma unroll
     for (int product = 0; product < 2; ++product) {
       const uint8_t* line = source_.row(min(own_line_ + 2 * product, last_line_));
 #pragma unroll
       for (int piece = 0; piece < kHalves / 2; ++piece) {
         const uint4 chunk = load_aligned_chunk(line + bytes_[piece]);
-        chunks[product][2 * piece] = {chunk.x, chunk.y};
-        chunks[product][2 * piece + 1] = {chunk.z, chunk.w};
+        chunks_[product][2 * piece] = {chunk.x, chunk.y};
+        chunks_[product][2 * piece + 1] = {chunk.z, chunk.w};
       }
       if constexpr (kHalves % 2 == 1)
-        chunks[product][kHalves - 1] = __ldg(reinterpret_cast<const uint2*>(line + bytes_[kHalves / 2]));
+        chunks_[product][kHalves - 1] = __ldg(reinterpret_cast<const uint2*>(line + bytes_[kHalves / 2]));
     }
     own_line_ += kStepLines;
   }
@@ -95,7 +94,7 @@ class AcrossPass {
   int own_line_, last_line_;
   int bytes_[divide_up(kHalves, 2)];
   uint4 weights_[kHalves][kWeightDigits];
-  std::array<Chunks, 2> current_, coming_;
+  std::array<Chunks, 2> chunks_;
 };
 
 template <int kPieces, class Lines>
@@ -127,7 +126,7 @@ __device__ __forceinline__ void store_word(uint8_t* address, uint32_t word, int 
 }
 
 template <int kHalves, int kPiecesDown>
-__global__ void __launch_bounds__(kWarps* kWarpSize, kResidentWarps / kWarps)
+__global__ void __launch_bounds__(kWarps* kWarpSize, resident_warps(kHalves, kPiecesDown) / kWarps)
     strip_filter_kernel(const __grid_constant__ PlaneJobs<StripJob> jobs) {
   constexpr int kWindow = kPiecesDown * kPieceSources / kStepLines;
   const StripJob& job = jobs.job();
@@ -172,7 +171,7 @@ class StripFilterScaler final : public Scaler {
     for (const PlanePlan& plane : plan.planes) cells += bands_of(plane.columns) * bands_of(plane.rows);
     // All strips run at once, if that leaves them tall enough to be worth the lines that they repeat.
     constexpr int kLeastBands = 2;
-    const int room = stream.limits().multiprocessors * kResidentWarps / kWarps;
+    const int room = stream.limits().multiprocessors * resident_warps(halves, pieces_down) / kWarps;
     int strip_bands = std::max(cells / (room * kWarps), kLeastBands);
     while (block_count(plan, strip_bands) > room && strip_bands < bands_of(plan.planes[0].rows))
       ++strip_bands;

@@ -52,6 +52,10 @@ inline constexpr int kLongCodesFrom = 0xFE80;
 inline constexpr int kShortEntries = kLongCodesFrom >> (kMaxCodeLength - kShortCodeBits);
 inline constexpr int kLookupEntries = round_up(kShortEntries + (1 << kMaxCodeLength) - kLongCodesFrom, 8);
 
+// A walk needs no values, so its own AC table takes all the codes that the short index holds in one leap.
+// Only the last of them can end the block, if the leap starts before this coefficient.
+inline constexpr int kLeapsBelow = 56;
+
 // For the codes that neither part holds.
 struct CodeSearch {
   uint32_t end[kMaxCodeLength + 1];          // of the codes of each length, extended to 16 bits

@@ -48,16 +48,6 @@ Upsampler upsampler(const PlanarPicture& picture, int index, int reduction_x = 1
   return result;
 }
 
-RgbSource rgb_source(const PlanarPicture& picture) {
-  RgbSource source{picture.color_space, {}, kJfifToRgb};
-  for (int index = 0; index < picture.frame.component_count; ++index)
-    source.planes[index] = upsampler(picture, index);
-  if (picture.colorimetry != Colorimetry{}) {
-    source.to_rgb = color_transform(ColorModel::Yuv, picture.colorimetry, ColorModel::Rgb, {});
-  }
-  return source;
-}
-
 ComponentConversion plan_component(const PlanarPicture& picture, const ImageView& output, Orientation turn,
                                    int index) {
   using Input = ComponentConversion::Input;
@@ -104,6 +94,16 @@ FromDeepPlanes deep_source(const PlanarPicture& picture, const FileLayout& layou
 }
 
 }  // namespace
+
+RgbSource rgb_source(const PlanarPicture& picture) {
+  RgbSource source{picture.color_space, {}, kJfifToRgb};
+  for (int index = 0; index < picture.frame.component_count; ++index)
+    source.planes[index] = upsampler(picture, index);
+  if (picture.colorimetry != Colorimetry{}) {
+    source.to_rgb = color_transform(ColorModel::Yuv, picture.colorimetry, ColorModel::Rgb, {});
+  }
+  return source;
+}
 
 bool is_own_plane(const PlanarPicture& picture, const ImageView& output, Orientation turn, int index) {
   const FormatInfo& format = output.info();

@@ -16,6 +16,8 @@ struct PlanarPicture {
   Planes planes;
 };
 
+color::RgbSource rgb_source(const PlanarPicture& picture);
+
 // Whether component `index` of the output is that plane as it is, so that it needs no conversion.
 bool is_own_plane(const PlanarPicture& picture, const ImageView& output, Orientation turn, int index);
 

@@ -27,6 +27,8 @@ const char* describe_damage(Finding finding) {
   return "";
 }
 
+}  // namespace
+
 DecodeReport make_report(const FileLayout& layout, const Findings& in_data, bool cpu_fallback) {
   const auto found = [&](Finding finding) { return layout.findings.has(finding) || in_data.has(finding); };
   DecodeReport report{.damage = {}, .cpu_fallback = cpu_fallback, .quirks = layout.quirks};
@@ -38,8 +40,6 @@ DecodeReport make_report(const FileLayout& layout, const Findings& in_data, bool
   if (found(Finding::NeedsCpu)) report.next_attempt = Attempt::OnCpu;
   return report;
 }
-
-}  // namespace
 
 void start_decode(const Header& header, std::span<const uint8_t> file, const ImageView& output,
                   const DecodeOptions& options, Workspace& workspace) {

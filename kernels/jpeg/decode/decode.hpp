@@ -18,6 +18,9 @@ enum class Attempt {
   OnCpu,     // for scans that would keep it from other frames for too long
 };
 
+// What a GPU's work is cut for. More guesses finish one file sooner, and leave less room for others.
+enum class Aim { Latency, Throughput };
+
 struct DecodeOptions {
   Orientation turn = Orientation::Upright;
   bool scale_samples = true;  // shift them to the top bits of a wider format
@@ -25,6 +28,7 @@ struct DecodeOptions {
   Memory file_memory = Memory::Pageable;
   Attempt attempt = Attempt::Quick;
   Interruption interruption{};
+  std::optional<Aim> aim{};  // by default Throughput, while the process has several files under way
 };
 
 struct DecodeReport {

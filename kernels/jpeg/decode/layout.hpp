@@ -65,6 +65,10 @@ struct FileLayout {
   // `file` has passed read_header.
   void read(ByteSpan file, Search search);
 
+  // Whether the kernels find its restart markers, and give each interval to a thread.
+  bool has_short_intervals(const ScanLayout& scan) const {
+    return unsearched && scan.scan.interval_count() > 1;
+  }
   std::span<const IntervalLayout> intervals_of(const ScanLayout& scan) const {
     return std::span(intervals).subspan(scan.first_interval, scan.scan.interval_count());
   }

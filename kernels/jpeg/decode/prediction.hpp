@@ -1,9 +1,14 @@
 // The predictors of lossless JPEG (T.81, annex H). All sums are modulo 65536.
 #pragma once
 
+#include "kernels/core/image.hpp"
 #include "kernels/jpeg/decode/code_table.hpp"
 
 namespace cudaimage::jpeg {
+
+CUDAIMAGE_HOST_DEVICE uint16_t* row_of(const ComponentView& plane, int y) {
+  return reinterpret_cast<uint16_t*>(plane.at(0, y));
+}
 
 CUDAIMAGE_HOST_DEVICE int predict(int predictor, int left, int above, int above_left) {
   if (predictor <= 3) return predictor == 1 ? left : (predictor == 2 ? above : above_left);

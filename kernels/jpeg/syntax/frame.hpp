@@ -30,7 +30,6 @@ struct Frame {
   int component_count = 0;
   std::array<Component, kMaxComponents> components{};
 
-  bool sequential_huffman() const { return !progressive && !lossless && !arithmetic; }
   // Its planes hold 16-bit words.
   bool has_deep_planes() const { return lossless || precision > 8; }
   // A block of a lossless frame is one sample.

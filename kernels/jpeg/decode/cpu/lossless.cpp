@@ -6,8 +6,6 @@
 namespace cudaimage::jpeg {
 namespace {
 
-uint16_t* row_of(const ComponentView& plane, int y) { return reinterpret_cast<uint16_t*>(plane.at(0, y)); }
-
 // Writes the differences. As in libjpeg, the row of MCUs in which the data runs out is finished with zeros.
 int read_differences(const CpuJob& job, const ScanWalker& walker, const Scan& scan, const IntervalData& data,
                      int first, int count, Findings& findings) {

@@ -1,13 +1,13 @@
 // Walks the true path, a thread for each piece, and notes the bit at which each block starts.
 #include "kernels/jpeg/decode/cuda/piece_walk.cuh"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
+#include "kernels/runtime/stage.cuh"
 
 namespace cudaimage::jpeg {
 namespace {
 
 // A block takes the path from its tile's entry to the exit, which may lie far past the tile.
-constexpr unsigned kThreads = 4 * kTilePieces;
-constexpr uint32_t kWindowPieces = kThreads + kSlackPieces;
+constexpr unsigned kMostThreads = 4 * kTilePieces;
 constexpr uint32_t kUnknown = ~0U;
 
 // Where the true path stands at the start of a piece.
@@ -17,7 +17,7 @@ struct Waypoint {
 };
 
 struct PathMemory {
-  Waypoint waypoints[kThreads];
+  Waypoint waypoints[kMostThreads];
   uint32_t true_nodes[kTilePieces];  // in the tile
 };
 
@@ -28,8 +28,8 @@ __device__ void trace_links(const ScanJob& job, uint32_t entry, const Link* link
   uint32_t blocks = 0;
   for (uint32_t node = entry - tile_node(job); node < job.tile_nodes();) {
     const Link link = links[node];
-    path.true_nodes[node / job.hypotheses] = node;
-    path.waypoints[node / job.hypotheses].blocks = blocks;
+    path.true_nodes[node / job.piece_nodes] = node;
+    path.waypoints[node / job.piece_nodes].blocks = blocks;
     blocks += link.blocks;
     node = link.node - tile_node(job);
   }
@@ -40,11 +40,11 @@ __device__ void find_states(const ScanJob& job, uint32_t footprint_count, PathMe
   if (threadIdx.x < kTilePieces && path.true_nodes[threadIdx.x] != kUnknown) {
     path.waypoints[threadIdx.x].state = job.candidates[tile_node(job) + path.true_nodes[threadIdx.x]];
   }
-  for (uint32_t index = threadIdx.x; index < footprint_count; index += kThreads) {
+  for (uint32_t index = threadIdx.x; index < footprint_count; index += blockDim.x) {
     const Footprint footprint = job.footprints[size_t{blockIdx.x} * kTileFootprints + index];
-    const uint32_t origin = footprint.node / job.hypotheses;
+    const uint32_t origin = footprint.node / job.piece_nodes;
     const uint32_t piece = origin + footprint.pieces_walked;
-    if (path.true_nodes[origin] != footprint.node || piece >= kThreads) continue;
+    if (path.true_nodes[origin] != footprint.node || piece >= blockDim.x) continue;
     path.waypoints[piece] = {footprint.state, path.waypoints[origin].blocks + footprint.blocks};
   }
 }
@@ -75,7 +75,7 @@ class StartFinder {
   }
 
   // Returns whether the next piece falls to this thread too.
-  __device__ bool walk_piece(const CodeTables& tables, const PieceRows& rows, const PathMemory& path,
+  __device__ bool walk_piece(const WalkTables& tables, const PieceRows& rows, const PathMemory& path,
                              uint32_t exit_piece) {
     const uint32_t first_bit = (piece_ - interval_.first_piece) * job_.piece_bits();
     const uint32_t bits_left = interval_.bits - first_bit;
@@ -90,7 +90,7 @@ class StartFinder {
     }
     if (bits_left <= job_.piece_bits()) finish_interval();
     const uint32_t next = ++piece_ - tile_piece();
-    return piece_ < exit_piece && (next >= kThreads || path.waypoints[next].state == kUnknown);
+    return piece_ < exit_piece && (next >= blockDim.x || path.waypoints[next].state == kUnknown);
   }
 
  private:
@@ -111,49 +111,54 @@ class StartFinder {
   WalkState state_{};
 };
 
-__global__ void __launch_bounds__(kThreads) find_block_starts(const __grid_constant__ ScanJob job) {
-  __shared__ PathMemory path;
-  const uint32_t piece_count = *job.piece_count;
-  if (tile_piece() >= piece_count) return;
-  const uint32_t entry = job.entries[blockIdx.x].node;
-  const uint32_t footprint_count = job.footprint_counts[blockIdx.x];
-  const bool is_last = tile_piece() + kTilePieces >= piece_count;
-  const uint32_t exit_piece = is_last ? piece_count : job.entries[blockIdx.x + 1].node / job.hypotheses;
-  if (entry >= tile_node(job) + job.tile_nodes()) return;
+struct FindBlockStarts : StageOf<ScanJob, kMostThreads> {
+  __device__ static void run(const ScanJob& job) {
+    __shared__ PathMemory path;
+    const uint32_t piece_count = *job.piece_count;
+    if (tile_piece() >= piece_count) return;
+    const uint32_t entry = job.entries[blockIdx.x].node;
+    const uint32_t footprint_count = job.footprint_counts[blockIdx.x];
+    const bool is_last = tile_piece() + kTilePieces >= piece_count;
+    const uint32_t exit_piece = is_last ? piece_count : job.entries[blockIdx.x + 1].node / job.piece_nodes;
+    if (entry >= tile_node(job) + job.tile_nodes()) return;
 
-  SharedMemory shared(job);
-  PieceRows rows(job, shared, kWindowPieces);
-  rows.load(tile_piece(), exit_piece);
-  Link* links = shared.take<Link>(job.tile_nodes());
-  for (uint32_t node = threadIdx.x; node < job.tile_nodes(); node += kThreads)
-    links[node] = job.links[tile_node(job) + node];
-  path.waypoints[threadIdx.x].state = kUnknown;
-  if (threadIdx.x < kTilePieces) path.true_nodes[threadIdx.x] = kUnknown;
-  __syncthreads();
-  if (threadIdx.x == kThreads - 1) trace_links(job, entry, links, path);
-  const bool has_piece = tile_piece() + threadIdx.x < exit_piece;
-  StartFinder finder(job, tile_piece() + (has_piece ? threadIdx.x : 0));
-  __syncthreads();
-  find_states(job, footprint_count, path);
-  __syncthreads();
-
-  bool walking = has_piece && finder.begin(path);
-  for (uint32_t window = tile_piece();;) {
-    for (uint32_t round = 0; round < kSlackPieces && walking; ++round)
-      walking = finder.walk_piece(shared.tables(), rows, path, exit_piece);
-    if (!__syncthreads_or(walking)) return;
-    rows.load(window += kSlackPieces, exit_piece);
+    SharedMemory shared;
+    const WalkTables tables(job, shared);
+    PieceRows rows(job, shared, blockDim.x + kSlackPieces);
+    rows.load(tile_piece(), exit_piece);
+    Link* links = shared.take<Link>(job.tile_nodes());
+    for (uint32_t node = threadIdx.x; node < job.tile_nodes(); node += blockDim.x)
+      links[node] = job.links[tile_node(job) + node];
+    path.waypoints[threadIdx.x].state = kUnknown;
+    if (threadIdx.x < kTilePieces) path.true_nodes[threadIdx.x] = kUnknown;
     __syncthreads();
+    if (threadIdx.x == blockDim.x - 1) trace_links(job, entry, links, path);
+    const bool has_piece = tile_piece() + threadIdx.x < exit_piece;
+    StartFinder finder(job, tile_piece() + (has_piece ? threadIdx.x : 0));
+    __syncthreads();
+    find_states(job, footprint_count, path);
+    __syncthreads();
+
+    bool walking = has_piece && finder.begin(path);
+    for (uint32_t window = tile_piece();;) {
+      for (uint32_t round = 0; round < kSlackPieces && walking; ++round)
+        walking = finder.walk_piece(tables, rows, path, exit_piece);
+      if (!__syncthreads_or(walking)) return;
+      rows.load(window += kSlackPieces, exit_piece);
+      __syncthreads();
+    }
   }
-}
+};
 
 }  // namespace
 
 void add_block_indexing(KernelChain& chain, const ScanJob& job) {
-  const uint32_t shared_bytes = job.lookup_bytes() +
-                                SharedMemory::bytes_for<uint32_t>(PieceRows::words_for(job, kWindowPieces)) +
-                                SharedMemory::bytes_for<Link>(job.tile_nodes());
-  chain.add(find_block_starts, {job.tile_capacity, kThreads, shared_bytes}, job);
+  const uint32_t threads = job.piece_bits() > 512 ? kMostThreads / 2 : kMostThreads;
+  const uint32_t shared_bytes =
+      WalkTables::bytes_for(job) +
+      SharedMemory::bytes_for<uint32_t>(PieceRows::words_for(job, threads + kSlackPieces)) +
+      SharedMemory::bytes_for<Link>(job.tile_nodes());
+  add_stage<FindBlockStarts>(chain, {job.tile_capacity, threads, shared_bytes}, job);
 }
 
 }  // namespace cudaimage::jpeg

@@ -4,6 +4,7 @@
 #include "kernels/jpeg/decode/block_output.hpp"
 #include "kernels/jpeg/decode/cuda/shared_memory.cuh"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
+#include "kernels/runtime/stage.cuh"
 
 namespace cudaimage::jpeg {
 namespace {
@@ -97,62 +98,68 @@ __device__ uint32_t look_back(const ScanJob& job, uint32_t strip, uint32_t compo
 }
 
 template <int kPrecision>
-__global__ void __launch_bounds__(kMaxThreads, 2) decode_blocks(const __grid_constant__ ScanJob job) {
-  __shared__ StripMemory memory;
-  // Strips wait for earlier ones, so they are numbered in the order in which they start.
-  if (threadIdx.x == 0) memory.strip = atomicAdd(job.strip_states, 1U);
-  SharedMemory shared(job);
-  if (threadIdx.x < sizeof memory.quant / sizeof(uint4)) {
-    reinterpret_cast<uint4*>(memory.quant)[threadIdx.x] =
-        reinterpret_cast<const uint4*>(job.variables->quant)[threadIdx.x];
-  }
-  int16_t* all_coefficients = shared.take<int16_t>(blockDim.x * kBlockSize);
+struct DecodeBlocks : StageOf<ScanJob, kMaxThreads, 2> {
+  __device__ static void run(const ScanJob& job) {
+    __shared__ StripMemory memory;
+    // Strips wait for earlier ones, so they are numbered in the order in which they start.
+    if (threadIdx.x == 0) memory.strip = atomicAdd(job.strip_states, 1U);
+    SharedMemory shared;
+    const CodeTables tables = load_code_tables(job, shared);
+    if (threadIdx.x < sizeof memory.quant / sizeof(uint4)) {
+      reinterpret_cast<uint4*>(memory.quant)[threadIdx.x] =
+          reinterpret_cast<const uint4*>(job.variables->quant)[threadIdx.x];
+    }
+    int16_t* all_coefficients = shared.take<int16_t>(blockDim.x * kBlockSize);
 #pragma unroll
-  for (unsigned part = 0; part < kBlockSize * sizeof(int16_t) / sizeof(uint4); ++part) {
-    reinterpret_cast<uint4*>(all_coefficients)[part * blockDim.x + threadIdx.x] = {};
-  }
-  __syncthreads();
+    for (unsigned part = 0; part < kBlockSize * sizeof(int16_t) / sizeof(uint4); ++part) {
+      reinterpret_cast<uint4*>(all_coefficients)[part * blockDim.x + threadIdx.x] = {};
+    }
+    __syncthreads();
 
-  const uint32_t strip = memory.strip;
-  const BlockPlace place(job, strip);
-  const BlockSource source = find_source(job, place);
-  const ComponentView plane = job.variables->planes[place.component];
-  BlockReader reader(source.data, source.start);
-  const uint32_t pair = place.shape.pair;
-  uint16_t dc = sum_in_strip(source.present ? reader.read_dc(shared.tables(), pair) : 0, place, memory);
-  const bool is_last = threadIdx.x + 1 == place.first_thread + place.shape.blocks * job.strip_mcus;
-  if (is_last)
-    strip_state(job, strip, place.component) = dc | (place.continues_interval() ? kOwnSum : kWholeSum);
+    const uint32_t strip = memory.strip;
+    const BlockPlace place(job, strip);
+    const BlockSource source = find_source(job, place);
+    const ComponentView plane = job.variables->planes[place.component];
+    BlockReader reader(source.data, source.start);
+    const uint32_t pair = place.shape.pair;
+    uint16_t dc = sum_in_strip(source.present ? reader.read_dc(tables, pair) : 0, place, memory);
+    const bool is_last = threadIdx.x + 1 == place.first_thread + place.shape.blocks * job.strip_mcus;
+    if (is_last)
+      strip_state(job, strip, place.component) = dc | (place.continues_interval() ? kOwnSum : kWholeSum);
 
-  // A warp's coefficients are interleaved, in zigzag order.
-  const unsigned lane = threadIdx.x % kWarpSize;
-  int16_t* coefficients = all_coefficients + (threadIdx.x - lane) * kBlockSize + lane;
-  if (source.present) {
-    reader.read_ac(shared.tables(), pair,
-                   [&](int index, int value) { coefficients[index * kWarpSize] = value; });
-    if (reader.corrupt()) job.findings->add(Finding::InvalidCode);
-  }
+    // A warp's coefficients are interleaved, in zigzag order.
+    const unsigned lane = threadIdx.x % kWarpSize;
+    int16_t* coefficients = all_coefficients + (threadIdx.x - lane) * kBlockSize + lane;
+    if (source.present) {
+      reader.read_ac(tables, pair, [&](int index, int value) { coefficients[index * kWarpSize] = value; });
+      if (reader.corrupt()) job.findings->add(Finding::InvalidCode);
+    }
 
-  if (threadIdx.x - place.first_thread < kWarpSize && place.first_mcu % job.mcus_in_interval != 0) {
-    const uint32_t carried = look_back(job, strip, place.component);
-    if (lane == 0) memory.carried_dc[place.component] = carried;
+    if (threadIdx.x - place.first_thread < kWarpSize && place.first_mcu % job.mcus_in_interval != 0) {
+      const uint32_t carried = look_back(job, strip, place.component);
+      if (lane == 0) memory.carried_dc[place.component] = carried;
+    }
+    __syncthreads();
+    if (place.continues_interval()) dc += memory.carried_dc[place.component];
+    if (is_last) strip_state(job, strip, place.component) = dc | kWholeSum;
+    if (source.present) coefficients[0] = static_cast<int16_t>(dc);
+    const auto [x, y] = job.place_of(place.shape, place.mcu, place.block);
+    if (place.mcu < job.mcu_count && x * kBlockSide < plane.width && y * kBlockSide < plane.height)
+      write_block<kPrecision, kWarpSize>(coefficients, memory.quant[place.component], plane, x * kBlockSide,
+                                         y * kBlockSide);
   }
-  __syncthreads();
-  if (place.continues_interval()) dc += memory.carried_dc[place.component];
-  if (is_last) strip_state(job, strip, place.component) = dc | kWholeSum;
-  if (source.present) coefficients[0] = static_cast<int16_t>(dc);
-  const auto [x, y] = job.place_of(place.shape, place.mcu, place.block);
-  if (place.mcu < job.mcu_count && x * kBlockSide < plane.width && y * kBlockSide < plane.height)
-    write_block<kPrecision, kWarpSize>(coefficients, memory.quant[place.component], plane, x * kBlockSide,
-                                       y * kBlockSide);
-}
+};
 
 }  // namespace
 
 void add_block_decoding(KernelChain& chain, const ScanJob& job, int precision) {
   const uint32_t threads = job.strip_mcus * job.blocks_in_mcu;
-  chain.add(precision == 8 ? decode_blocks<8> : decode_blocks<12>,
-            {job.strip_count, threads, job.lookup_bytes() + threads * kBlockSize * sizeof(int16_t)}, job);
+  (precision == 8
+       ? add_stage<DecodeBlocks<8>>
+       : add_stage<DecodeBlocks<12>>)(chain,
+                                      {job.strip_count, threads,
+                                       job.lookup_bytes() + threads * kBlockSize * sizeof(int16_t)},
+                                      job);
 }
 
 }  // namespace cudaimage::jpeg

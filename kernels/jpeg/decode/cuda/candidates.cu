@@ -1,6 +1,8 @@
 // Finds candidates for the decoder's state at the start of each piece, and links each to a later one.
+#include "kernels/jpeg/decode/cuda/links.cuh"
 #include "kernels/jpeg/decode/cuda/piece_walk.cuh"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
+#include "kernels/runtime/stage.cuh"
 
 namespace cudaimage::jpeg {
 namespace {
@@ -19,30 +21,33 @@ __device__ uint32_t warm_up_bits(const ScanJob& job, uint32_t piece) {
 
 // Walks up to each piece from an arbitrary bit, once for each place in the MCU that the block there may have.
 // Bit position and coefficient fall into step within a block or two; the place in the MCU would take dozens.
-__global__ void __launch_bounds__(kMaxThreads) guess_candidates(const __grid_constant__ ScanJob job) {
-  const uint32_t first_piece = blockIdx.x * kTilePieces;
-  const uint32_t piece_count = *job.piece_count;
-  if (first_piece >= piece_count) return;
-  SharedMemory shared(job);
-  PieceRows rows(job, shared, kTilePieces);
-  rows.load(first_piece, piece_count);
+struct GuessCandidates : StageOf<ScanJob, kMaxThreads> {
+  __device__ static void run(const ScanJob& job) {
+    const uint32_t first_piece = blockIdx.x * kTilePieces;
+    const uint32_t piece_count = *job.piece_count;
+    if (first_piece >= piece_count) return;
+    SharedMemory shared;
+    const WalkTables tables(job, shared);
+    PieceRows rows(job, shared, kTilePieces);
+    rows.load(first_piece, piece_count);
 
-  // Each thread walks a piece of the tile, and so finds a candidate for the next.
-  const uint32_t piece = first_piece + threadIdx.x / job.hypotheses + 1;
-  const uint32_t hypothesis = threadIdx.x % job.hypotheses;
-  const bool starts_interval =
-      piece >= piece_count || job.piece_intervals[piece] != job.piece_intervals[piece - 1];
-  __syncthreads();
+    // Each thread walks a piece of the tile, and so finds a candidate for the next.
+    const uint32_t piece = first_piece + threadIdx.x / job.hypotheses + 1;
+    const uint32_t hypothesis = threadIdx.x % job.hypotheses;
+    const bool starts_interval =
+        piece >= piece_count || job.piece_intervals[piece] != job.piece_intervals[piece - 1];
+    __syncthreads();
 
-  WalkState state = WalkState::at_block(job, hypothesis);
-  const uint32_t at_interval_start = hypothesis == 0 ? state.pack() : WalkState::kNone;
-  if (piece == 1) job.candidates[hypothesis] = at_interval_start;
-  if (!starts_interval) {
-    state.bit = job.piece_bits() - warm_up_bits(job, piece);
-    state = walk(job, shared.tables(), rows.row(piece - 1), job.piece_bits(), state, [](bool, uint32_t) {});
+    WalkState state = WalkState::at_block(job, hypothesis);
+    const uint32_t at_interval_start = hypothesis == 0 ? state.pack() : WalkState::kNone;
+    if (piece == 1) job.candidates[hypothesis] = at_interval_start;
+    if (!starts_interval) {
+      state.bit = job.piece_bits() - warm_up_bits(job, piece);
+      state = walk(job, tables, rows.row(piece - 1), job.piece_bits(), state, [](bool, uint32_t) {});
+    }
+    job.candidates[piece * job.hypotheses + hypothesis] = starts_interval ? at_interval_start : state.pack();
   }
-  job.candidates[piece * job.hypotheses + hypothesis] = starts_interval ? at_interval_start : state.pack();
-}
+};
 
 // A walk from a candidate that has not yet met a later one.
 struct alignas(16) Runner {
@@ -55,7 +60,8 @@ struct alignas(16) Runner {
 class TileLinker {
  public:
   static uint32_t shared_bytes(const ScanJob& job) {
-    return job.lookup_bytes() + SharedMemory::bytes_for<uint32_t>(PieceRows::words_for(job, kWindowPieces)) +
+    return WalkTables::bytes_for(job) +
+           SharedMemory::bytes_for<uint32_t>(PieceRows::words_for(job, kWindowPieces)) +
            SharedMemory::bytes_for<uint32_t>(window_nodes(job)) +
            job.tile_nodes() * (sizeof(Runner) + sizeof(Link));
   }
@@ -64,7 +70,7 @@ class TileLinker {
       : job_(job),
         first_piece_(blockIdx.x * kTilePieces),
         piece_count_(piece_count),
-        shared_(job),
+        tables_(job, shared_),
         rows_(job, shared_, kWindowPieces),
         candidates_(shared_.take<uint32_t>(window_nodes(job))),
         runners_(shared_.take<Runner>(job.tile_nodes())),
@@ -75,16 +81,17 @@ class TileLinker {
   //
   // Returns false if that takes too long, as it can where no block ends early.
   __device__ bool link_nodes() {
-    constexpr uint32_t kMostRounds = 640;
+    constexpr uint32_t kMostRounds = kLongestWalkBits / 512, kMostWalksOfANode = 128;
+    const uint32_t most_walks = kMostWalksOfANode * max(job_.tile_nodes(), 4 * kTilePieces);
     if (threadIdx.x < 2) runner_counts_[threadIdx.x] = 0;
     load_window(first_piece_);
-    find_end_of_interval();
+    end_piece_ = end_of_interval(job_, own_piece(), piece_count_);
     __syncthreads();
     start_runner();
     __syncthreads();
     for (uint32_t round = 0, walks = 0; runner_counts_[round % 2] > 0; ++round) {
       walks += runner_counts_[round % 2];
-      if (round == kMostRounds || walks > job_.most_walks) return false;
+      if (round == kMostRounds || walks > most_walks) return false;
       const bool running = threadIdx.x < runner_counts_[round % 2];
       const Runner runner = running ? runners_[threadIdx.x] : Runner{};
       if (round > 0) leave_footprints(runner, round);
@@ -99,22 +106,7 @@ class TileLinker {
     return true;
   }
 
-  // Follows the links to the end of the tile, doubling their reach in each step.
-  __device__ void find_exits() {
-    Link exit = links_[threadIdx.x];
-    // Blocks are counted from the start of an interval, so only the one that goes on past the tile counts.
-    if (end_piece_ <= first_piece_ + kTilePieces) links_[threadIdx.x].blocks = exit.blocks = 0;
-    for (uint32_t reach = 1; reach < kTilePieces; reach *= 2) {
-      __syncthreads();
-      if (exit.node - first_node() < job_.tile_nodes()) {
-        const Link onward = links_[exit.node - first_node()];
-        exit = {onward.node, exit.blocks + onward.blocks};
-      }
-      __syncthreads();
-      links_[threadIdx.x] = exit;
-    }
-    job_.exits[first_node() + threadIdx.x] = exit;
-  }
+  __device__ void find_exits() const { find_tile_exits(job_, links_, end_piece_); }
 
  private:
   CUDAIMAGE_HOST_DEVICE static uint32_t window_nodes(const ScanJob& job) {
@@ -130,12 +122,6 @@ class TileLinker {
       const uint32_t node = piece * job_.hypotheses + index;
       candidates_[index] = node < piece_count_ * job_.hypotheses ? job_.candidates[node] : WalkState::kNone;
     }
-  }
-
-  __device__ void find_end_of_interval() {
-    if (own_piece() >= piece_count_) return;
-    const Interval interval = job_.intervals[job_.piece_intervals[own_piece()]];
-    end_piece_ = interval.first_piece + job_.pieces_for(interval.bits);
   }
 
   // The first hypothesis of `piece` that has `state`, or one past the last.
@@ -173,10 +159,9 @@ class TileLinker {
     const uint32_t piece = first_piece_ + runner.node / job_.hypotheses + round;
     uint32_t met = 0;  // every path meets the start of the next interval
     if (piece + 1 < runner.end_piece) {
-      runner.state =
-          walk(job_, shared_.tables(), rows_.row(piece), job_.piece_bits(), WalkState::unpack(runner.state),
-               [&](bool ends_block, uint32_t) { runner.blocks += ends_block; })
-              .pack();
+      runner.state = walk(job_, tables_, rows_.row(piece), job_.piece_bits(), WalkState::unpack(runner.state),
+                          [&](bool ends_block, uint32_t) { runner.blocks += ends_block; })
+                         .pack();
       met = find_candidate(piece + 1, runner.state);
     }
     if (met < job_.hypotheses) {
@@ -190,6 +175,7 @@ class TileLinker {
   const uint32_t first_piece_, piece_count_;
   uint32_t window_piece_ = 0, end_piece_ = 0, footprint_count_ = 0;
   SharedMemory shared_;
+  WalkTables tables_;
   PieceRows rows_;
   uint32_t* candidates_;
   Runner* runners_;
@@ -197,24 +183,24 @@ class TileLinker {
   uint32_t* runner_counts_;  // of this round and the next
 };
 
-__global__ void __launch_bounds__(kMaxThreads) link_candidates(const __grid_constant__ ScanJob job) {
-  __shared__ uint32_t runner_counts[2];
-  const uint32_t piece_count = *job.piece_count;
-  if (__syncthreads_or(blockIdx.x * kTilePieces >= piece_count)) return;
-  TileLinker linker(job, piece_count, runner_counts);
-  if (linker.link_nodes()) return linker.find_exits();
-  // The tiles and the stages that have not begun then find nothing to do.
-  *job.piece_count = 0;
-  job.requests->add(Finding::NeedsCpu);
-}
+struct LinkCandidates : StageOf<ScanJob, kMaxThreads> {
+  __device__ static void run(const ScanJob& job) {
+    __shared__ uint32_t runner_counts[2];
+    const uint32_t piece_count = *job.piece_count;
+    if (__syncthreads_or(blockIdx.x * kTilePieces >= piece_count)) return;
+    TileLinker linker(job, piece_count, runner_counts);
+    if (linker.link_nodes()) return linker.find_exits();
+    leave_to_the_cpu(job);
+  }
+};
 
 }  // namespace
 
 void add_candidate_search(KernelChain& chain, const ScanJob& job) {
   const uint32_t guess_bytes =
-      job.lookup_bytes() + SharedMemory::bytes_for<uint32_t>(PieceRows::words_for(job, kTilePieces));
-  chain.add(guess_candidates, {job.tile_capacity, job.tile_nodes(), guess_bytes}, job);
-  chain.add(link_candidates, {job.tile_capacity, job.tile_nodes(), TileLinker::shared_bytes(job)}, job);
+      WalkTables::bytes_for(job) + SharedMemory::bytes_for<uint32_t>(PieceRows::words_for(job, kTilePieces));
+  add_stage<GuessCandidates>(chain, {job.tile_capacity, job.tile_nodes(), guess_bytes}, job);
+  add_stage<LinkCandidates>(chain, {job.tile_capacity, job.tile_nodes(), TileLinker::shared_bytes(job)}, job);
 }
 
 }  // namespace cudaimage::jpeg

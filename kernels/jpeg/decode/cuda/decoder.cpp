@@ -32,17 +32,25 @@ Planes idct_targets(const PlanarPicture& picture, const ImageView& output, Orien
 
 }  // namespace
 
+void add_sequential_scan(KernelChain& chain, const UploadedFile& file, const ScanLayout& scan,
+                         ScanPlanner& planner, const Planes& planes) {
+  const Frame& frame = file.layout.frame;
+  const ScanJob& job = planner.plan(file, scan, planes);
+  (file.layout.has_short_intervals(scan) ? add_short_intervals : add_block_search)(chain, job, file.size);
+  if (frame.lossless) return add_lossless_samples(chain, job, scan.scan, frame);
+  add_block_decoding(chain, job, frame.precision);
+}
+
 void GpuDecoder::start(const Header& header, ByteSpan file, const ImageView& output,
                        const DecodeOptions& options) {
   // Kernels read the pinned buffers, so these must not change under a frame that the caller gave up.
-  if (std::exchange(unfinished_, true)) stream_.synchronize();
+  if (under_way_) stream_.synchronize();
+  under_way_.emplace();
   chain_.clear();
 
   used_the_cpu_ = header.is_arithmetic || options.attempt == Attempt::OnCpu;
-  // The copy runs while the host reads the layout.
-  const UploadedBytes bytes =
-      used_the_cpu_ ? UploadedBytes{}
-                    : upload(file.first(header.scans_end), header.scan_offset, options.file_memory);
+  const ByteSpan scans = file.first(header.scans_end).subspan(header.scan_offset);
+  if (!used_the_cpu_) upload(scans, options.file_memory);  // the copy runs while the host reads the layout
   const bool unsearched = header.plain_scan && options.attempt == Attempt::Quick;
   layout_.read(file, unsearched ? FileLayout::Search::LeftToKernels : FileLayout::Search::Here);
   PlanarPicture picture{header.color_space, header.colorimetry, layout_.frame, {}};
@@ -51,7 +59,11 @@ void GpuDecoder::start(const Header& header, ByteSpan file, const ImageView& out
   } else {
     picture.planes = header.to_srgb ? reserve_planes(planes_, picture.frame)
                                     : idct_targets(picture, output, options.turn, planes_);
-    add_scans(bytes, picture.planes, options.interruption);
+    constexpr int kCrowd = 4;
+    const Aim aim = options.aim.value_or(UnderWay::count >= kCrowd ? Aim::Throughput : Aim::Latency);
+    add_scans({layout_, bytes_.data(), static_cast<uint32_t>(header.scan_offset),
+               static_cast<uint32_t>(scans.size()), &findings(), aim},
+              picture.planes, options.interruption);
   }
   add_output(header, picture, output, options);
   chain_.submit(stream_);
@@ -73,12 +85,11 @@ void GpuDecoder::add_output(const Header& header, PlanarPicture picture, const I
 }
 
 Findings GpuDecoder::finish() {
-  unfinished_ = false;
+  under_way_.reset();
   return findings();
 }
 
-UploadedBytes GpuDecoder::upload(ByteSpan file, size_t offset, Memory file_memory) {
-  const ByteSpan bytes = file.subspan(offset);
+void GpuDecoder::upload(ByteSpan bytes, Memory file_memory) {
   bytes_.reserve(bytes.size() + kSearchedStretchBytes);  // the kernels load whole stretches
   if (file_memory == Memory::Pinned) {
     stream_.copy(bytes_.data(), bytes.data(), bytes.size());
@@ -92,11 +103,9 @@ UploadedBytes GpuDecoder::upload(ByteSpan file, size_t offset, Memory file_memor
       stream_.copy(bytes_.data() + begin, staging_.data() + begin, size);
     }
   }
-  return {bytes_.data(), static_cast<uint32_t>(offset), static_cast<uint32_t>(bytes.size())};
 }
 
-void GpuDecoder::add_scans(const UploadedBytes& bytes, const Planes& planes,
-                           const Interruption& interruption) {
+void GpuDecoder::add_scans(const UploadedFile& file, const Planes& planes, const Interruption& interruption) {
   const Frame& frame = layout_.frame;
   findings() = {};
   // Progressive files differ in their number of scans, so a few spare planners stay.
@@ -106,19 +115,10 @@ void GpuDecoder::add_scans(const UploadedBytes& bytes, const Planes& planes,
     planners_.pop_back();
   if (frame.progressive) {
     if (!suits_progressive_kernels(layout_)) return findings().add(Finding::NeedsCpu);
-    return progressive_.decode({layout_, bytes, &findings(), interruption}, planners_, planes, chain_);
+    return progressive_.decode({file, interruption}, planners_, planes, chain_);
   }
-  for (size_t index = 0; index < layout_.scans.size(); ++index) {
-    const ScanLayout& scan = layout_.scans[index];
-    const ScanJob& job = planners_[index].plan(layout_, scan, bytes, planes, &findings());
-    (layout_.unsearched && job.interval_count() > 1 ? add_short_intervals : add_block_search)(chain_, job,
-                                                                                              bytes.size);
-    if (frame.lossless) {
-      add_lossless_samples(chain_, job, scan.scan, frame);
-    } else {
-      add_block_decoding(chain_, job, frame.precision);
-    }
-  }
+  for (size_t index = 0; index < layout_.scans.size(); ++index)
+    add_sequential_scan(chain_, file, layout_.scans[index], planners_[index], planes);
 }
 
 PlanarPicture GpuDecoder::add_profile(PlanarPicture picture,

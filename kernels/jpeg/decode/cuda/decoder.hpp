@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <optional>
 
@@ -9,6 +10,12 @@
 #include "kernels/runtime/launch.hpp"
 
 namespace cudaimage::jpeg {
+
+DecodeReport make_report(const FileLayout& layout, const Findings& in_data, bool cpu_fallback);
+
+// All the stages of a sequential or lossless scan.
+void add_sequential_scan(KernelChain& chain, const UploadedFile& file, const ScanLayout& scan,
+                         ScanPlanner& planner, const Planes& planes);
 
 class GpuDecoder {
  public:
@@ -23,14 +30,24 @@ class GpuDecoder {
   bool used_the_cpu() const { return used_the_cpu_; }
 
  private:
+  // Counts the files that the process has under way.
+  struct UnderWay {
+    static inline std::atomic<int> count = 0;
+
+    UnderWay() { ++count; }
+    UnderWay(const UnderWay&) = delete;
+    UnderWay& operator=(const UnderWay&) = delete;
+    ~UnderWay() { --count; }
+  };
+
   struct Profile {
     std::shared_ptr<const color::ProfileTable> table;
     Scratch words, narrowed_planes, planes;
   };
 
   Findings& findings() const { return *findings_.as<Findings>(); }
-  UploadedBytes upload(ByteSpan file, size_t offset, Memory file_memory);
-  void add_scans(const UploadedBytes& bytes, const Planes& planes, const Interruption& interruption);
+  void upload(ByteSpan bytes, Memory file_memory);
+  void add_scans(const UploadedFile& file, const Planes& planes, const Interruption& interruption);
   Planes upload_planes_from_cpu(ByteSpan file, const Interruption& interruption);
   void add_output(const Header& header, PlanarPicture picture, const ImageView& output,
                   const DecodeOptions& options);
@@ -47,7 +64,7 @@ class GpuDecoder {
   Scratch planes_{stream_, Memory::Device};
   std::optional<Profile> profile_;
   bool used_the_cpu_ = false;
-  bool unfinished_ = false;
+  std::optional<UnderWay> under_way_;
 };
 
 }  // namespace cudaimage::jpeg

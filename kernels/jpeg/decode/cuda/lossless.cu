@@ -20,10 +20,6 @@ __device__ uint32_t rows_read(const ScanJob& job, uint32_t interval) {
   return starts == 0 || !job.is_read(interval) ? 0 : (starts - 1) / (job.blocks_in_mcu * job.mcus_across) + 1;
 }
 
-__device__ uint16_t* row_of(const ComponentView& plane, int y) {
-  return reinterpret_cast<uint16_t*>(plane.at(0, y));
-}
-
 __global__ void __launch_bounds__(kThreads) read_differences(const __grid_constant__ ScanJob job) {
   const uint32_t row = blockIdx.x, column = blockIdx.y * kThreads + threadIdx.x;
   if (column >= job.mcus_across) return;

@@ -28,6 +28,41 @@ struct WalkState {
   __device__ void rotate_pairs(uint32_t top) { pairs = (pairs >> 2) + (pairs & 3) * top; }
 };
 
+// The DC table, the AC table and the leaps of each pair, in shared memory. They are there after the next
+// barrier.
+class WalkTables {
+ public:
+  static constexpr uint32_t kAc = CodeTables::kTableBytes, kLeaps = 2 * kAc, kPairBytes = 3 * kAc;
+
+  CUDAIMAGE_HOST_DEVICE static uint32_t bytes_for(const ScanJob& job) { return job.pair_count * kPairBytes; }
+
+  __device__ WalkTables(const ScanJob& job, SharedMemory& shared) {
+    constexpr uint32_t kTableVectors = CodeTables::kTableBytes / sizeof(uint4);
+    const CodeStorage& codes = job.variables->codes;
+    const uint32_t vectors = bytes_for(job) / sizeof(uint4);
+    const uint32_t wanted = job.leaps_below > 0 ? vectors : vectors - kTableVectors;
+    uint4* loaded = shared.take<uint4>(vectors);
+    tables_ = {reinterpret_cast<const uint16_t*>(loaded), codes.searches};
+#pragma unroll 4
+    for (uint32_t index = threadIdx.x; index < wanted; index += blockDim.x) {
+      const uint32_t pair = index / (3 * kTableVectors), in_pair = index % (3 * kTableVectors);
+      const bool is_leap = in_pair >= 2 * kTableVectors;
+      const auto* source = reinterpret_cast<const uint4*>(is_leap ? codes.leaps : codes.lookups);
+      loaded[index] = __ldg(source + index - (is_leap ? 2 * pair + 2 : pair) * kTableVectors);
+    }
+  }
+
+  __device__ Symbol look_up(uint32_t table, uint32_t window) const { return tables_.look_up(table, window); }
+  __device__ Symbol search(uint32_t table, uint32_t window) const {
+    const uint32_t pair = table / kPairBytes;
+    return tables_.search(table % kPairBytes == 0 ? CodeTables::dc_table(pair) : CodeTables::ac_table(pair),
+                          window);
+  }
+
+ private:
+  CodeTables tables_{};
+};
+
 // Each piece has a row of its own, followed by the first word of the next one. The odd row length spreads
 // the lanes over the banks.
 class PieceRows {
@@ -72,52 +107,69 @@ class PieceRows {
   uint32_t pieces_, first_piece_ = 0;
 };
 
-// Walks the symbols of `row` that start from state.bit up to `end`. Calls after_step(ends_block, bit) after
-// each step, and returns with state.bit counted from `end`.
+// Takes the steps in `row` that start from state.bit up to `end`. Calls after_group(ends_block, bit) now and
+// then, and after each block. Returns with state.bit counted from `end`. A step is a symbol or a leap.
 //
-// The decoder's time is the latency of this loop, and a branch costs as much as the rest of a step. So steps
-// come in groups without one: a step that has no symbol changes nothing. And the next window comes from the
-// bits at hand, while those after it are loaded beside the table's entry.
-template <class AfterStep>
-__device__ __forceinline__ WalkState walk(const ScanJob& job, const CodeTables& tables, const uint32_t* row,
-                                          uint32_t end, WalkState state, AfterStep after_step) {
-  constexpr int kStepsInGroup = 6;
-  const uint32_t top_pair = WalkState::top_pair(job);
+// The decoder's time is that of this loop. A branch costs as much as a step, and so does a change of tables.
+// So steps come in groups without either: one that would need another table changes nothing. And the next
+// window comes from the bits at hand, while those after it are loaded beside the table's entry.
+template <int kSteps, class AfterGroup>
+__device__ __forceinline__ WalkState walk_in_groups(const ScanJob& job, const WalkTables& tables,
+                                                    const uint32_t* row, uint32_t end, WalkState state,
+                                                    AfterGroup after_group) {
+  const uint32_t top_pair = WalkState::top_pair(job), block_end = job.block_end,
+                 leaps_below = job.leaps_below;
   const auto window_at = [&](uint32_t words_on) {
     const uint32_t* words = row + state.bit / kWordBits + words_on;
     return bits_at(words[0], words[1], state.bit);
   };
-  const uint32_t first_pair = state.pairs >> 2 * (job.hypotheses - 1);
-  uint32_t ac_table = CodeTables::ac_table(first_pair);
-  uint32_t table = state.coefficient == 0 ? CodeTables::dc_table(first_pair) : ac_table;
+  uint32_t dc_table = (state.pairs >> 2 * (job.hypotheses - 1)) * WalkTables::kPairBytes;
   uint32_t window = window_at(0);
   const auto step = [&](Symbol symbol) {
     window = bits_at(window, window_at(1), symbol.packed);
     state.bit += symbol.length();
     state.coefficient += symbol.advance();
-    const bool ends_block = state.coefficient >= job.block_end;
-    if (!symbol.none()) table = ac_table;
-    if (ends_block) {
-      table = CodeTables::dc_table(state.pairs & 3);
-      ac_table = CodeTables::ac_table(state.pairs & 3);
-      state.coefficient = 0;
-      state.rotate_pairs(top_pair);
-    }
-    after_step(ends_block, state.bit);
+  };
+  const auto end_group = [&] {
+    const bool ends_block = state.coefficient >= block_end;
+    dc_table = ends_block ? (state.pairs & 3) * WalkTables::kPairBytes : dc_table;
+    if (ends_block) state.rotate_pairs(top_pair);
+    state.coefficient = ends_block ? 0 : state.coefficient;
+    after_group(ends_block, state.bit);
   };
   while (state.bit < end) {
-    Symbol symbol{};
+    Symbol first{};
+    uint32_t first_table = 0;
+    do {
+      const bool leaps = state.coefficient < leaps_below;
+      const uint32_t ac_table = dc_table + (leaps ? WalkTables::kLeaps : WalkTables::kAc);
+      first_table = state.coefficient == 0 ? dc_table : ac_table;
+      first = tables.look_up(first_table, window);
+      step(first);
+      const uint32_t limit = first.none() ? 0 : (leaps ? leaps_below : block_end);
 #pragma unroll
-    for (int count = 0; count < kStepsInGroup; ++count) {
-      const uint32_t before_end =
-          static_cast<int>(state.bit - end) >> 31;  // a mask, ready sooner than a predicate
-      symbol.packed = tables.look_up(table, window).packed & before_end;
-      step(symbol);
-    }
-    if (symbol.none() && state.bit < end) step(tables.search(table, window));
+      for (int count = 1; count < kSteps; ++count) {
+        const Symbol symbol = tables.look_up(ac_table, window);
+        step({(state.coefficient < limit) & (state.bit < end) ? symbol.packed : 0});
+      }
+      end_group();
+    } while (!first.none() & (state.bit < end));
+    if (!first.none()) break;
+    step(tables.search(first_table, window));
+    end_group();
   }
   state.bit -= end;
   return state;
+}
+
+template <class AfterGroup>
+__device__ __forceinline__ WalkState walk(const ScanJob& job, const WalkTables& tables, const uint32_t* row,
+                                          uint32_t end, WalkState state, AfterGroup after_group) {
+  if (job.group_steps == 1) return walk_in_groups<1>(job, tables, row, end, state, after_group);
+  if (job.group_steps == 2) return walk_in_groups<2>(job, tables, row, end, state, after_group);
+  if (job.group_steps == 3) return walk_in_groups<3>(job, tables, row, end, state, after_group);
+  if (job.group_steps == 6) return walk_in_groups<6>(job, tables, row, end, state, after_group);
+  return walk_in_groups<4>(job, tables, row, end, state, after_group);
 }
 
 }  // namespace cudaimage::jpeg

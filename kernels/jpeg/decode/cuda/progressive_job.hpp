@@ -67,6 +67,7 @@ struct RefinementStep {
   Wave* waves;
   int count;
   uint32_t parity;
+  uint32_t segments_between_guesses;
   uint32_t* finished_blocks;  // for each scan, in pinned memory
   Findings* findings;
 };

@@ -32,14 +32,19 @@ bool suits_progressive_kernels(const FileLayout& layout) {
 
 void ProgressivePlanner::decode(const File& file, std::deque<ScanPlanner>& planners, const Planes& planes,
                                 KernelChain& chain) {
-  constexpr size_t kScansAtOnce = 12;
   const FileLayout& layout = file.layout;
   place_memory(layout);
-  for (size_t index = 0; index < layout.scans.size(); ++index) {
-    start_scan(file, layout.scans[index], planners[index], chain);
-    chain.launch_singly(stream_);
-    if ((index + 1) % kScansAtOnce == 0) wait(file);
+  for (size_t first = 0; first < layout.scans.size(); first += kScansAtOnce) {
+    if (first > 0) wait(file);
     if (file.findings->has(Finding::NeedsCpu)) return;
+    const size_t count = std::min(kScansAtOnce, layout.scans.size() - first);
+    std::array<KernelChain*, kScansAtOnce> searches{};
+    for (size_t index = 0; index < count; ++index) {
+      searches[index] = &searches_[index];
+      start_scan(file, layout.scans[first + index], planners[first + index], searches_[index], chain);
+    }
+    KernelChain::launch_together(std::span(searches).first(count), stream_);
+    chain.launch_singly(stream_);
   }
   refine(file, chain);
   const Smoothings guesses =
@@ -58,19 +63,21 @@ void ProgressivePlanner::place_memory(const FileLayout& layout) {
     refinements += scan.scan.band.refines;
     ++ac_scans;
   }
-  place_arrays(memory_, [&](auto visit) {
-    for (int index = 0; index < frame.component_count; ++index) {
-      const Component& component = frame.components[index];
-      dc_[index].pitch = frame.mcus_across() * component.sampling_x;
-      visit(dc_[index].values, size_t(dc_[index].pitch) * frame.mcus_down() * component.sampling_y);
-      visit(masks_[index], block_count(component));
-    }
-    visit(next_starts_, starts);
-    visit(unit_blocks_, most_blocks);
-    visit(waves_, std::min(refinements, kMostRefinements));
-    visit(scan_list_, ac_scans);
-    visit(ignored_findings_, 1);
-  });
+  place_arrays([&](size_t size) { return memory_.reserve(size), memory_.data(); },
+               [&](auto visit) {
+                 for (int index = 0; index < frame.component_count; ++index) {
+                   const Component& component = frame.components[index];
+                   dc_[index].pitch = frame.mcus_across() * component.sampling_x;
+                   visit(dc_[index].values,
+                         size_t(dc_[index].pitch) * frame.mcus_down() * component.sampling_y);
+                   visit(masks_[index], block_count(component));
+                 }
+                 visit(next_starts_, starts);
+                 visit(unit_blocks_, most_blocks);
+                 visit(waves_, std::min(refinements, kMostRefinements));
+                 visit(scan_list_, ac_scans);
+                 visit(ignored_findings_, 1);
+               });
   stream_.fill(memory_.data(), 0, reinterpret_cast<uint8_t*>(next_starts_) - memory_.data());
   stream_.fill(next_starts_, static_cast<uint8_t>(kNoStart), starts * sizeof(uint32_t));
   pinned_.reserve(ac_scans * sizeof(AcScan) + kMostRefinements * sizeof(uint32_t));
@@ -78,12 +85,13 @@ void ProgressivePlanner::place_memory(const FileLayout& layout) {
 }
 
 void ProgressivePlanner::start_scan(const File& file, const ScanLayout& layout, ScanPlanner& planner,
-                                    KernelChain& chain) {
+                                    KernelChain& search, KernelChain& chain) {
   const Scan& scan = layout.scan;
   // The search for blocks takes units for blocks, and judges ends as in a sequential scan.
-  ScanJob job = planner.plan(file.layout, layout, file.bytes, {}, file.findings);
+  ScanJob job = planner.plan(file, layout, {});
   job.findings = ignored_findings_;
-  (scan.band.refines ? add_unstuffing : add_block_search)(chain, job, file.bytes.size);
+  search.clear();
+  (scan.band.refines ? add_unstuffing : add_block_search)(search, job, file.size);
   if (!is_ac(layout)) {
     DcScan dc{{}, scan.band};
     for (int index = 0; index < scan.component_count; ++index)
@@ -109,12 +117,13 @@ void ProgressivePlanner::start_scan(const File& file, const ScanLayout& layout, 
   earlier.push_back(ac);
 }
 
-// The refinements of one component follow each other by a step. Those of different ones are independent.
+// The refinements of one component follow each other by two steps. Those of different ones are independent.
 void ProgressivePlanner::refine(const File& file, KernelChain& chain) {
   RefinementStep step{};
   step.waves = waves_;
   step.finished_blocks = pinned_.as<uint32_t>();
   step.findings = file.findings;
+  step.segments_between_guesses = file.aim == Aim::Throughput ? 2 : 1;
   for (const std::vector<AcScan>& scans : ac_scans_) {
     bool follows = false;
     for (const AcScan& scan : scans) {

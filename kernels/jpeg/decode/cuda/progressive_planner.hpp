@@ -17,10 +17,7 @@ bool suits_progressive_kernels(const FileLayout& layout);
 // millisecond at a time, and waits for that.
 class ProgressivePlanner {
  public:
-  struct File {
-    const FileLayout& layout;
-    UploadedBytes bytes;
-    Findings* findings;  // in pinned memory
+  struct File : UploadedFile {
     const Interruption& interruption;
   };
 
@@ -30,8 +27,12 @@ class ProgressivePlanner {
   void decode(const File& file, std::deque<ScanPlanner>& planners, const Planes& planes, KernelChain& chain);
 
  private:
+  static constexpr size_t kScansAtOnce = 12;
+
   void place_memory(const FileLayout& layout);
-  void start_scan(const File& file, const ScanLayout& layout, ScanPlanner& planner, KernelChain& chain);
+  // `search` gets the stages that depend on no other scan.
+  void start_scan(const File& file, const ScanLayout& layout, ScanPlanner& planner, KernelChain& search,
+                  KernelChain& chain);
   void refine(const File& file, KernelChain& chain);
   void refine_together(const File& file, RefinementStep& step, KernelChain& chain);
   Smoothings smoothings(const File& file, const ScanJob& last_scan);
@@ -39,6 +40,7 @@ class ProgressivePlanner {
   void wait(const File& file);
 
   Stream& stream_;
+  std::array<KernelChain, kScansAtOnce> searches_;
   Scratch memory_{stream_, Memory::Device};
   Scratch pinned_{stream_, Memory::Pinned};
   std::array<DcPlane, kMaxComponents> dc_{};

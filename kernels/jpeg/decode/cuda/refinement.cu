@@ -34,10 +34,11 @@ struct alignas(4) Decoded {
 // A lone walk reads these, which the whole thread block has decoded for it. No sound block is as long.
 constexpr uint32_t kDecodedBits = 2048, kLongestStep = kThreads;
 
-struct Guess {
-  BandState state;
-  uint32_t number;
+struct Guesses {
+  uint32_t count;  // of distinct ones that live
+  uint32_t place;  // among them, of the one that this thread began
 };
+constexpr uint32_t kNoPlace = 255;
 
 struct WaveMemory {
   alignas(16) uint16_t lookup[kLookupEntries];
@@ -45,7 +46,9 @@ struct WaveMemory {
   uint64_t warp_totals[kThreads / kWarpSize];
   BandState path[kWaveSegments + 1];
   uint32_t met[2];
-  Guess guesses[kThreads];
+  BandState guesses[kThreads];
+  uint8_t twins[kThreads], new_places[kThreads];
+  uint32_t place_totals[kThreads / kWarpSize];
   Decoded decoded[kDecodedBits + kLongestStep];
   uint32_t walked_blocks;
 };
@@ -84,7 +87,7 @@ class Refiner {
     end_ = from_.blocks + min(available, kWaveSegments * kSegmentBlocks);
     segments_ = divide_up(end_ - from_.blocks, kSegmentBlocks);
     if (blockIdx.x < segments_) guess();
-    if (arrives_last()) follow_path();
+    if (is_last_team()) follow_path();
   }
 
  private:
@@ -97,11 +100,8 @@ class Refiner {
   // All thread blocks but the one that records.
   __device__ static uint32_t teams() { return gridDim.x - 1; }
 
-  __device__ bool arrives_last() const {
-    __threadfence();
-    __syncthreads();
-    if (!__syncthreads_or(threadIdx.x == 0 && atomicAdd(&wave_.arrivals, 1) == teams() - 1)) return false;
-    __threadfence();
+  __device__ bool is_last_team() const {
+    if (!arrives_last(wave_.arrivals, teams())) return false;
     wave_.arrivals = 0;
     return true;
   }
@@ -155,7 +155,7 @@ class Refiner {
     __syncthreads();
     const uint32_t own = first + threadIdx.x * teams() + blockIdx.x;
     if (own < end && !scan_.intervals[own].lost) record_interval(own);
-    if (!arrives_last()) return;
+    if (!is_last_team()) return;
     for (uint32_t interval = first + threadIdx.x; interval < end; interval += kThreads) {
       if (!scan_.intervals[interval].lost || interval == 0) continue;
       if (__ldcg(&scan_.intervals[interval - 1].starts_found) > scan_.interval_blocks)
@@ -195,38 +195,49 @@ class Refiner {
 
   __device__ void guess() const {
     const uint32_t first = from_.blocks + blockIdx.x * kSegmentBlocks;
-    if (threadIdx.x < kGuessedBlocks) describe_block(first + threadIdx.x);
+    const bool sets_out = blockIdx.x % step_.segments_between_guesses == 0;
+    if (sets_out && threadIdx.x < kGuessedBlocks) describe_block(first + threadIdx.x);
     const Wave::Anchor anchor = place_anchor(first);  // has a barrier
     if (threadIdx.x == 0) wave_.anchors[blockIdx.x] = anchor;
     const uint64_t width = anchor.highest_bit - anchor.lowest_bit;
-    Guess own{{anchor.lowest_bit + static_cast<uint32_t>(width * threadIdx.x / kThreads),
-               blockIdx.x == 0 ? from_.state.run : 0},
-              threadIdx.x};
+    BandState own{anchor.lowest_bit + static_cast<uint32_t>(width * threadIdx.x / kThreads),
+                  blockIdx.x == 0 ? from_.state.run : 0};
     auto& states = wave_.states[blockIdx.x];
-    states[0][threadIdx.x] = own.state;
-    for (uint32_t segment = 0, count = kThreads; segment < kGuessedSegments; ++segment) {
-      states[segment + 1][threadIdx.x] = dead();
-      count = keep_distinct(own, count);
-      if (threadIdx.x >= count) continue;
+    if (!sets_out) {
+      for (BandState* boundary : states) boundary[threadIdx.x] = dead();
+      return;
+    }
+    Guesses guesses{kThreads, threadIdx.x};
+    for (uint32_t segment = 0;; ++segment) {
+      own = keep_distinct(own, guesses);
+      states[segment][threadIdx.x] = guesses.place == kNoPlace ? dead() : memory_.guesses[guesses.place];
+      if (segment == kGuessedSegments) return;
       const uint32_t begin = min(segment * kSegmentBlocks, end_ - first);
-      own.state = skip_blocks(own.state, begin, min(begin + kSegmentBlocks, end_ - first));
-      states[segment + 1][own.number] = own.state;
+      if (threadIdx.x < guesses.count)
+        own = skip_blocks(own, begin, min(begin + kSegmentBlocks, end_ - first));
     }
   }
 
-  // Most guesses merge or die within a segment. This packs the rest into the first threads, and counts them.
-  __device__ uint32_t keep_distinct(Guess& own, uint32_t count) const {
+  // Many guesses merge or die within a segment. This packs the rest into the first threads and into
+  // `memory_.guesses`, and returns this thread's.
+  __device__ BandState keep_distinct(BandState own, Guesses& guesses) const {
     __syncthreads();
     memory_.guesses[threadIdx.x] = own;
     __syncthreads();
-    bool kept = threadIdx.x < count && own.state != dead();
-    for (uint32_t other = 0; other < min(threadIdx.x, count); ++other)
-      kept &= memory_.guesses[other].state != own.state;
-    const BlockSum<uint64_t> places = block_sum(uint64_t{kept}, memory_.warp_totals);  // has a barrier
+    const bool lives = threadIdx.x < guesses.count && own != dead();
+    uint32_t twin = threadIdx.x;  // the first with this state
+    for (uint32_t other = lives ? threadIdx.x : 0; other-- > 0;) {
+      if (memory_.guesses[other] == own) twin = other;
+    }
+    const bool kept = lives && twin == threadIdx.x;
+    const BlockSum<uint32_t> places = block_sum(uint32_t{kept}, memory_.place_totals);  // has a barrier
     if (kept) memory_.guesses[places.before] = own;
+    memory_.twins[threadIdx.x] = twin;
+    memory_.new_places[threadIdx.x] = kept ? places.before : kNoPlace;
     __syncthreads();
-    own = memory_.guesses[threadIdx.x];
-    return static_cast<uint32_t>(places.total);
+    guesses = {places.total,
+               guesses.place == kNoPlace ? kNoPlace : memory_.new_places[memory_.twins[guesses.place]]};
+    return memory_.guesses[threadIdx.x];
   }
 
   // As read_refinement, but it dies at anything that a sound scan lacks, and at the rare codes that need a

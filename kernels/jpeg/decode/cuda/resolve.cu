@@ -1,6 +1,7 @@
 // Follows the true path from tile to tile. One block does it, a thread for each tile.
 #include "kernels/core/block.cuh"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
+#include "kernels/runtime/stage.cuh"
 
 namespace cudaimage::jpeg {
 namespace {
@@ -54,27 +55,29 @@ __device__ uint32_t settle_entry(const ScanJob& job, uint32_t tile, bool exists,
   }
 }
 
-__global__ void __launch_bounds__(kThreads) resolve_path(const __grid_constant__ ScanJob job) {
-  __shared__ ResolverMemory memory;
-  const uint32_t tile_count = divide_up(*job.piece_count, kTilePieces);
-  Link reached{0, 0};
-  for (uint32_t first_tile = 0; first_tile < tile_count; first_tile += kThreads) {
-    const uint32_t tile = first_tile + threadIdx.x;
-    const bool exists = tile < tile_count;
-    const uint32_t entry = settle_entry(job, tile, exists, reached.node, memory);
-    const bool enters = exists && entry < (tile + 1) * job.tile_nodes();
-    const BlockSum<uint32_t> blocks = block_sum(enters ? job.exits[entry].blocks : 0, memory.warp_totals);
-    if (exists) job.entries[tile] = {entry, reached.blocks + blocks.before};
-    // Nothing changed in the last step, so both rows hold the same exits.
-    reached = {memory.warp_exits[0][kWarps - 1], reached.blocks + blocks.total};
-    __syncthreads();
+struct ResolvePath : StageOf<ScanJob, kThreads> {
+  __device__ static void run(const ScanJob& job) {
+    __shared__ ResolverMemory memory;
+    const uint32_t tile_count = divide_up(*job.piece_count, kTilePieces);
+    Link reached{0, 0};
+    for (uint32_t first_tile = 0; first_tile < tile_count; first_tile += kThreads) {
+      const uint32_t tile = first_tile + threadIdx.x;
+      const bool exists = tile < tile_count;
+      const uint32_t entry = settle_entry(job, tile, exists, reached.node, memory);
+      const bool enters = exists && entry < (tile + 1) * job.tile_nodes();
+      const BlockSum<uint32_t> blocks = block_sum(enters ? job.exits[entry].blocks : 0, memory.warp_totals);
+      if (exists) job.entries[tile] = {entry, reached.blocks + blocks.before};
+      // Nothing changed in the last step, so both rows hold the same exits.
+      reached = {memory.warp_exits[0][kWarps - 1], reached.blocks + blocks.total};
+      __syncthreads();
+    }
   }
-}
+};
 
 }  // namespace
 
 void add_path_resolution(KernelChain& chain, const ScanJob& job) {
-  chain.add(resolve_path, {1, kThreads}, job);
+  add_stage<ResolvePath>(chain, {1, kThreads}, job);
 }
 
 }  // namespace cudaimage::jpeg

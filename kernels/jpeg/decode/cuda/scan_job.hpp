@@ -14,6 +14,12 @@ inline constexpr uint32_t kTilePieces = 64;
 // A tile's runners may go this many pieces past its end before their block must load more.
 inline constexpr uint32_t kSlackPieces = 8;
 
+// For scans whose blocks hardly ever end early.
+inline constexpr uint32_t kTrailPieceShift = 10, kTrailNodes = 16;
+
+// No walk goes farther without meeting another: the CPU then takes the scan.
+inline constexpr uint32_t kLongestWalkBits = 640 * 512;
+
 // The kernels search a scan in stretches of this size, and take them in groups.
 inline constexpr uint32_t kSearchedStretchBytes = 512;
 inline constexpr uint32_t kGroupStretches = 8;
@@ -41,7 +47,7 @@ CUDAIMAGE_HOST_DEVICE bool is_read(const Interval* intervals, uint32_t index, ui
   return !intervals[index].lost || (index > 0 && intervals[index - 1].starts_found > interval_blocks);
 }
 
-// A node is one candidate of one piece: piece * hypotheses + hypothesis.
+// A node is one candidate of one piece: piece * piece_nodes + its number there.
 struct alignas(8) Link {
   uint32_t node;
   uint32_t blocks;  // that end on the way there
@@ -98,19 +104,23 @@ struct ScanJob {
   uint32_t group_capacity, tile_capacity;
   uint32_t piece_shift;  // log2 of the bits in a piece
   uint32_t warm_up_bits;
-  uint32_t block_end;   // the coefficients of a block; 1 where it is one symbol
-  uint32_t most_walks;  // of pieces, for each tile
+  uint32_t group_steps;  // see walk_in_groups
+  uint32_t block_end;    // the coefficients of a block; 1 where it is one symbol
+  uint32_t leaps_below;  // kLeapsBelow, or 0 for none
+  uint32_t piece_nodes;  // one for each hypothesis, or kTrailNodes
+  uint32_t scouts;       // for each piece, if the scan is searched by trails
   uint32_t pair_count;
   uint32_t hypotheses;     // blocks after which the sequence of table pairs repeats
   uint32_t pair_sequence;  // two bits for each of these blocks, the first lowest
   uint32_t mcus_across, mcu_count, mcus_in_interval, blocks_in_mcu;
   uint32_t strip_mcus, strip_count;
+  uint32_t padding;
   uint32_t component_count;
   ComponentShape components[kMaxComponents];
 
   CUDAIMAGE_HOST_DEVICE uint32_t piece_bits() const { return 1U << piece_shift; }
   CUDAIMAGE_HOST_DEVICE uint32_t piece_words() const { return piece_bits() / kWordBits; }
-  CUDAIMAGE_HOST_DEVICE uint32_t tile_nodes() const { return kTilePieces * hypotheses; }
+  CUDAIMAGE_HOST_DEVICE uint32_t tile_nodes() const { return kTilePieces * piece_nodes; }
   CUDAIMAGE_HOST_DEVICE uint32_t lookup_bytes() const {
     return pair_count * CodeTables::kPairEntries * sizeof(uint16_t);
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/runtime/knob.hpp"
+
 namespace cudaimage::jpeg {
 namespace {
 
@@ -14,24 +16,26 @@ uint32_t steady_capacity(uint32_t capacity, uint32_t needed) {
 
 }  // namespace
 
-const ScanJob& ScanPlanner::plan(const FileLayout& layout, const ScanLayout& scan, const UploadedBytes& bytes,
-                                 const Planes& planes, Findings* findings) {
-  job_.bytes = bytes.data;
-  job_.findings = job_.requests = findings;
+const ScanJob& ScanPlanner::plan(const UploadedFile& file, const ScanLayout& scan, const Planes& planes) {
+  const FileLayout& layout = file.layout;
+  aim_ = file.aim;
+  if (file.arena) job_.group_capacity = job_.tile_capacity = 0;  // no graph is kept
+  job_.bytes = file.data;
+  job_.findings = job_.requests = file.findings;
   job_.pinned_variables = &variables();
   codes_.update(scan.scan, variables().codes);
   describe_components(scan.scan, planes);
   describe_pairs(scan.scan);
   if (layout.frame.lossless) job_.strip_count = divide_up(layout.frame.height, 32) + 1;
-  const bool has_short_intervals = layout.unsearched && scan.scan.interval_count() > 1;
+  const bool has_short_intervals = layout.has_short_intervals(scan);
   if (has_short_intervals) {
-    plan_short_intervals(bytes.size);
+    plan_short_intervals(file.size);
   } else if (layout.unsearched) {
-    plan_search(bytes.size);
+    plan_search(file.size);
   } else {
-    plan_tasks(layout, layout.intervals_of(scan), bytes.file_offset);
+    plan_tasks(layout, layout.intervals_of(scan), file.file_offset);
   }
-  place_scratch(scan.scan, has_short_intervals);
+  place_scratch(scan.scan, has_short_intervals, file.arena);
   return job_;
 }
 
@@ -45,6 +49,7 @@ void ScanPlanner::describe_components(const Scan& scan, const Planes& planes) {
   job_.strip_count = divide_up(job_.mcu_count, job_.strip_mcus);
   job_.component_count = scan.component_count;
   job_.block_end = scan.coding == Coding::LosslessDifferences ? 1 : scan.band.last - scan.band.first + 1;
+  job_.leaps_below = scan.coding == Coding::Blocks ? kLeapsBelow : 0;
   uint32_t first_block = 0;
   for (int index = 0; index < scan.component_count; ++index) {
     const ScanComponent& component = scan.components[index];
@@ -70,8 +75,8 @@ void ScanPlanner::describe_pairs(const Scan& scan) {
   job_.pair_count = codes_.pair_count();
   job_.hypotheses = period;
   job_.pair_sequence = first(period);
-  constexpr uint32_t kMostWalksOfANode = 128;
-  job_.most_walks = std::max(kMostWalksOfANode * job_.tile_nodes(), kMostWalksOfANode * kTilePieces * 4);
+  job_.piece_nodes = period;
+  job_.scouts = 0;
 }
 
 // The time of a walk goes by its symbols, and flat pictures have many to a word. A guess needs a few blocks
@@ -82,6 +87,17 @@ void ScanPlanner::choose_piece_size(uint32_t data_bytes) {
     bits_in_block *= 8;  // symbols, which need as many bits as blocks to fall into step
   job_.piece_shift = bits_in_block < 4 ? 7 : bits_in_block < 16 ? 8 : 9;
   job_.warm_up_bits = bits_in_block >= 16 && bits_in_block < 128 ? job_.piece_bits() / 2 : job_.piece_bits();
+  job_.group_steps = job_.block_end == 1 ? 1 : (job_.piece_shift < 9 ? knob("G8", 2) : knob("G", 4));
+  constexpr uint32_t kBytesThatFillAGpu = 1 << 20, kDenseBlockBits = 512;
+  if (job_.leaps_below == 0 || job_.piece_shift < 9) return;
+  if (bits_in_block >= kDenseBlockBits) {
+    job_.piece_shift = kTrailPieceShift;
+    job_.piece_nodes = kTrailNodes;
+    job_.scouts = knob("SCOUTS", 2);
+  } else if (knob("AIM", aim_ == Aim::Throughput || data_bytes > kBytesThatFillAGpu)) {
+    job_.piece_shift = 10;
+    job_.warm_up_bits += job_.warm_up_bits / 2;
+  }
 }
 
 void ScanPlanner::size_grids(uint32_t stretch_count, uint32_t piece_count) {
@@ -143,12 +159,15 @@ void ScanPlanner::plan_tasks(const FileLayout& layout, std::span<const IntervalL
   std::fill_n(task, capacity - task_count, UnstuffTask{});
 }
 
-void ScanPlanner::place_scratch(const Scan& scan, bool has_short_intervals) {
+void ScanPlanner::place_scratch(const Scan& scan, bool has_short_intervals, Arena* arena) {
   const size_t interval_count = scan.interval_count();
   const size_t pieces = size_t{job_.tile_capacity} * kTilePieces + 1;  // walks look into the next piece
   const bool guesses = !scan.band.refines && !has_short_intervals;
-  const size_t nodes = guesses ? pieces * job_.hypotheses : 0;
-  place_arrays(scratch_, [&](auto visit) {
+  const size_t nodes = guesses ? pieces * job_.piece_nodes : 0;
+  const auto reserve = [&](size_t size) {
+    return arena ? arena->take(size) : (scratch_.reserve(size), scratch_.data());
+  };
+  place_arrays(reserve, [&](auto visit) {
     visit(job_.variables, 1);
     visit(job_.piece_count, 1);
     visit(job_.intervals, interval_count);
@@ -162,7 +181,7 @@ void ScanPlanner::place_scratch(const Scan& scan, bool has_short_intervals) {
     visit(job_.piece_intervals, pieces);
     visit(job_.candidates, nodes);
     visit(job_.links, nodes);
-    visit(job_.footprints, guesses ? size_t{job_.tile_capacity} * kTileFootprints : 0);
+    visit(job_.footprints, guesses && job_.scouts == 0 ? size_t{job_.tile_capacity} * kTileFootprints : 0);
     visit(job_.footprint_counts, job_.tile_capacity);
     visit(job_.exits, nodes);
     visit(job_.entries, job_.tile_capacity);

@@ -12,9 +12,20 @@ inline constexpr unsigned kGroupThreads = kGroupStretches * kWarpSize;
 inline constexpr unsigned kVariableVectors = sizeof(ScanVariables) / sizeof(uint4);
 inline constexpr unsigned kSetUpBlocks = divide_up(kVariableVectors, kGroupThreads);
 
+// The tables of pairs that the scan lacks need not cross the bus.
+__device__ inline bool is_used(const ScanJob& job, uint32_t offset) {
+  constexpr uint32_t kCodes = offsetof(ScanVariables, codes);
+  constexpr uint32_t kLeaps = kCodes + offsetof(CodeStorage, leaps),
+                     kSearches = kCodes + offsetof(CodeStorage, searches);
+  if (offset < kLeaps) return offset < kCodes + job.lookup_bytes();
+  if (offset < kSearches)
+    return job.leaps_below > 0 && offset < kLeaps + job.pair_count * CodeTables::kTableBytes;
+  return offset < kSearches + 2 * job.pair_count * sizeof(CodeSearch);
+}
+
 __device__ inline void set_up(const ScanJob& job) {
   const unsigned thread = blockIdx.x * kGroupThreads + threadIdx.x;
-  if (thread < kVariableVectors) {
+  if (thread < kVariableVectors && is_used(job, thread * sizeof(uint4))) {
     reinterpret_cast<uint4*>(job.variables)[thread] =
         reinterpret_cast<const uint4*>(job.pinned_variables)[thread];
   }

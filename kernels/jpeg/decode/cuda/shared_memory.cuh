@@ -5,22 +5,9 @@
 
 namespace cudaimage::jpeg {
 
-// Hands out a kernel's dynamic shared memory. The tables come first, so their address is a constant.
+// Hands out a kernel's dynamic shared memory. Take the tables first, so that their address is a constant.
 class SharedMemory {
  public:
-  // Starts loading the tables. They are there after the next barrier.
-  __device__ explicit SharedMemory(const ScanJob& job)
-      : tables_{dynamic_shared<uint16_t>(), job.variables->codes.searches},
-        next_(dynamic_shared<uint8_t>() + job.lookup_bytes()) {
-    const auto* lookups = reinterpret_cast<const uint4*>(job.variables->codes.lookups);
-#pragma unroll 4
-    for (unsigned index = threadIdx.x; index < job.lookup_bytes() / sizeof(uint4); index += blockDim.x) {
-      dynamic_shared<uint4>()[index] = __ldg(lookups + index);
-    }
-  }
-
-  __device__ const CodeTables& tables() const { return tables_; }
-
   template <class T>
   CUDAIMAGE_HOST_DEVICE static uint32_t bytes_for(uint32_t count) {
     return round_up<uint32_t>(count * sizeof(T), sizeof(uint4));
@@ -34,8 +21,18 @@ class SharedMemory {
   }
 
  private:
-  CodeTables tables_;
-  uint8_t* next_;
+  uint8_t* next_ = dynamic_shared<uint8_t>();
 };
+
+// They take ScanJob::lookup_bytes, and are there after the next barrier.
+__device__ inline CodeTables load_code_tables(const ScanJob& job, SharedMemory& shared) {
+  const uint32_t vectors = job.lookup_bytes() / sizeof(uint4);
+  const auto* lookups = reinterpret_cast<const uint4*>(job.variables->codes.lookups);
+  uint4* loaded = shared.take<uint4>(vectors);
+#pragma unroll 4
+  for (unsigned index = threadIdx.x; index < vectors; index += blockDim.x)
+    loaded[index] = __ldg(lookups + index);
+  return {reinterpret_cast<const uint16_t*>(loaded), job.variables->codes.searches};
+}
 
 }  // namespace cudaimage::jpeg

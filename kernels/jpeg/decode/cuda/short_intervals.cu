@@ -91,7 +91,8 @@ __device__ Interval unstuff_interval(const ScanJob& job, uint32_t index, uint32_
 }
 
 __global__ void __launch_bounds__(kWalkThreads) walk_intervals(const __grid_constant__ ScanJob job) {
-  const SharedMemory shared(job);
+  SharedMemory shared;
+  const CodeTables tables = load_code_tables(job, shared);
   const uint32_t index = blockIdx.x * kWalkThreads + threadIdx.x;
   const bool exists = index < job.interval_count(), is_listed = exists && index < *job.piece_count;
   const uint32_t begin = is_listed && index > 0 ? job.interval_ends[index - 1] + 1 : 0,
@@ -111,8 +112,8 @@ __global__ void __launch_bounds__(kWalkThreads) walk_intervals(const __grid_cons
     if (interval.starts_found++ == blocks) break;
     const uint32_t pair = job.pair_sequence >> 2 * hypothesis & 3;
     hypothesis = hypothesis + 1 == job.hypotheses ? 0 : hypothesis + 1;
-    reader.read_dc(shared.tables(), pair);
-    reader.read_ac(shared.tables(), pair, [](int, int) {});
+    reader.read_dc(tables, pair);
+    reader.read_ac(tables, pair, [](int, int) {});
   }
   if (interval.starts_found > blocks) judge_interval_end(data, starts[blocks], *job.findings);
   if (interval.starts_found <= blocks) job.findings->add(Finding::CutShort);

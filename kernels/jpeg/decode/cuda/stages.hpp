@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/jpeg/decode/cuda/progressive_job.hpp"
+#include "kernels/runtime/knob.hpp"
 #include "kernels/runtime/launch.hpp"
 
 namespace cudaimage::jpeg {
@@ -9,12 +10,13 @@ namespace cudaimage::jpeg {
 // These find where the blocks of a scan start, in this order.
 void add_unstuffing(KernelChain& chain, const ScanJob& job, uint32_t byte_count);
 void add_candidate_search(KernelChain& chain, const ScanJob& job);
+void add_trail_search(KernelChain& chain, const ScanJob& job);  // in place of the one above
 void add_path_resolution(KernelChain& chain, const ScanJob& job);
 void add_block_indexing(KernelChain& chain, const ScanJob& job);
 
 inline void add_block_search(KernelChain& chain, const ScanJob& job, uint32_t byte_count) {
   add_unstuffing(chain, job, byte_count);
-  add_candidate_search(chain, job);
+  (job.scouts > 0 ? add_trail_search : add_candidate_search)(chain, job);
   add_path_resolution(chain, job);
   add_block_indexing(chain, job);
 }

@@ -6,6 +6,7 @@
 #include "kernels/jpeg/decode/cuda/stages.hpp"
 #include "kernels/jpeg/decode/layout.hpp"
 #include "kernels/jpeg/syntax/markers.hpp"
+#include "kernels/runtime/stage.cuh"
 
 namespace cudaimage::jpeg {
 namespace {
@@ -46,19 +47,27 @@ __device__ uint32_t summarize_vector(const uint8_t* bytes, uint32_t offset, uint
   return data_bytes | (ended ? kEndsScan : 0);
 }
 
-__global__ void __launch_bounds__(kThreads)
-    search_scan(const __grid_constant__ ScanJob job, uint32_t byte_count) {
-  if (blockIdx.x < kSetUpBlocks) return set_up(job);
-  __shared__ uint32_t summaries[kGroupStretches];
-  const uint32_t group = blockIdx.x - kSetUpBlocks;
-  const uint32_t offset = (group * kThreads + threadIdx.x) * sizeof(uint4);
-  const uint32_t of_stretch = join_summaries(summarize_vector(job.bytes, offset, byte_count));
-  if (lane() == 0) job.stretch_summaries[group * kGroupStretches + warp()] = summaries[warp()] = of_stretch;
-  __syncthreads();
-  if (warp() > 0) return;
-  const uint32_t of_group = join_summaries(lane() < kGroupStretches ? summaries[lane()] : 0);
-  if (lane() == 0) job.group_summaries[group] = of_group;
-}
+// The size stands apart, so that only this stage changes with it.
+struct SearchJob {
+  ScanJob scan;
+  uint64_t byte_count;
+};
+
+struct SearchScan : StageOf<SearchJob, kThreads> {
+  __device__ static void run(const SearchJob& search) {
+    const ScanJob& job = search.scan;
+    if (blockIdx.x < kSetUpBlocks) return set_up(job);
+    __shared__ uint32_t summaries[kGroupStretches];
+    const uint32_t group = blockIdx.x - kSetUpBlocks;
+    const uint32_t offset = (group * kThreads + threadIdx.x) * sizeof(uint4);
+    const uint32_t of_stretch = join_summaries(summarize_vector(job.bytes, offset, search.byte_count));
+    if (lane() == 0) job.stretch_summaries[group * kGroupStretches + warp()] = summaries[warp()] = of_stretch;
+    __syncthreads();
+    if (warp() > 0) return;
+    const uint32_t of_group = join_summaries(lane() < kGroupStretches ? summaries[lane()] : 0);
+    if (lane() == 0) job.group_summaries[group] = of_group;
+  }
+};
 
 __device__ void describe_interval(const ScanJob& job, const UnstuffTask& task) {
   const uint32_t bits = 8 * (task.data_offset + task.data_bytes);
@@ -103,54 +112,58 @@ __device__ void run_task(const ScanJob& job, const UnstuffTask& task) {
   describe_interval(job, task);
 }
 
-__global__ void __launch_bounds__(kThreads) unstuff_listed(const __grid_constant__ ScanJob job) {
-  if (blockIdx.x < kSetUpBlocks) return set_up(job);
-  constexpr unsigned kTaskVectors = kGroupStretches * sizeof(UnstuffTask) / sizeof(uint4);
-  __shared__ uint4 tasks[kTaskVectors];
-  if (threadIdx.x < kTaskVectors) {
-    tasks[threadIdx.x] =
-        reinterpret_cast<const uint4*>(job.tasks)[(blockIdx.x - kSetUpBlocks) * kTaskVectors + threadIdx.x];
+struct UnstuffListed : StageOf<ScanJob, kThreads> {
+  __device__ static void run(const ScanJob& job) {
+    if (blockIdx.x < kSetUpBlocks) return set_up(job);
+    constexpr unsigned kTaskVectors = kGroupStretches * sizeof(UnstuffTask) / sizeof(uint4);
+    __shared__ uint4 tasks[kTaskVectors];
+    if (threadIdx.x < kTaskVectors) {
+      tasks[threadIdx.x] =
+          reinterpret_cast<const uint4*>(job.tasks)[(blockIdx.x - kSetUpBlocks) * kTaskVectors + threadIdx.x];
+    }
+    __syncthreads();
+    const UnstuffTask task = reinterpret_cast<const UnstuffTask*>(tasks)[warp()];
+    if (task.in_use) run_task(job, task);
   }
-  __syncthreads();
-  const UnstuffTask task = reinterpret_cast<const UnstuffTask*>(tasks)[warp()];
-  if (task.in_use) run_task(job, task);
-}
+};
 
 // Each block adds up all the groups before it. That is quicker than a prefix sum up to hundreds of
 // megapixels.
-__global__ void __launch_bounds__(kThreads) unstuff_searched(const __grid_constant__ ScanJob job) {
-  __shared__ uint32_t warp_totals[kGroupStretches];
-  const uint32_t* summaries = job.stretch_summaries + blockIdx.x * kGroupStretches;
-  const uint32_t own = summaries[warp()];
-  const uint32_t in_group = join_summaries(lane() < warp() ? summaries[lane()] : 0);
-  uint32_t sum = 0, flags = 0;
+struct UnstuffSearched : StageOf<ScanJob, kThreads> {
+  __device__ static void run(const ScanJob& job) {
+    __shared__ uint32_t warp_totals[kGroupStretches];
+    const uint32_t* summaries = job.stretch_summaries + blockIdx.x * kGroupStretches;
+    const uint32_t own = summaries[warp()];
+    const uint32_t in_group = join_summaries(lane() < warp() ? summaries[lane()] : 0);
+    uint32_t sum = 0, flags = 0;
 #pragma unroll 4
-  for (uint32_t group = threadIdx.x; group < blockIdx.x; group += kThreads) {
-    sum += job.group_summaries[group];
-    flags |= job.group_summaries[group];
+    for (uint32_t group = threadIdx.x; group < blockIdx.x; group += kThreads) {
+      sum += job.group_summaries[group];
+      flags |= job.group_summaries[group];
+    }
+    if (__syncthreads_or(flags >= kEndsScan)) return;
+    const uint32_t data_offset = block_sum(sum, warp_totals).total + in_group;
+    if (in_group >= kEndsScan) return;
+    const uint32_t source = (blockIdx.x * kGroupStretches + warp()) * kSearchedStretchBytes;
+    run_task(job, {.source = source,
+                   .data_offset = data_offset,
+                   .interval = 0,
+                   .first_piece = 0,
+                   .size = kSearchedStretchBytes,
+                   .data_bytes = static_cast<uint16_t>(own),
+                   .in_use = true,
+                   .starts_interval = source == 0,
+                   .ends_interval = own >= kEndsScan,
+                   .lost = false});
   }
-  if (__syncthreads_or(flags >= kEndsScan)) return;
-  const uint32_t data_offset = block_sum(sum, warp_totals).total + in_group;
-  if (in_group >= kEndsScan) return;
-  const uint32_t source = (blockIdx.x * kGroupStretches + warp()) * kSearchedStretchBytes;
-  run_task(job, {.source = source,
-                 .data_offset = data_offset,
-                 .interval = 0,
-                 .first_piece = 0,
-                 .size = kSearchedStretchBytes,
-                 .data_bytes = static_cast<uint16_t>(own),
-                 .in_use = true,
-                 .starts_interval = source == 0,
-                 .ends_interval = own >= kEndsScan,
-                 .lost = false});
-}
+};
 
 }  // namespace
 
 void add_unstuffing(KernelChain& chain, const ScanJob& job, uint32_t byte_count) {
-  if (job.tasks) return chain.add(unstuff_listed, {kSetUpBlocks + job.group_capacity, kThreads}, job);
-  chain.add(search_scan, {kSetUpBlocks + job.group_capacity, kThreads}, job, byte_count);
-  chain.add(unstuff_searched, {job.group_capacity, kThreads}, job);
+  if (job.tasks) return add_stage<UnstuffListed>(chain, {kSetUpBlocks + job.group_capacity, kThreads}, job);
+  add_stage<SearchScan>(chain, {kSetUpBlocks + job.group_capacity, kThreads}, {job, byte_count});
+  add_stage<UnstuffSearched>(chain, {job.group_capacity, kThreads}, job);
 }
 
 }  // namespace cudaimage::jpeg

@@ -1,0 +1,178 @@
+// Finds and links the candidates of a scan whose blocks hardly ever end early, in place of candidates.cu.
+//
+// There a guess is seldom true, and a walk goes far before it meets one. So here each scout leaves its state
+// as a candidate of every piece that it reaches, and stops at the first trail that another has left.
+#include "kernels/jpeg/decode/cuda/links.cuh"
+#include "kernels/jpeg/decode/cuda/piece_walk.cuh"
+#include "kernels/jpeg/decode/cuda/stages.hpp"
+#include "kernels/runtime/stage.cuh"
+
+namespace cudaimage::jpeg {
+namespace {
+
+constexpr unsigned kThreads = 192, kTileNodes = kTilePieces * kTrailNodes;
+constexpr uint32_t kPieceBits = 1U << kTrailPieceShift, kPieceWords = kPieceBits / kWordBits;
+constexpr uint32_t kRowWords = kPieceWords + 3;  // as in PieceRows
+constexpr uint32_t kNoNode = ~0U;
+
+__device__ bool starts_interval(const ScanJob& job, uint32_t piece) {
+  return piece == 0 || job.piece_intervals[piece] != job.piece_intervals[piece - 1];
+}
+
+struct ClearTrails : StageOf<ScanJob, kTileNodes> {
+  __device__ static void run(const ScanJob& job) {
+    const uint32_t node = blockIdx.x * kTileNodes + threadIdx.x, piece = node / kTrailNodes;
+    const bool is_known = node % kTrailNodes == 0 && piece < *job.piece_count && starts_interval(job, piece);
+    job.candidates[node] = is_known ? WalkState::at_block(job, 0).pack() : WalkState::kNone;
+    if (threadIdx.x == 0) job.footprint_counts[blockIdx.x] = 0;
+  }
+};
+
+// What a scout needs of a piece. It is fetched while the one before is walked.
+struct Ahead {
+  uint4 words[kPieceWords / 4];
+  uint32_t next_word;
+  uint4 candidates[kTrailNodes / 4];
+
+  __device__ __forceinline__ void fetch(const ScanJob& job, uint32_t piece) {
+    const uint32_t* data = job.words + size_t{piece} * kPieceWords;
+#pragma unroll
+    for (uint32_t part = 0; part < kPieceWords / 4; ++part)
+      words[part] = __ldcg(reinterpret_cast<const uint4*>(data) + part);
+    next_word = __ldcg(data + kPieceWords);
+#pragma unroll
+    for (uint32_t part = 0; part < kTrailNodes / 4; ++part)
+      candidates[part] = __ldcg(reinterpret_cast<const uint4*>(job.candidates + piece * kTrailNodes) + part);
+  }
+
+  __device__ __forceinline__ void put_words(uint32_t* row) const {
+#pragma unroll
+    for (uint32_t word = 0; word < kPieceWords; ++word) row[word] = part_of(words, word);
+    row[kPieceWords] = next_word;
+  }
+
+  // The first node that had `state` or was free. They fill in order, and never change.
+  __device__ __forceinline__ uint32_t first_place_for(uint32_t state) const {
+    uint32_t place = kTrailNodes;
+#pragma unroll
+    for (uint32_t node = kTrailNodes; node-- > 0;) {
+      if (part_of(candidates, node) == state || part_of(candidates, node) == WalkState::kNone) place = node;
+    }
+    return place;
+  }
+
+ private:
+  __device__ __forceinline__ static uint32_t part_of(const uint4* vectors, uint32_t index) {
+    const uint4& vector = vectors[index / 4];
+    return index % 2 == 0 ? (index % 4 == 0 ? vector.x : vector.z) : (index % 4 == 1 ? vector.y : vector.w);
+  }
+};
+
+struct Scout {
+  uint32_t piece, end_piece;  // the latter of the interval
+  WalkState state;
+  uint32_t node, blocks;  // the last one that it has left, and since then
+
+  // Returns whether it has further to go.
+  __device__ __forceinline__ bool go(const ScanJob& job, const WalkTables& tables, uint32_t* row,
+                                     uint32_t pieces) {
+    Ahead ahead;
+    ahead.fetch(job, piece);
+    for (; pieces > 0; --pieces) {
+      if (++piece == end_piece) return link_to(job, piece * kTrailNodes), false;
+      ahead.put_words(row);
+      ahead.fetch(job, piece);
+      const auto count = [&](bool ends_block, uint32_t) { blocks += ends_block; };
+      state = job.group_steps == 6    ? walk_in_groups<6>(job, tables, row, kPieceBits, state, count)
+              : job.group_steps == 12 ? walk_in_groups<12>(job, tables, row, kPieceBits, state, count)
+                                      : walk_in_groups<8>(job, tables, row, kPieceBits, state, count);
+      if (!leave_trail(job, ahead.first_place_for(state.pack()))) return false;
+    }
+    return true;
+  }
+
+ private:
+  __device__ void link_to(const ScanJob& job, uint32_t next) const {
+    if (node != kNoNode) job.links[node] = {next, blocks};
+  }
+
+  // A piece whose nodes are all taken is passed over.
+  __device__ bool leave_trail(const ScanJob& job, uint32_t place) {
+    for (; place < kTrailNodes; ++place) {
+      const uint32_t next = piece * kTrailNodes + place;
+      const uint32_t found = atomicCAS(job.candidates + next, WalkState::kNone, state.pack());
+      if (found != WalkState::kNone && found != state.pack()) continue;
+      link_to(job, next);
+      node = next;
+      blocks = 0;
+      return found == WalkState::kNone;
+    }
+    return node != kNoNode;
+  }
+};
+
+__device__ Scout set_out(const ScanJob& job, uint32_t number, uint32_t piece_count) {
+  constexpr uint32_t kGoldenRatio = 0x9E3779B9;
+  const uint32_t piece = number / job.scouts, random = number * kGoldenRatio;
+  Scout scout{piece, end_of_interval(job, piece, piece_count), WalkState::at_block(job, 0), kNoNode, 0};
+  if (number % job.scouts == 0 && starts_interval(job, piece)) {
+    scout.node = piece * kTrailNodes;
+  } else {
+    scout.state = WalkState::at_block(job, __umulhi(random, job.hypotheses));
+    scout.state.bit = (number % job.scouts * kPieceBits + __umulhi(random << 8, kPieceBits)) / job.scouts;
+  }
+  return scout;
+}
+
+// The first blocks take the end of the scan, so that a scout finds trails ahead even where not all run at
+// once. The scouts that are left are packed into whole warps again, at longer and longer distances.
+struct BlazeTrails : StageOf<ScanJob, kThreads> {
+  __device__ static void run(const ScanJob& job) {
+    __shared__ Scout scouts[kThreads];
+    __shared__ uint32_t warp_totals[kThreads / kWarpSize], piece_count;
+    if (threadIdx.x == 0) piece_count = *job.piece_count;
+    SharedMemory shared;
+    const WalkTables tables(job, shared);
+    uint32_t* row = shared.take<uint32_t>(kThreads * kRowWords) + threadIdx.x * kRowWords;
+    __syncthreads();
+    const uint32_t from_end = blockIdx.x * kThreads + threadIdx.x, count = piece_count * job.scouts;
+    bool going = from_end < count;
+    Scout scout = going ? set_out(job, count - 1 - from_end, piece_count) : Scout{};
+    for (uint32_t walked = 0; walked < kLongestWalkBits / kPieceBits;) {
+      const uint32_t pieces = clamp(walked, 1U, 64U);
+      going = going && scout.go(job, tables, row, pieces);
+      walked += pieces;
+      const BlockSum<uint32_t> left = block_sum(uint32_t{going}, warp_totals);
+      if (going) scouts[left.before] = scout;
+      if (__syncthreads_or(left.total == 0 || (threadIdx.x == 0 && __ldcg(job.piece_count) == 0))) return;
+      going = threadIdx.x < left.total;
+      if (going) scout = scouts[threadIdx.x];
+    }
+    leave_to_the_cpu(job);
+  }
+};
+
+struct FindTrailExits : StageOf<ScanJob, kTileNodes> {
+  __device__ static void run(const ScanJob& job) {
+    __shared__ Link links[kTileNodes];
+    const uint32_t piece_count = *job.piece_count, node = blockIdx.x * kTileNodes + threadIdx.x;
+    if (blockIdx.x * kTilePieces >= piece_count) return;
+    const bool is_used = job.candidates[node] != WalkState::kNone;
+    links[threadIdx.x] = is_used ? job.links[node] : Link{(blockIdx.x + 1) * kTileNodes, 0};
+    find_tile_exits(job, links, end_of_interval(job, node / kTrailNodes, piece_count));
+  }
+};
+
+}  // namespace
+
+void add_trail_search(KernelChain& chain, const ScanJob& job) {
+  const uint32_t shared_bytes =
+      WalkTables::bytes_for(job) + SharedMemory::bytes_for<uint32_t>(kThreads * kRowWords);
+  add_stage<ClearTrails>(chain, {job.tile_capacity, kTileNodes}, job);
+  add_stage<BlazeTrails>(
+      chain, {divide_up(job.tile_capacity * kTilePieces * job.scouts, kThreads), kThreads, shared_bytes},
+      job);
+  add_stage<FindTrailExits>(chain, {job.tile_capacity, kTileNodes}, job);
+}
+
+}  // namespace cudaimage::jpeg

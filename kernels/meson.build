@@ -7,6 +7,7 @@ subdir('median')
 subdir('bilateral')
 subdir('denoise')
 subdir('downscale')
+subdir('mask')
 subdir('jpeg')
 
 kernel_deps = {}

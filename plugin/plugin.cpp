@@ -9,6 +9,7 @@ namespace {
 gboolean add_elements(GstPlugin* plugin) {
   bool added = add_cudajpegdec(plugin);
   added &= add_cudajpegenc(plugin);
+  added &= add_cudamask(plugin);
   added &= add_cudamedian(plugin);
   added &= add_cudabilateral(plugin);
   added &= add_cudajointbilateral(plugin);

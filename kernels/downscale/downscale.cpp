@@ -4,7 +4,6 @@
 #include <stdexcept>
 #include <string>
 
-#include "kernels/color/bars.hpp"
 #include "kernels/color/convert.hpp"
 #include "kernels/color/deep_alpha.hpp"
 #include "kernels/color/each_pixel.hpp"
@@ -35,6 +34,10 @@ struct Unconverted : Scratch {
 };
 
 struct Premultiplied : Scratch {
+  using Scratch::Scratch;
+};
+
+struct Turned : Scratch {
   using Scratch::Scratch;
 };
 
@@ -80,6 +83,43 @@ Format unconverted_format(const ImageView& input, const ImageView& output) {
   if (output.info().model == ColorModel::Grey && !depth.is_deep()) return Format::GRAY8;
   return planar_yuv_format(depth, std::min(chroma_of(output).shift_x, 1), chroma_of(output).shift_y);
 }
+
+// Whether the format can hold its own chroma after the turn. None has 4:4:0.
+bool turns_losslessly(const ImageView& image, const Turn& turn) {
+  return !turn.swaps_sides || chroma_of(image).shift_x == chroma_of(image).shift_y;
+}
+
+// A mean is the same whichever way the picture lies, so the smaller of the two pictures can be the one that
+// turns. The other methods round between their passes, or break ties to one side.
+bool may_turn_last(const Rectangle& area, const ImageView& output, const DownscaleSettings& settings) {
+  return settings.method == ScaleMethod::Area &&
+         int64_t{output.width} * output.height < int64_t{area.width} * area.height &&
+         turns_losslessly(output, settings.turn) &&
+         settings.turn.of(output.colorimetry) == output.colorimetry;
+}
+
+// Room for `image` before or after the turn.
+ImageView turned_scratch(const ImageView& image, Format format, const Turn& turn, Workspace& workspace) {
+  if (turn.swaps_sides)
+    return scratch_picture<Turned>(format, image.height, image.width, image.colorimetry, workspace);
+  ImageView turned = scratch_picture<Turned>(format, image.width, image.height, image.colorimetry, workspace);
+  turned.most_chroma_rows = image.most_chroma_rows;
+  return turned;
+}
+
+// What is turned along one direction of an area: all of it, and whole chroma samples if it starts within one.
+struct TurnedSpan {
+  int start, length;
+  int offset;  // of the area, after the turn
+
+  TurnedSpan(int area_start, int area_length, int shift, int whole, bool mirrors)
+      : start(area_start >> shift << shift) {
+    const int area_end = area_start + area_length;
+    const int end = start == area_start ? area_end : std::min(round_up(area_end, 1 << shift), whole);
+    length = end - start;
+    offset = mirrors ? end - area_end : area_start - start;
+  }
+};
 
 }  // namespace
 
@@ -167,6 +207,34 @@ void Downscaler::scale_picture(const ImageView& input, const Rectangle& area, co
   convert(unconverted, output, workspace);
 }
 
+void Downscaler::turn_and_scale(ImageView input, const Rectangle& area, const ImageView& output,
+                                const DownscaleSettings& settings, Workspace& workspace) {
+  const Turn& turn = settings.turn;
+  if (turn == Turn{}) return scale_picture(input, area, output, settings.method, workspace);
+  input.colorimetry = turn.of(input.colorimetry);
+  if (may_turn_last(area, output, settings)) {
+    const ImageView scaled = turned_scratch(output, output.format, turn, workspace);
+    scale_picture(input, area, scaled, settings.method, workspace);
+    return turn_picture(scaled, output, turn, workspace.stream());
+  }
+
+  const TurnedSpan columns(area.x, area.width, chroma_of(input).shift_x, input.width, turn.mirrors_columns);
+  const TurnedSpan rows(area.y, area.height, chroma_of(input).shift_y, input.height, turn.mirrors_rows);
+  const ImageView source = input.crop({columns.start, rows.start, columns.length, rows.length});
+  const Rectangle turned_area = turn.swaps_sides
+                                    ? Rectangle{rows.offset, columns.offset, area.height, area.width}
+                                    : Rectangle{columns.offset, rows.offset, area.width, area.height};
+  const bool only_turns = output.format == input.format && output.colorimetry == input.colorimetry &&
+                          source.width == area.width && source.height == area.height &&
+                          turned_area == Rectangle{0, 0, output.width, output.height};
+  if (only_turns) return turn_picture(source, output, turn, workspace.stream());
+  const bool keeps_format = output.format == input.format || turns_losslessly(input, turn);
+  const ImageView turned = turned_scratch(
+      source, keeps_format ? input.format : planar_yuv_format(input.info().depth, 0, 0), turn, workspace);
+  turn_picture(source, turned, turn, workspace.stream());
+  scale_picture(turned, turned_area, output, settings.method, workspace);
+}
+
 void Downscaler::run(const ImageView& input, const ImageView& output, const DownscaleSettings& settings,
                      Workspace& workspace) {
   const Rectangle source = checked_area(settings.source, input, "source");
@@ -174,17 +242,18 @@ void Downscaler::run(const ImageView& input, const ImageView& output, const Down
   if (settings.interlaced && (source.y % 2 != 0 || target.y % (2 << chroma_of(output).shift_y) != 0)) {
     throw std::invalid_argument("a rectangle of an interlaced frame starts in its bottom field");
   }
-  fill_bars(output, target, workspace);
+  fill_bars(output, target, settings.bar_color, workspace);
   const ImageView content = output.crop(target);
   if (!settings.interlaced || source.height == 1)
-    return scale_picture(input, source, content, settings.method, workspace);
+    return turn_and_scale(input, source, content, settings, workspace);
 
   for (const Field field : {Field::Bottom, Field::Top}) {
-    const int rows = field == Field::Top ? divide_up(source.height, 2) : source.height / 2;
+    const bool from_top = (field == Field::Top) != settings.turn.swaps_fields(source.height);
+    const int rows = from_top ? divide_up(source.height, 2) : source.height / 2;
     const ImageView scaled = content.field(field);
     if (scaled.height == 0) continue;
-    scale_picture(input.field(field), {source.x, source.y / 2, source.width, rows}, scaled, settings.method,
-                  workspace);
+    turn_and_scale(input.field(from_top ? Field::Top : Field::Bottom),
+                   {source.x, source.y / 2, source.width, rows}, scaled, settings, workspace);
   }
 }
 

@@ -4,7 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/color/bars.hpp"
 #include "kernels/core/image.hpp"
+#include "kernels/downscale/turn.hpp"
 #include "kernels/runtime/workspace.hpp"
 
 namespace cudaimage {
@@ -19,6 +21,8 @@ struct DownscaleSettings {
   std::optional<Rectangle> target{};  // the part of the output that it fills, with bars on the chroma grid
   // Each field is a picture of its own. The source then starts on an even row, and the grid is twice as high.
   bool interlaced = false;
+  Turn turn{};  // of the source, before it is scaled
+  uint32_t bar_color = kOpaqueBlack;
 };
 
 // Keeps the weights for the last few sizes. It serves any workspaces of one backend and context, for one
@@ -34,6 +38,8 @@ class Downscaler {
  private:
   struct Prepared;
 
+  void turn_and_scale(ImageView input, const Rectangle& area, const ImageView& output,
+                      const DownscaleSettings& settings, Workspace& workspace);
   void scale_picture(const ImageView& input, const Rectangle& area, const ImageView& output,
                      ScaleMethod method, Workspace& workspace);
   void resample_with_alpha(const ImageView& input, const ImageView& output, ScaleMethod method,

@@ -18,6 +18,7 @@ kernel_modules += {
       'cuda/nearest.cu',
       'cuda/strip_filter.cu',
       'cuda/tiled_sum.cu',
+      'cuda/turn.cu',
     ),
     'uses': ['color'],
   },

@@ -58,6 +58,7 @@ void Filter::init_class(GstElementClass* element_class) {
     auto& filter = of<Filter>(self);
     return filter.reporter().guard([&] {
       *output = filter.filter_buffer(input).release();
+      filter.finish_output(*output);
       if (*output == input) gst_buffer_unref(input);  // the base class hands on its own reference
       return GST_FLOW_OK;
     });
@@ -119,6 +120,7 @@ std::string Filter::why_not_negotiated(GstCaps* input, GstCaps* downstream) cons
 
 bool Filter::sink_event(EventPtr event) {
   const auto chain_up = base_class<GstBaseTransformClass>().sink_event;
+  if (!reporter().succeeds([&] { receive_event(event); })) return false;
   const GstEventType type = GST_EVENT_TYPE(event.get());
   if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) start_afresh();
   if (type != GST_EVENT_CAPS) return chain_up(transform(), event.release());
@@ -181,7 +183,7 @@ BufferPtr Filter::filter_buffer(GstBuffer* input) {
   if (changes_nothing(input) && outlet_->can_pass_on(input, input_format_))
     return offered_.adopt(share(input));
   const TraceRange range(element());
-  BufferPtr output = runner_.run({input, input_format_, effort()}, *outlet_, waiting(),
+  BufferPtr output = runner_.run({input, input_format_, effort(), works_in_place()}, *outlet_, waiting(),
                                  [this](const InputFrame& source, const ImageView& target, Lane& lane) {
                                    process(source, target, lane.workspace());
                                    return false;

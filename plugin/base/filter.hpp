@@ -32,6 +32,15 @@ class Filter : public Element {
   // Whether process() would only copy this buffer.
   virtual bool changes_nothing(GstBuffer* input) const = 0;
 
+  // Whether process() may be given the input's own pixels as its output, when nobody else can see them.
+  virtual bool works_in_place() const { return false; }
+
+  // Sees each event from upstream, and may replace it.
+  virtual void receive_event(EventPtr& /*event*/) {}
+
+  // Runs for each buffer that is about to leave. It is writable unless changes_nothing().
+  virtual void finish_output(GstBuffer* /*output*/) {}
+
   // The caps that the other pad can have, for `caps` on the pad of `direction`. Both have no features:
   // the choice of memory is made here. By default they are the same.
   virtual CapsPtr other_caps(GstPadDirection direction, GstCaps* caps) const;

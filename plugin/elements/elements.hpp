@@ -6,6 +6,7 @@ namespace cudaimage::plugin {
 
 bool add_cudajpegdec(GstPlugin* plugin);
 bool add_cudajpegenc(GstPlugin* plugin);
+bool add_cudamask(GstPlugin* plugin);
 bool add_cudamedian(GstPlugin* plugin);
 bool add_cudabilateral(GstPlugin* plugin);
 bool add_cudajointbilateral(GstPlugin* plugin);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <mutex>
+#include <utility>
 
 namespace cudaimage::plugin {
 
@@ -21,7 +22,7 @@ class Guarded {
   template <class Member>
   void set(Member Value::*member, Member value) {
     const std::lock_guard lock(mutex_);
-    value_.*member = value;
+    value_.*member = std::move(value);
   }
 
  private:

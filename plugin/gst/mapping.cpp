@@ -6,17 +6,6 @@
 namespace cudaimage::plugin {
 namespace {
 
-using enum jpeg::Orientation;
-
-// Every turn is these mirrorings of the source, and then perhaps a swap of its sides.
-bool mirrors_columns(jpeg::Orientation turn) {
-  return turn == MirrorHorizontally || turn == Rotate180 || turn == Transverse || turn == Rotate270;
-}
-
-bool mirrors_rows(jpeg::Orientation turn) {
-  return turn == MirrorVertically || turn == Rotate180 || turn == Transverse || turn == Rotate90;
-}
-
 struct Span {
   int start, length;
 };
@@ -55,6 +44,13 @@ std::optional<Rectangle> cut_to(const Rectangle& region, const Rectangle& area) 
   return rectangle(*columns, *rows);
 }
 
+Turn steps_of(jpeg::Orientation turn) {
+  using enum jpeg::Orientation;
+  const bool mirrors_both = turn == Rotate180 || turn == Transverse;
+  return {mirrors_both || turn == MirrorHorizontally || turn == Rotate270,
+          mirrors_both || turn == MirrorVertically || turn == Rotate90, jpeg::swaps_sides(turn)};
+}
+
 Mapping Mapping::turning(int width, int height, jpeg::Orientation turn) {
   const Rectangle whole{0, 0, width, height};
   return {whole, jpeg::swaps_sides(turn) ? rectangle(down(whole), across(whole)) : whole, turn};
@@ -63,19 +59,19 @@ Mapping Mapping::turning(int width, int height, jpeg::Orientation turn) {
 std::optional<Rectangle> Mapping::map(const Rectangle& region) const {
   const auto part = cut_to(region, source);
   if (!part) return std::nullopt;
-  const bool swaps = jpeg::swaps_sides(turn);
+  const auto [mirrors_columns, mirrors_rows, swaps] = steps_of(turn);
   const Span columns =
-      map_span(across(*part), across(source), mirrors_columns(turn), swaps ? down(target) : across(target));
-  const Span rows =
-      map_span(down(*part), down(source), mirrors_rows(turn), swaps ? across(target) : down(target));
+      map_span(across(*part), across(source), mirrors_columns, swaps ? down(target) : across(target));
+  const Span rows = map_span(down(*part), down(source), mirrors_rows, swaps ? across(target) : down(target));
   return swaps ? rectangle(rows, columns) : rectangle(columns, rows);
 }
 
 Mapping::Point Mapping::map_point(Point point) const {
   Point share{(point.x - source.x) / source.width, (point.y - source.y) / source.height};
-  if (mirrors_columns(turn)) share.x = 1 - share.x;
-  if (mirrors_rows(turn)) share.y = 1 - share.y;
-  if (jpeg::swaps_sides(turn)) std::swap(share.x, share.y);
+  const Turn steps = steps_of(turn);
+  if (steps.mirrors_columns) share.x = 1 - share.x;
+  if (steps.mirrors_rows) share.y = 1 - share.y;
+  if (steps.swaps_sides) std::swap(share.x, share.y);
   return {target.x + share.x * target.width, target.y + share.y * target.height};
 }
 

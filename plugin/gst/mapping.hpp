@@ -4,9 +4,12 @@
 #include <optional>
 
 #include "kernels/core/image.hpp"
+#include "kernels/downscale/turn.hpp"
 #include "kernels/jpeg/syntax/metadata.hpp"
 
 namespace cudaimage::plugin {
+
+Turn steps_of(jpeg::Orientation turn);
 
 // `source` is cut out, turned, and scaled to fill `target`.
 struct Mapping {

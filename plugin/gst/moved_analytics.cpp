@@ -5,6 +5,7 @@
 #if GST_CHECK_VERSION(1, 24, 0)
 #include <gst/analytics/analytics.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <numbers>
@@ -48,6 +49,21 @@ std::optional<Box> map_box(const Box& box, const Mapping& mapping) {
   return Box{
       {whole(moved.x - new_width / 2), whole(moved.y - new_height / 2), whole(new_width), whole(new_height)},
       static_cast<float>(std::remainder(std::atan2(along.y, along.x), std::numbers::pi))};
+}
+
+Rectangle upright_around(const Box& box) {
+  if (box.radians == 0) return box.area;
+  const auto [x, y, width, height] = box.area;
+  const double cosine = std::abs(std::cos(box.radians)), sine = std::abs(std::sin(box.radians));
+  const double reach_x = (cosine * width + sine * height) / 2, reach_y = (sine * width + cosine * height) / 2;
+  // An angle that is no number gives the widest rectangle.
+  constexpr double kFar = G_MAXINT / 2;
+  const auto before = [&](double edge) {
+    return static_cast<int>(std::min(kFar, std::max(-kFar, std::floor(edge))));
+  };
+  const int left = before(x + width / 2.0 - reach_x), top = before(y + height / 2.0 - reach_y);
+  const int right = -before(-(x + width / 2.0 + reach_x)), bottom = -before(-(y + height / 2.0 + reach_y));
+  return {left, top, right - left, bottom - top};
 }
 
 // Where a detection or a mask lies; nothing for the other kinds of entry.
@@ -203,6 +219,15 @@ class Mover {
 
 bool is_analytics_meta(const GstMeta* meta) {
   return meta->info->api == GST_ANALYTICS_RELATION_META_API_TYPE;
+}
+
+void for_each_detection(GstMeta* meta, const std::function<void(GQuark type, const Rectangle& area)>& visit) {
+  auto* entries = reinterpret_cast<GstAnalyticsRelationMeta*>(meta);
+  for (guint id = 0; id < gst_analytics_relation_get_length(entries); ++id) {
+    GstAnalyticsMtd entry{id, entries};
+    if (gst_analytics_mtd_get_mtd_type(&entry) == gst_analytics_od_mtd_get_mtd_type())
+      visit(gst_analytics_od_mtd_get_obj_type(&entry), upright_around(*box_of(entry)));
+  }
 }
 
 void move_analytics(GstMeta* meta, GstBuffer* from, GstBuffer* to, const Mapping& mapping) {

@@ -14,6 +14,9 @@ bool Object::add_to(GstPlugin* plugin, const ElementDescription& description, GT
   const GType type =
       g_type_register_static_simple(parent, description.type_name, sizes.class_size, init_class,
                                     sizes.instance_size, init_instance, GTypeFlags{});
+  const GInterfaceInfo no_methods{};
+  if (description.interface_type)
+    g_type_add_interface_static(type, description.interface_type(), &no_methods);
   _gst_debug_category_new(description.name, 0, description.title);
   return gst_element_register(plugin, description.name, description.rank, type);
 }

@@ -12,6 +12,7 @@ struct ElementDescription {
   const char* classification;
   const char* summary;
   GstRank rank = GST_RANK_NONE;
+  GType (*interface_type)() = nullptr;  // of an interface that has only properties
 };
 
 class Object {

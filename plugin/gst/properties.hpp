@@ -5,6 +5,7 @@
 #include <optional>
 #include <type_traits>
 
+#include "plugin/gst/caps_fields.hpp"
 #include "plugin/gst/guarded.hpp"
 #include "plugin/gst/object.hpp"
 
@@ -56,6 +57,11 @@ class Properties {
             g_value_get_int, g_value_set_int);
   }
 
+  void add(uint32_t Settings::*member, const char* name, const char* meaning) const {
+    install(member, g_param_spec_uint(name, name, meaning, 0, G_MAXUINT32, Settings{}.*member, flags_),
+            g_value_get_uint, g_value_set_uint);
+  }
+
   void add(uint64_t Settings::*member, const char* name, const char* meaning, uint64_t low,
            uint64_t high) const {
     install(member, g_param_spec_uint64(name, name, meaning, low, high, Settings{}.*member, flags_),
@@ -65,6 +71,28 @@ class Properties {
   void add(double Settings::*member, const char* name, const char* meaning, double low, double high) const {
     install(member, g_param_spec_double(name, name, meaning, low, high, Settings{}.*member, flags_),
             g_value_get_double, g_value_set_double);
+  }
+
+  // From 0 up.
+  void add(Fraction Settings::*member, const char* name, const char* meaning) const {
+    const auto [numerator, denominator] = Settings{}.*member;
+    install(
+        member,
+        gst_param_spec_fraction(name, name, meaning, 0, 1, G_MAXINT, 1, numerator, denominator, flags_),
+        [](const GValue* value) {
+          return Fraction{gst_value_get_fraction_numerator(value), gst_value_get_fraction_denominator(value)};
+        },
+        [](GValue* value, Fraction held) {
+          gst_value_set_fraction(value, held.numerator, held.denominator);
+        });
+  }
+
+  // Null counts as empty.
+  void add(std::string Settings::*member, const char* name, const char* meaning) const {
+    install(
+        member, g_param_spec_string(name, name, meaning, (Settings{}.*member).c_str(), flags_),
+        [](const GValue* value) { return take_string(g_value_dup_string(value)); },
+        [](GValue* value, const std::string& held) { g_value_set_string(value, held.c_str()); });
   }
 
   // For a number that follows the format until it is set. Until then it reads as `shown`.
@@ -89,9 +117,9 @@ class Properties {
   }
 
  private:
-  template <class Member, class Stored>
-  void install(Member Settings::*member, GParamSpec* spec, Stored (*read)(const GValue*),
-               void (*write)(GValue*, Stored)) const {
+  template <class Member, class Read, class Write>
+  void install(Member Settings::*member, GParamSpec* spec, Read read, Write write) const {
+    using Stored = std::invoke_result_t<Read, const GValue*>;
     const auto get = [member, spec, write, settings = settings_](Object& element, GValue* value) {
       const Member held = (static_cast<Owner&>(element).*settings).get().*member;
       if constexpr (std::is_same_v<Member, std::optional<Stored>>) {

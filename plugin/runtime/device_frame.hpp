@@ -5,7 +5,7 @@
 
 namespace cudaimage::plugin {
 
-// Pixels in a device's memory. They never change once the frame has left its producer.
+// Pixels in a device's memory. They change only once nobody else can see them; see overwritable_pixels().
 struct DeviceFrame {
   DevicePtr device;
   std::shared_ptr<Stats> producer;

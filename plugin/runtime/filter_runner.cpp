@@ -9,8 +9,10 @@ BufferPtr FilterRunner::run(const Input& input, const Outlet& outlet, Waiting wa
   backlog_.wait_for_room(waiting);
   std::optional<InputFrame> source;  // outlives the lane, which waits if the work throws
   Lane lane = lane_for(input.buffer, input.format, outlet.device);
+  const Block reused =
+      input.in_place ? overwritable_pixels(input.buffer, outlet.device, outlet.format.layout) : nullptr;
   source.emplace(input.buffer, input.format, lane, *outlet.stats);
-  OutputFrame target(outlet, lane);
+  OutputFrame target(outlet, lane, reused);
   const bool borrows = work(*source, target.view(), lane) || source->is_borrowed();
 
   BufferPtr output;

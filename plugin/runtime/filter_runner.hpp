@@ -14,7 +14,8 @@ class FilterRunner {
   struct Input {
     GstBuffer* buffer;
     const RawFormat& format;
-    double effort;  // for each sample
+    double effort;          // for each sample
+    bool in_place = false;  // the output may be the input's pixels
   };
 
   // Queues the work, with the context current. Returns whether it has read a further frame that is borrowed.

@@ -46,6 +46,7 @@ struct Contents {
   std::mutex mutex;
   std::unique_ptr<HostCopy> host_copy;
   std::atomic<bool> host_copy_written = false;
+  std::atomic<bool> had_reader = false;
 };
 
 // On a lane of its own: the frame's may be another branch's by now.
@@ -136,6 +137,17 @@ const DeviceFrame* device_frame_in(GstBuffer* buffer, const DevicePtr& device,
   const bool usable = !contents.host_copy_written && contents.frame.device == device &&
                       contents.frame.host_layout == host_layout;
   return usable ? &contents.frame : nullptr;
+}
+
+void note_reader(GstBuffer* buffer) {
+  static_cast<FrameMemory*>(gst_buffer_peek_memory(buffer, 0))->contents->had_reader = true;
+}
+
+Block overwritable_pixels(GstBuffer* buffer, const DevicePtr& device, const ImageLayout& host_layout) {
+  if (!gst_buffer_is_writable(buffer) || !device_frame_in(buffer, device, host_layout)) return nullptr;
+  const auto* memory = static_cast<FrameMemory*>(gst_buffer_peek_memory(buffer, 0));
+  const bool is_alone = GST_MINI_OBJECT_REFCOUNT_VALUE(memory) == 1 && !GST_MEMORY_IS_READONLY(memory);
+  return is_alone && !memory->contents->had_reader ? memory->contents->frame.pixels : nullptr;
 }
 
 }  // namespace cudaimage::plugin

@@ -17,4 +17,10 @@ BufferPtr start_download(const DeviceFrame& frame, Lane& lane);
 const DeviceFrame* device_frame_in(GstBuffer* buffer, const DevicePtr& device,
                                    const ImageLayout& host_layout);
 
+// For a buffer in which device_frame_in() has found a frame: work that reads it may outlast the buffer.
+void note_reader(GstBuffer* buffer);
+
+// The pixels of that frame, if the caller has the only reference and no element has read them. Else null.
+Block overwritable_pixels(GstBuffer* buffer, const DevicePtr& device, const ImageLayout& host_layout);
+
 }  // namespace cudaimage::plugin

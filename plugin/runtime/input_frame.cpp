@@ -67,6 +67,7 @@ InputFrame::InputFrame(GstBuffer* buffer, const RawFormat& format, Lane& lane, S
   if (const DeviceFrame* frame = device_frame_in(buffer, device_, layout)) {
     whole_ = frame->view(format.colorimetry);
     pixels_ = frame->pixels;
+    note_reader(buffer);
     if (frame->writing) written_ = frame->writing->end();
     open_for(lane);
     return;

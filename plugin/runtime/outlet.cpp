@@ -24,7 +24,7 @@ const char* Outlet::route_name() const {
   return kNames[static_cast<int>(route)];
 }
 
-OutputFrame::OutputFrame(const Outlet& outlet, Lane& lane)
+OutputFrame::OutputFrame(const Outlet& outlet, Lane& lane, const Block& reused)
     : route_(outlet.route),
       frame_{outlet.device, outlet.stats, outlet.format.layout, outlet.format.layout, {}} {
   const RawFormat& format = outlet.format;
@@ -40,7 +40,7 @@ OutputFrame::OutputFrame(const Outlet& outlet, Lane& lane)
   }
   if (stream.on_gpu())
     frame_.layout = ImageLayout::aligned(format.layout.format, format.layout.width, format.layout.height);
-  frame_.pixels = outlet.device->take(stream.image_memory(), frame_.layout.size);
+  frame_.pixels = reused ? reused : outlet.device->take(stream.image_memory(), frame_.layout.size);
   stream.hold(frame_.pixels);
   // Operations leave padding alone, and what was in that memory before must not reach a file.
   if (!stream.on_gpu()) clear_padding(frame_.layout, frame_.pixels->data());

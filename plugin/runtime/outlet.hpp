@@ -27,7 +27,8 @@ struct Outlet {
 // A frame to write with work that is queued on a lane. It is made, and closed, with the context current.
 class OutputFrame {
  public:
-  OutputFrame(const Outlet& outlet, Lane& lane);
+  // `reused` are the pixels of a frame of the same layout. CUDAMemory cannot take them over.
+  OutputFrame(const Outlet& outlet, Lane& lane, const Block& reused = nullptr);
   OutputFrame(const OutputFrame&) = delete;
   OutputFrame& operator=(const OutputFrame&) = delete;
 

@@ -9,7 +9,7 @@ namespace cudaimage::plugin {
 struct Stats {
   std::atomic<uint64_t> frames, uploads, downloads;
   std::atomic<uint64_t> cpu_fallbacks;
-  std::atomic<uint64_t> damaged, dropped;
+  std::atomic<uint64_t> damaged, dropped, skipped;
   std::atomic<int> host_copies;  // of its frames, alive now
 };
 

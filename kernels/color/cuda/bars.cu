@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "kernels/color/bars.hpp"
 #include "kernels/runtime/launch.hpp"
@@ -47,43 +48,40 @@ __global__ void __launch_bounds__(kThreads) bars_kernel(const __grid_constant__ 
   if (row < bar.rows) fill_word(bar, index % threads_per_row(bar), row);
 }
 
-enum class Shade { Black, Grey };
+// The value of each component.
+using Pixel = std::array<int, kMaxComponents>;
+constexpr int kAlpha = 3;
 
-Bar make_bar(const ImageView& area, int plane, Shade shade) {
-  constexpr int kAlpha = 3;
+Pixel pixel_of(uint32_t color, const ImageView& image) {
+  const FormatInfo& info = image.info();
+  const auto channel = [&](int byte) { return static_cast<double>(color >> 8 * byte & 0xff); };
+  const AffineMap map = color_map({ColorModel::Rgb, {}}, {info.model, image.colorimetry, info.depth.bits});
+  const int white = info.depth.white();
+  Pixel pixel{0, 0, 0, info.has_alpha ? static_cast<int>(channel(3)) * (white / 255) : white};
+  for (int index = 0; index < kAlpha; ++index) {
+    const auto& [red, green, blue, offset] = map[index];
+    const double value = red * channel(2) + green * channel(1) + blue * channel(0) + offset;
+    pixel[index] = clamp(static_cast<int>(value + 0.5), 0, white);
+  }
+  return pixel;
+}
+
+Bar make_bar(const ImageView& area, int plane, const Pixel& pixel) {
   Bar bar{area.planes[plane].data,
           area.planes[plane].stride,
           static_cast<int>(area.row_bytes(plane)),
           area.rows(plane),
           {}};
-  for (int index = 0; index < area.info().component_count; ++index) {
-    const ComponentInfo& part = area.info().components[index];
+  const FormatInfo& info = area.info();
+  for (int index = 0; index < info.component_count; ++index) {
+    const ComponentInfo& part = info.components[index];
     if (part.plane != plane) continue;
-    const Depth& depth = area.info().depth;
-    const int color = shade == Shade::Black ? area.black(index) : 1 << (depth.bits + depth.shift - 1);
-    const int value = index == kAlpha ? depth.white() : color;
+    const int value = pixel[index] << info.depth.shift;
     for (int byte = part.offset; byte < kPatternBytes; byte += part.step) {
-      std::memcpy(reinterpret_cast<uint8_t*>(bar.pattern) + byte, &value, area.info().sample_bytes);
+      std::memcpy(reinterpret_cast<uint8_t*>(bar.pattern) + byte, &value, info.sample_bytes);
     }
   }
   return bar;
-}
-
-Bars bars_around(const ImageView& image, const Rectangle& content) {
-  const int right = content.x + content.width;
-  const int bottom = content.y + content.height;
-  const Rectangle sides[kSides] = {{0, 0, image.width, content.y},
-                                   {0, bottom, image.width, image.height - bottom},
-                                   {0, content.y, content.x, content.height},
-                                   {right, content.y, image.width - right, content.height}};
-  Bars bars{};
-  for (const Rectangle& side : sides) {
-    if (side.width == 0 || side.height == 0) continue;
-    for (int plane = 0; plane < image.info().plane_count; ++plane) {
-      bars.bars[bars.count++] = make_bar(image.crop(side), plane, Shade::Black);
-    }
-  }
-  return bars;
 }
 
 void fill_on_host(const Bar& bar) {
@@ -101,18 +99,42 @@ void fill(const Bars& bars, Workspace& workspace) {
   launch(workspace.stream(), bars_kernel, {dim3(divide_up(threads, kThreads), bars.count), kThreads}, bars);
 }
 
+void fill_with(const Pixel& pixel, const ImageView& image, std::span<const Rectangle> areas,
+               Workspace& workspace) {
+  const int planes = image.info().plane_count;
+  Bars bars{};
+  for (const Rectangle& area : areas) {
+    if (area.width == 0 || area.height == 0) continue;
+    if (bars.count + planes > std::size(bars.bars)) fill(std::exchange(bars, {}), workspace);
+    const ImageView part = image.crop(area);
+    for (int plane = 0; plane < planes; ++plane) bars.bars[bars.count++] = make_bar(part, plane, pixel);
+  }
+  if (bars.count > 0) fill(bars, workspace);
+}
+
 }  // namespace
 
-void fill_bars(const ImageView& image, const Rectangle& content, Workspace& workspace) {
-  if (content.width != image.width || content.height != image.height)
-    fill(bars_around(image, content), workspace);
+void fill_areas(const ImageView& image, std::span<const Rectangle> areas, uint32_t color,
+                Workspace& workspace) {
+  fill_with(pixel_of(color, image), image, areas, workspace);
+}
+
+void fill_bars(const ImageView& image, const Rectangle& content, uint32_t color, Workspace& workspace) {
+  if (content.width == image.width && content.height == image.height) return;
+  const int right = content.x + content.width;
+  const int bottom = content.y + content.height;
+  const Rectangle sides[kSides] = {{0, 0, image.width, content.y},
+                                   {0, bottom, image.width, image.height - bottom},
+                                   {0, content.y, content.x, content.height},
+                                   {right, content.y, image.width - right, content.height}};
+  fill_areas(image, sides, color, workspace);
 }
 
 void fill_grey(const ImageView& image, Workspace& workspace) {
-  Bars planes{};
-  for (int plane = 0; plane < image.info().plane_count; ++plane)
-    planes.bars[planes.count++] = make_bar(image, plane, Shade::Grey);
-  fill(planes, workspace);
+  const Depth& depth = image.info().depth;
+  const int grey = 1 << (depth.bits - 1);
+  const Rectangle whole{0, 0, image.width, image.height};
+  fill_with({grey, grey, grey, depth.white()}, image, {&whole, 1}, workspace);
 }
 
 }  // namespace cudaimage

@@ -1,6 +1,7 @@
 // gst-launch-1.0 videotestsrc ! cudadownscale width=160 method=lanczos ! autovideosink
 #include "kernels/downscale/downscale.hpp"
 #include "plugin/base/filter.hpp"
+#include "plugin/elements/downscale/direction.hpp"
 #include "plugin/elements/downscale/scaled_caps.hpp"
 #include "plugin/elements/downscale/visible_area.hpp"
 #include "plugin/elements/elements.hpp"
@@ -30,7 +31,7 @@ GType method_type() {
 
 GType fit_type() {
   static constexpr GEnumValue kValues[] = {
-      enum_value(Fit::Pad, "pad", "Add black bars"),
+      enum_value(Fit::Pad, "pad", "Add bars"),
       enum_value(Fit::Stretch, "stretch", "Change the picture's shape"),
       enum_value(Fit::Cover, "cover", "Cut off what sticks out"),
       enum_value(Fit::Contain, "contain", "The largest size inside, never enlarged"),
@@ -39,12 +40,22 @@ GType fit_type() {
 }
 
 Size size_of(const RawFormat& format) { return {format.layout.width, format.layout.height}; }
+Size size_of(const Rectangle& area) { return {area.width, area.height}; }
+
+bool swaps_fields(const Mapping& placement) {
+  return steps_of(placement.turn).swaps_fields(placement.source.height);
+}
 
 class Downscale final : public Filter {
  public:
   static constexpr ElementDescription kDescription = {
-      "cudadownscale", "GstCudaDownscale", "CUDA downscaler", "Filter/Converter/Video/Scaler/Hardware",
-      "Scales video with antialiasing, and converts its format if need be"};
+      "cudadownscale",
+      "GstCudaDownscale",
+      "CUDA downscaler",
+      "Filter/Converter/Video/Scaler/Hardware",
+      "Crops, turns and scales video with antialiasing, and converts its format if need be",
+      GST_RANK_NONE,
+      gst_video_direction_get_type};
 
   explicit Downscale(GstElement* element) : Filter(element) {}
 
@@ -68,8 +79,20 @@ class Downscale final : public Filter {
     Properties(element_class, &Downscale::keeping_)
         .add(&Keeping::enabled, "keep-size",
              "Fits later frames into the size and the format of the first output, as muxers need.");
-    Properties(element_class, &Downscale::settings_)
-        .add(&DownscaleSettings::method, "method", "Chooses how samples are weighted.", method_type());
+    const Properties settings(element_class, &Downscale::settings_);
+    settings.add(&DownscaleSettings::method, "method", "Chooses how samples are weighted.", method_type());
+    settings.add(&DownscaleSettings::bar_color, "bar-color", "Sets the colour of the bars, as 0xAARRGGBB.");
+    const Properties margins(element_class, &Downscale::margins_);
+    margins.add(&Margins::left, "crop-left", "Cuts this many pixels off the input's left side.", 0, G_MAXINT);
+    margins.add(&Margins::right, "crop-right", "Cuts this many pixels off the input's right side.", 0,
+                G_MAXINT);
+    margins.add(&Margins::top, "crop-top", "Cuts this many pixels off the input's top.", 0, G_MAXINT);
+    margins.add(&Margins::bottom, "crop-bottom", "Cuts this many pixels off the input's bottom.", 0,
+                G_MAXINT);
+    Properties(element_class, &Downscale::turning_)
+        .add(&Turning::method, "video-direction",
+             "Turns or mirrors the cropped picture. With auto, it follows the image-orientation tag.",
+             GST_TYPE_VIDEO_ORIENTATION_METHOD);
   }
 
  private:
@@ -77,44 +100,87 @@ class Downscale final : public Filter {
     bool enabled = false;
   };
 
-  // A crop meta's size, and that of the caps under which it came.
-  struct Crop {
-    Size size, caps_size;
+  struct Turning {
+    GstVideoOrientationMethod method = GST_VIDEO_ORIENTATION_IDENTITY;
   };
+
+  // What a crop meta left of the last buffer, and the size of the caps under which it came.
+  struct Visible {
+    Rectangle area;
+    Size caps_size;
+  };
+
+  // Reads the properties once for the frame, or for the caps that it gets. Returns the turn.
+  jpeg::Orientation choose_source(Size caps_size) {
+    const GstVideoOrientationMethod method = turning_.get().method;
+    direction_.follow(method, transform()->srcpad);
+    const Rectangle whole{0, 0, caps_size.width, caps_size.height};
+    source_ = inside(caps_size == visible_.caps_size ? visible_.area : whole, margins_.get());
+    return direction_.turn(method);
+  }
+
+  void receive_event(EventPtr& event) override {
+    if (GST_EVENT_TYPE(event.get()) == GST_EVENT_TAG)
+      direction_.follow(turning_.get().method, transform()->srcpad);
+    direction_.pass(event);
+  }
 
   // The output's size follows the crop meta, which comes only with the buffer.
   void inspect(GstBuffer* input) override {
-    visible_ = visible_area(input, input_format());
+    visible_ = {visible_area(input, input_format()), size_of(input_format())};
     interlaced_ = input_format().is_interlaced(input);
-    crop_ = {{visible_.width, visible_.height}, size_of(input_format())};
-    if (crop_.size != negotiated_source_) gst_base_transform_reconfigure_src(transform());
-    had_frame_ = had_frame_ || crop_.size == negotiated_source_;
+    const bool turns_alike = choose_source(visible_.caps_size) == placement_.turn;
+    if (!turns_alike || (size_of(source_) != placed_size_ && !zoom()))
+      gst_base_transform_reconfigure_src(transform());
+  }
+
+  // Places a crop of another size under the caps that frames have left with, if they can stay.
+  bool zoom() {
+    const std::optional<Mapping> placement = caps_in_use_ ? fitting_->place(size_of(source_)) : std::nullopt;
+    if (!placement || (stated_top_first_ && swaps_fields(*placement) != swaps_fields(placement_)))
+      return false;
+    placement_ = *placement;
+    placed_size_ = size_of(source_);
+    return true;
+  }
+
+  void finish_output(GstBuffer* output) override {
+    had_frame_ = caps_in_use_ = true;
+    if (!interlaced_ || !swaps_fields(placement_)) return;
+    const bool was_top_first =
+        stated_top_first_.value_or(GST_BUFFER_FLAG_IS_SET(output, GST_VIDEO_BUFFER_FLAG_TFF));
+    GST_BUFFER_FLAG_UNSET(output, GST_VIDEO_BUFFER_FLAG_TFF);
+    if (!was_top_first) GST_BUFFER_FLAG_SET(output, GST_VIDEO_BUFFER_FLAG_TFF);
   }
 
   void stop() override {
-    crop_ = {};
+    visible_ = {};
     last_output_.reset();
     had_frame_ = false;
     downscaler_ = {};
+    direction_ = {};
     Filter::stop();
   }
 
   double effort() const override { return 8; }
 
   CapsPtr other_caps(GstPadDirection direction, GstCaps* caps) const override {
-    return scalable_caps(direction, caps);
+    return scalable_caps(direction, caps, turning_.get().method != GST_VIDEO_ORIENTATION_IDENTITY);
   }
 
   CapsPtr choose_output(GstCaps* input, CapsPtr candidates) override {
-    const Size caps_size = size_of(RawFormat::from_caps(input));
-    const Size source = caps_size == crop_.caps_size ? crop_.size : caps_size;
+    const jpeg::Orientation turn = choose_source(size_of(RawFormat::from_caps(input)));
     if (request_changed_.exchange(false)) had_frame_ = false;
     const bool keeps = keeping_.get().enabled && had_frame_;
     if (keeps) candidates = like_last_output(std::move(candidates));
-    ScaledOutput output = choose_scaled_output(input, source, request_.get(), candidates.get());
+    ScaledOutput output =
+        choose_scaled_output(input, size_of(source_), turn, request_.get(), candidates.get());
     last_output_ = share(output.caps.get());
-    negotiated_source_ = source;
-    negotiated_placement_ = output.placement;
+    fitting_ = std::move(output.fitting);
+    placed_size_ = size_of(source_);
+    placement_ = *fitting_->place(placed_size_);
+    stated_top_first_ = states_top_field_first(input);
+    caps_in_use_ = false;
     return std::move(output.caps);
   }
 
@@ -139,9 +205,9 @@ class Downscale final : public Filter {
 
   // For the current buffer.
   Mapping placement() const {
-    Mapping moved = negotiated_placement_;
-    moved.source.x += visible_.x;
-    moved.source.y += visible_.y;
+    Mapping moved = placement_;
+    moved.source.x += source_.x;
+    moved.source.y += source_.y;
     if (interlaced_) moved.source.y -= moved.source.y % 2;  // an odd row would swap the fields
     return moved;
   }
@@ -149,12 +215,15 @@ class Downscale final : public Filter {
   bool changes_nothing(GstBuffer* input) const override {
     const Rectangle whole{0, 0, input_format().layout.width, input_format().layout.height};
     return placement().source == whole && placement().target == whole &&
-           !gst_buffer_get_video_crop_meta(input);
+           placement_.turn == jpeg::Orientation::Upright && !gst_buffer_get_video_crop_meta(input);
   }
 
   void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
+    const DownscaleSettings settings = settings_.get();
+    const auto [source, target, turn] = placement();
     downscaler_.run(input.whole_view(), output,
-                    {settings_.get().method, placement().source, placement().target, interlaced_}, workspace);
+                    {settings.method, source, target, interlaced_, steps_of(turn), settings.bar_color},
+                    workspace);
   }
 
   void carry_meta(GstMeta* meta, GstBuffer* input, GstBuffer* output) const override {
@@ -164,17 +233,22 @@ class Downscale final : public Filter {
   Guarded<SizeRequest> request_;
   Guarded<DownscaleSettings> settings_;
   Guarded<Keeping> keeping_;
+  Guarded<Margins> margins_;
+  Guarded<Turning> turning_;
   std::atomic<bool> request_changed_ = false;
 
   // These belong to the streaming thread.
   Downscaler downscaler_;
-  Rectangle visible_;
+  Direction direction_;
+  Visible visible_;
+  Rectangle source_;  // what the margins leave of that
   bool interlaced_ = false;
-  Crop crop_;
-  Size negotiated_source_;
-  Mapping negotiated_placement_;
+  std::optional<bool> stated_top_first_;
+  std::optional<Fitting> fitting_;
+  Size placed_size_;
+  Mapping placement_;  // its source counts from the corner of source_
   CapsPtr last_output_;
-  bool had_frame_ = false;
+  bool had_frame_ = false, caps_in_use_ = false;
 };
 
 }  // namespace

@@ -97,6 +97,27 @@ Span middle(double part, int whole) {
 
 Rectangle rectangle(Span across, Span down) { return {across.start, down.start, across.length, down.length}; }
 
+Mapping place_upright(const SourceShape& source, const Sizing& sizing, Size grid) {
+  const auto [width, height] = sizing.size;
+  Mapping placement{{0, 0, source.size.width, source.size.height}, {0, 0, width, height}};
+  if (sizing.fit == Fit::Cover) {
+    placement.source =
+        rectangle(middle(1.0 * source.size.width * width / width_for(source, height), source.size.width),
+                  middle(1.0 * source.size.height * height / height_for(source, width), source.size.height));
+  } else if (sizing.fit != Fit::Stretch) {
+    const Size box = sizing.fit == Fit::Contain ? not_enlarged(source, sizing.size) : sizing.size;
+    const ExactSize content = largest_inside(source, box.width, box.height);
+    placement.target = rectangle(between_bars(content.width, width, grid.width),
+                                 between_bars(content.height, height, grid.height));
+  }
+  return placement;
+}
+
+jpeg::Orientation inverse(jpeg::Orientation turn) {
+  using enum jpeg::Orientation;
+  return turn == Rotate90 ? Rotate270 : (turn == Rotate270 ? Rotate90 : turn);
+}
+
 }  // namespace
 
 int Lengths::min() const { return std::ranges::min(ranges, {}, &Range::min).min; }
@@ -142,20 +163,18 @@ std::optional<Sizing> choose_size(const SourceShape& source, const SizeRequest& 
                     request.fit);
 }
 
-Mapping place(const SourceShape& source, const Sizing& sizing, Size grid) {
-  const auto [width, height] = sizing.size;
-  Mapping placement{{0, 0, source.size.width, source.size.height}, {0, 0, width, height}};
-  if (sizing.fit == Fit::Cover) {
-    placement.source =
-        rectangle(middle(1.0 * source.size.width * width / width_for(source, height), source.size.width),
-                  middle(1.0 * source.size.height * height / height_for(source, width), source.size.height));
-  } else if (sizing.fit != Fit::Stretch) {
-    const Size box = sizing.fit == Fit::Contain ? not_enlarged(source, sizing.size) : sizing.size;
-    const ExactSize content = largest_inside(source, box.width, box.height);
-    placement.target = rectangle(between_bars(content.width, width, grid.width),
-                                 between_bars(content.height, height, grid.height));
-  }
-  return placement;
+Size turned_size(Size size, jpeg::Orientation turn) {
+  return jpeg::swaps_sides(turn) ? Size{size.height, size.width} : size;
+}
+
+std::optional<Mapping> Fitting::place(Size picture) const {
+  SourceShape shape = source;
+  shape.size = turned_size(picture, turn);
+  const std::optional<Sizing> sizing = choose_size(shape, request, widths, heights);
+  if (!sizing || sizing->size != output) return std::nullopt;
+  const Mapping turned = place_upright(shape, *sizing, grid);
+  const Mapping back = Mapping::turning(shape.size.width, shape.size.height, inverse(turn));
+  return Mapping{*back.map(turned.source), turned.target, turn};
 }
 
 }  // namespace cudaimage::plugin

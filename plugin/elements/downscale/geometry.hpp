@@ -59,7 +59,19 @@ Size given_sides(const SizeRequest& request, const Lengths& widths, const Length
 std::optional<Sizing> choose_size(const SourceShape& source, const SizeRequest& request,
                                   const Lengths& widths = {}, const Lengths& heights = {});
 
-// Where the picture goes. Bars align to `grid`.
-Mapping place(const SourceShape& source, const Sizing& sizing, Size grid);
+// The size of a picture once it is turned.
+Size turned_size(Size size, jpeg::Orientation turn);
+
+// What was settled with downstream. It also serves other crops, as long as they give the same size.
+struct Fitting {
+  SourceShape source;  // after the turn
+  jpeg::Orientation turn = jpeg::Orientation::Upright;
+  SizeRequest request;
+  Lengths widths, heights;
+  Size output, grid;  // bars align to the grid
+
+  // Where a picture goes that has this size before the turn. Nothing if it asks for another output size.
+  std::optional<Mapping> place(Size picture) const;
+};
 
 }  // namespace cudaimage::plugin

@@ -18,6 +18,8 @@ namespace {
 constexpr const char* kPixelAspect = "pixel-aspect-ratio";
 constexpr const char* kColorimetry = "colorimetry";
 constexpr const char* kChromaSite = "chroma-site";
+constexpr const char* kFieldOrder = "field-order";
+constexpr const char *kTopFirst = "top-field-first", *kBottomFirst = "bottom-field-first";
 
 CapsPtr with_field(GstCaps* caps, const char* name, const char* value) {
   static const GstStructure* const raw = gst_structure_new_empty("video/x-raw");
@@ -47,7 +49,8 @@ Lengths lengths_in(const GstStructure* structure, const char* name) {
   return ranges.empty() ? Lengths{} : Lengths{ranges};
 }
 
-std::string natural_chroma_site(const Colorimetry& input, const Mapping& placement) {
+std::string natural_chroma_site(const Colorimetry& unturned, const Mapping& placement) {
+  const Colorimetry input = steps_of(placement.turn).of(unturned);
   int site = 0;
   if (stays_cosited(input.chroma_left, placement.source.width, placement.target.width)) {
     site |= GST_VIDEO_CHROMA_SITE_H_COSITED;
@@ -93,9 +96,10 @@ SourceShape settle_pixel_aspect(GstStructure* structure, const GstVideoInfo& inp
 // Tries one of downstream's structures after another, and remembers why they failed.
 class Negotiation {
  public:
-  Negotiation(GstCaps* input, Size source, const SizeRequest& request)
-      : input_(input), format_(RawFormat::from_caps(input)), source_(source), request_(request) {
+  Negotiation(GstCaps* input, Size source, jpeg::Orientation turn, const SizeRequest& request)
+      : input_(input), format_(RawFormat::from_caps(input)), source_(source), turn_(turn), request_(request) {
     read_video_info(input, info_);
+    if (jpeg::swaps_sides(turn)) std::swap(info_.par_n, info_.par_d);
   }
 
   ScaledOutput choose(GstCaps* candidates) {
@@ -127,7 +131,7 @@ class Negotiation {
     GstStructure* structure = gst_caps_get_structure(caps.get(), 0);
     const Lengths widths = lengths_in(structure, "width"), heights = lengths_in(structure, "height");
     const Size frame = request_.fit == Fit::Contain ? Size{} : given_sides(request_, widths, heights);
-    const SourceShape shape = settle_pixel_aspect(structure, info_, source_, frame);
+    const SourceShape shape = settle_pixel_aspect(structure, info_, turned_size(source_, turn_), frame);
     const auto sizing = choose_size(shape, request_, widths, heights);
     if (!sizing) {
       return fail("The properties width=" + std::to_string(request_.width) +
@@ -138,7 +142,18 @@ class Negotiation {
     set_field(structure, "height", sizing->size.height);
     const ComponentInfo& chroma = format_info(format).components[1];
     const int fields = GST_VIDEO_INFO_IS_INTERLACED(&info_) ? 2 : 1;
-    const Mapping placement = place(shape, *sizing, {1 << chroma.shift_x, fields << chroma.shift_y});
+    Fitting fitting{shape,
+                    turn_,
+                    request_,
+                    widths,
+                    heights,
+                    sizing->size,
+                    {1 << chroma.shift_x, fields << chroma.shift_y}};
+    const Mapping placement = *fitting.place(source_);
+    if (!settle_field_order(structure, placement)) {
+      return fail("The turn gives " + to_string(input_) + " another field order than that of " +
+                  to_string(caps.get()));
+    }
     // Both are stated, since their defaults depend on the size.
     if (!settle_colorimetry(structure, format)) {
       return fail("The transfer function and the primaries are not converted, from colorimetry " +
@@ -156,7 +171,17 @@ class Negotiation {
       return fail(std::string("Matrix and range cannot be converted into ") + format_info(format).name +
                   ", from " + to_string(input_) + " to " + to_string(caps.get()));
     }
-    return ScaledOutput{std::move(caps), placement};
+    return ScaledOutput{std::move(caps), std::move(fitting)};
+  }
+
+  bool settle_field_order(GstStructure* structure, const Mapping& placement) const {
+    const std::optional<bool> was_top_first = states_top_field_first(input_);
+    if (!was_top_first) return true;
+    const bool swaps =
+        GST_VIDEO_INFO_IS_INTERLACED(&info_) && steps_of(turn_).swaps_fields(placement.source.height);
+    const char* name = *was_top_first != swaps ? kTopFirst : kBottomFirst;
+    suggest(structure, kFieldOrder, name);
+    return g_strcmp0(string_field(structure, kFieldOrder), name) == 0;
   }
 
   bool settle_colorimetry(GstStructure* structure, Format format) const {
@@ -176,16 +201,18 @@ class Negotiation {
   RawFormat format_;
   GstVideoInfo info_{};
   Size source_;
+  jpeg::Orientation turn_;
   SizeRequest request_;
   std::string failure_;
 };
 
 }  // namespace
 
-CapsPtr scalable_caps(GstPadDirection direction, GstCaps* caps) {
+CapsPtr scalable_caps(GstPadDirection direction, GstCaps* caps, bool may_turn) {
   if (gst_caps_is_any(caps)) return share(caps);
   static const CapsPtr& outputs = *new CapsPtr(raw_template_caps(kConverterFormats));
   CapsPtr resized = without_fields(caps, {"width", "height", kPixelAspect, kChromaSite});
+  if (may_turn) resized = without_fields(resized.get(), {kFieldOrder});
   const CapsPtr convertible =
       direction == GST_PAD_SRC ? intersection(resized.get(), outputs.get()) : share(resized.get());
   CapsPtr converted = without_fields(convertible.get(), {"format", kColorimetry});
@@ -193,9 +220,15 @@ CapsPtr scalable_caps(GstPadDirection direction, GstCaps* caps) {
   return CapsPtr(gst_caps_merge(resized.release(), converted.release()));
 }
 
-ScaledOutput choose_scaled_output(GstCaps* input, Size source, const SizeRequest& request,
-                                  GstCaps* candidates) {
-  return Negotiation(input, source, request).choose(candidates);
+std::optional<bool> states_top_field_first(GstCaps* caps) {
+  const char* order = string_field(gst_caps_get_structure(caps, 0), kFieldOrder);
+  if (g_strcmp0(order, kTopFirst) == 0) return true;
+  return g_strcmp0(order, kBottomFirst) == 0 ? std::optional(false) : std::nullopt;
+}
+
+ScaledOutput choose_scaled_output(GstCaps* input, Size source, jpeg::Orientation turn,
+                                  const SizeRequest& request, GstCaps* candidates) {
+  return Negotiation(input, source, turn, request).choose(candidates);
 }
 
 }  // namespace cudaimage::plugin

@@ -4,6 +4,8 @@
 #include <stdexcept>
 #include <string>
 
+#include "plugin/gst/negotiation_error.hpp"
+
 namespace cudaimage::plugin {
 namespace {
 
@@ -25,6 +27,17 @@ Rectangle visible_area(GstBuffer* buffer, const RawFormat& format) {
   }
   return {x, y, std::min(to_int(crop->width), whole.width - x),
           std::min(to_int(crop->height), whole.height - y)};
+}
+
+Rectangle inside(const Rectangle& area, const Margins& margins) {
+  const auto [left, right, top, bottom] = margins;
+  if (left >= area.width - right || top >= area.height - bottom) {
+    throw NegotiationError("crop-left=" + std::to_string(left) + " crop-right=" + std::to_string(right) +
+                           " crop-top=" + std::to_string(top) + " crop-bottom=" + std::to_string(bottom) +
+                           " leaves nothing of the " + std::to_string(area.width) + "x" +
+                           std::to_string(area.height) + " picture");
+  }
+  return {area.x + left, area.y + top, area.width - left - right, area.height - top - bottom};
 }
 
 }  // namespace cudaimage::plugin

@@ -57,6 +57,9 @@ void Decoder::init_class(GstElementClass* element_class) {
                  "Shifts samples to the top bits of a format that is wider than the file's precision.");
   properties.add(&Settings::max_pixels, "max-pixels", "Frames with more pixels than this are dropped.",
                  uint64_t{1}, G_MAXUINT64);
+  properties.add(
+      &Settings::max_rate, "max-rate",
+      "Puts out at most this many frames a second, and does not decode the rest. 0/1 is no limit.");
 
   GstVideoDecoderClass& base = *GST_VIDEO_DECODER_CLASS(element_class);
   base.decide_allocation = [](GstVideoDecoder* self, GstQuery* query) {
@@ -65,7 +68,8 @@ void Decoder::init_class(GstElementClass* element_class) {
   base.drain = [](GstVideoDecoder*) { return GST_FLOW_OK; };
   base.stop = [](GstVideoDecoder* self) { return of<Decoder>(self).stop_delivery(); };
   base.getcaps = [](GstVideoDecoder* self, GstCaps* filter) {
-    return input_caps_for(self, !of<Decoder>(self).settings_.get().auto_orient, filter).release();
+    const Settings settings = of<Decoder>(self).settings_.get();
+    return input_caps_for(self, !settings.auto_orient, settings.max_rate.numerator == 0, filter).release();
   };
   base.src_query = [](GstVideoDecoder* self, GstQuery* query) -> gboolean {
     return of<Decoder>(self).source_query(query);
@@ -81,7 +85,8 @@ void Decoder::start() {
   splitter_.emplace(device());
   faults_.reset();
   colors_.reset();
-  had_input_ = had_output_ = false;
+  pacer_ = {};
+  had_input_ = had_output_ = warned_of_untimed_ = false;
 }
 
 void Decoder::stop() {
@@ -99,7 +104,7 @@ void Decoder::stop() {
 void Decoder::add_stats(GstStructure* structure, const Stats& stats) const {
   Codec::add_stats(structure, stats);
   gst_structure_set(structure, "damaged", G_TYPE_UINT64, stats.damaged.load(), "dropped", G_TYPE_UINT64,
-                    stats.dropped.load(), nullptr);
+                    stats.dropped.load(), "skipped", G_TYPE_UINT64, stats.skipped.load(), nullptr);
 }
 
 GstFlowReturn Decoder::receive(BufferPtr buffer) {
@@ -159,6 +164,7 @@ void Decoder::receive_event(EventPtr& owned) {
 void Decoder::after_drain(GstEvent* event) {
   const GstEventType type = GST_EVENT_TYPE(event);
   if (!splitter_) throw Stopped();
+  if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) pacer_.restart();
   if (type == GST_EVENT_FLUSH_STOP) orientation_tags_.announce_again();
   if (type == GST_EVENT_STREAM_START) orientation_tags_.begin_stream();
   // A demuxer's segment may be empty, as after a seek to the end.
@@ -201,13 +207,18 @@ GstFlowReturn Decoder::submit_picture(CodedFrame coded) {
     const GstFlowReturn flow = submit_task({std::move(unusable), shape, jpeg::Orientation::Upright, false});
     if (flow != GST_FLOW_OK) return flow;
   }
+  if (!is_due(coded, settings.max_rate)) {
+    ++stats()->skipped;
+    return GST_FLOW_OK;
+  }
   return submit_task(
       {std::move(coded), shape, turn, true, orientation_tags_.held_back(), settings.scale_samples});
 }
 
 GstFlowReturn Decoder::submit_unusable(CodedFrame coded) {
   constexpr size_t kMostWaitingPlaceholders = 10'000;
-  const bool placeholders = settings_.get().placeholders;
+  const Settings settings = settings_.get();
+  const bool placeholders = settings.placeholders && is_due(coded, settings.max_rate);
   if (last_shape_ || !placeholders)
     return submit_task({std::move(coded), placeholders ? last_shape_ : std::nullopt});
   if (waiting_placeholders_.size() == kMostWaitingPlaceholders) {
@@ -225,13 +236,26 @@ GstFlowReturn Decoder::submit_unusable(CodedFrame coded) {
   return faults_.bad_frame(FaultLog::Outcome::Dropped, coded.index, coded.stamp->pts, coded.fault);
 }
 
+bool Decoder::is_due(CodedFrame& coded, Fraction max_rate) {
+  pacer_.set_rate(max_rate);
+  if (!pacer_.limits()) return true;
+  const GstClockTime timestamp = timestamp_of(coded);
+  if (GST_CLOCK_TIME_IS_VALID(timestamp)) return pacer_.admits(coded.stamp, timestamp, segment().rate < 0);
+  if (!std::exchange(warned_of_untimed_, true)) {
+    reporter().warn(
+        GST_STREAM_ERROR_FORMAT,
+        "max-rate cannot skip frames that have neither a timestamp nor a framerate in their caps");
+  }
+  return true;
+}
+
 GstFlowReturn Decoder::submit_task(Task task) {
   if (const GstFlowReturn flow = wait_for_room(); flow != GST_FLOW_OK) return flow;
   const GstClockTime timestamp = timestamp_of(task.coded);
   const bool late = is_late(task.coded.stamp->pts);
   GST_LOG_OBJECT(element(), "input %" G_GUINT64_FORMAT "%s", task.coded.index, late ? " is late" : "");
   std::shared_ptr<const OutputPlan> plan;
-  if (task.shape && !late) plan = planner_.plan_for(*task.shape, input_caps_.get());
+  if (task.shape && !late) plan = planner_.plan_for(*task.shape, pacer_.paced(input_caps_.get()));
   const Starter starter = plan ? prepare(task.coded) : Starter::Caller;
   return submit(std::make_unique<FrameJob>(*this, std::move(task), std::move(plan), timestamp), starter);
 }

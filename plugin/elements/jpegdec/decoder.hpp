@@ -7,6 +7,7 @@
 #include "plugin/elements/jpegdec/fault_log.hpp"
 #include "plugin/elements/jpegdec/orientation_tags.hpp"
 #include "plugin/elements/jpegdec/output_planner.hpp"
+#include "plugin/elements/jpegdec/pacer.hpp"
 #include "plugin/elements/jpegdec/splitter.hpp"
 #include "plugin/gst/offered_memory.hpp"
 
@@ -39,6 +40,7 @@ class Decoder final : public Codec {
     bool to_srgb = false;
     bool scale_samples = true;
     uint64_t max_pixels = jpeg::kDefaultMaxPixels;
+    Fraction max_rate{0, 1};
   };
 
   // One frame for the base class, with what is to be done about it.
@@ -75,6 +77,7 @@ class Decoder final : public Codec {
   GstFlowReturn submit_picture(CodedFrame coded);
   GstFlowReturn submit_unusable(CodedFrame coded);
   GstFlowReturn submit_task(Task task);
+  bool is_due(CodedFrame& coded, Fraction max_rate);
   Starter prepare(CodedFrame& coded);
   GstClockTime timestamp_of(const CodedFrame& coded) const;
   bool is_late(GstClockTime timestamp) const;
@@ -92,9 +95,10 @@ class Decoder final : public Codec {
   std::optional<Splitter> splitter_;
   CapsPtr input_caps_;
   Colors colors_{*this};
+  Pacer pacer_;
   std::optional<FrameShape> last_shape_;
   std::vector<CodedFrame> waiting_placeholders_;  // until a frame shows the size
-  bool had_input_ = false;
+  bool had_input_ = false, warned_of_untimed_ = false;
 
   // The delivering thread's.
   std::shared_ptr<const OutputPlan> applied_plan_;

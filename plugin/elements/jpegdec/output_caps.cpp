@@ -74,7 +74,7 @@ bool restricts_a_camera(const GValue* value) {
 }  // namespace
 
 // Ranges that restrict nothing are left out: a caps filter that gives a bare file its rate cannot fix them.
-CapsPtr input_caps_for(GstVideoDecoder* decoder, bool keeps_size, GstCaps* filter) {
+CapsPtr input_caps_for(GstVideoDecoder* decoder, bool keeps_size, bool keeps_rate, GstCaps* filter) {
   const CapsPtr proxied(keeps_size ? gst_video_decoder_proxy_getcaps(decoder, nullptr, nullptr)
                                    : gst_pad_get_pad_template_caps(decoder->sinkpad));
   CapsPtr caps(gst_caps_new_empty());
@@ -84,6 +84,7 @@ CapsPtr input_caps_for(GstVideoDecoder* decoder, bool keeps_size, GstCaps* filte
       const GValue* value = field(gst_caps_get_structure(proxied.get(), index), name);
       if (value && restricts_a_camera(value)) gst_structure_set_value(structure, name, value);
     }
+    if (!keeps_rate) remove_field(structure, "framerate");
     caps.reset(gst_caps_merge_structure(caps.release(), structure));
   }
   if (filter) caps.reset(gst_caps_intersect_full(filter, caps.get(), GST_CAPS_INTERSECT_FIRST));

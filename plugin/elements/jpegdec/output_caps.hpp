@@ -22,6 +22,6 @@ std::string why_no_output_caps(GstPad* source_pad, const FrameShape& shape, GstC
 CapsPtr in_any_output_format(GstCaps* current, bool on_gpu);
 
 // The answer to a caps query on the sink pad: a size or a rate that downstream insists on reaches the camera.
-CapsPtr input_caps_for(GstVideoDecoder* decoder, bool keeps_size, GstCaps* filter);
+CapsPtr input_caps_for(GstVideoDecoder* decoder, bool keeps_size, bool keeps_rate, GstCaps* filter);
 
 }  // namespace cudaimage::plugin

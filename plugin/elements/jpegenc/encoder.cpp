@@ -28,8 +28,9 @@ void Encoder::install_properties(GstElementClass* element_class) {
       enum_value(Subsampling::Yuv444, "444", "Chroma at full size"),
       {}};
   const Properties properties(element_class, &Encoder::settings_);
-  properties.add(&EncodeSettings::quality, "quality", "Sets the quality, from 0 to 100 on libjpeg's scale.",
-                 0, 100);
+  properties.add(&EncodeSettings::quality, "quality",
+                 "Sets the quality, from 0 to 100 on libjpeg's scale. Limits on the size may lower it.", 0,
+                 100);
   properties.add(&EncodeSettings::subsampling, "subsampling", "Chooses the resolution of the colour.",
                  enum_type("GstCudaImageSubsampling", kSubsamplings));
   properties.add(&EncodeSettings::restart_interval, "restart-interval",
@@ -41,6 +42,12 @@ void Encoder::install_properties(GstElementClass* element_class) {
                  "Writes progressive files, whose entropy the CPU codes.");
   properties.add(&EncodeSettings::convert_color, "convert-color",
                  "Converts other ranges and matrices to JFIF's full-range BT.601.");
+
+  const Properties limits(element_class, &Encoder::limits_);
+  limits.add(&SizeLimits::kilobits_a_second, "bitrate",
+             "Lowers the quality to hold this rate, in kbit/s. 0 is no limit.", 0, G_MAXINT);
+  limits.add(&SizeLimits::frame_bytes, "max-frame-bytes",
+             "Lowers each frame's quality until it has at most this many bytes. 0 is no limit.", 0, G_MAXINT);
 
   static const GEnumValue kMetadata[] = {
       enum_value(MetadataChoice::Picture, "picture", "Orientation, colour space and aspect ratio"),
@@ -81,6 +88,8 @@ void Encoder::init_class(GstElementClass* element_class) {
 
 void Encoder::start() {
   Codec::start();
+  rate_control_.reset();
+  last_quality_ = 0;
   snapshot_taken_ = false;
   orientation_ = jpeg::Orientation::Upright;
 }
@@ -89,6 +98,12 @@ void Encoder::stop() {
   input_.reset();
   input_state_.reset();
   applied_plan_.reset();
+}
+
+void Encoder::add_stats(GstStructure* structure, const Stats& stats) const {
+  Codec::add_stats(structure, stats);
+  gst_structure_set(structure, "dropped", G_TYPE_UINT64, stats.dropped.load(), "quality", G_TYPE_INT,
+                    last_quality_.load(), nullptr);
 }
 
 GstCaps* Encoder::sink_caps(GstCaps* filter) const {
@@ -119,6 +134,8 @@ void Encoder::take_caps(GstCaps* caps) {
   }
   if (const auto stated = fraction_field(gst_caps_get_structure(caps, 0), "pixel-aspect-ratio"))
     input = {input.format, stated->numerator, stated->denominator};
+  const Fraction rate = fraction_field(gst_caps_get_structure(caps, 0), "framerate").value_or(Fraction{});
+  if (rate.numerator > 0) input.frame_seconds = 1 / rate.value();
   input_ = input;
   expect_frames_of(width, height);
 }

@@ -5,6 +5,7 @@
 #include "plugin/base/codec.hpp"
 #include "plugin/elements/jpegenc/file_metadata.hpp"
 #include "plugin/elements/jpegenc/jpeg_caps.hpp"
+#include "plugin/elements/jpegenc/rate_control.hpp"
 #include "plugin/gst/raw_format.hpp"
 
 namespace cudaimage::plugin {
@@ -38,6 +39,7 @@ class Encoder final : public Codec {
   struct Input {
     RawFormat format;
     int pixel_aspect_width, pixel_aspect_height;
+    double frame_seconds = 0;  // 0 without a frame rate
   };
 
   // What decides the files' caps, besides downstream and the size.
@@ -59,6 +61,7 @@ class Encoder final : public Codec {
 
   void start() override;
   void stop() override;
+  void add_stats(GstStructure* structure, const Stats& stats) const override;
   GstFlowReturn receive(BufferPtr buffer) override;
   void receive_event(EventPtr& owned) override;
   void after_drain(GstEvent* event) override;
@@ -74,9 +77,12 @@ class Encoder final : public Codec {
   void apply(const std::shared_ptr<const OutputPlan>& plan);
 
   Guarded<jpeg::EncodeSettings> settings_;
+  Guarded<SizeLimits> limits_;
   Guarded<MetadataSettings> metadata_;
   Guarded<SnapshotSettings> snapshot_;
   std::atomic<bool> snapshot_taken_ = false;
+  RateControl rate_control_;
+  std::atomic<int> last_quality_ = 0;
   std::mutex plans_mutex_;
   Answers<Wish, std::shared_ptr<const OutputPlan>> plans_;
 

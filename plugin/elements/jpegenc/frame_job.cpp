@@ -18,7 +18,22 @@ Encoder::FrameJob::FrameJob(Encoder& owner, BufferPtr frame, bool skipped)
           owner.encoder()->sinkpad, input_.format.layout.width, input_.format.layout.height)),
       plan_(owner.plan_for({input_.format.layout.format, settings_.subsampling, settings_.progressive,
                             settings_.convert_color})),
-      skipped_(skipped) {}
+      skipped_(skipped) {
+  if (const SizeLimits limits = owner.limits_.get(); limits.any() && !skipped) take_limits(limits);
+}
+
+void Encoder::FrameJob::take_limits(const SizeLimits& limits) {
+  const auto seconds = [](GstClockTime time) {
+    return GST_CLOCK_TIME_IS_VALID(time) ? std::optional(static_cast<double>(time) / GST_SECOND)
+                                         : std::nullopt;
+  };
+  const std::optional<int> suggestion = owner_.rate_control_.suggestion();
+  limited_ = {limits, settings_.quality,
+              seconds(gst_segment_to_running_time(&owner_.segment(), GST_FORMAT_TIME, frame_->pts)),
+              input_.frame_seconds > 0 ? input_.frame_seconds : seconds(frame_->duration).value_or(0),
+              suggestion.has_value()};
+  if (suggestion) settings_.quality = std::min(settings_.quality, *suggestion);
+}
 
 // A camera's thread has time for an upload.
 Starter Encoder::FrameJob::starter() const {
@@ -32,22 +47,32 @@ void Encoder::FrameJob::start() {
   const Context::Scope scope(device_->context());
   Lane& lane = lane_.emplace(lane_for(frame_.get(), input_.format, device_));
   pixels_.emplace(frame_.get(), input_.format, lane, *owner_.stats());
+  start_encode();
+}
+
+void Encoder::FrameJob::start_encode() {
   jpeg::EncodeSettings settings = settings_;
   settings.subsampling = plan_->output.subsampling;
-  jpeg::start_encode(pixels_->view(), settings, metadata_, lane.workspace());
-  lane.end().fix();
+  jpeg::start_encode(pixels_->view(), settings, metadata_, lane_->workspace());
+  lane_->end().fix();
 }
 
 void Encoder::FrameJob::finish(Waiting waiting) {
   if (skipped_) return;
   const Context::Scope scope(device_->context());
+  collect_file(waiting);
+  if (!limited_) pixels_.reset();
+}
+
+void Encoder::FrameJob::collect_file(Waiting waiting) {
+  waiting_ = waiting;
   lane_->wait(waiting);
   file_ = jpeg::finish_encode(lane_->results());
-  pixels_.reset();
 }
 
 GstFlowReturn Encoder::FrameJob::deliver() {
   follow_downstream();
+  if (limited_) keep_to_limits();
   owner_.delivered_ = this;
   return owner_.pass_to_base(std::move(frame_));
 }
@@ -61,6 +86,34 @@ void Encoder::FrameJob::follow_downstream() {
   finish(Waiting::Eager);
 }
 
+void Encoder::FrameJob::keep_to_limits() {
+  const auto encode_again = [this](int quality, bool keeps_last) {
+    if (keeps_last) kept_file_.assign(file_.begin(), file_.end());
+    const Context::Scope scope(device_->context());
+    settings_.quality = quality;
+    start_encode();
+    collect_file(waiting_);
+    return file_.size();
+  };
+  const auto [trial, fits] = owner_.rate_control_.settle(
+      *limited_, {settings_.quality, static_cast<double>(file_.size())}, encode_again);
+  if (std::exchange(settings_.quality, trial.quality) != trial.quality) file_ = kept_file_;
+  {
+    const Context::Scope scope(device_->context());
+    pixels_.reset();
+  }
+  if (fits) return;
+  skipped_ = true;
+  ++owner_.stats()->dropped;
+  const auto [bitrate, frame_bytes] = limited_->limits;
+  const bool is_too_large = frame_bytes > 0 && trial.bytes > frame_bytes;
+  owner_.reporter().warn(GST_STREAM_ERROR_ENCODE,
+                         "Dropped a frame: its " + std::to_string(file_.size()) +
+                             " bytes at the lowest quality are too many for " +
+                             (is_too_large ? "max-frame-bytes=" + std::to_string(frame_bytes)
+                                           : "bitrate=" + std::to_string(bitrate)));
+}
+
 GstFlowReturn Encoder::FrameJob::handle_frame(CodecFramePtr frame) {
   owner_.apply(plan_);
   if (!skipped_) {
@@ -68,6 +121,7 @@ GstFlowReturn Encoder::FrameJob::handle_frame(CodecFramePtr frame) {
     frame->output_buffer = gst_video_encoder_allocate_output_buffer(owner_.encoder(), file_.size());
     gst_buffer_fill(frame->output_buffer, 0, file_.data(), file_.size());
     copy_timing_and_flags(frame->input_buffer, frame->output_buffer);
+    owner_.last_quality_ = settings_.quality;
     if (settings_.progressive) ++owner_.stats()->cpu_fallbacks;
   }
   lane_.reset();

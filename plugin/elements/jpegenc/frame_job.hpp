@@ -22,7 +22,11 @@ class Encoder::FrameJob final : public Job {
   GstFlowReturn handle_frame(CodecFramePtr frame);
 
  private:
+  void take_limits(const SizeLimits& limits);
+  void start_encode();
+  void collect_file(Waiting waiting);
   void follow_downstream();
+  void keep_to_limits();
 
   Encoder& owner_;
   DevicePtr device_ = owner_.device();
@@ -32,9 +36,12 @@ class Encoder::FrameJob final : public Job {
   jpeg::Metadata metadata_;
   std::shared_ptr<const OutputPlan> plan_;
   bool skipped_;
+  std::optional<RateControl::Frame> limited_;
+  Waiting waiting_ = Waiting::Eager;
   std::optional<InputFrame> pixels_;  // outlives the lane, which waits if the job is discarded
   std::optional<Lane> lane_;
-  std::span<const uint8_t> file_;  // in the lane's memory
+  std::span<const uint8_t> file_;  // in the lane's memory, or the kept one
+  std::vector<uint8_t> kept_file_;
 };
 
 }  // namespace cudaimage::plugin

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+
+#include "kernels/color/bars.hpp"
+
+namespace cudaimage {
+
+enum class MaskMode { Solid, Pixelate };
+
+inline constexpr int kMinMaskBlock = 2, kMaxMaskBlock = 1024;
+
+struct MaskSettings {
+  MaskMode mode = MaskMode::Solid;
+  uint32_t color = kOpaqueBlack;
+  int block = 16;  // in pixels from a region's corner, and rounded up to the chroma grid
+  // Each field is a picture of its own, and the grid is twice as high.
+  bool interlaced = false;
+};
+
+// Hides the regions of `image`, which has one of kFilterFormats, in place and one after another. Each is cut
+// to the picture, and rounded outward to the chroma grid.
+void mask(const ImageView& image, std::span<const Rectangle> regions, const MaskSettings& settings,
+          Workspace& workspace);
+
+}  // namespace cudaimage

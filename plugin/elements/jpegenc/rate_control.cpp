@@ -1,0 +1,137 @@
+#include "plugin/elements/jpegenc/rate_control.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+namespace cudaimage::plugin {
+namespace {
+
+// Two seconds can be off by what is forgiven, and by the debt's whole range: 3% and 5% of the 10% allowed.
+// Forgiving lets a steady picture stay at one quality, though none gives the exact rate.
+constexpr double kForgiven = 0.03;
+constexpr double kMostDebt = 0.05;
+constexpr double kMostSpent = 1.099 * RateWindow::kSeconds;
+
+constexpr double kIgnoredDebt = kMostDebt / 3;
+constexpr double kReactionSeconds = 0.25;
+
+SizeGoal largest_within(double limit, int best_quality) { return {limit, limit, 0, 0, best_quality, 2}; }
+
+}  // namespace
+
+// A camera's caps may state another rate than it has, and its timestamps may come in bursts. So the interval
+// is a mean, which leaves out a lone stall.
+void RateWindow::add_frame(std::optional<double> time, double stated_interval) {
+  constexpr double kShortestStall = 0.2, kSureSpan = 0.25, kRounding = 1e-3;
+  const bool is_new_rate =
+      std::abs(stated_interval - stated_interval_) > 0.1 * stated_interval_ && stated_interval > 0;
+  if (is_new_rate) assume_interval(stated_interval_ = stated_interval);
+  const bool is_timed = time && last_time_ && *time > *last_time_;
+  const double step = is_timed ? *time - *last_time_ : interval_;
+  const bool stalled = last_step_ && step > std::max({kShortestStall, 2 * *last_step_, 3 * interval_});
+  if (is_timed && !last_step_) assume_interval(step);
+  last_time_ = time;
+  if (is_timed) last_step_ = step;
+  clock_ += step;
+
+  frames_.push_back({clock_, stalled || is_new_rate ? interval_ : step, 0});
+  intervals_ += frames_.back().interval;
+  for (; frames_.front().clock < clock_ - kSeconds + kRounding; frames_.pop_front()) {
+    spent_ -= frames_.front().cost;
+    intervals_ -= frames_.front().interval;
+  }
+  const double mean = intervals_ / static_cast<double>(frames_.size());
+  interval_ = intervals_ < kSureSpan ? std::max(mean, stated_interval_) : mean;
+}
+
+void RateWindow::assume_interval(double interval) {
+  interval_ = interval;
+  for (Frame& frame : frames_) frame.interval = interval;
+  intervals_ = interval * static_cast<double>(frames_.size());
+}
+
+void RateWindow::pay(double cost) {
+  frames_.back().cost = cost;
+  spent_ += cost;
+}
+
+std::optional<int> RateControl::suggestion() const {
+  const int quality = suggestion_;
+  return quality > 0 ? std::optional(quality) : std::nullopt;
+}
+
+void RateControl::reset() {
+  suggestion_ = 0;
+  window_ = {};
+  debt_ = complexity_ = 0;
+}
+
+RateControl::Verdict RateControl::settle(const Frame& frame, Trial first, const EncodeAgain& encode) {
+  if (frame.limits.kilobits_a_second > 0) return follow_bitrate(frame, first, encode);
+  const Trial trial = search_quality(first, largest_within(frame.limits.frame_bytes, frame.best_quality),
+                                     suggestion(), encode);
+  suggestion_ = trial.quality;
+  return {trial, trial.bytes <= frame.limits.frame_bytes};
+}
+
+// At a low frame rate, some windows hold one frame more than others.
+double RateControl::budget() const {
+  const double most_frames = std::max(std::ceil(RateWindow::kSeconds / window_.interval() - 0.1), 1.0);
+  return std::min({window_.interval(), RateWindow::kSeconds, 1.05 * RateWindow::kSeconds / most_frames});
+}
+
+double RateControl::wanted_cost() const {
+  const double owed = debt_ - std::clamp(debt_, -kIgnoredDebt, kIgnoredDebt);
+  return budget() * (1 - owed / std::max(kReactionSeconds, budget()));
+}
+
+RateControl::Verdict RateControl::follow_bitrate(const Frame& frame, Trial first, const EncodeAgain& encode) {
+  constexpr double kUsualSpread = 1.33, kCloseSpread = 1 + kForgiven;
+  window_.add_frame(frame.time, frame.stated_interval);
+  const double rate = frame.limits.kilobits_a_second * 1000.0 / 8;
+  const double frame_limit =
+      frame.limits.frame_bytes > 0 ? frame.limits.frame_bytes : std::numeric_limits<double>::infinity();
+  const double slack = kMostDebt + kForgiven * budget();
+  const double room = std::min(frame_limit, rate * (kMostSpent - window_.spent()));
+  const double least = rate * (budget() - debt_ - slack);
+  const double most = std::min(room, rate * (budget() - debt_ + slack));
+  const double aim = std::min(most, rate * wanted_cost());
+  // Without debt, a frame may run some up. So a stream that is too large at any quality loses frames evenly.
+  const double limit = debt_ <= 0 ? room : most;
+  const auto goal_within = [&](double spread) {
+    return SizeGoal{
+        aim, limit, std::max(least, aim / spread), std::min(most, aim * spread), frame.best_quality, 1};
+  };
+
+  const bool is_held_by_size = aim >= frame_limit;
+  const SizeGoal usual = goal_within(kUsualSpread);
+  const bool will_do = frame.had_suggestion && complexity_ > 0 && !is_held_by_size &&
+                       first.bytes >= usual.least && first.bytes <= usual.most;
+  const SizeGoal goal = is_held_by_size ? largest_within(aim, frame.best_quality) : goal_within(kCloseSpread);
+  const Trial trial = will_do ? first : search_quality(first, goal, suggestion(), encode);
+  const bool fits = trial.bytes <= limit;
+
+  const double cost = fits ? trial.bytes / rate : 0;
+  window_.pay(cost);
+  // What a limit has left unspent is not saved up.
+  const bool is_held = is_held_by_size || (fits && trial.quality == frame.best_quality);
+  debt_ = std::max(debt_ + cost - budget(), is_held ? std::min(debt_, 0.0) : -slack);
+  debt_ -= std::clamp(debt_, -kForgiven * budget(), kForgiven * budget());
+  steer(trial, !will_do, rate);
+  return {trial, fits};
+}
+
+// Each frame is weighed by its own quality, so it does not matter how many started before the last change.
+void RateControl::steer(const Trial& trial, bool was_searched, double bytes_a_second) {
+  const double weight = was_searched ? 1 : std::min(window_.interval() / kReactionSeconds, 1.0);
+  complexity_ += weight * (trial.bytes / typical_size(trial.quality) - complexity_);
+  if (was_searched) {
+    suggestion_ = trial.quality;
+  } else if (std::abs(debt_) > kIgnoredDebt) {
+    suggestion_ = typical_quality(bytes_a_second * wanted_cost() / complexity_);
+  }
+}
+
+}  // namespace cudaimage::plugin

@@ -1,0 +1,88 @@
+// gst-launch-1.0 videotestsrc ! cudamask regions=0.25,0.25,0.5,0.5 mode=pixelate ! autovideosink
+#include "kernels/mask/mask.hpp"
+#include "plugin/base/filter.hpp"
+#include "plugin/elements/elements.hpp"
+#include "plugin/elements/mask/hidden_areas.hpp"
+#include "plugin/gst/properties.hpp"
+
+namespace cudaimage::plugin {
+namespace {
+
+GType mode_type() {
+  static constexpr GEnumValue kValues[] = {
+      enum_value(MaskMode::Solid, "solid", "One colour"),
+      enum_value(MaskMode::Pixelate, "pixelate", "Each block takes its mean"),
+      {}};
+  return enum_type("GstCudaMaskMode", kValues);
+}
+
+class Mask final : public Filter {
+ public:
+  static constexpr ElementDescription kDescription = {"cudamask", "GstCudaMask", "CUDA privacy mask",
+                                                      "Filter/Effect/Video/Hardware",
+                                                      "Hides fixed or detected parts of the picture"};
+
+  explicit Mask(GstElement* element) : Filter(element) {}
+
+  static void init_class(GstElementClass* element_class) {
+    Filter::init_class(element_class);
+    void (*const note_change)(Mask&) = [](Mask& self) { self.texts_changed_ = true; };
+    const Properties texts(element_class, &Mask::texts_, Mutable::WhilePlaying, note_change);
+    texts.add(&Texts::regions, "regions",
+              "Lists what to hide, as x,y,width,height in fractions of the picture, with ; between regions.");
+    texts.add(&Texts::types, "roi-type",
+              "Also hides region metas and detections of these types, with ; between them. * means all.");
+    const Properties properties(element_class, &Mask::settings_);
+    properties.add(&MaskSettings::mode, "mode", "Chooses what replaces the regions.", mode_type());
+    properties.add(&MaskSettings::color, "color", "Sets the colour of solid regions, as 0xAARRGGBB.");
+    properties.add(&MaskSettings::block, "block", "Sets the side of pixelate's blocks, in pixels.",
+                   kMinMaskBlock, kMaxMaskBlock);
+  }
+
+ private:
+  struct Texts {
+    std::string regions, types;
+  };
+
+  // Throws for as long as the texts are bad.
+  const HiddenAreas& hidden() {
+    if (texts_changed_.exchange(false)) hidden_.reset();
+    if (!hidden_) {
+      const Texts texts = texts_.get();
+      hidden_.emplace(texts.regions, texts.types);
+    }
+    return *hidden_;
+  }
+
+  void start() override { hidden(); }
+
+  void inspect(GstBuffer* input) override {
+    areas_ = hidden().in(input, input_format().layout.width, input_format().layout.height);
+  }
+
+  bool changes_nothing(GstBuffer*) const override { return areas_.empty(); }
+  bool works_in_place() const override { return true; }
+  double effort() const override { return 2; }
+
+  void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
+    const ImageView source = input.view();
+    if (source.planes[0].data != output.planes[0].data) workspace.stream().copy(output, source);
+    MaskSettings settings = settings_.get();
+    settings.interlaced = input_format().is_interlaced(input.buffer());
+    mask(output, areas_, settings, workspace);
+  }
+
+  Guarded<Texts> texts_;
+  Guarded<MaskSettings> settings_;
+  std::atomic<bool> texts_changed_ = false;
+
+  // These belong to the streaming thread.
+  std::optional<HiddenAreas> hidden_;
+  std::vector<Rectangle> areas_;
+};
+
+}  // namespace
+
+bool add_cudamask(GstPlugin* plugin) { return Element::add_to<Mask>(plugin); }
+
+}  // namespace cudaimage::plugin

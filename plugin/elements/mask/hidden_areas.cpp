@@ -1,0 +1,102 @@
+#include "plugin/elements/mask/hidden_areas.hpp"
+
+#include <gst/video/video.h>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <stdexcept>
+
+#include "plugin/gst/metas.hpp"
+#include "plugin/gst/moved_analytics.hpp"
+
+namespace cudaimage::plugin {
+namespace {
+
+// Without the blanks around each part.
+std::vector<std::string> split(std::string_view text, const char* separator) {
+  const std::unique_ptr<gchar*, void (*)(gchar**)> parts(g_strsplit(std::string(text).c_str(), separator, -1),
+                                                         g_strfreev);
+  std::vector<std::string> stripped;
+  for (gchar** part = parts.get(); *part; ++part) stripped.emplace_back(g_strstrip(*part));
+  return stripped;
+}
+
+struct Span {
+  int start, length;
+};
+
+// A tenth of 1920 is 192, though a double makes it a little more.
+Span pixels_touched(double start, double length, int whole) {
+  constexpr double kRoundingError = 1e-6;
+  const int first = std::min(static_cast<int>(start * whole + kRoundingError), whole - 1);
+  const double end = std::ceil(std::min(start + length, 1.0) * whole - kRoundingError);
+  return {first, std::max(static_cast<int>(end) - first, 1)};
+}
+
+// Detectors store a corner that lies left of the picture, or above it, in these unsigned fields too.
+Rectangle area_of(const GstVideoRegionOfInterestMeta& region) {
+  const auto length = [](guint value) { return static_cast<int>(std::min<guint>(value, G_MAXINT)); };
+  return {static_cast<int>(region.x), static_cast<int>(region.y), length(region.w), length(region.h)};
+}
+
+}  // namespace
+
+HiddenAreas::HiddenAreas(std::string_view regions, std::string_view types) : types_(split(types, ";")) {
+  std::erase(types_, "");
+  for (const std::string& region : split(regions, ";")) {
+    if (!region.empty()) regions_.push_back(parse_region(region));
+  }
+}
+
+HiddenAreas::Fractions HiddenAreas::parse_region(std::string_view text) {
+  const auto refusal = [&](const std::string& cause) {
+    return std::invalid_argument("No frame passes the mask, since \"" + std::string(text) + "\" in regions " +
+                                 cause);
+  };
+  std::vector<double> numbers;
+  for (const std::string& number : split(text, ",")) {
+    gchar* end = nullptr;
+    numbers.push_back(g_ascii_strtod(number.c_str(), &end));
+    if (number.empty() || *end != '\0') throw refusal("has \"" + number + "\" in place of a number");
+  }
+  if (numbers.size() != 4) throw refusal("is not the four numbers x,y,width,height");
+  if (!std::ranges::all_of(numbers, [](double number) { return number >= 0 && number <= 1; }))
+    throw refusal("is not in fractions of the picture, from 0 to 1");
+  const Fractions region{numbers[0], numbers[1], numbers[2], numbers[3]};
+  if (region.x == 1 || region.y == 1 || region.width == 0 || region.height == 0)
+    throw refusal("hides nothing");
+  return region;
+}
+
+bool HiddenAreas::hides(GQuark type) const {
+  const gchar* name = g_quark_to_string(type);
+  return std::ranges::any_of(types_, [&](const std::string& wanted) {
+    return wanted == "*" || (name && g_ascii_strcasecmp(name, wanted.c_str()) == 0);
+  });
+}
+
+std::vector<Rectangle> HiddenAreas::in(GstBuffer* frame, int width, int height) const {
+  std::vector<Rectangle> areas;
+  for (const Fractions& region : regions_) {
+    const Span columns = pixels_touched(region.x, region.width, width);
+    const Span rows = pixels_touched(region.y, region.height, height);
+    areas.push_back({columns.start, rows.start, columns.length, rows.length});
+  }
+  if (types_.empty()) return areas;
+  const auto add = [&](GQuark type, const Rectangle& area) {
+    if (hides(type)) areas.push_back(area);
+  };
+  for_each_content_meta(frame, [&](GstMeta* meta) {
+    if (meta->info->api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE) {
+      const auto& region = *reinterpret_cast<GstVideoRegionOfInterestMeta*>(meta);
+      add(region.roi_type, area_of(region));
+    }
+#if GST_CHECK_VERSION(1, 24, 0)
+    if (is_analytics_meta(meta)) for_each_detection(meta, add);
+#endif
+  });
+  return areas;
+}
+
+}  // namespace cudaimage::plugin

@@ -72,10 +72,11 @@ __device__ __forceinline__ uint32_t target_word(const Words& upper, const Words&
 }
 
 // Reading whole pixels instead, 48 bytes a thread, would scatter the stores.
-template <Packing kPacking>
-__device__ __forceinline__ void load_words(const uint8_t* address, bool is_first, bool is_last,
+template <Packing kPacking, bool kAligned>
+__device__ __forceinline__ void load_words(const uint8_t* address, bool is_first, int remaining,
                                            Words& words) {
-  const uint4 chunk = load_aligned_chunk(address);
+  const uint4 chunk = load_chunk<kAligned>(address, remaining);
+  const bool is_last = remaining <= kChunkBytes;
   const auto* around = reinterpret_cast<const uint32_t*>(address);
   const bool straddles = kPacking == Packing::ThreeBytes;
   words[0] = straddles && !is_first ? __ldg(around - 1) : 0;
@@ -86,15 +87,15 @@ __device__ __forceinline__ void load_words(const uint8_t* address, bool is_first
   words[5] = straddles && !is_last ? __ldg(around + 4) : 0;
 }
 
-template <Packing kPacking>
+template <Packing kPacking, bool kAligned>
 __device__ __forceinline__ void halve_chunks(const HalveJob& job, int first_byte, int first_row) {
   const int remaining = job.target_bytes - first_byte;
   const Rows source = job.planes.source.from(2 * first_byte, 0);
   Words words[2 * kRowsPerThread];
 #pragma unroll
   for (int row = 0; row < 2 * kRowsPerThread; ++row) {
-    load_words<kPacking>(source.row(2 * min(first_row + row / 2, job.target_rows - 1) + row % 2),
-                         first_byte == 0, remaining <= kThreadBytes, words[row]);
+    load_words<kPacking, kAligned>(source.row(2 * min(first_row + row / 2, job.target_rows - 1) + row % 2),
+                                   first_byte == 0, 2 * remaining, words[row]);
   }
   const int channel = static_cast<int>(static_cast<unsigned>(first_byte) % 3);
   uint2 means[kRowsPerThread];
@@ -110,6 +111,7 @@ __device__ __forceinline__ void halve_chunks(const HalveJob& job, int first_byte
   }
 }
 
+template <bool kAligned>
 __global__ void __launch_bounds__(kBlockRows* kWarpSize)
     halve_kernel(const __grid_constant__ PlaneJobs<HalveJob> jobs) {
   const HalveJob& job = jobs.job();
@@ -118,19 +120,21 @@ __global__ void __launch_bounds__(kBlockRows* kWarpSize)
   const int row = (place.row * kBlockRows + static_cast<int>(threadIdx.y)) * kRowsPerThread;
   if (byte >= job.target_bytes || row >= job.target_rows) return;
   const Packing packing = job.packing;
-  if (packing == Packing::OneByte) return halve_chunks<Packing::OneByte>(job, byte, row);
-  if (packing == Packing::TwoBytes) return halve_chunks<Packing::TwoBytes>(job, byte, row);
-  if (packing == Packing::ThreeBytes) return halve_chunks<Packing::ThreeBytes>(job, byte, row);
-  if (packing == Packing::FourBytes) return halve_chunks<Packing::FourBytes>(job, byte, row);
-  if (packing == Packing::Yuy2) return halve_chunks<Packing::Yuy2>(job, byte, row);
-  if (packing == Packing::Uyvy) return halve_chunks<Packing::Uyvy>(job, byte, row);
-  halve_chunks<Packing::SixteenBits>(job, byte, row);
+  if (packing == Packing::OneByte) return halve_chunks<Packing::OneByte, kAligned>(job, byte, row);
+  if (packing == Packing::TwoBytes) return halve_chunks<Packing::TwoBytes, kAligned>(job, byte, row);
+  if (kAligned && packing == Packing::ThreeBytes)
+    return halve_chunks<Packing::ThreeBytes, true>(job, byte, row);
+  if (packing == Packing::FourBytes) return halve_chunks<Packing::FourBytes, kAligned>(job, byte, row);
+  if (packing == Packing::Yuy2) return halve_chunks<Packing::Yuy2, kAligned>(job, byte, row);
+  if (packing == Packing::Uyvy) return halve_chunks<Packing::Uyvy, kAligned>(job, byte, row);
+  halve_chunks<Packing::SixteenBits, kAligned>(job, byte, row);
 }
 
 }  // namespace
 
 bool halve_on_gpu(const Plan& plan, const Frame& frame, Stream& stream) {
-  if (!sources_aligned(frame)) return false;
+  const bool aligned = sources_aligned(frame);
+  if (!aligned && plan.planes[0].halving == Packing::ThreeBytes) return false;
   PlaneJobs<HalveJob> jobs;
   for (const PlanePlan& plane : plan.planes) {
     const int bytes = plane.columns.length() * plan.sample_bytes;
@@ -138,7 +142,8 @@ bool halve_on_gpu(const Plan& plan, const Frame& frame, Stream& stream) {
              divide_up(bytes, kWarpSize * kThreadBytes),
              divide_up(plane.rows.length(), kBlockRows * kRowsPerThread));
   }
-  launch(stream, halve_kernel, {jobs.blocks(), dim3(kWarpSize, kBlockRows)}, jobs.bound_to(frame));
+  launch(stream, aligned ? halve_kernel<true> : halve_kernel<false>,
+         {jobs.blocks(), dim3(kWarpSize, kBlockRows)}, jobs.bound_to(frame));
   return true;
 }
 

@@ -164,7 +164,7 @@ void Decoder::receive_event(EventPtr& owned) {
 void Decoder::after_drain(GstEvent* event) {
   const GstEventType type = GST_EVENT_TYPE(event);
   if (!splitter_) throw Stopped();
-  if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) pacer_.restart();
+  if (type == GST_EVENT_FLUSH_STOP) pacer_.restart();
   if (type == GST_EVENT_FLUSH_STOP) orientation_tags_.announce_again();
   if (type == GST_EVENT_STREAM_START) orientation_tags_.begin_stream();
   // A demuxer's segment may be empty, as after a seek to the end.

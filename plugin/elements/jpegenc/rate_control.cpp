@@ -12,38 +12,51 @@ namespace {
 // Forgiving lets a steady picture stay at one quality, though none gives the exact rate.
 constexpr double kForgiven = 0.03;
 constexpr double kMostDebt = 0.05;
-constexpr double kMostSpent = 1.099 * RateWindow::kSeconds;
+constexpr double kMostSpent = 1.099 * RateWindow::kSeconds, kMostPlanned = 1.05 * RateWindow::kSeconds;
 
 constexpr double kIgnoredDebt = kMostDebt / 3;
-constexpr double kReactionSeconds = 0.25;
 
 SizeGoal largest_within(double limit, int best_quality) { return {limit, limit, 0, 0, best_quality, 2}; }
 
 }  // namespace
 
-// A camera's caps may state another rate than it has, and its timestamps may come in bursts. So the interval
-// is a mean, which leaves out a lone stall.
+// A camera's caps may state another rate than it has, so the interval is a mean of the steps.
 void RateWindow::add_frame(std::optional<double> time, double stated_interval) {
-  constexpr double kShortestStall = 0.2, kSureSpan = 0.25, kRounding = 1e-3;
-  const bool is_new_rate =
-      std::abs(stated_interval - stated_interval_) > 0.1 * stated_interval_ && stated_interval > 0;
-  if (is_new_rate) assume_interval(stated_interval_ = stated_interval);
+  constexpr double kSureSpan = 0.25, kRounding = 1e-3;
   const bool is_timed = time && last_time_ && *time > *last_time_;
   const double step = is_timed ? *time - *last_time_ : interval_;
-  const bool stalled = last_step_ && step > std::max({kShortestStall, 2 * *last_step_, 3 * interval_});
-  if (is_timed && !last_step_) assume_interval(step);
+  double interval = without_stalls(step);
+  if (is_timed && !last_step_ && step > interval_) assume_interval(step);
+  if (stated_interval > 0 && std::abs(stated_interval - stated_interval_) > 0.1 * stated_interval_)
+    assume_interval(interval = stated_interval_ = stated_interval);
   last_time_ = time;
   if (is_timed) last_step_ = step;
   clock_ += step;
 
-  frames_.push_back({clock_, stalled || is_new_rate ? interval_ : step, 0});
-  intervals_ += frames_.back().interval;
+  frames_.push_back({clock_, interval, 0});
+  intervals_ += interval;
   for (; frames_.front().clock < clock_ - kSeconds + kRounding; frames_.pop_front()) {
     spent_ -= frames_.front().cost;
     intervals_ -= frames_.front().interval;
   }
+  std::erase_if(bursts_, [&](const Burst& each) { return each.clock < frames_.front().clock; });
   const double mean = intervals_ / static_cast<double>(frames_.size());
   interval_ = intervals_ < kSureSpan ? std::max(mean, stated_interval_) : mean;
+}
+
+// A stall counts only as far as the frames that it has held up then arrive in a burst.
+double RateWindow::without_stalls(double step) {
+  constexpr double kShortestStall = 0.2;
+  const double usual = std::max(interval_, stated_interval_);
+  if (last_step_ && step > std::max({kShortestStall, 2 * *last_step_, 3 * interval_})) {
+    stall_ = std::max(step - usual, 0.0);
+    follows_stall_ = true;
+    return step - stall_;
+  }
+  const double made_up = step < usual / 2 ? std::min(usual - step, stall_) : 0;
+  if (std::exchange(follows_stall_, false) && made_up > 0) bursts_.push_back({clock_, frames_.back().cost});
+  stall_ = made_up > 0 ? stall_ - made_up : 0;
+  return step + made_up;
 }
 
 void RateWindow::assume_interval(double interval) {
@@ -55,6 +68,21 @@ void RateWindow::assume_interval(double interval) {
 void RateWindow::pay(double cost) {
   frames_.back().cost = cost;
   spent_ += cost;
+  for (Burst& burst : bursts_) burst.spent += cost;
+}
+
+double RateWindow::frames_within(double seconds) const {
+  constexpr double kJitter = 0.1;
+  return std::max(std::ceil(seconds / interval_ - kJitter), 1.0);
+}
+
+double RateWindow::share_after_burst() const {
+  double share = std::numeric_limits<double>::infinity();
+  for (const Burst& burst : bursts_) {
+    const double frames_left = frames_within(burst.clock + kSeconds - clock_);
+    share = std::min(share, (kMostPlanned - burst.spent) / frames_left);
+  }
+  return share;
 }
 
 std::optional<int> RateControl::suggestion() const {
@@ -65,7 +93,7 @@ std::optional<int> RateControl::suggestion() const {
 void RateControl::reset() {
   suggestion_ = 0;
   window_ = {};
-  debt_ = complexity_ = 0;
+  debt_ = complexity_ = unrest_ = 0;
 }
 
 RateControl::Verdict RateControl::settle(const Frame& frame, Trial first, const EncodeAgain& encode) {
@@ -78,17 +106,21 @@ RateControl::Verdict RateControl::settle(const Frame& frame, Trial first, const 
 
 // At a low frame rate, some windows hold one frame more than others.
 double RateControl::budget() const {
-  const double most_frames = std::max(std::ceil(RateWindow::kSeconds / window_.interval() - 0.1), 1.0);
-  return std::min({window_.interval(), RateWindow::kSeconds, 1.05 * RateWindow::kSeconds / most_frames});
+  const double most_frames = window_.frames_within(RateWindow::kSeconds);
+  const double usual = std::min({window_.interval(), RateWindow::kSeconds, kMostPlanned / most_frames});
+  return std::clamp(window_.share_after_burst(), usual / 10, usual);
 }
+
+// Where sizes jump from frame to frame, one frame says little, and following it would cost a second encoding.
+double RateControl::reaction_seconds() const { return std::max(0.25 + 2 * unrest_, budget()); }
+double RateControl::usual_spread() const { return 1.33 * std::exp(2 * unrest_); }
 
 double RateControl::wanted_cost() const {
   const double owed = debt_ - std::clamp(debt_, -kIgnoredDebt, kIgnoredDebt);
-  return budget() * (1 - owed / std::max(kReactionSeconds, budget()));
+  return budget() * (1 - owed / reaction_seconds());
 }
 
 RateControl::Verdict RateControl::follow_bitrate(const Frame& frame, Trial first, const EncodeAgain& encode) {
-  constexpr double kUsualSpread = 1.33, kCloseSpread = 1 + kForgiven;
   window_.add_frame(frame.time, frame.stated_interval);
   const double rate = frame.limits.kilobits_a_second * 1000.0 / 8;
   const double frame_limit =
@@ -106,10 +138,11 @@ RateControl::Verdict RateControl::follow_bitrate(const Frame& frame, Trial first
   };
 
   const bool is_held_by_size = aim >= frame_limit;
-  const SizeGoal usual = goal_within(kUsualSpread);
+  const SizeGoal usual = goal_within(usual_spread());
   const bool will_do = frame.had_suggestion && complexity_ > 0 && !is_held_by_size &&
                        first.bytes >= usual.least && first.bytes <= usual.most;
-  const SizeGoal goal = is_held_by_size ? largest_within(aim, frame.best_quality) : goal_within(kCloseSpread);
+  const SizeGoal goal =
+      is_held_by_size ? largest_within(aim, frame.best_quality) : goal_within(1 + kForgiven);
   const Trial trial = will_do ? first : search_quality(first, goal, suggestion(), encode);
   const bool fits = trial.bytes <= limit;
 
@@ -125,11 +158,20 @@ RateControl::Verdict RateControl::follow_bitrate(const Frame& frame, Trial first
 
 // Each frame is weighed by its own quality, so it does not matter how many started before the last change.
 void RateControl::steer(const Trial& trial, bool was_searched, double bytes_a_second) {
-  const double weight = was_searched ? 1 : std::min(window_.interval() / kReactionSeconds, 1.0);
-  complexity_ += weight * (trial.bytes / typical_size(trial.quality) - complexity_);
-  if (was_searched) {
+  constexpr double kCalm = 0.1, kLargestCountedStep = 0.7, kUnrestFrames = 8;
+  const double complexity = trial.bytes / typical_size(trial.quality);
+  const auto distance_to = [&](double other) { return std::abs(std::log(complexity / other)); };
+  const bool is_cut =
+      was_searched && (unrest_ < kCalm || distance_to(complexity_) > std::log(usual_spread()));
+  if (complexity_ > 0)
+    unrest_ += (std::min(distance_to(last_complexity_), kLargestCountedStep) - unrest_) / kUnrestFrames;
+  last_complexity_ = complexity;
+
+  frames_since_cut_ = is_cut ? 1 : frames_since_cut_ + 1;
+  complexity_ += (complexity - complexity_) * std::max(1 / frames_since_cut_, budget() / reaction_seconds());
+  if (is_cut) {
     suggestion_ = trial.quality;
-  } else if (std::abs(debt_) > kIgnoredDebt) {
+  } else if (was_searched || std::abs(debt_) > kIgnoredDebt) {
     suggestion_ = typical_quality(bytes_a_second * wanted_cost() / complexity_);
   }
 }

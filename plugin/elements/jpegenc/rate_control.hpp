@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <deque>
+#include <vector>
 
 #include "plugin/elements/jpegenc/quality_search.hpp"
 
@@ -28,17 +29,29 @@ class RateWindow {
 
   double interval() const { return interval_; }
   double spent() const { return spent_; }
+  double frames_within(double seconds) const;  // at most, from this one on
+
+  // What this frame may cost so that the two seconds from the start of a burst last for all that are to come.
+  double share_after_burst() const;
 
  private:
   struct Frame {
     double clock, interval, cost;
   };
 
+  struct Burst {
+    double clock, spent;  // since then
+  };
+
+  double without_stalls(double step);
   void assume_interval(double interval);
 
   std::deque<Frame> frames_;
+  std::vector<Burst> bursts_;
   std::optional<double> last_time_, last_step_;
   double clock_ = 0;  // follows the timestamps, but never stands still or goes back
+  double stall_ = 0;  // what a burst has not made up of the last one
+  bool follows_stall_ = false;
   double stated_interval_ = 0, interval_ = 1.0 / 30;
   double spent_ = 0, intervals_ = 0;  // sums over the frames
 };
@@ -69,6 +82,8 @@ class RateControl {
  private:
   Verdict follow_bitrate(const Frame& frame, Trial first, const EncodeAgain& encode);
   double budget() const;
+  double reaction_seconds() const;
+  double usual_spread() const;
   double wanted_cost() const;
   void steer(const Trial& trial, bool was_searched, double bytes_a_second);
 
@@ -76,6 +91,8 @@ class RateControl {
   RateWindow window_;
   double debt_ = 0;        // what the frames have cost beyond their budgets, in seconds
   double complexity_ = 0;  // their recent size, over typical_size()
+  double unrest_ = 0;      // the mean step in its logarithm from frame to frame
+  double last_complexity_ = 0, frames_since_cut_ = 0;
 };
 
 }  // namespace cudaimage::plugin

@@ -98,3 +98,21 @@ def test_alpha_is_dropped_after_the_scaling(tmp_path):
     (ours,) = filter_pictures(tmp_path, [(elements, "RGBA", picture, (30, 20))])
     theirs = Image.fromarray(picture, "RGBA").resize((30, 20), Image.LANCZOS).convert("RGB")
     np.testing.assert_array_equal(ours[..., :3], theirs)
+
+
+def test_crop_turn_and_filter_are_pillows_in_that_order(tmp_path):
+    turns = {
+        "90r": Image.ROTATE_270,
+        "180": Image.ROTATE_180,
+        "90l": Image.ROTATE_90,
+        "horiz": Image.FLIP_LEFT_RIGHT,
+        "vert": Image.FLIP_TOP_BOTTOM,
+        "ul-lr": Image.TRANSPOSE,
+        "ur-ll": Image.TRANSVERSE,
+    }
+    picture = noise("RGBA", (90, 60), 1)
+    line = "cudadownscale method=lanczos width=31 height=23 fit=stretch crop-left=7 crop-bottom=5"
+    cases = [(f"{line} video-direction={name}", "RGBA", picture, (31, 23)) for name in turns]
+    cropped = Image.fromarray(picture, "RGBA").crop((7, 0, 90, 55))
+    for turn, ours in zip(turns.values(), filter_pictures(tmp_path, cases), strict=True):
+        np.testing.assert_array_equal(ours, cropped.transpose(turn).resize((31, 23), Image.LANCZOS))

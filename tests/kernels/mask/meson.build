@@ -1,0 +1,1 @@
+kernel_tests += {'mask': {'sources': files('mask_test.cpp'), 'modules': ['mask']}}

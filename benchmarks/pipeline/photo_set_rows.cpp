@@ -50,6 +50,18 @@ void progressive_photo_rows(Bench& bench) {
   bench.report(row);
 }
 
+// The crop is off the 16-byte grid, the mask is on the full picture, and the bitrate lowers the quality.
+void add_controlled_job(Bench& bench, int frames, double main_job_rate) {
+  constexpr const char* kControlledJob =
+      "cudajpegdec ! cudamedian ! cudabilateral ! cudamask regions=0.1,0.1,0.25,0.25"
+      " ! cudadownscale factor=2 crop-left=40 crop-right=40 crop-top=20 crop-bottom=20 video-direction=90r"
+      " ! cudajpegenc bitrate=8000";
+  bench.report({.name = "Main job on the clip, with a crop, a turn, a mask and a bitrate",
+                .unit = Unit::PerSecond,
+                .ours = time_set(bench.options(), "clip", kControlledJob, frames).frames_a_second,
+                .bar = 0.8 * main_job_rate});
+}
+
 void clip_rows(Bench& bench) {
   constexpr int kFrames = 20000;
   const Options& options = bench.options();
@@ -59,6 +71,8 @@ void clip_rows(Bench& bench) {
   const LineSpeed speed = time_set(options, "clip", test::kMainJob, kFrames);
   require_correct(row, fault_in_main_job(options, clip[0]));
   bench.report({.name = row.name + ": host CPU time a frame", .ours = speed.cpu_us_a_frame, .bar = 180});
+
+  add_controlled_job(bench, kFrames, speed.frames_a_second);
 
   row.ours = speed.frames_a_second;
   row.floor = time_line(options, {looped_photo_set(options, "clip"), "", options.frames(kFrames / 4)}, 1)

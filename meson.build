@@ -16,8 +16,16 @@ metadata_deps = [dependency('lcms2', include_type: 'system'), dependency('libexi
 # Kernels read pixels through wider types, on the host too.
 add_project_arguments('-fno-strict-aliasing', '-Wno-unknown-pragmas', language: 'cpp')
 
+if get_option('python')
+  python = import('python').find_installation(pure: false)
+endif
+
 subdir('kernels/toolkit')
 subdir('kernels')
+if get_option('python')
+  subdir('python')
+  subdir_done()
+endif
 subdir('plugin')
 subdir('examples')
 subdir('tests')

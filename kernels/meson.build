@@ -9,6 +9,7 @@ subdir('denoise')
 subdir('downscale')
 subdir('mask')
 subdir('jpeg')
+subdir('tensor')
 
 kernel_deps = {}
 foreach name, module : kernel_modules
@@ -24,6 +25,7 @@ foreach name, module : kernel_modules
     dependencies: uses,
     gnu_symbol_visibility: 'hidden',
     pic: true,
+    build_by_default: false,
   )
   kernel_deps += {
     name: declare_dependency(link_with: library, include_directories: project_root, dependencies: uses),

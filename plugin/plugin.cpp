@@ -14,6 +14,7 @@ gboolean add_elements(GstPlugin* plugin) {
   added &= add_cudabilateral(plugin);
   added &= add_cudajointbilateral(plugin);
   added &= add_cudadownscale(plugin);
+  added &= add_cudatensor(plugin);
   return added;
 }
 

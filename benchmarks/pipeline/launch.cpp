@@ -79,7 +79,8 @@ int occurrences(const std::string& text, const std::string& part) {
 
 void require_clean_counters(const std::string& output, const std::string& backend, const Line& line) {
   const std::string clean = "backend=(string)" + backend + ", frames=(guint64)" +
-                            std::to_string(line.frames) + ", uploads=(guint64)0, downloads=(guint64)0";
+                            std::to_string(line.frames / line.frames_a_buffer) +
+                            ", uploads=(guint64)0, downloads=(guint64)0";
   const std::string fallbacks = "cpu-fallbacks=(guint64)";
   if (occurrences(output, clean) != line.copies * occurrences(" " + line.elements, " cuda"))
     throw std::runtime_error("an element lost frames, or moved raw ones over the bus: " + line.elements);

@@ -13,6 +13,7 @@ struct Line {
   std::string elements;  // none for the source alone
   int frames;            // of each copy
   int copies = 1;
+  int frames_a_buffer = 1;  // at the sink
 };
 
 std::string looped_file(const std::string& path);

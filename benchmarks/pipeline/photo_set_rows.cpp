@@ -29,6 +29,19 @@ void small_photo_rows(Bench& bench) {
   add("eight pipelines", 4096, 8, 25000);
 }
 
+void tensor_rows(Bench& bench) {
+  constexpr int kFrames = 256 * 256;
+  const Options& options = bench.options();
+  Row row{.name = "Small photos to tensors", .unit = Unit::PerSecond, .bar = 30000};
+  if (!bench.wants_with_sets(row.name)) return;
+  Line line{looped_photo_set(options, "small"), "cudatensor resize-short=256 type=float16 batch=256",
+            round_up(options.frames(kFrames), 512)};
+  line.frames_a_buffer = 256;
+  row.ours = time_line(options, line, options.runs).frames_a_second;
+  row.floor = time_set(options, "small", "", kFrames / 2).frames_a_second;
+  bench.report(row);
+}
+
 void large_photo_rows(Bench& bench) {
   constexpr int kFrames = 1024;
   const auto add = [&](const std::string& name, const char* elements, int copies, std::optional<double> bar) {
@@ -97,6 +110,7 @@ void camera_line_rows(Bench& bench) {
 }
 
 const Section kSmall(93, small_photo_rows, Section::Runs::OnEitherBackend);
+const Section kTensors(93, tensor_rows, Section::Runs::OnEitherBackend);
 const Section kLarge(94, large_photo_rows, Section::Runs::OnEitherBackend);
 const Section kProgressive(94, progressive_photo_rows, Section::Runs::OnEitherBackend);
 const Section kClip(95, clip_rows, Section::Runs::OnEitherBackend);

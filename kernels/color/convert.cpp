@@ -26,7 +26,6 @@ Conversion make_conversion(const ImageView& input, const ImageView& output) {
     if (index < to.component_count) job.targets[index] = output.component(index);
   }
   job.keeps_alpha = from.has_alpha && to.has_alpha;
-  job.transform = color_transform(from.model, input.colorimetry, to.model, output.colorimetry);
   job.subsampled = to.components[1].shift_x > 0;
   job.full_size_targets = job.subsampled ? 1 : to.component_count;
   job.across = chroma_taps(job.sources[1].shift_x, to.components[1].shift_x, output.colorimetry.chroma_left);
@@ -63,9 +62,11 @@ void settle_depth(const ImageView& image, Stream& stream) {
 }
 
 void convert(const ImageView& input, const ImageView& output, Workspace& workspace) {
-  const Conversion conversion = make_conversion(input, output);
+  Conversion conversion = make_conversion(input, output);
   if (input.info().depth.is_deep() || output.info().depth.is_deep())
     return run_pixel_job(deepened(conversion, input, output), workspace.stream());
+  conversion.transform =
+      color_transform(input.info().model, input.colorimetry, output.info().model, output.colorimetry);
   if (workspace.stream().on_gpu()) return convert_on_gpu(conversion, workspace.stream());
   convert_on_cpu(conversion);
 }

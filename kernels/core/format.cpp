@@ -140,4 +140,10 @@ std::optional<Format> format_from_name(std::string_view name) {
   return std::nullopt;
 }
 
+Format planar_twin(Format format) {
+  const FormatInfo& info = format_info(format);
+  if (info.model != ColorModel::Yuv) return info.model == ColorModel::Grey ? Format::GRAY8 : Format::RGBP;
+  return planar_yuv_format({}, info.components[1].shift_x % 2, info.components[1].shift_y);
+}
+
 }  // namespace cudaimage

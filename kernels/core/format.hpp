@@ -68,6 +68,9 @@ std::optional<Format> format_from_name(std::string_view name);
 // The planar YUV format with this depth and chroma: 4:2:0, 4:2:2 or 4:4:4.
 Format planar_yuv_format(const Depth& depth, int shift_x, int shift_y);
 
+// The 8-bit format with a plane for each component, and this one's model and chroma. 4:1:1 gives 4:4:4.
+Format planar_twin(Format format);
+
 template <size_t kFirst, size_t kSecond>
 constexpr auto joined(const std::array<Format, kFirst>& first, const std::array<Format, kSecond>& second) {
   std::array<Format, kFirst + kSecond> both{};

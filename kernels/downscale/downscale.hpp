@@ -6,14 +6,11 @@
 
 #include "kernels/color/bars.hpp"
 #include "kernels/core/image.hpp"
+#include "kernels/downscale/method.hpp"
 #include "kernels/downscale/turn.hpp"
 #include "kernels/runtime/workspace.hpp"
 
 namespace cudaimage {
-
-// Area is the exact mean, halves rounded up. At 8 bits the three filters give Pillow's pixels; at 16 bits
-// they neither round nor clip between the two directions. All but Nearest weigh colours by alpha.
-enum class ScaleMethod { Area, Bilinear, Bicubic, Lanczos, Nearest };
 
 struct DownscaleSettings {
   ScaleMethod method = ScaleMethod::Area;

@@ -2,36 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 #include <utility>
 
+#include "kernels/downscale/filters.hpp"
+
 namespace cudaimage::scaling {
 namespace {
-
-double triangle(double distance) { return std::max(0.0, 1 - distance); }
-
-double catmull_rom(double distance) {
-  if (distance < 1) return (1.5 * distance - 2.5) * distance * distance + 1;
-  return distance < 2 ? -0.5 * (((distance - 5) * distance + 8) * distance - 4) : 0;
-}
-
-double sinc(double distance) {
-  const double angle = distance * std::numbers::pi;
-  return angle == 0 ? 1 : std::sin(angle) / angle;
-}
-
-double lanczos(double distance) { return distance < 3 ? sinc(distance) * sinc(distance / 3) : 0; }
-
-struct Filter {
-  double (*shape)(double distance);
-  double radius;
-};
-
-Filter filter_of(ScaleMethod method) {
-  if (method == ScaleMethod::Bilinear) return {triangle, 1};
-  return method == ScaleMethod::Bicubic ? Filter{catmull_rom, 2} : Filter{lanczos, 3};
-}
 
 // The weights of consecutive source samples, in any scale. One serves target after target, since a folder of
 // photos needs new taps for each.
@@ -43,16 +20,16 @@ struct Shares {
 };
 
 // The filter widens with the ratio, which is what antialiases. Taps outside the picture are left out.
-void filter_shares(const Axis& axis, const Filter& filter, int target, Shares& shares) {
+void filter_shares(const Axis& axis, ScaleMethod method, int target, Shares& shares) {
   const double ratio = static_cast<double>(axis.pitch) / static_cast<double>(axis.unit);
   const double origin = static_cast<double>(axis.origin) / static_cast<double>(axis.unit);
   const double centre = std::clamp<double>(origin + (target + 0.5) * ratio, 0, axis.source_length);
   const double widening = std::max(ratio, 1.0);
-  const double reach = filter.radius * widening;
+  const double reach = filter_radius(method) * widening;
   const int end = static_cast<int>(std::min<double>(centre + reach + 0.5, axis.source_length));
   shares.first = static_cast<int>(std::max(centre - reach + 0.5, 0.0));
   for (int source = shares.first; source < end; ++source) {
-    shares.values.push_back(filter.shape(std::abs(source - centre + 0.5) * (1 / widening)));
+    shares.values.push_back(filter_weight(method, std::abs(source - centre + 0.5) * (1 / widening)));
   }
 }
 
@@ -160,9 +137,7 @@ void add_channel(Taps& row, const Channel& channel, const Taps& own) {
 }  // namespace
 
 Taps pillow_taps(const Axis& axis, ScaleMethod method) {
-  const auto find_shares = [&](int target, Shares& shares) {
-    filter_shares(axis, filter_of(method), target, shares);
-  };
+  const auto find_shares = [&](int target, Shares& shares) { filter_shares(axis, method, target, shares); };
   return make_taps(axis, 1 << kPillowWeightBits, find_shares, round_each);
 }
 
@@ -173,7 +148,7 @@ Taps exact_taps(const Axis& axis, ScaleMethod method, int64_t max_exact_total) {
   const auto find_shares = [&](int target, Shares& shares) {
     if (method == ScaleMethod::Nearest) return nearest_shares(axis, target, shares);
     if (method == ScaleMethod::Area) return area_shares(axis, target, shares);
-    filter_shares(axis, filter_of(method), target, shares);
+    filter_shares(axis, method, target, shares);
   };
   return make_taps(axis, total, find_shares, round_running_sum);
 }

@@ -11,15 +11,15 @@ namespace cudaimage {
 // They come from a few blocks of one size, so a pool that has served one batch serves any other.
 class Arena {
  public:
-  Arena(Stream& stream, Memory memory) : stream_(stream), memory_(memory) {}
+  Arena(Stream& stream, size_t block_bytes) : stream_(stream), block_bytes_(block_bytes) {}
 
   uint8_t* take(size_t size) {
-    constexpr size_t kAlignment = 256, kBlockBytes = size_t{8} << 20;
+    constexpr size_t kAlignment = 256;
     size = round_up(size, kAlignment);
-    if (size > kBlockBytes / 4) return add_block(size);
+    if (size > block_bytes_ / 4) return add_block(size);
     if (size > left_) {
-      next_ = add_block(kBlockBytes);
-      left_ = kBlockBytes;
+      next_ = add_block(block_bytes_);
+      left_ = block_bytes_;
     }
     left_ -= size;
     next_ += size;
@@ -33,12 +33,12 @@ class Arena {
 
  private:
   uint8_t* add_block(size_t size) {
-    stream_.hold(blocks_.emplace_back(stream_.pool().take(memory_, size)));
+    stream_.hold(blocks_.emplace_back(stream_.pool().take(stream_.image_memory(), size)));
     return blocks_.back()->data();
   }
 
   Stream& stream_;
-  Memory memory_;
+  size_t block_bytes_;
   std::vector<Block> blocks_;
   uint8_t* next_ = nullptr;
   size_t left_ = 0;

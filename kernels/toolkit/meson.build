@@ -2,7 +2,12 @@
 if get_option('nvcc') != ''
   nvcc = find_program(get_option('nvcc'), native: true)
 else
-  nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', native: true)
+  nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', native: true, required: not get_option('python'))
+endif
+if not nvcc.found()
+  # pip has installed one for this build.
+  script = 'import nvidia.cu13 as toolkit; print(toolkit.__path__[0])'
+  nvcc = find_program(run_command(python, '-c', script, check: true).stdout().strip() / 'bin/nvcc', native: true)
 endif
 
 host_search = run_command(

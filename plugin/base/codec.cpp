@@ -75,14 +75,18 @@ Codec::Codec(GstElement* element)
 
 void Codec::init_class(GstElementClass* element_class) {
   Element::init_class(element_class);
+  const Properties properties(element_class, &Codec::settings_);
+  properties.add(&Settings::async_depth, "async-depth",
+                 "Limits the number of frames in flight. 0 chooses by the size of the frames.", 0,
+                 kMaxAsyncDepth);
+}
+
+void Codec::add_idct_method(GstElementClass* element_class) {
   static const GEnumValue kIdctMethods[] = {enum_value(IdctMethod::Slow, "islow", "Accurate integer"),
                                             enum_value(IdctMethod::Fast, "ifast", "Treated as islow"),
                                             enum_value(IdctMethod::Float, "float", "Treated as islow"),
                                             {}};
   const Properties properties(element_class, &Codec::settings_);
-  properties.add(&Settings::async_depth, "async-depth",
-                 "Limits the number of frames in flight. 0 chooses by the size of the frames.", 0,
-                 kMaxAsyncDepth);
   properties.add(&Settings::idct_method, "idct-method",
                  "This is accepted as on the stock JPEG elements, and has no effect.",
                  enum_type("GstCudaImageIdctMethod", kIdctMethods));
@@ -210,6 +214,17 @@ GstPadProbeReturn Codec::watch_downstream(GstPad*, GstPadProbeInfo* info) {
     if (GST_EVENT_TYPE(info->data) == GST_EVENT_RECONFIGURE) queue_.downstream_changed();
   });
   return GST_PAD_PROBE_OK;
+}
+
+void Codec::report_bad_input(uint64_t index, GstClockTime timestamp, const std::string& cause, bool dropped) {
+  ++(dropped ? stats()->dropped : stats()->damaged);
+  GstStructure* details = gst_structure_new("cudaimage-frame-error", "input-index", G_TYPE_UINT64, index,  //
+                                            "timestamp", G_TYPE_UINT64, timestamp,                         //
+                                            "cause", G_TYPE_STRING, cause.c_str(),                         //
+                                            "dropped", G_TYPE_BOOLEAN, gboolean{dropped}, nullptr);
+  gst_element_post_message(element(), gst_message_new_element(GST_OBJECT(element()), details));
+  reporter().warn(GST_STREAM_ERROR_DECODE,
+                  (dropped ? "Dropped input " : "Damaged input ") + std::to_string(index) + ": " + cause);
 }
 
 void Codec::add_stats(GstStructure* structure, const Stats& stats) const {

@@ -16,7 +16,7 @@ struct UnrefCodecState {
 using CodecFramePtr = std::unique_ptr<GstVideoCodecFrame, UnrefCodecFrame>;
 using CodecStatePtr = std::unique_ptr<GstVideoCodecState, UnrefCodecState>;
 
-// What the decoder and the encoder share: frames in flight, `async-depth` and `idct-method`.
+// What the decoder, the encoder and cudatensor share: frames in flight and `async-depth`.
 //
 // The queue stands in front of the base class, which sees a frame only when its work is done, and caps and
 // tags in their turn. So the base class has one frame at a time, and no two threads meet at its stream lock.
@@ -24,7 +24,12 @@ class Codec : public Element {
  public:
   static void init_class(GstElementClass* element_class);
 
+  // Counts it, and posts a message and a warning.
+  void report_bad_input(uint64_t index, GstClockTime timestamp, const std::string& cause, bool dropped);
+
  protected:
+  static void add_idct_method(GstElementClass* element_class);
+
   explicit Codec(GstElement* element);
 
   // These run on the streaming thread. The first ends in submit(), for each frame. The second may replace

@@ -11,5 +11,6 @@ bool add_cudamedian(GstPlugin* plugin);
 bool add_cudabilateral(GstPlugin* plugin);
 bool add_cudajointbilateral(GstPlugin* plugin);
 bool add_cudadownscale(GstPlugin* plugin);
+bool add_cudatensor(GstPlugin* plugin);
 
 }  // namespace cudaimage::plugin

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "kernels/core/border.hpp"
+#include "kernels/downscale/method.hpp"
 
 namespace cudaimage::plugin {
 namespace {
@@ -43,6 +44,21 @@ GType border_type() {
                                         enum_value(Border::Zero, "zero", "Black"),
                                         {}};
   return enum_type("GstCudaImageBorder", kBorders);
+}
+
+GType scale_method_type() {
+  static constexpr GEnumValue kValues[] = {
+      enum_value(ScaleMethod::Area, "area", "The mean of the area that a pixel covers"),
+      enum_value(ScaleMethod::Bilinear, "bilinear", "Antialiased triangle filter"),
+      enum_value(ScaleMethod::Bicubic, "bicubic", "Antialiased Catmull-Rom filter"),
+      enum_value(ScaleMethod::Lanczos, "lanczos", "Antialiased Lanczos filter with three lobes"),
+      enum_value(ScaleMethod::Nearest, "nearest", "The sample at the pixel's centre"),
+      // videoscale's names for the same filters.
+      enum_value(ScaleMethod::Nearest, "nearest-neighbour", "The same as nearest"),
+      enum_value(ScaleMethod::Bilinear, "bilinear2", "The same as bilinear"),
+      enum_value(ScaleMethod::Bicubic, "catrom", "The same as bicubic"),
+      {}};
+  return enum_type("GstCudaImageScaleMethod", kValues);
 }
 
 }  // namespace cudaimage::plugin

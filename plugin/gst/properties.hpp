@@ -26,8 +26,9 @@ constexpr GEnumValue enum_value(Enum value, const char* name, const char* meanin
 // Registers the type on first use. `values` is static and ends with {}.
 GType enum_type(const char* name, const GEnumValue* values);
 
-// For cudaimage::Border.
+// For cudaimage::Border and cudaimage::ScaleMethod.
 GType border_type();
+GType scale_method_type();
 
 // A property that may change while playing can follow a control source.
 enum class Mutable { WhenStopped, WhilePlaying };

@@ -47,6 +47,7 @@ element_cases = static_library(
   'rates_test.cpp',
   'resources_test.cpp',
   'streaming_test.cpp',
+  'tensor_test.cpp',
   get_option('b_sanitize').contains('thread') ? 'glib_locks.cpp' : [],
   dependencies: [gtest_dep, harness_dep],
   override_options: ['optimization=0'],

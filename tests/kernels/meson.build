@@ -9,6 +9,7 @@ subdir('mask')
 subdir('framer')
 subdir('decode')
 subdir('encode')
+subdir('tensor')
 
 foreach name, suite : kernel_tests
   cases = static_library(

@@ -28,12 +28,7 @@ void validate(const ImageView& image, const EncodeSettings& settings) {
 // The same picture in 8 bits. Its colours become JFIF's on the way, which saves a second rounding.
 ImageView narrow(const ImageView& image, const EncodeSettings& settings, Scratch& scratch,
                  Workspace& workspace) {
-  const FormatInfo& info = image.info();
-  const ComponentInfo& chroma = info.components[1];
-  const Format format = info.model == ColorModel::Yuv
-                            ? planar_yuv_format({}, chroma.shift_x, chroma.shift_y)
-                            : (info.model == ColorModel::Rgb ? Format::RGBx : Format::GRAY8);
-  const ImageLayout layout = ImageLayout::aligned(format, image.width, image.height);
+  const ImageLayout layout = ImageLayout::aligned(planar_twin(image.format), image.width, image.height);
   scratch.reserve(layout.size);
   const ImageView narrowed =
       layout.view(scratch.data(), settings.convert_color ? Colorimetry{} : image.colorimetry);

@@ -122,8 +122,7 @@ const char* describe(Quirk quirk) {
 Format Header::default_format() const {
   const FormatInfo& info = format_info(natural_format);
   if (!info.depth.is_deep() || can_be_deep()) return natural_format;
-  if (info.model != ColorModel::Yuv) return info.model == ColorModel::Grey ? Format::GRAY8 : Format::RGB;
-  return planar_yuv_format({}, info.components[1].shift_x, info.components[1].shift_y);
+  return info.model == ColorModel::Rgb ? Format::RGB : planar_twin(natural_format);
 }
 
 Header read_header(std::span<const uint8_t> file, uint64_t max_pixels) {

@@ -14,21 +14,6 @@ namespace {
 
 constexpr int kMaxSide = 65535;
 
-GType method_type() {
-  static constexpr GEnumValue kValues[] = {
-      enum_value(ScaleMethod::Area, "area", "The mean of the area that a pixel covers"),
-      enum_value(ScaleMethod::Bilinear, "bilinear", "Antialiased triangle filter"),
-      enum_value(ScaleMethod::Bicubic, "bicubic", "Antialiased Catmull-Rom filter"),
-      enum_value(ScaleMethod::Lanczos, "lanczos", "Antialiased Lanczos filter with three lobes"),
-      enum_value(ScaleMethod::Nearest, "nearest", "The sample at the pixel's centre"),
-      // videoscale's names for the same filters.
-      enum_value(ScaleMethod::Nearest, "nearest-neighbour", "The same as nearest"),
-      enum_value(ScaleMethod::Bilinear, "bilinear2", "The same as bilinear"),
-      enum_value(ScaleMethod::Bicubic, "catrom", "The same as bicubic"),
-      {}};
-  return enum_type("GstCudaImageScaleMethod", kValues);
-}
-
 GType fit_type() {
   static constexpr GEnumValue kValues[] = {
       enum_value(Fit::Pad, "pad", "Add bars"),
@@ -80,7 +65,8 @@ class Downscale final : public Filter {
         .add(&Keeping::enabled, "keep-size",
              "Fits later frames into the size and the format of the first output, as muxers need.");
     const Properties settings(element_class, &Downscale::settings_);
-    settings.add(&DownscaleSettings::method, "method", "Chooses how samples are weighted.", method_type());
+    settings.add(&DownscaleSettings::method, "method", "Chooses how samples are weighted.",
+                 scale_method_type());
     settings.add(&DownscaleSettings::bar_color, "bar-color", "Sets the colour of the bars, as 0xAARRGGBB.");
     const Properties margins(element_class, &Downscale::margins_);
     margins.add(&Margins::left, "crop-left", "Cuts this many pixels off the input's left side.", 0, G_MAXINT);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/jpeg/decode/decode.hpp"
-#include "plugin/elements/jpegdec/splitter.hpp"
+#include "plugin/base/splitter.hpp"
 #include "plugin/runtime/outlet.hpp"
 
 namespace cudaimage::plugin {

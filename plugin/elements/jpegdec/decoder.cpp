@@ -12,24 +12,6 @@
 #define GST_CAT_DEFAULT category()
 
 namespace cudaimage::plugin {
-namespace {
-
-// multifilesrc counts its position in buffers. A source that knows its size in bytes has one file, unless it
-// is appsrc, whose buffers may be anything.
-jpeg::Framer::Source kind_of_source(GstPad* sink_pad) {
-  gint64 amount = 0;
-  if (gst_pad_peer_query_position(sink_pad, GST_FORMAT_BUFFERS, &amount))
-    return jpeg::Framer::Source::FileABuffer;
-  const bool sized = gst_pad_peer_query_duration(sink_pad, GST_FORMAT_BYTES, &amount) && amount > 0;
-  const QueryPtr query(gst_query_new_uri());
-  gchar* uri = nullptr;
-  if (gst_pad_peer_query(sink_pad, query.get())) gst_query_parse_uri(query.get(), &uri);
-  const std::string location = take_string(uri);
-  return sized && !location.empty() && !location.starts_with("appsrc:") ? jpeg::Framer::Source::OneFile
-                                                                        : jpeg::Framer::Source::Unknown;
-}
-
-}  // namespace
 
 Decoder::Decoder(GstElement* element) : Codec(element) {
   gst_video_decoder_set_packetized(decoder(), TRUE);
@@ -40,6 +22,7 @@ Decoder::Decoder(GstElement* element) : Codec(element) {
 
 void Decoder::init_class(GstElementClass* element_class) {
   Codec::init_class(element_class);
+  add_idct_method(element_class);
   CapsPtr jpeg_caps(gst_caps_new_empty_simple("image/jpeg"));
   add_pad_template(element_class, "sink", GST_PAD_SINK, jpeg_caps);
   add_pad_template(element_class, "src", GST_PAD_SRC, raw_template_caps(kDecoderFormats));
@@ -151,9 +134,7 @@ void Decoder::receive_event(EventPtr& owned) {
     case GST_EVENT_SEGMENT: {
       const GstSegment* segment = nullptr;
       gst_event_parse_segment(event, &segment);
-      splitter_->source.timed = segment->format == GST_FORMAT_TIME;
-      splitter_->source.kind = segment->format == GST_FORMAT_BYTES ? kind_of_source(decoder()->sinkpad)
-                                                                   : jpeg::Framer::Source::Unknown;
+      splitter_->take_segment(*segment, decoder()->sinkpad);
       break;
     }
     default:

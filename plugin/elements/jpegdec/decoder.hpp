@@ -3,12 +3,12 @@
 #include <gst/video/gstvideodecoder.h>
 
 #include "plugin/base/codec.hpp"
+#include "plugin/base/splitter.hpp"
 #include "plugin/elements/jpegdec/colors.hpp"
 #include "plugin/elements/jpegdec/fault_log.hpp"
 #include "plugin/elements/jpegdec/orientation_tags.hpp"
 #include "plugin/elements/jpegdec/output_planner.hpp"
 #include "plugin/elements/jpegdec/pacer.hpp"
-#include "plugin/elements/jpegdec/splitter.hpp"
 #include "plugin/gst/offered_memory.hpp"
 
 namespace cudaimage::plugin {

@@ -14,15 +14,8 @@ GstFlowReturn FaultLog::bad_frame(Outcome outcome, uint64_t index, GstClockTime 
                                   const std::string& cause) {
   GstElement* element = decoder_.element();
   const bool dropped = outcome == Outcome::Dropped;
-  ++(dropped ? decoder_.stats()->dropped : decoder_.stats()->damaged);
-  GstStructure* details = gst_structure_new("cudaimage-frame-error", "input-index", G_TYPE_UINT64, index,  //
-                                            "timestamp", G_TYPE_UINT64, timestamp,                         //
-                                            "cause", G_TYPE_STRING, cause.c_str(),                         //
-                                            "dropped", G_TYPE_BOOLEAN, gboolean{dropped}, nullptr);
-  gst_element_post_message(element, gst_message_new_element(GST_OBJECT(element), details));
+  decoder_.report_bad_input(index, timestamp, cause, dropped);
   if (dropped && first_cause_.empty()) first_cause_ = cause;
-  decoder_.reporter().warn(GST_STREAM_ERROR_DECODE, (dropped ? "Dropped input " : "Damaged input ") +
-                                                        std::to_string(index) + ": " + cause);
 
   // The base class cannot count for us: every frame that it pushes, damaged or not, resets its count.
   const int max_errors = gst_video_decoder_get_max_errors(GST_VIDEO_DECODER(element));

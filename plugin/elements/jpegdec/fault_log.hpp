@@ -3,7 +3,7 @@
 #include <gst/video/gstvideodecoder.h>
 
 #include "kernels/jpeg/syntax/header.hpp"
-#include "plugin/base/element.hpp"
+#include "plugin/base/codec.hpp"
 
 namespace cudaimage::plugin {
 
@@ -12,7 +12,7 @@ class FaultLog {
  public:
   enum class Outcome { Damaged, Dropped };
 
-  explicit FaultLog(Element& decoder) : decoder_(decoder) {}
+  explicit FaultLog(Codec& decoder) : decoder_(decoder) {}
 
   void reset();
   void good_frame() { bad_in_a_row_ = 0; }
@@ -27,7 +27,7 @@ class FaultLog {
   const std::string& first_cause() const { return first_cause_; }
 
  private:
-  Element& decoder_;
+  Codec& decoder_;
   int bad_in_a_row_ = 0;
   jpeg::QuirkSet logged_;
   std::string first_cause_;

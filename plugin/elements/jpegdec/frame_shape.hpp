@@ -2,7 +2,7 @@
 
 #include <gst/video/video.h>
 
-#include "plugin/elements/jpegdec/splitter.hpp"
+#include "plugin/base/splitter.hpp"
 
 namespace cudaimage::plugin {
 

@@ -65,6 +65,7 @@ void Encoder::install_properties(GstElementClass* element_class) {
 
 void Encoder::init_class(GstElementClass* element_class) {
   Codec::init_class(element_class);
+  add_idct_method(element_class);
   add_pad_template(element_class, "sink", GST_PAD_SINK, raw_template_caps(kEncoderFormats));
   add_pad_template(element_class, "src", GST_PAD_SRC, jpeg_template_caps());
   install_properties(element_class);

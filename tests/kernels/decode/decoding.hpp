@@ -15,10 +15,11 @@ struct Decoded {
 };
 
 inline Decoded decode_into(const ImageLayout& layout, Workspace& workspace, std::span<const uint8_t> file,
-                           jpeg::Orientation turn = jpeg::Orientation::Upright) {
+                           jpeg::Orientation turn = jpeg::Orientation::Upright,
+                           std::optional<jpeg::Aim> aim = {}) {
   BackendPicture output(Picture(layout), workspace.stream());
   const jpeg::DecodeReport report =
-      jpeg::decode(jpeg::read_header(file), file, output.view(), {turn}, workspace);
+      jpeg::decode(jpeg::read_header(file), file, output.view(), {.turn = turn, .aim = aim}, workspace);
   return {output.download(), report};
 }
 

@@ -17,7 +17,8 @@ class DecodePixels : public testing::Test {
     const Picture expected = reference_decode(file, format);
     const ImageLayout layout =
         random_layout(random_, format, expected.layout().width, expected.layout().height);
-    const Decoded result = decode_into(layout, workspace_, file);
+    const jpeg::Aim aim = ++decodings_ % 3 == 0 ? jpeg::Aim::Throughput : jpeg::Aim::Latency;
+    const Decoded result = decode_into(layout, workspace_, file, jpeg::Orientation::Upright, aim);
     EXPECT_EQ(difference(result.picture.view(), expected.view()), "");
     EXPECT_TRUE(result.picture.padding_intact());
     EXPECT_EQ(result.report.damage, "");
@@ -48,6 +49,7 @@ class DecodePixels : public testing::Test {
 
   int random_side() { return random_int(random_, 1, random_choice(random_, std::array{6, 40, 150})); }
 
+  int decodings_ = 0;
   Random random_{1};
   Workspace workspace_{backend()};
 };

@@ -1,4 +1,4 @@
-#include "plugin/elements/jpegdec/splitter.hpp"
+#include "plugin/base/splitter.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -19,7 +19,27 @@ BufferPtr stamp_of(GstBuffer* buffer) {
   return stamp;
 }
 
+// multifilesrc counts its position in buffers. A source that knows its size in bytes has one file, unless it
+// is appsrc, whose buffers may be anything.
+jpeg::Framer::Source kind_of_source(GstPad* sink_pad) {
+  gint64 amount = 0;
+  if (gst_pad_peer_query_position(sink_pad, GST_FORMAT_BUFFERS, &amount))
+    return jpeg::Framer::Source::FileABuffer;
+  const bool sized = gst_pad_peer_query_duration(sink_pad, GST_FORMAT_BYTES, &amount) && amount > 0;
+  const QueryPtr query(gst_query_new_uri());
+  gchar* uri = nullptr;
+  if (gst_pad_peer_query(sink_pad, query.get())) gst_query_parse_uri(query.get(), &uri);
+  const std::string location = take_string(uri);
+  return sized && !location.empty() && !location.starts_with("appsrc:") ? jpeg::Framer::Source::OneFile
+                                                                        : jpeg::Framer::Source::Unknown;
+}
+
 }  // namespace
+
+void Splitter::take_segment(const GstSegment& segment, GstPad* sink_pad) {
+  source.timed = segment.format == GST_FORMAT_TIME;
+  source.kind = segment.format == GST_FORMAT_BYTES ? kind_of_source(sink_pad) : jpeg::Framer::Source::Unknown;
+}
 
 // Nothing for a file that holds only tables.
 std::optional<CodedFrame> Splitter::read_picture(CodedBytes file, BufferPtr stamp, uint64_t max_pixels) {

@@ -1,4 +1,4 @@
-#include "plugin/elements/jpegdec/coded_bytes.hpp"
+#include "plugin/base/coded_bytes.hpp"
 
 #include <algorithm>
 

@@ -7,7 +7,7 @@
 #include "kernels/jpeg/syntax/framer.hpp"
 #include "kernels/jpeg/syntax/header.hpp"
 #include "kernels/jpeg/syntax/mender.hpp"
-#include "plugin/elements/jpegdec/coded_bytes.hpp"
+#include "plugin/base/coded_bytes.hpp"
 
 namespace cudaimage::plugin {
 
@@ -27,7 +27,7 @@ struct CodedFrame {
   bool only_tables = false;  // no fault, unless each input must have an output
 };
 
-// Turns the buffers that reach the decoder into frames, and reads their headers.
+// Turns the buffers that reach an element into frames, and reads their headers.
 class Splitter {
  public:
   struct Source {
@@ -41,6 +41,7 @@ class Splitter {
   explicit Splitter(DevicePtr device) : gatherer_(std::move(device)) { reset(); }
 
   Source source;
+  void take_segment(const GstSegment& segment, GstPad* sink_pad);
 
   std::vector<CodedFrame> push(BufferPtr buffer, uint64_t max_pixels);
   std::vector<CodedFrame> finish(uint64_t max_pixels);  // the input ends here, for now

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "kernels/tensor/tensor.hpp"
+#include "plugin/gst/references.hpp"
+#include "plugin/runtime/device.hpp"
+#include "plugin/runtime/stats.hpp"
+
+namespace cudaimage::plugin {
+
+void register_tensor_meta();
+
+// One output buffer, while its slots are filled.
+struct Batch {
+  struct Slot {
+    uint64_t input_index;
+    GstClockTime timestamp, duration;
+    tensor::SlotReport report{};
+  };
+
+  Batch(DevicePtr where, const tensor::Settings& own_settings);
+
+  uint8_t* slot(int index) const { return values->data() + index * settings.slot_bytes(); }
+
+  // Once all work on it is done.
+  BufferPtr to_buffer(std::shared_ptr<Stats> producer) const;
+
+  DevicePtr device;
+  tensor::Settings settings;
+  Block values;
+  std::vector<Slot> delivered;
+  bool is_discontinuous = false;
+};
+
+}  // namespace cudaimage::plugin

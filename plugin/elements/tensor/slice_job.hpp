@@ -1,0 +1,89 @@
+#pragma once
+
+#include "plugin/elements/tensor/tensor_maker.hpp"
+#include "plugin/runtime/input_frame.hpp"
+#include "plugin/runtime/trace.hpp"
+
+namespace cudaimage::plugin {
+
+class TensorMaker::SliceJob final : public Job {
+ public:
+  SliceJob(TensorMaker& owner, Slice slice) : owner_(owner), slice_(std::move(slice)) {}
+
+  void start() override {
+    const TraceRange range(owner_.element());
+    const Batch& batch = *slice_.batch;
+    const Context::Scope scope(batch.device->context());
+    Lane& lane = lane_.emplace(slice_.frame ? lane_for(slice_.frame.get(), slice_.format, batch.device)
+                                            : Lane(batch.device));
+    if (slice_.ends_batch)
+      lane.stream().fill(batch.slot(slice_.end()), 0,
+                         (batch.settings.batch - slice_.end()) * batch.settings.slot_bytes());
+    if (slice_.frame) {
+      pixels_.emplace(slice_.frame.get(), slice_.format, lane, *owner_.stats());
+      slice_.slots[0].report = tensor::fill_from_picture(pixels_->view(), {}, batch.settings,
+                                                         batch.slot(slice_.first), lane.workspace());
+    } else {
+      decode_files(lane.workspace());
+    }
+    lane.end().fix();
+  }
+
+  bool done() override { return !lane_ || lane_->done(); }
+
+  void finish(Waiting waiting) override {
+    if (lane_) lane_->wait(waiting);
+    release();
+  }
+
+  GstFlowReturn deliver() override {
+    Batch& batch = *slice_.batch;
+    for (Batch::Slot& slot : slice_.slots) {
+      if (!slot.report.fault.empty())
+        owner_.report_bad_input(slot.input_index, slot.timestamp, slot.report.fault, true);
+      if (slot.report.cpu_fallback) ++owner_.stats()->cpu_fallbacks;
+      batch.delivered.push_back(std::move(slot));
+    }
+    return slice_.ends_batch ? owner_.pass_to_base(batch.to_buffer(owner_.stats())) : GST_FLOW_OK;
+  }
+
+  SliceJob(const SliceJob&) = delete;
+  SliceJob& operator=(const SliceJob&) = delete;
+  ~SliceJob() override { release(); }
+
+ private:
+  void decode_files(Workspace& workspace) {
+    std::vector<tensor::FileInput> inputs;
+    for (const CodedFrame& file : slice_.files)
+      inputs.push_back(
+          {file.pictures.empty() ? std::span<const uint8_t>() : file.pictures[0].file.bytes, {}, file.fault});
+    const Batch& batch = *slice_.batch;
+    try {
+      std::vector<tensor::SlotReport> reports =
+          tensor::fill_from_files(inputs, batch.settings, batch.slot(slice_.first), workspace,
+                                  {[this] { return owner_.queue().is_flushing(); }});
+      for (size_t index = 0; index < reports.size(); ++index)
+        slice_.slots[index].report = std::move(reports[index]);
+    } catch (const jpeg::Interrupted&) {
+      throw Stopped();
+    }
+  }
+
+  // Upstream may need its buffers while downstream blocks.
+  void release() {
+    lane_.reset();
+    if (pixels_) {
+      const Context::Scope scope(slice_.batch->device->context());
+      pixels_.reset();
+    }
+    slice_.frame.reset();
+    slice_.files.clear();
+  }
+
+  TensorMaker& owner_;
+  Slice slice_;
+  std::optional<InputFrame> pixels_;
+  std::optional<Lane> lane_;
+};
+
+}  // namespace cudaimage::plugin

@@ -1,0 +1,25 @@
+nanobind = fs.parent(run_command(python, '-m', 'nanobind', '--include_dir', check: true).stdout().strip())
+nanobind_args = ['-isystem' + nanobind / 'include', '-isystem' + nanobind / 'ext/robin_map/include']
+nanobind_library = static_library(
+  'nanobind',
+  nanobind / 'src/nb_combined.cpp',
+  cpp_args: nanobind_args,
+  dependencies: python.dependency(),
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['optimization=1', 'warning_level=0', 'werror=false'],
+  pic: true,
+)
+
+# The CUDA and C++ runtimes stay private, since PyTorch brings its own.
+python.extension_module(
+  '_core',
+  files('src/gpu.cpp', 'src/loader.cpp', 'src/module.cpp', 'src/tensors.cpp'),
+  cpp_args: nanobind_args,
+  dependencies: kernel_deps['tensor'],
+  link_with: nanobind_library,
+  link_args: ['-Wl,--exclude-libs,ALL', '-static-libstdc++', '-static-libgcc'],
+  override_options: ['optimization=2'],
+  install: true,
+  subdir: 'cudaimage',
+)
+install_subdir('cudaimage', install_dir: python.get_install_dir(), exclude_directories: ['__pycache__'])

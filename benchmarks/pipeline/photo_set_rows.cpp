@@ -56,7 +56,7 @@ void add_controlled_job(Bench& bench, int frames, double main_job_rate) {
       "cudajpegdec ! cudamedian ! cudabilateral ! cudamask regions=0.1,0.1,0.25,0.25"
       " ! cudadownscale factor=2 crop-left=40 crop-right=40 crop-top=20 crop-bottom=20 video-direction=90r"
       " ! cudajpegenc bitrate=8000";
-  bench.report({.name = "Main job on the clip, with a crop, a turn, a mask and a bitrate",
+  bench.report({.name = "Main job on the clip with a crop, turn, mask and bitrate",
                 .unit = Unit::PerSecond,
                 .ours = time_set(bench.options(), "clip", kControlledJob, frames).frames_a_second,
                 .bar = 0.8 * main_job_rate});

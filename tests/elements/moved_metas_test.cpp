@@ -65,9 +65,9 @@ void turn(int orientation, const Mark& mark, const Check& check) {
 void move_in_every_way(const Mark& mark, const Check& check) {
   for (const char* properties :
        {"factor=4", "width=24 height=32 fit=stretch", "width=48 height=48", "width=80 height=32",
-        "width=16 height=32 fit=cover", "crop-left=32 crop-top=4 video-direction=90r",
+        "width=16 height=32 fit=cover", "crop-left=16 crop-top=4 video-direction=90r",
         "crop-right=8 video-direction=180 width=44 height=44",
-        "width=32 height=16 fit=cover video-direction=90l"})
+        "width=32 height=24 fit=cover video-direction=90l"})
     scale(properties, mark, check);
   for (int orientation = 1; orientation <= 8; ++orientation) turn(orientation, mark, check);
 }

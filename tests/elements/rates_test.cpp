@@ -163,11 +163,15 @@ TEST(Bitrate, FollowsTheTimestampsAndNotTheCaps) {
 }
 
 TEST(Bitrate, AStallIsNotMadeUpFor) {
-  Stream stream{"bitrate=200", 70};
-  stream.time = [](int index) { return index / 25.0 + (index < 20 ? 0 : 1.5); };
-  const std::vector<File> files = stream.encode();
-  ASSERT_EQ(stream.dropped, 0);
-  for (const File& file : files) EXPECT_NEAR(file.bytes, 1000, 100) << file.time;
+  for (const int resumption : {1, 20}) {
+    Stream stream{"bitrate=200", 70};
+    stream.time = [&](int index) { return index / 25.0 + (index < resumption ? 0 : 1.5); };
+    const std::vector<File> files = stream.encode();
+    ASSERT_EQ(stream.dropped, 0);
+    // The second frame may as well be that of a slow stream, and those in flight start at its quality.
+    for (const File& file : std::span(files).subspan(2))
+      EXPECT_NEAR(file.bytes, 1000, resumption == 1 ? 330 : 100) << file.time;
+  }
 }
 
 TEST(Bitrate, ABurstCostsTheFramesAfterItALittleEach) {

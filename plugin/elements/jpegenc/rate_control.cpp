@@ -16,6 +16,11 @@ constexpr double kMostSpent = 1.099 * RateWindow::kSeconds, kMostPlanned = 1.05 
 
 constexpr double kIgnoredDebt = kMostDebt / 3;
 
+bool is_stall(double step, double usual_step) {
+  constexpr double kShortestStall = 0.2;
+  return step > std::max(kShortestStall, 3 * usual_step);
+}
+
 SizeGoal largest_within(double limit, int best_quality) { return {limit, limit, 0, 0, best_quality, 2}; }
 
 }  // namespace
@@ -27,8 +32,10 @@ void RateWindow::add_frame(std::optional<double> time, double stated_interval) {
   const double step = is_timed ? *time - *last_time_ : interval_;
   double interval = without_stalls(step);
   if (is_timed && !last_step_ && step > interval_) assume_interval(step);
-  if (stated_interval > 0 && std::abs(stated_interval - stated_interval_) > 0.1 * stated_interval_)
-    assume_interval(interval = stated_interval_ = stated_interval);
+  if (stated_interval > 0 && std::abs(stated_interval - stated_interval_) > 0.1 * stated_interval_) {
+    interval = stated_interval_ = stated_interval;
+    assume_interval(interval);
+  }
   last_time_ = time;
   if (is_timed) last_step_ = step;
   clock_ += step;
@@ -46,15 +53,18 @@ void RateWindow::add_frame(std::optional<double> time, double stated_interval) {
 
 // A stall counts only as far as the frames that it has held up then arrive in a burst.
 double RateWindow::without_stalls(double step) {
-  constexpr double kShortestStall = 0.2;
   const double usual = std::max(interval_, stated_interval_);
-  if (last_step_ && step > std::max({kShortestStall, 2 * *last_step_, 3 * interval_})) {
+  if (last_step_ && step > 2 * *last_step_ && is_stall(step, interval_)) {
     stall_ = std::max(step - usual, 0.0);
     follows_stall_ = true;
     return step - stall_;
   }
   const double made_up = step < usual / 2 ? std::min(usual - step, stall_) : 0;
-  if (std::exchange(follows_stall_, false) && made_up > 0) bursts_.push_back({clock_, frames_.back().cost});
+  // The first step of a stream, or the second of two stalls, has been taken for a low rate.
+  const bool was_misread = made_up == 0 && !frames_.empty() && is_stall(frames_.back().interval, step);
+  if (was_misread) assume_interval(std::max(step, stated_interval_));
+  if ((std::exchange(follows_stall_, false) && made_up > 0) || was_misread)
+    bursts_.push_back({clock_, frames_.back().cost});
   stall_ = made_up > 0 ? stall_ - made_up : 0;
   return step + made_up;
 }

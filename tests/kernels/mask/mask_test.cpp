@@ -58,9 +58,11 @@ class Mask : public testing::Test {
     return masked(noise_picture(random_, format, 4, 4, colorimetry), {&whole, 1}, {.color = color});
   }
 
-  void expect_naive_result(Picture picture, const std::vector<Rectangle>& regions,
+  void expect_naive_result(const Picture& picture, const std::vector<Rectangle>& regions,
                            const MaskSettings& settings) {
-    const ImageView view = picture.view();
+    const ImageView source = picture.view();
+    const Picture expected = repeated(source, source.width, source.height);
+    const ImageView view = expected.view();
     const Picture actual = masked(picture, regions, settings), color = flat(view.format, settings.color);
     for (const Rectangle& region : regions) naive_mask(view, region, settings, color.view());
     EXPECT_EQ(difference(actual.view(), view), "")

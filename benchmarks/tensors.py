@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times cudaimage.load beside its peers, from bytes in memory to float16 batches on the GPU.
 
-The job: the shorter side to 256, the middle 224x224, normalised, in batches of 256. Peers that are not installed
-are left out. nvImageCodec only decodes.
+The job: the shorter side to 256, the middle 224x224, normalised, in batches of 256. Peers that are not
+installed are left out. nvImageCodec only decodes.
 """
 
 import argparse

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Classifies a large folder on every GPU of a Ray cluster, into CSV files. It needs cudaimage, timm and ray[data].
+"""Classifies a large folder on every GPU of a Ray cluster, into CSV files.
 
+It needs cudaimage, timm and ray[data].
 Only paths and labels travel between the machines, so all of them must see both folders under the same names.
 RAY_ADDRESS names a cluster; without one, this machine is used.
 """

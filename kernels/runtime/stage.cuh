@@ -1,7 +1,7 @@
 // Kernels that can do the same for many pictures in one launch.
 //
-// A Stage has a type Job, its kMostThreads, perhaps its kResident blocks, and `static void run(const Job&)`,
-// which uses neither gridDim nor blockIdx.z.
+// A Stage derives from StageOf, and has `static void run(const Job&)`, which uses neither gridDim nor
+// blockIdx.z.
 #pragma once
 
 #include "kernels/core/block.cuh"

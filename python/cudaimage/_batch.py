@@ -10,7 +10,7 @@ _DLPACK_CPU, _DLPACK_CUDA = 1, 2
 
 
 class Geometry(NamedTuple):
-    """The rectangle that a whole picture would cover in its slot. It reaches past the slot if a part is cut off."""
+    """The rectangle that a whole picture would cover in its slot, past whose edges it may reach."""
 
     picture_width: int
     picture_height: int
@@ -21,7 +21,7 @@ class Geometry(NamedTuple):
     flipped: bool
 
     def to_picture(self, boxes: ArrayLike) -> NDArray[np.float64]:
-        """Maps boxes of (left, top, right, bottom) from the slot's pixels to the picture's, and clips them to it."""
+        """Maps boxes of (left, top, right, bottom) from the slot to the picture, and clips them to it."""
         if self.width == 0:
             raise ValueError("this slot holds no picture")
         corners = np.asarray(boxes, np.float64)

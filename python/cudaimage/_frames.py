@@ -123,7 +123,7 @@ def _batches(batcher: Batcher, pipeline: _Pipeline, timeout: float | None) -> Ge
 def frames(
     line: str, *, batch_timeout: float | None = None, **options: Unpack[_settings.Options]
 ) -> Generator[Batch, None, None]:
-    """Yields the frames of a GStreamer launch line as batches. The line ends in image/jpeg or in videoconvert.
+    """Yields the frames of a GStreamer launch line, which ends in image/jpeg or videoconvert, as batches.
 
     The keywords are load()'s. A batch leaves unfilled `batch_timeout` seconds after its first frame.
     """

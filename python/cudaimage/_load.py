@@ -119,7 +119,7 @@ def load(
 ) -> Generator[Batch, None, None]:
     """Yields the pictures of JPEG files as batches, in order. `files` holds paths or bytes.
 
-    Keywords, with their defaults: size=(224, 224) as width and height, batch=1, fit="stretch", resize_short=0,
+    Keywords and defaults: size=(224, 224) as width and height, batch=1, fit="stretch", resize_short=0,
     bar_color=0xFF000000, method="bilinear", order="rgb", layout="nchw", dtype="float32", mean=0, std=1,
     auto_orient=False, max_pixels=2**28, on_error="raise", device="auto" and threads, at most 8.
     `crops` holds a Crop, its fields, or None for each file.

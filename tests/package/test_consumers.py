@@ -57,7 +57,8 @@ def test_a_slow_pytorch_stream_reads_each_batch_after_python_has_dropped_it():
 
 def test_a_slow_cupy_stream_reads_each_batch_after_python_has_dropped_it():
     cupy = gpu_library("cupy")
-    source = f'extern "C" __global__ void nap() {{ for (auto end = clock64() + {SLEEP_CYCLES}; clock64() < end;); }}'
+    loop = f"for (auto end = clock64() + {SLEEP_CYCLES}; clock64() < end;);"
+    source = f'extern "C" __global__ void nap() {{ {loop} }}'
     nap, copies = cupy.RawKernel(source, "nap"), []
     with cupy.cuda.Stream(non_blocking=True):
         for batch in cudaimage.load(FILES, batch=4, **USUAL):

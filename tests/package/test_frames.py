@@ -18,7 +18,8 @@ def test_jpeg_frames_give_the_batches_of_their_files(tmp_path):
 
 
 def test_raw_frames():
-    line = "videotestsrc num-buffers=2 pattern=solid-color foreground-color=0xff102030 ! video/x-raw,width=37,height=21"
+    line = "videotestsrc num-buffers=2 pattern=solid-color foreground-color=0xff102030"
+    line += " ! video/x-raw,width=37,height=21"
     (batch,) = cudaimage.frames(line, batch=2, layout="nhwc", **USUAL)
     assert (batch.numpy() == (0x10, 0x20, 0x30)).all()
     assert batch.geometry[1][:2] == (37, 21)
@@ -36,7 +37,7 @@ def test_a_slow_camera_gives_unfilled_batches():
     [
         ("nosuchsrc", "nosuchsrc"),
         ("filesrc location=/missing.jpg", "not found"),
-        ("audiotestsrc", "End the line in image/jpeg"),
+        ("videotestsrc ! video/x-raw,format=I420", "End the line in image/jpeg"),
     ],
 )
 def test_errors_name_their_cause(line, message):

@@ -131,21 +131,23 @@ def test_one_path_is_not_taken_for_its_letters():
 
 
 def test_read_ahead_is_bounded_and_an_abandoned_iterator_ends_its_threads():
-    numbers = itertools.count()
+    load_all([photo(0, (800, 800))])  # starts the threads that the CPU backend keeps for the whole process
+    before, numbers = our_threads(), itertools.count()
     batches = cudaimage.load((FILES[number % 50] for number in numbers), batch=20, **USUAL)
     first = next(batches)
     time.sleep(0.1)
     assert next(numbers) <= 60
-    assert our_threads() > 0
+    assert our_threads() > before
     del batches
     gc.collect()
-    assert our_threads() == 0
+    assert our_threads() == before
     np.testing.assert_array_equal(first.numpy(), expected_batch(FILES[:20], **USUAL))
 
 
 def test_ctrl_c_ends_it_within_a_long_batch(tmp_path):
     (tmp_path / "slow.jpg").write_bytes(photo(3, (2000, 2000)))
-    program = "import cudaimage; b = cudaimage.load(['slow.jpg'] * 60000, size=4, batch=60000); print(flush=True); next(b)"
+    program = "import cudaimage; b = cudaimage.load(['slow.jpg'] * 60000, size=4, batch=60000)"
+    program += "; print(flush=True); next(b)"
     with subprocess.Popen(
         [sys.executable, "-c", program], cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as process:

@@ -25,7 +25,8 @@ CUDAIMAGE_VECTORIZED void load_run(const Conversion& job, int component, int x, 
   const SubsampledView source = job.sources[component];
   const uint8_t* row = source.view.at(0, y >> source.shift_y);
   if (source.shift_x > 0) {
-    for (int index = 0; index < count; ++index) run[index] = row[((x + index) >> 1) * source.view.step];
+    for (int index = 0; index < count; ++index)
+      run[index] = row[((x + index) >> source.shift_x) * source.view.step];
   } else {
     with_step(source.view.step, [&](auto step) {
       for (int index = 0; index < count; ++index) run[index] = row[(x + index) * step];

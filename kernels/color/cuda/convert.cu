@@ -27,6 +27,7 @@ __device__ __forceinline__ uint32_t load_samples(const Conversion& job, int comp
   if (x + kPixels > job.width) {
     return gather_samples(first, step, source.shift_x, job.width - 1 - x);
   }
+  if (source.shift_x > 1) return __byte_perm(__ldg(first), 0, 0);
   if (source.shift_x > 0) return __byte_perm(__ldg(first), __ldg(first + step), 0x4400);
   if (step == 1 && is_aligned(first, 4)) return __ldg(reinterpret_cast<const uint32_t*>(first));
   const auto pair = [&](int pixel) {

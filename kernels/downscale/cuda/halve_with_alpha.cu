@@ -1,13 +1,20 @@
 // The mean of 2x2 blocks, weighed by alpha, in one pass over memory where the general way takes three.
 #include "kernels/downscale/alpha.hpp"
 #include "kernels/downscale/cuda/planes.cuh"
-#include "kernels/runtime/knob.hpp"
 
 namespace cudaimage::scaling {
 namespace {
 
-constexpr int kBlockRows = 8;                  // one for each warp
+constexpr int kBlockRows = 8;  // one for each warp
+constexpr int kRowsPerThread = 2;
 constexpr int kThreadBytes = kChunkBytes / 2;  // two pixels of the target
+
+// As many as a multiprocessor has threads for.
+#if defined(__CUDA_ARCH__) && (__CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000)
+constexpr int kResidentBlocks = 8;
+#else
+[[maybe_unused]] constexpr int kResidentBlocks = 4;
+#endif
 
 struct HalveJob {
   PlanePair planes;
@@ -38,8 +45,8 @@ __device__ __forceinline__ uint2 weighed_means(const uint4& upper, const uint4& 
   return {weighed_mean(upper.x, upper.y, lower.x, lower.y), weighed_mean(upper.z, upper.w, lower.z, lower.w)};
 }
 
-template <int kAlphaShift, int kRowsPerThread, int kB>
-__global__ void __launch_bounds__(kBlockRows* kWarpSize, kB)
+template <int kAlphaShift>
+__global__ void __launch_bounds__(kBlockRows* kWarpSize, kResidentBlocks)
     halve_with_alpha_kernel(const __grid_constant__ HalveJob job) {
   const auto byte = static_cast<int>((blockIdx.x * kWarpSize + threadIdx.x) * kThreadBytes);
   const auto first_row = static_cast<int>((blockIdx.y * kBlockRows + threadIdx.y) * kRowsPerThread);
@@ -62,12 +69,7 @@ bool halve_with_alpha_on_gpu(const ImageView& input, const ImageView& output, St
   const PlanePair planes{rows_of(input.planes[0]), rows_of(output.planes[0])};
   if (!sources_aligned({planes})) return false;
   const auto bytes = static_cast<int>(output.row_bytes(0));
-  void (*all[])(HalveJob) = {halve_with_alpha_kernel<24, 2, 1>, halve_with_alpha_kernel<24, 1, 8>,
-                             halve_with_alpha_kernel<24, 2, 8>, halve_with_alpha_kernel<24, 3, 5>,
-                             halve_with_alpha_kernel<24, 4, 4>, halve_with_alpha_kernel<24, 2, 4>};
-  const int rows[] = {2, 1, 2, 3, 4, 2},
-            kRowsPerThread = alpha_shift_of(input) == 0 ? 2 : rows[knob("HV", 0)];
-  launch(stream, alpha_shift_of(input) == 0 ? halve_with_alpha_kernel<0, 2, 1> : all[knob("HV", 0)],
+  launch(stream, alpha_shift_of(input) == 0 ? halve_with_alpha_kernel<0> : halve_with_alpha_kernel<24>,
          {dim3(divide_up(bytes, kWarpSize * kThreadBytes),
                divide_up(output.height, kBlockRows * kRowsPerThread)),
           dim3(kWarpSize, kBlockRows)},

@@ -36,7 +36,7 @@ class Tensors : public testing::Test {
   std::string fault_in(const ImageView& actual, const Picture& source) const {
     const Picture expected =
         reference_scale(source.view(), Format::RGB, settings_.width, settings_.height, settings_.method);
-    return scale_difference(actual, expected.view(), settings_.method);
+    return difference(actual, expected.view(), 2);  // Pillow rounds between its passes
   }
 
   void expect_scaled(const std::vector<Bytes>& files) {
@@ -80,6 +80,10 @@ TEST_F(Tensors, DenseFilesShareTheirLaunchesToo) {
   const auto dense = [](int side) {
     return reference_encode(noise_picture(Format::RGB, side, side, side).view(), {.quality = 100});
   };
+  // Zeros in the memory that the batch gets would be links back to the start of a scan.
+  constexpr size_t kArenaBytes = size_t{8} << 20;
+  Stream& stream = workspace_.stream();
+  stream.fill(stream.pool().take(stream.image_memory(), kArenaBytes)->data(), 0, kArenaBytes);
   expect_scaled({dense(96), scene_jpeg(50, 40, 1), dense(48)});
 }
 
@@ -109,9 +113,12 @@ TEST_F(Tensors, PicturesOfEveryFormatKeepTheirColours) {
     // Chroma that is the same everywhere looks alike however it is enlarged.
     const Picture picture(random_layout(random_, format, 37, 22));
     const FormatInfo& info = format_info(format);
+    const bool varies = info.components[1].shift_x > 1;  // 4:1:1 is repeated, as by the oracle
     paint(picture.view(), [&](int component, int x, int y) {
       const bool is_chroma = info.model == ColorModel::Yuv && component > 0;
-      return (component == 3 ? 255 : (is_chroma ? 90 + 30 * component : 60 + 2 * x + 3 * y + 9 * component))
+      return (component == 3 ? 255
+                             : (is_chroma ? 90 + 30 * component + (varies ? 3 * x : 0)
+                                          : 60 + 2 * x + 3 * y + 9 * component))
              << (info.depth.bits - 8);
     });
     const BackendPicture input(picture, workspace_.stream());

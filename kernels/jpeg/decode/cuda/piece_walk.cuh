@@ -107,8 +107,9 @@ class PieceRows {
   uint32_t pieces_, first_piece_ = 0;
 };
 
-// Takes the steps in `row` that start from state.bit up to `end`. Calls after_group(ends_block, bit) now and
-// then, and after each block. Returns with state.bit counted from `end`. A step is a symbol or a leap.
+// Takes the steps in `row` that start from state.bit up to `end`, and returns with state.bit counted from
+// `end`. A step is a symbol or a leap. Calls after_group(ends_block, bit) now and then, and after each block.
+// That returns whether the walk moves on in the MCU, which only a guess may refuse after a block.
 //
 // The decoder's time is that of this loop. A branch costs as much as a step, and so does a change of tables.
 // So steps come in groups without either: one that would need another table changes nothing. And the next
@@ -132,10 +133,10 @@ __device__ __forceinline__ WalkState walk_in_groups(const ScanJob& job, const Wa
   };
   const auto end_group = [&] {
     const bool ends_block = state.coefficient >= block_end;
-    dc_table = ends_block ? (state.pairs & 3) * WalkTables::kPairBytes : dc_table;
-    if (ends_block) state.rotate_pairs(top_pair);
+    const bool moves_on = after_group(ends_block, state.bit);
+    dc_table = moves_on ? (state.pairs & 3) * WalkTables::kPairBytes : dc_table;
+    if (moves_on) state.rotate_pairs(top_pair);
     state.coefficient = ends_block ? 0 : state.coefficient;
-    after_group(ends_block, state.bit);
   };
   while (state.bit < end) {
     Symbol first{};
@@ -165,11 +166,11 @@ __device__ __forceinline__ WalkState walk_in_groups(const ScanJob& job, const Wa
 template <class AfterGroup>
 __device__ __forceinline__ WalkState walk(const ScanJob& job, const WalkTables& tables, const uint32_t* row,
                                           uint32_t end, WalkState state, AfterGroup after_group) {
-  if (job.group_steps == 1) return walk_in_groups<1>(job, tables, row, end, state, after_group);
-  if (job.group_steps == 2) return walk_in_groups<2>(job, tables, row, end, state, after_group);
-  if (job.group_steps == 3) return walk_in_groups<3>(job, tables, row, end, state, after_group);
-  if (job.group_steps == 6) return walk_in_groups<6>(job, tables, row, end, state, after_group);
-  return walk_in_groups<4>(job, tables, row, end, state, after_group);
+  const auto as_coded = [&](bool ends_block, uint32_t bit) {
+    return after_group(ends_block, bit), ends_block;
+  };
+  if (job.block_end == 1) return walk_in_groups<1>(job, tables, row, end, state, as_coded);
+  return walk_in_groups<2>(job, tables, row, end, state, as_coded);
 }
 
 }  // namespace cudaimage::jpeg

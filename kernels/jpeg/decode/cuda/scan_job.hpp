@@ -104,17 +104,15 @@ struct ScanJob {
   uint32_t group_capacity, tile_capacity;
   uint32_t piece_shift;  // log2 of the bits in a piece
   uint32_t warm_up_bits;
-  uint32_t group_steps;  // see walk_in_groups
   uint32_t block_end;    // the coefficients of a block; 1 where it is one symbol
   uint32_t leaps_below;  // kLeapsBelow, or 0 for none
   uint32_t piece_nodes;  // one for each hypothesis, or kTrailNodes
-  uint32_t scouts;       // for each piece, if the scan is searched by trails
+  uint32_t by_trails;    // and not by candidates.cu
   uint32_t pair_count;
   uint32_t hypotheses;     // blocks after which the sequence of table pairs repeats
   uint32_t pair_sequence;  // two bits for each of these blocks, the first lowest
   uint32_t mcus_across, mcu_count, mcus_in_interval, blocks_in_mcu;
   uint32_t strip_mcus, strip_count;
-  uint32_t padding;
   uint32_t component_count;
   ComponentShape components[kMaxComponents];
 

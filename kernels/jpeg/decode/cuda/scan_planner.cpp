@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels/runtime/knob.hpp"
-
 namespace cudaimage::jpeg {
 namespace {
 
@@ -76,7 +74,7 @@ void ScanPlanner::describe_pairs(const Scan& scan) {
   job_.hypotheses = period;
   job_.pair_sequence = first(period);
   job_.piece_nodes = period;
-  job_.scouts = 0;
+  job_.by_trails = false;
 }
 
 // The time of a walk goes by its symbols, and flat pictures have many to a word. A guess needs a few blocks
@@ -87,14 +85,14 @@ void ScanPlanner::choose_piece_size(uint32_t data_bytes) {
     bits_in_block *= 8;  // symbols, which need as many bits as blocks to fall into step
   job_.piece_shift = bits_in_block < 4 ? 7 : bits_in_block < 16 ? 8 : 9;
   job_.warm_up_bits = bits_in_block >= 16 && bits_in_block < 128 ? job_.piece_bits() / 2 : job_.piece_bits();
-  job_.group_steps = job_.block_end == 1 ? 1 : (job_.piece_shift < 9 ? knob("G8", 2) : knob("G", 4));
   constexpr uint32_t kBytesThatFillAGpu = 1 << 20, kDenseBlockBits = 512;
   if (job_.leaps_below == 0 || job_.piece_shift < 9) return;
   if (bits_in_block >= kDenseBlockBits) {
     job_.piece_shift = kTrailPieceShift;
     job_.piece_nodes = kTrailNodes;
-    job_.scouts = knob("SCOUTS", 2);
-  } else if (knob("AIM", aim_ == Aim::Throughput || data_bytes > kBytesThatFillAGpu)) {
+    job_.by_trails = true;
+  } else if (aim_ == Aim::Throughput || data_bytes > kBytesThatFillAGpu) {
+    // Longer pieces need fewer guesses, and each of their walks takes longer.
     job_.piece_shift = 10;
     job_.warm_up_bits += job_.warm_up_bits / 2;
   }
@@ -181,7 +179,7 @@ void ScanPlanner::place_scratch(const Scan& scan, bool has_short_intervals, Aren
     visit(job_.piece_intervals, pieces);
     visit(job_.candidates, nodes);
     visit(job_.links, nodes);
-    visit(job_.footprints, guesses && job_.scouts == 0 ? size_t{job_.tile_capacity} * kTileFootprints : 0);
+    visit(job_.footprints, guesses && !job_.by_trails ? size_t{job_.tile_capacity} * kTileFootprints : 0);
     visit(job_.footprint_counts, job_.tile_capacity);
     visit(job_.exits, nodes);
     visit(job_.entries, job_.tile_capacity);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/jpeg/decode/cuda/progressive_job.hpp"
-#include "kernels/runtime/knob.hpp"
 #include "kernels/runtime/launch.hpp"
 
 namespace cudaimage::jpeg {
@@ -16,7 +15,7 @@ void add_block_indexing(KernelChain& chain, const ScanJob& job);
 
 inline void add_block_search(KernelChain& chain, const ScanJob& job, uint32_t byte_count) {
   add_unstuffing(chain, job, byte_count);
-  (job.scouts > 0 ? add_trail_search : add_candidate_search)(chain, job);
+  (job.by_trails ? add_trail_search : add_candidate_search)(chain, job);
   add_path_resolution(chain, job);
   add_block_indexing(chain, job);
 }

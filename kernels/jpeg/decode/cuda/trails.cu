@@ -12,7 +12,9 @@ namespace {
 
 constexpr unsigned kThreads = 192, kTileNodes = kTilePieces * kTrailNodes;
 constexpr uint32_t kPieceBits = 1U << kTrailPieceShift, kPieceWords = kPieceBits / kWordBits;
-constexpr uint32_t kRowWords = kPieceWords + 3;  // as in PieceRows
+constexpr uint32_t kRowWords = kPieceWords + 3;     // as in PieceRows
+constexpr uint32_t kScouts = 3, kRoamedPieces = 3;  // for each piece, and by each scout
+constexpr int kSteps = 8, kRoamingSteps = 4;
 constexpr uint32_t kNoNode = ~0U;
 
 __device__ bool starts_interval(const ScanJob& job, uint32_t piece) {
@@ -34,12 +36,15 @@ struct Ahead {
   uint32_t next_word;
   uint4 candidates[kTrailNodes / 4];
 
-  __device__ __forceinline__ void fetch(const ScanJob& job, uint32_t piece) {
+  __device__ __forceinline__ void fetch_words(const ScanJob& job, uint32_t piece) {
     const uint32_t* data = job.words + size_t{piece} * kPieceWords;
 #pragma unroll
     for (uint32_t part = 0; part < kPieceWords / 4; ++part)
       words[part] = __ldcg(reinterpret_cast<const uint4*>(data) + part);
     next_word = __ldcg(data + kPieceWords);
+  }
+
+  __device__ __forceinline__ void fetch_candidates(const ScanJob& job, uint32_t piece) {
 #pragma unroll
     for (uint32_t part = 0; part < kTrailNodes / 4; ++part)
       candidates[part] = __ldcg(reinterpret_cast<const uint4*>(job.candidates + piece * kTrailNodes) + part);
@@ -68,27 +73,67 @@ struct Ahead {
   }
 };
 
+// A scout's bid for a node. Its answer is needed only after the next piece.
+struct Claim {
+  uint32_t piece, place, state, blocks;
+  uint32_t found;
+
+  __device__ uint32_t node() const { return piece * kTrailNodes + place; }
+  __device__ void bid(const ScanJob& job) {
+    if (place < kTrailNodes) found = atomicCAS(job.candidates + node(), WalkState::kNone, state);
+  }
+};
+
 struct Scout {
   uint32_t piece, end_piece;  // the latter of the interval
   WalkState state;
   uint32_t node, blocks;  // the last one that it has left, and since then
 
+  // Before it leaves a trail. Wrong walks soon merge with each other, and then have one chance between them
+  // of falling into step. They show by blocks that end early, so after such a block each tosses a coin for
+  // its place in the MCU.
+  __device__ __forceinline__ void roam(const ScanJob& job, const WalkTables& tables, uint32_t* row,
+                                       uint32_t random) {
+    constexpr uint32_t kShortBlockBits = 80, kMovesOnBelow = ~0U / 3;
+    Ahead ahead;
+    ahead.fetch_words(job, piece);
+    uint32_t block_start = 0;
+    for (uint32_t count = 0; count < kRoamedPieces && piece + 1 < end_piece;
+         ++count, block_start -= kPieceBits) {
+      ahead.put_words(row);
+      ahead.fetch_words(job, ++piece);
+      state = walk_in_groups<kRoamingSteps>(
+          job, tables, row, kPieceBits, state, [&](bool ends_block, uint32_t bit) {
+            const bool stays =
+                (bit - block_start < kShortBlockBits) & ((bit + piece) * random >= kMovesOnBelow);
+            block_start = ends_block ? bit : block_start;
+            return ends_block & !stays;
+          });
+    }
+  }
+
   // Returns whether it has further to go.
   __device__ __forceinline__ bool go(const ScanJob& job, const WalkTables& tables, uint32_t* row,
                                      uint32_t pieces) {
     Ahead ahead;
-    ahead.fetch(job, piece);
-    for (; pieces > 0; --pieces) {
-      if (++piece == end_piece) return link_to(job, piece * kTrailNodes), false;
-      ahead.put_words(row);
-      ahead.fetch(job, piece);
-      const auto count = [&](bool ends_block, uint32_t) { blocks += ends_block; };
-      state = job.group_steps == 6    ? walk_in_groups<6>(job, tables, row, kPieceBits, state, count)
-              : job.group_steps == 12 ? walk_in_groups<12>(job, tables, row, kPieceBits, state, count)
-                                      : walk_in_groups<8>(job, tables, row, kPieceBits, state, count);
-      if (!leave_trail(job, ahead.first_place_for(state.pack()))) return false;
+    ahead.fetch_words(job, piece);
+    Claim claim{};
+    for (uint32_t count = 0; count < pieces; ++count) {
+      uint32_t passed = 0;
+      if (++piece < end_piece) {
+        ahead.put_words(row);
+        ahead.fetch_words(job, piece);
+        ahead.fetch_candidates(job, piece);
+        state = walk_in_groups<kSteps>(job, tables, row, kPieceBits, state, [&](bool ends_block, uint32_t) {
+          return passed += ends_block, ends_block;
+        });
+      }
+      if (count > 0 && !settle(job, claim)) return false;
+      if (piece == end_piece) return link_to(job, piece * kTrailNodes), false;
+      claim = {piece, ahead.first_place_for(state.pack()), state.pack(), passed, 0};
+      claim.bid(job);
     }
-    return true;
+    return settle(job, claim);
   }
 
  private:
@@ -96,37 +141,38 @@ struct Scout {
     if (node != kNoNode) job.links[node] = {next, blocks};
   }
 
-  // A piece whose nodes are all taken is passed over.
-  __device__ bool leave_trail(const ScanJob& job, uint32_t place) {
-    for (; place < kTrailNodes; ++place) {
-      const uint32_t next = piece * kTrailNodes + place;
-      const uint32_t found = atomicCAS(job.candidates + next, WalkState::kNone, state.pack());
-      if (found != WalkState::kNone && found != state.pack()) continue;
-      link_to(job, next);
-      node = next;
+  // Returns whether the scout goes on. A piece whose nodes are all taken is passed over.
+  __device__ __forceinline__ bool settle(const ScanJob& job, Claim claim) {
+    blocks += claim.blocks;
+    for (; claim.place < kTrailNodes; ++claim.place, claim.bid(job)) {
+      if (claim.found != WalkState::kNone && claim.found != claim.state) continue;
+      link_to(job, claim.node());
+      node = claim.node();
       blocks = 0;
-      return found == WalkState::kNone;
+      return claim.found == WalkState::kNone;
     }
     return node != kNoNode;
   }
 };
 
-__device__ Scout set_out(const ScanJob& job, uint32_t number, uint32_t piece_count) {
+__device__ __forceinline__ Scout set_out(const ScanJob& job, const WalkTables& tables, uint32_t* row,
+                                         uint32_t number, uint32_t piece_count) {
   constexpr uint32_t kGoldenRatio = 0x9E3779B9;
-  const uint32_t piece = number / job.scouts, random = number * kGoldenRatio;
+  const uint32_t piece = number / kScouts, random = number * kGoldenRatio;
   Scout scout{piece, end_of_interval(job, piece, piece_count), WalkState::at_block(job, 0), kNoNode, 0};
-  if (number % job.scouts == 0 && starts_interval(job, piece)) {
+  if (number % kScouts == 0 && starts_interval(job, piece)) {
     scout.node = piece * kTrailNodes;
-  } else {
-    scout.state = WalkState::at_block(job, __umulhi(random, job.hypotheses));
-    scout.state.bit = (number % job.scouts * kPieceBits + __umulhi(random << 8, kPieceBits)) / job.scouts;
+    return scout;
   }
+  scout.state = WalkState::at_block(job, __umulhi(random, job.hypotheses));
+  scout.state.bit = (number % kScouts * kPieceBits + __umulhi(random << 8, kPieceBits)) / kScouts;
+  scout.roam(job, tables, row, random | 1);
   return scout;
 }
 
 // The first blocks take the end of the scan, so that a scout finds trails ahead even where not all run at
 // once. The scouts that are left are packed into whole warps again, at longer and longer distances.
-struct BlazeTrails : StageOf<ScanJob, kThreads> {
+struct BlazeTrails : StageOf<ScanJob, kThreads, 4> {
   __device__ static void run(const ScanJob& job) {
     __shared__ Scout scouts[kThreads];
     __shared__ uint32_t warp_totals[kThreads / kWarpSize], piece_count;
@@ -135,9 +181,9 @@ struct BlazeTrails : StageOf<ScanJob, kThreads> {
     const WalkTables tables(job, shared);
     uint32_t* row = shared.take<uint32_t>(kThreads * kRowWords) + threadIdx.x * kRowWords;
     __syncthreads();
-    const uint32_t from_end = blockIdx.x * kThreads + threadIdx.x, count = piece_count * job.scouts;
+    const uint32_t from_end = blockIdx.x * kThreads + threadIdx.x, count = piece_count * kScouts;
     bool going = from_end < count;
-    Scout scout = going ? set_out(job, count - 1 - from_end, piece_count) : Scout{};
+    Scout scout = going ? set_out(job, tables, row, count - 1 - from_end, piece_count) : Scout{};
     for (uint32_t walked = 0; walked < kLongestWalkBits / kPieceBits;) {
       const uint32_t pieces = clamp(walked, 1U, 64U);
       going = going && scout.go(job, tables, row, pieces);
@@ -157,8 +203,9 @@ struct FindTrailExits : StageOf<ScanJob, kTileNodes> {
     __shared__ Link links[kTileNodes];
     const uint32_t piece_count = *job.piece_count, node = blockIdx.x * kTileNodes + threadIdx.x;
     if (blockIdx.x * kTilePieces >= piece_count) return;
-    const bool is_used = job.candidates[node] != WalkState::kNone;
-    links[threadIdx.x] = is_used ? job.links[node] : Link{(blockIdx.x + 1) * kTileNodes, 0};
+    // The last link leads to the piece after the scan, whose nodes are unused.
+    if (job.candidates[node] == WalkState::kNone) job.links[node] = {(blockIdx.x + 1) * kTileNodes, 0};
+    links[threadIdx.x] = job.links[node];
     find_tile_exits(job, links, end_of_interval(job, node / kTrailNodes, piece_count));
   }
 };
@@ -170,8 +217,7 @@ void add_trail_search(KernelChain& chain, const ScanJob& job) {
       WalkTables::bytes_for(job) + SharedMemory::bytes_for<uint32_t>(kThreads * kRowWords);
   add_stage<ClearTrails>(chain, {job.tile_capacity, kTileNodes}, job);
   add_stage<BlazeTrails>(
-      chain, {divide_up(job.tile_capacity * kTilePieces * job.scouts, kThreads), kThreads, shared_bytes},
-      job);
+      chain, {divide_up(job.tile_capacity * kTilePieces * kScouts, kThreads), kThreads, shared_bytes}, job);
   add_stage<FindTrailExits>(chain, {job.tile_capacity, kTileNodes}, job);
 }
 

@@ -7,6 +7,7 @@
 #include "tests/support/noisy_clip.hpp"
 #include "tests/support/reference_jpeg.hpp"
 #include "tests/support/reference_median.hpp"
+#include "tests/support/reference_scale.hpp"
 
 namespace cudaimage::bench {
 namespace {
@@ -32,17 +33,19 @@ Picture cut_from(const Picture& photo, const Rectangle& area) {
 }
 
 // Over the last frames of a short clip, which is coded as JPEG after the noise is added.
-void add_gain(Bench& bench, const Setting& setting, int sigma) {
+void add_gain(Bench& bench, std::optional<Picture>& scene, const Setting& setting, int sigma) {
   constexpr int kFrames = 24, kScored = 8;
   Row row{"denoise gain at sigma " + std::to_string(sigma) + ", " + setting.name, Unit::Decibels};
   if (!bench.wants(row.name)) return;
+  if (!scene)
+    scene = test::reference_scale(bench.photo(FrameSize::P2160, Format::GRAY8).view(), Format::GRAY8, 1920,
+                                  1080, ScaleMethod::Area);
   Workspace workspace(bench.options().on_cuda() ? Backend::Cuda : Backend::Cpu);
   Denoiser denoiser;
   test::Random random(sigma);
   double before = 0, after = 0;
   for (int frame = setting.history > 0 ? 0 : kFrames - kScored; frame < kFrames; ++frame) {
-    const Picture clean =
-        cut_from(bench.photo(FrameSize::P1080, Format::GRAY8), {600 + setting.pan * frame, 400, 640, 360});
+    const Picture clean = cut_from(*scene, {600 + setting.pan * frame, 400, 640, 360});
     const Picture noisy = test::reference_decode(
         test::reference_encode(test::with_noise(clean, random, sigma).view()), Format::GRAY8);
     test::BackendPicture picture(noisy, workspace.stream());
@@ -104,9 +107,11 @@ void time_rows(Bench& bench) {
   for (const Setting& setting : kSettings) add_time(bench, setting);
 }
 
+// The 1080p photograph is a JPEG file itself, and coding it again would round most faint noise away.
 void gain_rows(Bench& bench) {
+  std::optional<Picture> scene;
   for (const Setting& setting : kSettings) {
-    for (const int sigma : {2, 5, 10, 20}) add_gain(bench, setting, sigma);
+    for (const int sigma : {2, 5, 10, 20}) add_gain(bench, scene, setting, sigma);
   }
 }
 

@@ -135,7 +135,7 @@ TEST(TensorElement, AnUnfilledBatchLeavesAfterItsTimeout) {
 
 TEST(TensorElement, AFlushDropsTheOpenBatch) {
   Pipeline pipeline(
-      "videotestsrc num-buffers=7 ! video/x-raw,width=32,height=16,framerate=25/1"
+      "videotestsrc ! video/x-raw,width=32,height=16,framerate=25/1"
       " ! cudatensor width=8 height=8 batch=3 ! appsink name=out sync=false max-buffers=1");
   ASSERT_TRUE(pipeline.pull());
   ASSERT_TRUE(gst_element_seek_simple(pipeline.get(), GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, 10 * kFrameTime));

@@ -19,6 +19,8 @@ add_project_arguments('-fno-strict-aliasing', '-Wno-unknown-pragmas', language: 
 subdir('kernels/toolkit')
 subdir('kernels')
 subdir('plugin')
+subdir('server')
+alias_target('installed', plugin, server_programs)
 subdir('examples')
 subdir('tests')
 subdir('benchmarks')

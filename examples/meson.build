@@ -13,12 +13,13 @@ example_programs += executable(
   dependencies: [example_deps, cuda_runtime_dep],
 )
 
-soup_dep = dependency('libsoup-3.0', version: '>= 3.2', include_type: 'system', required: get_option('examples'))
-if soup_dep.found()
-  example_programs += executable(
-    'camera-server',
-    files('server/camera.cpp', 'server/main.cpp', 'server/pipeline.cpp', 'server/viewers.cpp', 'server/web.cpp'),
-    dependencies: [example_deps, soup_dep],
-    override_options: ['optimization=1'],
+# The manual has shown the server under this path.
+if server_programs.length() > 0
+  example_programs += custom_target(
+    'camera-server-link',
+    output: 'camera-server',
+    command: ['ln', '-sf', '../server/camera-server', '@OUTPUT@'],
+    depends: server_programs,
+    build_by_default: true,
   )
 endif

@@ -1,4 +1,4 @@
-"""Runs examples/server on 127.0.0.1, with files and mock cameras as its sources."""
+"""Runs the camera server on 127.0.0.1, with files and mock cameras as its sources."""
 
 import http.client
 import itertools

@@ -1,4 +1,4 @@
-"""Runs the examples on generated inputs. The camera server has a file of its own."""
+"""Runs the examples on generated inputs."""
 
 import re
 import shutil
@@ -234,8 +234,8 @@ def test_own_kernel_names_a_bad_file(tmp_path):
     assert "not a JPEG" in run(program, tmp_path / "text.jpg", fails=True).stderr
 
 
-@pytest.mark.parametrize(("folder", "program"), [("server", "camera-server"), ("application", "own-kernel")])
-def test_a_copied_program_builds_as_the_readme_says(tmp_path, folder, program):
+def test_a_copied_program_builds_as_the_readme_says(tmp_path):
+    folder, program = "application", "own-kernel"
     readme = (EXAMPLES / "README.md").read_text().replace("\\\n", "")
     command, compiler = re.search(rf"^(cd {folder} && (\S+) .*)", readme, re.MULTILINE).groups()
     built("build.ninja")  # so the headers are on this machine
@@ -243,7 +243,7 @@ def test_a_copied_program_builds_as_the_readme_says(tmp_path, folder, program):
         pytest.skip(f"{compiler} is not on PATH")
     shutil.copytree(EXAMPLES / folder, tmp_path / folder)
     subprocess.run(command, shell=True, cwd=tmp_path, check=True)
-    assert run(tmp_path / folder / program, fails=True).stderr.startswith(("usage", "Give a name"))
+    assert run(tmp_path / folder / program, fails=True).stderr.startswith("usage")
 
 
 @pytest.fixture(scope="module")

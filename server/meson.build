@@ -1,0 +1,21 @@
+server_programs = []
+server_deps = [dependency('threads'), dependency('gstreamer-app-1.0', include_type: 'system')]
+foreach name, version : {'libsoup-3.0': '>= 3.2'}
+  server_deps += dependency(name, version: version, include_type: 'system', required: get_option('server'))
+  if not server_deps[-1].found()
+    subdir_done()
+  endif
+endforeach
+
+server_programs += executable(
+  'camera-server',
+  'camera.cpp',
+  'main.cpp',
+  'pipeline.cpp',
+  'viewers.cpp',
+  'web.cpp',
+  include_directories: project_root,
+  dependencies: server_deps,
+  override_options: ['optimization=1'],
+  install: true,
+)

@@ -1,81 +1,79 @@
-#include "camera.hpp"
+#include "server/camera.hpp"
 
-#include <condition_variable>
-#include <stdexcept>
+#include "server/pipeline.hpp"
 
-namespace {
+namespace cudaimage::server {
 
-using Clock = std::chrono::steady_clock;
-constexpr std::chrono::seconds kRetryPause{1};
+using namespace std::chrono_literals;
 
-// Frames a second, renewed about once a second.
-class RateMeter {
- public:
-  double count_frame() {
-    const Clock::time_point now = Clock::now();
-    if (frames_++ == 0) start_ = now;
-    const double seconds = std::chrono::duration<double>(now - start_).count();
-    if (seconds >= 1) {
-      rate_ = (frames_ - 1) / seconds;
-      start_ = now;
-      frames_ = 1;
+Frame::Frame(std::span<const uint8_t> jpeg)
+    : part_("--frame\r\nContent-Type: image/jpeg\r\nContent-Length: " + std::to_string(jpeg.size()) +
+            "\r\n\r\n"),
+      jpeg_size_(jpeg.size()) {
+  part_.reserve(part_.size() + jpeg.size() + 2);
+  part_.append(reinterpret_cast<const char*>(jpeg.data()), jpeg.size()).append("\r\n");
+}
+
+void Camera::run() {
+  while (!is_stopped()) {
+    try {
+      Pipeline(settings, gpu, counters, [this](auto jpeg, auto& backend) {
+        show(jpeg, backend);
+      }).run(stop_.get_token());
+    } catch (const std::exception& error) {
+      if (go_away(error.what(), dynamic_cast<const GpuFailure*>(&error) != nullptr))
+        log_line(settings.id + ": " + error.what());
     }
-    return rate_;
+    std::unique_lock lock(mutex_);
+    if (!changed_.wait_for(lock, 1s, [this] { return is_stopped(); })) ++counters.reconnections;
   }
+}
 
- private:
-  Clock::time_point start_;
-  int frames_ = 0;
-  double rate_ = 0;
-};
-
-}  // namespace
-
-Camera::Camera(CameraSettings settings, std::function<void()> on_change)
-    : settings_(std::move(settings)),
-      on_change_(std::move(on_change)),
-      thread_([this](const std::stop_token& stop) { keep_connected(stop); }) {}
+void Camera::stop(const std::string& reason) {
+  stop_.request_stop();
+  const std::lock_guard lock(mutex_);
+  state_ = {nullptr, state_.frames, 0, state_.backend, reason};
+  changed_.notify_all();
+}
 
 CameraState Camera::state() const {
   const std::lock_guard lock(mutex_);
   return state_;
 }
 
-void Camera::keep_connected(const std::stop_token& stop) {
-  while (!stop.stop_requested()) {
-    try {
-      stream(stop);
-    } catch (const std::exception& error) {
-      if (state().problem != error.what()) g_printerr("%s: %s\n", name().c_str(), error.what());
-      update([&](CameraState& state) { state = {nullptr, state.frames, 0, state.backend, error.what()}; });
-    }
-    std::unique_lock lock(mutex_);
-    std::condition_variable_any().wait_for(lock, stop, kRetryPause, [] { return false; });
-  }
+CameraState Camera::wait_for_more_than(uint64_t frames, Clock::duration longest) const {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, longest, [&] { return state_.frames > frames || !state_.frame; });
+  return state_;
 }
 
-void Camera::stream(const std::stop_token& stop) {
-  Pipeline pipeline(settings_);
-  cuda_context_ = pipeline.cuda_context();
-  const std::string backend = pipeline.backend();
-  RateMeter meter;
-  Clock::time_point last_frame = Clock::now();
-  while (!stop.stop_requested()) {
-    if (std::optional<std::string> frame = pipeline.next_frame()) {
-      last_frame = Clock::now();
-      const auto jpeg = std::make_shared<const std::string>(std::move(*frame));
-      update([&](CameraState& state) { state = {jpeg, state.frames + 1, meter.count_frame(), backend, ""}; });
-    } else if (Clock::now() - last_frame > settings_.timeout) {
-      // A camera that loses power or its cable leaves the connection open, and no error ever comes.
-      throw std::runtime_error("The camera is silent.");
-    }
+void Camera::show(std::span<const uint8_t> jpeg, const std::string& backend) {
+  auto frame = std::make_shared<const Frame>(jpeg);
+  const Clock::time_point now = Clock::now();
+  std::unique_lock lock(mutex_);
+  if (is_stopped()) return;
+  const bool was_away = !state_.frame;
+  const bool had_failed = was_away && counters.reconnections > 0;
+  const uint64_t frames = state_.frames + 1;
+  double rate = state_.frame_rate;
+  if (was_away || now - meter_start_ >= 1s) {
+    if (!was_away) rate = (frames - frames_at_meter_start_) / Seconds(now - meter_start_).count();
+    meter_start_ = now;
+    frames_at_meter_start_ = frames;
   }
+  state_ = {std::move(frame), frames, rate, backend, ""};
+  lock.unlock();
+  changed_.notify_all();
+  if (had_failed) log_line(settings.id + ": The camera is back.");
 }
 
-void Camera::update(const std::function<void(CameraState&)>& change) {
-  {
-    const std::lock_guard lock(mutex_);
-    change(state_);
-  }
-  on_change_();
+// True if the problem is a new one.
+bool Camera::go_away(const std::string& problem, bool gpu_failed) {
+  const std::lock_guard lock(mutex_);
+  if (is_stopped() || state_.problem == valid_utf8(problem)) return false;
+  state_ = {nullptr, state_.frames, 0, state_.backend, valid_utf8(problem), gpu_failed};
+  changed_.notify_all();
+  return true;
 }
+
+}  // namespace cudaimage::server

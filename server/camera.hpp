@@ -1,38 +1,66 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <mutex>
-#include <thread>
+#include <stop_token>
 
-#include "pipeline.hpp"
+#include "server/common.hpp"
+#include "server/counters.hpp"
+#include "server/settings.hpp"
+
+namespace cudaimage::server {
+
+// Made once, and shared by all viewers.
+class Frame {
+ public:
+  explicit Frame(std::span<const uint8_t> jpeg);
+
+  std::string_view part() const { return part_; }  // of a multipart stream with the boundary "frame"
+  std::string_view jpeg() const { return part().substr(part_.size() - jpeg_size_ - 2, jpeg_size_); }
+
+ private:
+  std::string part_;
+  size_t jpeg_size_;
+};
 
 struct CameraState {
-  std::shared_ptr<const std::string> jpeg;  // the newest frame; null while the camera is away
+  std::shared_ptr<const Frame> frame;  // the newest; null while the camera is away
   uint64_t frames = 0;
   double frame_rate = 0;
   std::string backend;
   std::string problem = "Connecting";
+  bool gpu_failed = false;
 };
 
-// Keeps one camera running. It has a thread of its own, since starting or stopping a source can block.
+// Keeps one camera running, with settings that never change. Any thread may use it.
 class Camera {
  public:
-  // That thread calls `on_change` after each frame and each failure.
-  Camera(CameraSettings settings, std::function<void()> on_change);
+  Camera(CameraSettings settings, int gpu) : settings(std::move(settings)), gpu(gpu) {}
 
-  const std::string& name() const { return settings_.name; }
+  // Until stop(). It needs a thread of its own, since starting or stopping a source can block.
+  void run();
+
+  // No frame is given out after this call.
+  void stop(const std::string& reason);
+  bool is_stopped() const { return stop_.stop_requested(); }
+
   CameraState state() const;
 
- private:
-  void keep_connected(const std::stop_token& stop);
-  void stream(const std::stop_token& stop);
-  void update(const std::function<void(CameraState&)>& change);
+  // Returns early when the camera has made more than `frames`, or is away.
+  CameraState wait_for_more_than(uint64_t frames, Clock::duration longest) const;
 
-  const CameraSettings settings_;
-  const std::function<void()> on_change_;
-  std::shared_ptr<GstContext> cuda_context_;  // held between connections, since a new one is slow to make
+  const CameraSettings settings;
+  const int gpu;
+  Counters counters;
+
+ private:
+  void show(std::span<const uint8_t> jpeg, const std::string& backend);
+  bool go_away(const std::string& problem, bool gpu_failed);
+
+  std::stop_source stop_;
   mutable std::mutex mutex_;
+  mutable std::condition_variable changed_;
   CameraState state_;
-  std::jthread thread_;  // last, so that it ends before the rest goes
+  Clock::time_point meter_start_;
+  uint64_t frames_at_meter_start_ = 0;
 };
+
+}  // namespace cudaimage::server

@@ -1,87 +1,191 @@
-// camera-server [OPTION...] NAME SOURCE [NAME SOURCE...]
-//
-// Denoises and scales several MJPEG cameras, and serves them over HTTP.
+// Denoises, masks and scales MJPEG cameras, and serves them over HTTP.
 #include <glib-unix.h>
+#include <malloc.h>
 
 #include <clocale>
-#include <stdexcept>
-#include <vector>
+#include <csignal>
 
-#include "web.hpp"
+#include "server/listener.hpp"
 
+namespace cudaimage::server {
 namespace {
 
 struct Options {
-  std::string address = "127.0.0.1";
-  int port = 8080;
-  std::vector<CameraSettings> cameras;
+  CommandLine command_line;
+  gboolean check = FALSE, watch = FALSE;
 };
-
-void require(bool condition, const char* message) {
-  if (!condition) throw std::runtime_error(message);
-}
 
 Options parse_options(int argc, char** argv) {
   Options options;
-  CameraSettings camera;
-  g_autofree gchar* address = nullptr;
-  int gpus = 1;
-  double timeout = camera.timeout.count();
+  const GOptionArgFunc keep = [](const gchar* flag, const gchar* value, gpointer flags,
+                                 GError**) -> gboolean {
+    std::string& kept = (*static_cast<decltype(CommandLine::flags)*>(flags))[flag + 2];
+    kept = (g_str_equal(flag, "--hosts") ? kept + ";" : "") + (value ? value : "true");
+    return TRUE;
+  };
+  const auto key = [keep](const char* name, const char* help, const char* value) {
+    return GOptionEntry{
+        name, 0,    value ? 0 : G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, reinterpret_cast<void*>(keep),
+        help, value};
+  };
+  g_autofree gchar* config_file = nullptr;
   const GOptionEntry entries[] = {
-      {"address", 0, 0, G_OPTION_ARG_STRING, static_cast<void*>(&address),
-       "Listen on this address (127.0.0.1)", "IP"},
-      {"port", 0, 0, G_OPTION_ARG_INT, &options.port, "Listen on this port; 0 takes a free one (8080)", "N"},
-      {"size", 0, 0, G_OPTION_ARG_INT, &camera.size, "Reduce the longer side to this (640)", "PIXELS"},
-      {"quality", 0, 0, G_OPTION_ARG_INT, &camera.quality, "JPEG quality (80)", "N"},
-      {"timeout", 0, 0, G_OPTION_ARG_DOUBLE, &timeout, "Reconnect after this long without a frame (5)",
-       "SECONDS"},
-      {"gpus", 0, 0, G_OPTION_ARG_INT, &gpus, "Deal the cameras out to this many GPUs (1)", "N"},
+      {"config", 0, 0, G_OPTION_ARG_FILENAME, static_cast<void*>(&config_file),
+       "Read this file, and again on SIGHUP", "FILE"},
+      {"watch", 0, 0, G_OPTION_ARG_NONE, &options.watch,
+       "Also reload when it, or a file that it names, changes", nullptr},
+      {"check", 0, 0, G_OPTION_ARG_NONE, &options.check,
+       "Only check the settings, and list each camera's replica", nullptr},
+      key("address", "Listen on this address (127.0.0.1)", "IP"),
+      key("port", "Listen on this port; 0 takes a free one (8080)", "N"),
+      key("allow-anyone", "Beyond loopback, let anyone watch without a login", nullptr),
+      key("hosts", "Also answer requests for these host names", "NAME,NAME"),
+      key("tls-certificate", "Serve HTTPS with this certificate", "FILE"),
+      key("tls-key", "Its key, unless that file holds it", "FILE"),
+      key("max-viewers", "Serve this many streams at most (1000)", "N"),
+      key("idle-timeout", "Close a connection that is idle or stuck for this long (30)", "SECONDS"),
+      key("size", "Reduce the longer side to this (640)", "PIXELS"),
+      key("quality", "JPEG quality (80)", "N"),
+      key("rate", "Serve this many frames a second at most", "N"),
+      key("timeout", "Reconnect after this long without a frame (5)", "SECONDS"),
+      key("gpus", "Deal the cameras out to this many GPUs (1)", "N"),
+      key("replicas", "Share the cameras among this many servers (1)", "N"),
+      key("replica", "Take the share with this number (0)", "N"),
       {}};
-  g_autoptr(GOptionContext) parser = g_option_context_new("NAME SOURCE [NAME SOURCE...]");
-  g_option_context_set_summary(parser, "A source is an HTTP multipart URL, a V4L2 device or an MJPEG file.");
+  g_autoptr(GOptionContext) parser = g_option_context_new("[NAME SOURCE...]");
+  g_option_context_set_summary(
+      parser,
+      "A source is an HTTP URL of a multipart stream or of snapshots, an RTSP URL, a V4L2\n"
+      "device or an MJPEG file. Options override the file's [server] and [defaults].");
+  g_option_context_set_main_group(parser,
+                                  g_option_group_new("", "", "", &options.command_line.flags, nullptr));
   g_option_context_add_main_entries(parser, entries, nullptr);
   g_autoptr(GError) error = nullptr;
-  if (!g_option_context_parse(parser, &argc, &argv, &error)) throw std::runtime_error(error->message);
-  require(argc >= 3 && argc % 2 == 1, "Give a name and a source for each camera; see --help.");
-  require(options.port >= 0 && options.port <= 65535, "--port must be 0 to 65535.");
-  require(camera.quality >= 0 && camera.quality <= 100, "--quality must be 0 to 100.");
-  require(camera.size > 0 && timeout > 0 && gpus > 0, "--size, --timeout and --gpus must be above 0.");
-
-  if (address) options.address = address;
-  camera.timeout = std::chrono::duration<double>(timeout);
-  for (int at = 1; at < argc; at += 2) {
-    camera.name = argv[at];
-    camera.source = argv[at + 1];
-    camera.gpu = at / 2 % gpus;
-    options.cameras.push_back(camera);
+  if (!g_option_context_parse(parser, &argc, &argv, &error)) {
+    const std::string message = error->message;
+    throw std::runtime_error(message.substr(0, message.find('=')));  // as in an unknown --password=
   }
+  if (argc % 2 == 0 || (argc == 1 && !config_file))
+    throw std::runtime_error("Give a name and a source for each camera, or --config; see --help.");
+  if (config_file) options.command_line.config_file = config_file;
+  for (int at = 1; at < argc; at += 2) options.command_line.cameras.emplace_back(argv[at], argv[at + 1]);
   return options;
 }
 
-void serve(const Options& options) {
-  g_autoptr(GMainLoop) loop = g_main_loop_new(nullptr, FALSE);
-  const GSourceFunc quit = [](gpointer running) -> gboolean {
-    g_main_loop_quit(static_cast<GMainLoop*>(running));
-    return G_SOURCE_REMOVE;
-  };
-  for (const int signal : {SIGINT, SIGTERM}) g_unix_signal_add(signal, quit, loop);
+sigset_t reload_signal() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGHUP);
+  return signals;
+}
 
-  WebServer server(options.address.c_str(), options.port);
-  for (const CameraSettings& camera : options.cameras) server.add_camera(camera);
-  g_print("Serving on %s\n", server.url().c_str());
-  g_main_loop_run(loop);
+void prepare_process() {
+  // A camera takes about ten files.
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  // Else each frame's memory comes from the kernel and goes back, which interrupts every core.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
+  gst_init(nullptr, nullptr);
+}
+
+// The main thread waits for nothing but the signal to end.
+class Program {
+ public:
+  Program(Options options, const ServerSettings& server)
+      : options_(std::move(options)), listener_(server, fleet_, threads_) {}
+
+  [[noreturn]] void run(Settings settings) {
+    const GSourceFunc on_signal = [](gpointer self) -> gboolean { static_cast<Program*>(self)->exit(); };
+    for (const int signal : {SIGINT, SIGTERM}) g_unix_signal_add(signal, on_signal, this);
+    const bool secure = !settings.server.certificate.empty();
+    g_print("Serving on %s://%s/\n", secure ? "https" : "http", listener_.address_and_port().c_str());
+    if (!secure && !settings.logins.empty() && !is_loopback(settings.server.address))
+      log_line("Without tls-certificate, viewers' passwords and the pictures cross the network unencrypted.");
+    std::thread([this, &settings] {
+      fleet_.apply(std::move(settings));
+      if (!threads_.start("listener", [this] { listener_.run(); })) g_error("The system has no thread left.");
+      follow_configuration();
+    }).detach();
+    while (true) g_main_context_iteration(nullptr, TRUE);
+  }
+
+ private:
+  [[noreturn]] void follow_configuration() {
+    const sigset_t signals = reload_signal();
+    constexpr timespec kWatchPeriod{2, 0};
+    while (true) {
+      const bool asked = sigtimedwait(&signals, nullptr, &kWatchPeriod) == SIGHUP;
+      if (asked || options_.watch) reload(asked);
+    }
+  }
+
+  // Unless it is asked for, it does and says nothing when the files are as before.
+  void reload(bool asked) {
+    Mistakes mistakes;
+    Settings settings = load_settings(options_.command_line, mistakes);
+    const std::shared_ptr<const Site> site = fleet_.site();
+    if (mistakes.messages.empty()) {
+      if (settings.server.address != site->settings.server.address)
+        mistakes.messages.emplace_back("[server] address: A new one takes a restart.");
+      if (settings.server.port != site->settings.server.port)
+        mistakes.messages.emplace_back("[server] port: A new one takes a restart.");
+    }
+    const bool as_before =
+        mistakes.messages == last_mistakes_ && (fleet_.has_refused() || settings == site->settings);
+    if (as_before && !asked) return;
+    last_mistakes_ = mistakes.messages;
+    if (mistakes.messages.empty()) return log_line("Reloaded. " + fleet_.apply(std::move(settings)));
+    std::ranges::for_each(mistakes.messages, log_line);
+    fleet_.refuse(mistakes);
+    log_line("Not reloaded. The running configuration stays.");
+  }
+
+  // It runs no destructors: a source that hangs in the kernel may still use what they would destroy.
+  [[noreturn]] void exit() {
+    listener_.stop();
+    fleet_.stop();
+    if (!threads_.all_end_within(std::chrono::seconds(1)))
+      log_line("Ending without the cameras that are slow to stop.");
+    std::_Exit(EXIT_SUCCESS);
+  }
+
+  const Options options_;
+  Threads threads_;
+  Fleet fleet_{threads_};
+  Listener listener_;
+  std::vector<std::string> last_mistakes_;
+};
+
+int run(int argc, char** argv) {
+  const sigset_t signals = reload_signal();
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);  // before there are other threads, which inherit it
+  const Options options = parse_options(argc, argv);
+  Mistakes mistakes;
+  Settings settings = load_settings(options.command_line, mistakes);
+  std::ranges::for_each(mistakes.messages, log_line);
+  if (!mistakes.messages.empty()) return EXIT_FAILURE;
+  if (options.check) {
+    for (const CameraSettings& camera : settings.cameras)
+      g_print("%d\t%s\n", replica_of(camera.id, settings.server.replicas), camera.id.c_str());
+    return EXIT_SUCCESS;
+  }
+  prepare_process();
+  Program program(options, settings.server);
+  program.run(std::move(settings));
 }
 
 }  // namespace
+}  // namespace cudaimage::server
 
 int main(int argc, char** argv) {
-  std::setlocale(LC_CTYPE, "");
-  gst_init(nullptr, nullptr);
+  std::setlocale(LC_CTYPE, "C.UTF-8");  // a service has no locale, and GLib would print ? in names
   try {
-    serve(parse_options(argc, argv));
-    return 0;
+    return cudaimage::server::run(argc, argv);
   } catch (const std::exception& error) {
-    g_printerr("%s\n", error.what());
-    return 1;
+    cudaimage::server::log_line(error.what());
+    return EXIT_FAILURE;
   }
 }

@@ -1,6 +1,6 @@
 server_programs = []
 server_deps = [dependency('threads'), dependency('gstreamer-app-1.0', include_type: 'system')]
-foreach name, version : {'libsoup-3.0': '>= 3.2'}
+foreach name, version : {'libsoup-3.0': '>= 3.2', 'json-glib-1.0': '>= 1.6'}
   server_deps += dependency(name, version: version, include_type: 'system', required: get_option('server'))
   if not server_deps[-1].found()
     subdir_done()
@@ -10,8 +10,15 @@ endforeach
 server_programs += executable(
   'camera-server',
   'camera.cpp',
+  'connection.cpp',
+  'fleet.cpp',
+  'http_source.cpp',
+  'key_file.cpp',
+  'listener.cpp',
   'main.cpp',
   'pipeline.cpp',
+  'reports.cpp',
+  'settings.cpp',
   'viewers.cpp',
   'web.cpp',
   include_directories: project_root,

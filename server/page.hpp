@@ -1,5 +1,11 @@
 #pragma once
 
+namespace cudaimage::server {
+
+inline constexpr const char* kPagePolicy =
+    "default-src 'none'; connect-src 'self'; img-src data:; script-src 'unsafe-inline'; style-src "
+    "'unsafe-inline'";
+
 inline constexpr const char* kPage = R"html(<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
@@ -25,19 +31,27 @@ inline constexpr const char* kPage = R"html(<!DOCTYPE html>
 </template>
 <script>
   const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
-  const get = (path) => fetch(path, { signal: AbortSignal.timeout(5000) });
-  const figures = [];
-  let cameras = [];
+  // fetch refuses an address that has a login in it, as the page's own may.
+  const base = location.origin + location.pathname;
+  const get = (path) => fetch(new URL(path, base), { signal: AbortSignal.timeout(5000) });
+  const main = document.querySelector("main");
+  let figures = new Map();  // by path, since a reload may shift the cameras' numbers
+
+  function isInView(element) {
+    const { top, bottom } = element.getBoundingClientRect();
+    return !document.hidden && bottom > 0 && top < innerHeight;
+  }
 
   // A browser opens six connections to a host at most, so a stream for each camera would starve the seventh.
   // Single frames are answered at once, and share the connections.
-  async function showFrames(index, canvas) {
-    while (true) {
-      const camera = cameras[index];
-      const pause = sleep(1000 / (camera?.fps || 5));
+  async function showFrames(figure) {
+    const canvas = figure.querySelector("canvas");
+    do {
+      const { online, fps, path } = figure.camera;
+      const pause = sleep(Math.min(1000 / (fps || 5), 1000));
       try {
-        if (camera?.online && !document.hidden) {
-          const picture = await createImageBitmap(await (await get(`cameras/${index}.jpg`)).blob());
+        if (online && isInView(figure)) {
+          const picture = await createImageBitmap(await (await get(`${path}.jpg`)).blob());
           Object.assign(canvas, { width: picture.width, height: picture.height });
           canvas.getContext("bitmaprenderer").transferFromImageBitmap(picture);
         }
@@ -45,35 +59,38 @@ inline constexpr const char* kPage = R"html(<!DOCTYPE html>
         // The next status says why.
       }
       await pause;
-    }
-  }
-
-  function addFigure(index) {
-    const figure = document.querySelector("template").content.firstElementChild.cloneNode(true);
-    figure.querySelector("a").href = `cameras/${index}.mjpeg`;
-    document.querySelector("main").append(figure);
-    showFrames(index, figure.querySelector("canvas"));
-    return figure;
+    } while (figure.isConnected);
   }
 
   // Names and problems come from outside, so they are only ever set as text.
-  function describe(figure, camera) {
+  function describe(camera) {
+    const figure =
+      figures.get(camera.path) ?? document.querySelector("template").content.firstElementChild.cloneNode(true);
+    figure.camera = camera;
     figure.classList.toggle("offline", !camera.online);
     figure.querySelector("canvas").ariaLabel = camera.name;
+    figure.querySelector("a").href = `${camera.path}.mjpeg`;
     figure.querySelector("a").textContent = camera.name;
     figure.querySelector("span").textContent =
       camera.online ? `${camera.fps.toFixed(1)} fps on ${camera.backend.toUpperCase()}` : camera.problem;
+    return figure;
   }
 
   async function followStatus() {
+    let cameras = [];
     while (true) {
       try {
         cameras = await (await get("status.json")).json();
       } catch {
-        cameras = cameras.map(({ name }) => ({ name, online: false, problem: "The server does not answer." }));
+        cameras = cameras.map((camera) => ({ ...camera, online: false, problem: "The server does not answer." }));
       }
-      cameras.forEach((camera, index) => describe(figures[index] ??= addFigure(index), camera));
-      figures.forEach((figure, index) => figure.hidden = index >= cameras.length);
+      const shown = cameras.map(describe);
+      const added = shown.filter((figure) => !figure.isConnected);
+      if (shown.length != figures.size || shown.some((figure, index) => figure != main.children[index])) {
+        main.replaceChildren(...shown);
+      }
+      figures = new Map(shown.map((figure) => [figure.camera.path, figure]));
+      added.forEach(showFrames);
       await sleep(1000);
     }
   }
@@ -82,3 +99,5 @@ inline constexpr const char* kPage = R"html(<!DOCTYPE html>
 </script>
 </html>
 )html";
+
+}  // namespace cudaimage::server

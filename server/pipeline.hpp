@@ -1,44 +1,59 @@
 #pragma once
 
-#include <gst/gst.h>
-
-#include <chrono>
-#include <memory>
+#include <functional>
 #include <optional>
-#include <string>
+#include <stop_token>
 
-struct CameraSettings {
-  std::string name;
-  std::string source;  // an http:// or https:// URL, a V4L2 device or a file
-  int size = 640;      // of the longer side
-  int quality = 80;
-  int gpu = 0;
-  std::chrono::duration<double> timeout{5};
+#include "server/counters.hpp"
+#include "server/http_source.hpp"
+
+namespace cudaimage::server {
+
+// CUDA cannot be used, or a call of it has failed. After that it often fails until the process ends.
+struct GpuFailure : std::runtime_error {
+  using std::runtime_error::runtime_error;
 };
 
-// One connection to a camera: JPEG in; denoised, scaled JPEG out. Every failure is a std::runtime_error.
+// One connection to a camera: JPEG in; masked, denoised, scaled JPEG out. Every failure is a
+// std::runtime_error whose text may be shown to viewers.
 class Pipeline {
  public:
-  explicit Pipeline(const CameraSettings& settings);
+  // A streaming thread calls it with each frame, and with "cuda" or "cpu".
+  using Receiver = std::function<void(std::span<const uint8_t> jpeg, const std::string& backend)>;
 
-  // Waits up to a tenth of a second. A file starts again when it ends.
-  std::optional<std::string> next_frame();
+  Pipeline(const CameraSettings& settings, int gpu, Counters& counters, Receiver receiver);
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+  ~Pipeline();
 
-  // "cuda" or "cpu".
-  std::string backend() const;
-
-  // Null on the CPU backend.
-  std::shared_ptr<GstContext> cuda_context() const;
+  // Until the stop or a failure. A file starts again when it ends.
+  void run(const std::stop_token& stop);
 
  private:
-  struct Stop {
-    void operator()(GstElement* pipeline) const;
-  };
-
   GstElement* element(const char* name) const;
-  bool read_bus(GstClockTime wait) const;  // true at the end of the stream; throws an error
-  bool rewind() const;
+  void set_up_source();
+  void watch_input();
+  void take_input(GstPadProbeInfo* info);
+  void take_output(GstSample* sample);
+  void handle(GstMessage* message);
+  bool rewind();
+  [[noreturn]] void fail(GstMessage* message) const;
+  void collect_decoder_counts();
+  void keep_cuda_context() const;
 
-  bool live_;
-  std::unique_ptr<GstElement, Stop> pipeline_;
+  const CameraSettings& settings_;
+  const int gpu_;
+  const bool live_;
+  Counters& counters_;
+  const Receiver receiver_;
+  ObjectPtr<GstElement> pipeline_;
+  std::optional<HttpSource> http_;
+  std::string backend_;
+  std::atomic<Clock::time_point> last_output_;
+  std::atomic<bool> saw_other_codec_ = false, saw_jpeg_ = false;  // among the streams that RTSP offers
+  std::string last_fault_;
+  Clock::time_point last_fault_time_;
+  std::map<std::string, uint64_t> collected_;
 };
+
+}  // namespace cudaimage::server

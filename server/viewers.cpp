@@ -1,60 +1,40 @@
-#include "viewers.hpp"
+#include "server/viewers.hpp"
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
+namespace cudaimage::server {
 
-namespace {
-
-// Left alone, the kernel would queue megabytes of stale frames, and keep a stuck viewer for ever.
-void limit_backlog(GSocket* socket) {
-  constexpr int kUnsentBytes = 16 * 1024, kStuckMilliseconds = 60'000;
-  g_socket_set_option(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, kUnsentBytes, nullptr);
-  g_socket_set_option(socket, IPPROTO_TCP, TCP_USER_TIMEOUT, kStuckMilliseconds, nullptr);
+bool Login::is_valid_at(const Site& site) const {
+  const auto& logins = site.settings.logins;
+  const auto known = logins.find(name);
+  return logins.empty() || (known != logins.end() && known->second == digest);
 }
 
-}  // namespace
-
-Viewers::~Viewers() {
-  for (const auto& [message, progress] : streams_) g_signal_handlers_disconnect_by_data(message, this);
+Viewer::Viewer(Connection& connection, std::shared_ptr<Camera> camera, Traffic& traffic)
+    : connection_(connection), camera_(std::move(camera)), traffic_(traffic), number_(++traffic.viewers) {
+  connection_.is_viewer = true;
+  ++camera_->counters.viewers;
 }
 
-void Viewers::add(SoupServerMessage* message) {
-  SoupMessageHeaders* headers = soup_server_message_get_response_headers(message);
-  soup_message_headers_set_encoding(headers, SOUP_ENCODING_EOF);
-  soup_message_headers_replace(headers, "Content-Type", "multipart/x-mixed-replace; boundary=frame");
-  soup_message_headers_replace(headers, "Connection", "close");
-  soup_message_body_set_accumulate(soup_server_message_get_response_body(message), FALSE);
-  soup_server_message_set_status(message, SOUP_STATUS_OK, nullptr);
-  limit_backlog(soup_server_message_get_socket(message));
-
-  const auto on_written = +[](SoupServerMessage* stream, Viewers* self) {
-    Progress& progress = self->streams_.at(stream);
-    progress.writing = false;
-    self->feed(stream, progress);
-  };
-  const auto on_finished = +[](SoupServerMessage* stream, Viewers* self) { self->streams_.erase(stream); };
-  g_signal_connect(message, "wrote-chunk", G_CALLBACK(on_written), this);
-  g_signal_connect(message, "finished", G_CALLBACK(on_finished), this);
-  feed(message, streams_[message]);
+Viewer::~Viewer() {
+  --camera_->counters.viewers;
+  --traffic_.viewers;
+  connection_.is_viewer = false;
 }
 
-void Viewers::show(const CameraState& state) {
-  newest_ = state;
-  for (auto& [message, progress] : streams_) {
-    // libsoup has paused a stream that ran out of data.
-    const bool paused = !progress.writing;
-    feed(message, progress);
-    if (paused && progress.writing) soup_server_message_unpause(message);
+void Viewer::watch(const Fleet& fleet, const Login& login) {
+  connection_.limit_backlog();
+  Counters& counters = camera_->counters;
+  for (uint64_t seen = 0;;) {
+    const CameraState state = camera_->wait_for_more_than(seen, std::chrono::seconds(1));
+    if (!state.frame || !login.is_valid_at(*fleet.site())) return;
+    if (state.frames == seen) {
+      if (connection_.has_hung_up()) return;  // no write would show it
+      continue;
+    }
+    if (seen > 0) counters.missed_by_viewers += state.frames - seen - 1;
+    seen = state.frames;
+    if (!connection_.write(state.frame->part())) return;
+    counters.sent_bytes += state.frame->jpeg().size();
   }
 }
 
-void Viewers::feed(SoupServerMessage* message, Progress& progress) const {
-  if (progress.writing || (newest_.jpeg && progress.frames_seen == newest_.frames)) return;
-  progress = {newest_.frames, true};
-  SoupMessageBody* body = soup_server_message_get_response_body(message);
-  if (!newest_.jpeg) return soup_message_body_complete(body);
-  const std::string part =
-      "--frame\r\nContent-Type: image/jpeg\r\nContent-Length: " + std::to_string(newest_.jpeg->size()) +
-      "\r\n\r\n" + *newest_.jpeg + "\r\n";
-  soup_message_body_append(body, SOUP_MEMORY_COPY, part.data(), part.size());
-}
+}  // namespace cudaimage::server

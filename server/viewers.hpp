@@ -1,33 +1,37 @@
 #pragma once
 
-#include <libsoup/soup.h>
+#include "server/connection.hpp"
+#include "server/fleet.hpp"
+#include "server/traffic.hpp"
 
-#include <map>
+namespace cudaimage::server {
 
-#include "camera.hpp"
+struct Login {
+  std::string name, digest;
 
-// The multipart streams of one camera. A viewer is sent the newest frame once it has taken the one before,
-// so a slow one skips frames, and holds one at most. Use it on the main loop's thread only.
-class Viewers {
+  bool is_valid_at(const Site& site) const;
+};
+
+// A client that watches a multipart stream. It counts as one from its making to its end.
+class Viewer {
  public:
-  Viewers() = default;
-  Viewers(const Viewers&) = delete;
-  Viewers& operator=(const Viewers&) = delete;
-  ~Viewers();
+  Viewer(Connection& connection, std::shared_ptr<Camera> camera, Traffic& traffic);
+  Viewer(const Viewer&) = delete;
+  Viewer& operator=(const Viewer&) = delete;
+  ~Viewer();
 
-  void add(SoupServerMessage* message);
+  // How many viewers the server has with this one.
+  uint64_t number() const { return number_; }
 
-  // A state without a frame ends the streams.
-  void show(const CameraState& state);
+  // Sends the newest frame once the client has taken the one before, so a slow one skips frames and holds one
+  // at most. It ends when the camera, the client or its login goes.
+  void watch(const Fleet& fleet, const Login& login);
 
  private:
-  struct Progress {
-    uint64_t frames_seen = 0;
-    bool writing = false;
-  };
-
-  void feed(SoupServerMessage* message, Progress& progress) const;
-
-  CameraState newest_;
-  std::map<SoupServerMessage*, Progress> streams_;
+  Connection& connection_;
+  const std::shared_ptr<Camera> camera_;
+  Traffic& traffic_;
+  const uint64_t number_;
 };
+
+}  // namespace cudaimage::server

@@ -1,104 +1,205 @@
-#include "web.hpp"
+#include "server/web.hpp"
 
-#include <iomanip>
-#include <sstream>
-#include <stdexcept>
+#include "server/page.hpp"
+#include "server/reports.hpp"
+#include "server/values.hpp"
+#include "server/viewers.hpp"
 
-#include "page.hpp"
-
+namespace cudaimage::server {
 namespace {
 
-std::string json_string(const std::string& text) {
-  g_autofree gchar* valid = g_utf8_make_valid(text.c_str(), -1);
-  std::ostringstream json;
-  json << '"' << std::hex << std::setfill('0');
-  for (const unsigned char byte : std::string_view(valid)) {
-    if (byte < ' ' || byte == '"' || byte == '\\') {
-      json << "\\u" << std::setw(4) << int{byte};
-    } else {
-      json << byte;
+constexpr const char* kText = "text/plain; charset=utf-8";
+
+// libsoup reads each request from memory and writes its answer there. So it never waits for the client.
+class Client {
+ public:
+  Client(Connection& connection, const Fleet& fleet, Traffic& traffic)
+      : connection_(connection),
+        fleet_(fleet),
+        traffic_(traffic),
+        local_(g_socket_get_local_address(connection.socket(), nullptr)),
+        remote_(g_socket_get_remote_address(connection.socket(), nullptr)) {
+    const SoupServerCallback on_head = [](SoupServer*, SoupServerMessage* message, const char* path,
+                                          GHashTable*, gpointer self) {
+      static_cast<Client*>(self)->answer(message, path);
+    };
+    soup_server_add_early_handler(server_.get(), nullptr, on_head, this, nullptr);
+    const SoupAuthDomainBasicAuthCallback on_login = [](SoupAuthDomain*, SoupServerMessage*, const char* name,
+                                                        const char* password, gpointer data) -> gboolean {
+      auto& self = *static_cast<Client*>(data);
+      self.login_ = {name, digest_of(password)};
+      return self.login_.is_valid_at(*self.site_);
+    };
+    soup_auth_domain_basic_set_auth_callback(logins_.get(), on_login, this, nullptr);
+  }
+
+  void serve() {
+    if (!local_ || !remote_) return;  // it has gone already
+    while (const std::optional<std::string> head = connection_.read_head()) {
+      // libsoup would keep the name of each unknown method for ever.
+      if (!head->starts_with("GET "))
+        return connection_.refuse(SOUP_STATUS_METHOD_NOT_ALLOWED, "Method Not Allowed",
+                                  "Only GET is served.");
+      const std::string answer = exchange(*head);
+      if (has_body_)
+        return connection_.refuse(SOUP_STATUS_REQUEST_ENTITY_TOO_LARGE, "Content Too Large",
+                                  "A request may have no body.");
+      if (!connection_.write(answer)) return;
+      if (viewer_) return viewer_->watch(fleet_, login_);
+      if (!keeps_alive_) return;
     }
   }
-  return json.str() + '"';
-}
 
-void reply(SoupServerMessage* message, SoupStatus status, const char* type, std::string_view body) {
-  soup_server_message_set_status(message, status, nullptr);
-  soup_server_message_set_response(message, type, SOUP_MEMORY_COPY, body.data(), body.size());
-}
+ private:
+  std::string exchange(const std::string& head) {
+    site_ = fleet_.site();
+    login_ = {};
+    keeps_alive_ = false;
+    g_autoptr(GInputStream) in = g_memory_input_stream_new_from_data(head.data(), head.size(), nullptr);
+    g_autoptr(GOutputStream) out = g_memory_output_stream_new_resizable();
+    g_autoptr(GIOStream) both = g_simple_io_stream_new(in, out);
+    soup_server_accept_iostream(server_.get(), both, local_.get(), remote_.get(), nullptr);
+    site_.reset();
+    auto* written = G_MEMORY_OUTPUT_STREAM(out);
+    return {static_cast<const char*>(g_memory_output_stream_get_data(written)),
+            g_memory_output_stream_get_data_size(written)};
+  }
+
+  void answer(SoupServerMessage* message, const std::string& path) {
+    message_ = message;
+    SoupMessageHeaders* request = soup_server_message_get_request_headers(message);
+    has_body_ = soup_message_headers_get_encoding(request) == SOUP_ENCODING_CHUNKED ||
+                soup_message_headers_get_content_length(request) != 0;
+    keeps_alive_ = soup_server_message_get_http_version(message) == SOUP_HTTP_1_1 &&
+                   !soup_message_headers_header_contains(request, "Connection", "close");
+    soup_message_headers_remove(request, "Range");  // two parts would be of two frames
+    if (!keeps_alive_) set_header("Connection", "close");
+    set_header("Cache-Control", "no-store");
+    set_header("X-Content-Type-Options", "nosniff");
+
+    if (!is_named_by(soup_message_headers_get_one(request, "Host"))) {
+      ++traffic_.refused_hosts;
+      return refuse(SOUP_STATUS_MISDIRECTED_REQUEST,
+                    "The Host header does not name this server. Its operator can add the name to --hosts.");
+    }
+    if (path == "/healthz") {
+      return is_healthy(*site_) ? reply(kText, "ok\n")
+                                : refuse(SOUP_STATUS_SERVICE_UNAVAILABLE, "A GPU has failed.");
+    }
+    if (!site_->settings.logins.empty() &&
+        take_string(soup_auth_domain_accepts(logins_.get(), message)).empty()) {
+      if (!login_.digest.empty()) ++traffic_.refused_logins;
+      soup_auth_domain_challenge(logins_.get(), message);
+      return refuse(SOUP_STATUS_UNAUTHORIZED, "This needs a login.");
+    }
+    route(path);
+  }
+
+  // A foreign page can make its own name resolve to this server, and its scripts may then read the answers.
+  // But the browser still sends that name. Only clients of HTTP/1.0 get here without any.
+  bool is_named_by(const char* header) const {
+    if (!header) return true;
+    const std::string host = host_of(header);
+    const ServerSettings& server = site_->settings.server;
+    std::string local =
+        host_of(take_string(g_socket_connectable_to_string(G_SOCKET_CONNECTABLE(local_.get()))));
+    if (local.starts_with("::ffff:")) local.erase(0, 7);  // IPv4 on a socket of IPv6
+    return host == local || host == "localhost" || is_loopback(host) || host == server.address ||
+           host == lower_case(g_get_host_name()) || server.hosts.contains(host) || server.hosts.contains("*");
+  }
+
+  void route(const std::string& path) {
+    if (path == "/") {
+      set_header("Content-Security-Policy", kPagePolicy);
+      return reply("text/html; charset=utf-8", kPage);
+    }
+    if (path == "/status.json") return reply("application/json", status_json(*site_));
+    if (path == "/metrics")
+      return reply("text/plain; version=0.0.4; charset=utf-8", metrics_text(fleet_, traffic_));
+
+    const size_t dot = std::min(path.rfind('.'), path.size());
+    const std::string stem = path.substr(1, dot - 1), suffix = path.substr(dot);
+    if (suffix == ".jpg" || suffix == ".mjpeg") {
+      constexpr std::string_view kNumbered = "cameras/";
+      if (stem.starts_with(kNamedCameras)) {
+        const std::string id = take_string(g_uri_unescape_string(&stem[kNamedCameras.size()], nullptr));
+        if (site_->by_id.contains(id)) return show(site_->by_id.at(id), suffix);
+        if (site_->elsewhere.contains(id)) return refer(site_->elsewhere.at(id), path_of(id) + suffix);
+      } else if (guint64 index = 0;
+                 stem.starts_with(kNumbered) &&
+                 g_ascii_string_to_unsigned(&stem[kNumbered.size()], 10, 0, G_MAXINT, &index, nullptr) &&
+                 index < site_->cameras.size()) {
+        return show(site_->cameras[index], suffix);
+      }
+    }
+    refuse(SOUP_STATUS_NOT_FOUND, "There is no such page.");
+  }
+
+  void show(const std::shared_ptr<Camera>& camera, const std::string& suffix) {
+    const CameraState state = camera->state();
+    if (!state.frame) return refuse(SOUP_STATUS_SERVICE_UNAVAILABLE, state.problem);
+    if (suffix == ".jpg") {
+      camera->counters.sent_bytes += state.frame->jpeg().size();
+      return reply("image/jpeg", state.frame->jpeg());
+    }
+    const uint64_t most = within_file_limit(site_->settings.server.max_viewers);
+    if (viewer_.emplace(connection_, camera, traffic_).number() > most) {
+      viewer_.reset();
+      ++traffic_.refused_viewers;
+      return refuse(SOUP_STATUS_SERVICE_UNAVAILABLE,
+                    "The server has " + std::to_string(most) + " viewers, which is its limit.");
+    }
+    soup_message_headers_set_encoding(soup_server_message_get_response_headers(message_), SOUP_ENCODING_EOF);
+    set_header("Connection", "close");
+    set_header("Content-Type", "multipart/x-mixed-replace; boundary=frame");
+    soup_server_message_set_status(message_, SOUP_STATUS_OK, nullptr);
+    soup_message_body_complete(soup_server_message_get_response_body(message_));
+  }
+
+  void refer(int replica, const std::string& path) {
+    const std::string number = std::to_string(replica), text = "Replica " + number + " serves this camera.";
+    if (site_->settings.server.replica_url.empty()) return refuse(SOUP_STATUS_NOT_FOUND, text);
+    g_autoptr(GString) url = g_string_new(site_->settings.server.replica_url.c_str());
+    g_string_replace(url, "{}", number.c_str(), 0);
+    set_header("Location", (url->str + path).c_str());
+    refuse(SOUP_STATUS_TEMPORARY_REDIRECT, text);
+  }
+
+  void set_header(const char* name, const char* value) {
+    soup_message_headers_replace(soup_server_message_get_response_headers(message_), name, value);
+  }
+
+  void reply(const char* type, std::string_view body, SoupStatus status = SOUP_STATUS_OK) {
+    soup_server_message_set_status(message_, status, nullptr);
+    soup_server_message_set_response(message_, type, SOUP_MEMORY_COPY, body.data(), body.size());
+  }
+
+  void refuse(SoupStatus status, const std::string& text) {
+    if (status == SOUP_STATUS_SERVICE_UNAVAILABLE) set_header("Retry-After", "1");
+    reply(kText, text + "\n", status);
+  }
+
+  Connection& connection_;
+  const Fleet& fleet_;
+  Traffic& traffic_;
+  const ObjectPtr<GSocketAddress> local_, remote_;
+  const ObjectPtr<SoupServer> server_{soup_server_new("raw-paths", TRUE, nullptr)};
+  const ObjectPtr<SoupAuthDomain> logins_{soup_auth_domain_basic_new("realm", "Cameras", nullptr)};
+
+  // Of the current request.
+  std::shared_ptr<const Site> site_;
+  SoupServerMessage* message_ = nullptr;
+  Login login_;
+  bool has_body_ = false, keeps_alive_ = false;
+  std::optional<Viewer> viewer_;
+};
 
 }  // namespace
 
-WebServer::Channel::Channel(const CameraSettings& settings)
-    : camera(settings, [this] {
-        const GSourceFunc on_main_loop = [](gpointer data) -> gboolean {
-          auto& channel = *static_cast<Channel*>(data);
-          channel.viewers.show(channel.camera.state());
-          return G_SOURCE_REMOVE;
-        };
-        g_idle_add_full(G_PRIORITY_DEFAULT, on_main_loop, this, nullptr);
-      }) {}
-
-WebServer::WebServer(const char* address, int port)
-    : server_(soup_server_new(nullptr, nullptr), g_object_unref) {
-  g_autoptr(GSocketAddress) where = g_inet_socket_address_new_from_string(address, port);
-  if (!where) throw std::runtime_error(std::string(address) + " is not an IP address");
-  g_autoptr(GError) error = nullptr;
-  if (!soup_server_listen(server_.get(), where, SoupServerListenOptions{}, &error)) {
-    throw std::runtime_error(error->message);
-  }
-  const SoupServerCallback on_request = [](SoupServer*, SoupServerMessage* message, const char* path,
-                                           GHashTable*, gpointer self) {
-    static_cast<WebServer*>(self)->answer(message, path);
-  };
-  soup_server_add_handler(server_.get(), nullptr, on_request, this, nullptr);
+void serve_client(Connection& connection, const Fleet& fleet, Traffic& traffic) {
+  if (const auto site = fleet.site(); site->certificate && !connection.start_tls(site->certificate.get()))
+    return;
+  Client(connection, fleet, traffic).serve();
 }
 
-void WebServer::add_camera(const CameraSettings& settings) { channels_.emplace_back(settings); }
-
-std::string WebServer::url() const {
-  g_autoslist(GUri) uris = soup_server_get_uris(server_.get());
-  g_autofree gchar* text = g_uri_to_string(static_cast<GUri*>(uris->data));
-  return text;
-}
-
-void WebServer::answer(SoupServerMessage* message, const std::string& path) {
-  SoupMessageHeaders* headers = soup_server_message_get_response_headers(message);
-  soup_message_headers_replace(headers, "Cache-Control", "no-store");
-  soup_message_headers_replace(headers, "X-Content-Type-Options", "nosniff");
-  if (soup_server_message_get_method(message) != SOUP_METHOD_GET) {
-    soup_message_headers_replace(headers, "Allow", "GET");
-    return reply(message, SOUP_STATUS_METHOD_NOT_ALLOWED, "text/plain", "Only GET is served.\n");
-  }
-  if (path == "/") return reply(message, SOUP_STATUS_OK, "text/html; charset=utf-8", kPage);
-  if (path == "/status.json") return reply(message, SOUP_STATUS_OK, "application/json", status_json());
-
-  for (size_t index = 0; index < channels_.size(); ++index) {
-    const std::string stem = "/cameras/" + std::to_string(index);
-    if (path != stem + ".jpg" && path != stem + ".mjpeg") continue;
-    const CameraState state = channels_[index].camera.state();
-    if (!state.jpeg)
-      return reply(message, SOUP_STATUS_SERVICE_UNAVAILABLE, "text/plain", state.problem + "\n");
-    if (path.ends_with(".jpg")) return reply(message, SOUP_STATUS_OK, "image/jpeg", *state.jpeg);
-    channels_[index].viewers.show(state);
-    return channels_[index].viewers.add(message);
-  }
-  reply(message, SOUP_STATUS_NOT_FOUND, "text/plain", "There is no such page.\n");
-}
-
-// Sources are left out, since a URL may hold a password.
-std::string WebServer::status_json() const {
-  std::ostringstream json;
-  json << '[' << std::boolalpha;
-  for (const Channel& channel : channels_) {
-    const CameraState state = channel.camera.state();
-    if (&channel != &channels_.front()) json << ",\n";
-    json << R"({"name": )" << json_string(channel.camera.name());
-    json << R"(, "online": )" << (state.jpeg != nullptr);
-    json << R"(, "frames": )" << state.frames;
-    json << R"(, "fps": )" << state.frame_rate;
-    json << R"(, "backend": )" << json_string(state.backend);
-    json << R"(, "problem": )" << json_string(state.problem) << '}';
-  }
-  return json.str() + "]\n";
-}
+}  // namespace cudaimage::server

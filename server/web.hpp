@@ -1,32 +1,16 @@
 #pragma once
 
-#include <deque>
+#include "server/connection.hpp"
+#include "server/fleet.hpp"
+#include "server/traffic.hpp"
 
-#include "camera.hpp"
-#include "viewers.hpp"
+namespace cudaimage::server {
 
-// Serves cameras from the default main loop:
-//   /                  the page
-//   /status.json       every camera's name, frame rate and problem
-//   /cameras/N.jpg     the newest frame of camera N, from 0
-//   /cameras/N.mjpeg   its multipart stream
-class WebServer {
- public:
-  WebServer(const char* address, int port);
+// Answers one client until it has gone, or is to be sent away:
+//   /                                          the page
+//   /status.json, /metrics, /healthz           see reports.hpp
+//   /cameras/N.jpg, /cameras/by-name/ID.jpg    a camera's newest frame
+//   the same with .mjpeg                       its multipart stream
+void serve_client(Connection& connection, const Fleet& fleet, Traffic& traffic);
 
-  void add_camera(const CameraSettings& settings);
-  std::string url() const;
-
- private:
-  struct Channel {
-    explicit Channel(const CameraSettings& settings);
-    Viewers viewers;
-    Camera camera;
-  };
-
-  void answer(SoupServerMessage* message, const std::string& path);
-  std::string status_json() const;
-
-  std::unique_ptr<SoupServer, void (*)(gpointer)> server_;
-  std::deque<Channel> channels_;
-};
+}  // namespace cudaimage::server

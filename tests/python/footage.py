@@ -73,12 +73,12 @@ def number_of_denoised(jpeg, width=WIDTH // 2, height=HEIGHT // 2):
 class HttpCamera:
     """A multipart camera on 127.0.0.1. It refuses connections until it is switched on."""
 
-    def __init__(self, frames=None, once=False):
-        self.frames, self.once = frames or clip(), once
+    def __init__(self, frames=None, once=False, tls=None):
+        self.frames, self.once, self.tls = frames or clip(), once, tls
         self.silent = False
         self.off = threading.Event()
         self.server = self.bind(0)
-        self.url = f"http://127.0.0.1:{self.server.server_port}/video?size=1&user=me"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server.server_port}/video?size=1&user=me"
         self.thread = None
 
     def bind(self, port):
@@ -86,17 +86,22 @@ class HttpCamera:
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                self.send_response(200)
-                self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=edge")
-                self.end_headers()
-                camera.play(self.wfile)
+                camera.answer(self)
 
             def log_message(self, *_):
                 pass
 
         server = ThreadingHTTPServer(("127.0.0.1", port), Handler, bind_and_activate=False)
         server.server_bind()
+        if self.tls:
+            server.socket = self.tls.wrap_socket(server.socket, server_side=True)
         return server
+
+    def answer(self, request):
+        request.send_response(200)
+        request.send_header("Content-Type", "multipart/x-mixed-replace; boundary=edge")
+        request.end_headers()
+        self.play(request.wfile)
 
     def play(self, connection):
         off = self.off

@@ -1,83 +1,17 @@
-"""Runs the camera server on 127.0.0.1, with files and mock cameras as its sources."""
+"""The camera server with cameras on its command line: files and mock cameras on 127.0.0.1."""
 
 import http.client
 import itertools
 import json
+import os
+import signal
 import socket
-import subprocess
-import time
-from contextlib import ExitStack, closing
 
 import numpy as np
 import pytest
-from footage import FRAME_RATE, FRAMES, WIDTH, HttpCamera, clip, number_of_denoised, to_jpeg, write_clip
-from host import DIRECT, built, require_elements, wait_until
-
-
-class Server:
-    def __init__(self, arguments):
-        command = [built("examples/camera-server"), "--port=0", f"--size={WIDTH // 2}", *arguments]
-        self.process = subprocess.Popen(command, env=DIRECT, stdout=subprocess.PIPE, text=True)
-        self.url = self.process.stdout.readline().split()[-1]
-        self.port = int(self.url.rstrip("/").rpartition(":")[2])
-
-    def get(self, path, method="GET"):
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
-        connection.request(method, path, headers={"Connection": "close"})
-        return connection.getresponse()
-
-    def status(self, index):
-        return json.load(self.get("/status.json"))[index]
-
-    def wait_for(self, index, **wanted):
-        wait_until(lambda: wanted.items() <= self.status(index).items())
-
-    def watch(self, index, count):
-        """The numbers of the next frames of a camera."""
-        self.wait_for(index, online=True)
-        with self.get(f"/cameras/{index}.mjpeg") as stream:
-            assert stream.headers["Content-Type"] == "multipart/x-mixed-replace; boundary=frame"
-            numbers = [number_of_denoised(jpeg) for jpeg in itertools.islice(parts_of(stream), count)]
-        assert len(numbers) == count
-        return numbers
-
-    def close(self):
-        self.process.terminate()
-        try:
-            assert self.process.wait(30) == 0
-        finally:
-            self.process.kill()
-
-
-def parts_of(stream):
-    while boundary := stream.readline():
-        assert boundary == b"--frame\r\n"
-        headers = http.client.parse_headers(stream)
-        assert headers["Content-Type"] == "image/jpeg"
-        yield stream.read(int(headers["Content-Length"]))
-        assert stream.readline() == b"\r\n"
-
-
-def is_moving(numbers):
-    """A busy machine may skip frames, but most follow one another."""
-    return np.median(np.diff(numbers) % FRAMES) in (1, 2, 3)
-
-
-@pytest.fixture
-def cleanup():
-    with ExitStack() as stack:
-        yield lambda thing: stack.enter_context(closing(thing))
-
-
-@pytest.fixture
-def serve(cleanup):
-    return lambda *arguments: cleanup(Server(arguments))
-
-
-@pytest.fixture
-def camera(cleanup):
-    require_elements("souphttpsrc")
-    return cleanup(HttpCamera())
+from footage import FRAME_RATE, FRAMES, clip, number_of_denoised, to_jpeg, write_clip
+from host import wait_until
+from served import is_moving, parts_of, refusal
 
 
 def test_files_are_denoised_scaled_paced_and_looped(tmp_path, serve):
@@ -158,34 +92,67 @@ def test_a_hostile_name_stays_text_and_a_password_secret(serve, camera):
     assert status.headers["X-Content-Type-Options"] == "nosniff"
     text = status.read().decode()
     assert [entry["name"] for entry in json.loads(text)] == [name, "bad \ufffd"]
-    assert "secret" not in text
+    assert "secret" not in text + server.log()
     page = server.get("/").read().decode()
     assert "textContent = camera.name" in page
     assert not any(risk in page for risk in ("onerror", "innerHTML", "insertAdjacentHTML", "document.write"))
 
 
-def test_it_stops_promptly_with_a_silent_camera_and_a_viewer(tmp_path, serve, camera):
+def test_names_may_repeat_and_hold_anything(serve, clip_file):
+    names = ['a "b" \\ \n/../%41?#.jpg', "twin", "twin"]
+    server = serve(*(word for name in names for word in (name, clip_file)))
+    for index in range(len(names)):
+        server.wait_for(index, online=True, name=names[index])
+        assert number_of_denoised(server.get(f"/{server.status(index)['path']}.jpg").read()) in range(FRAMES)
+    assert {name: server.metric("camera_up", name) for name in [*names, "twin (2)"]} == {
+        names[0]: 1,
+        "twin": 1,
+        "twin (2)": 1,
+    }
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_it_stops_within_two_seconds_whatever_its_peers_do(serve, camera, cleanup, clip_file, stop):
     camera.silent = True
-    server = serve(
-        "--timeout=60", "silent", camera.switch_on().url, "file", write_clip(tmp_path / "clip.mjpeg")
-    )
-    server.wait_for(1, online=True)
-    with server.get("/cameras/1.mjpeg"):
-        start = time.monotonic()
-        server.close()
-    assert time.monotonic() - start < 10
+    mute = cleanup(socket.create_server(("127.0.0.1", 0)))
+    mute_at = f"127.0.0.1:{mute.getsockname()[1]}"
+    sources = [clip_file, camera.switch_on().url, f"http://{mute_at}/", f"rtsp://{mute_at}/"]
+    server = serve("--timeout=60", *(word for source in sources for word in ("camera", source)))
+    server.wait_for(0, online=True)
+    cleanup(server.get("/cameras/0.mjpeg"))
+    cleanup(server.connect()).sendall(b"GET / HT")
+    server.process.send_signal(stop)
+    assert server.process.wait(2) == 0
+    assert server.log() == ""
+
+
+def test_it_stops_within_two_seconds_although_a_source_hangs_in_the_kernel(serve, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    server = serve("pipe", tmp_path / "pipe")
+    assert server.status(0)["problem"] == "Connecting"
+    server.process.terminate()
+    assert server.process.wait(2) == 0
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
+        ([], "a name and a source"),
         (["alone"], "a name and a source"),
         (["--size=0", "name", "clip.mjpeg"], "--size"),
         (["--address=nowhere", "name", "clip.mjpeg"], "not an IP address"),
+        (["--password=secret", "name", "clip.mjpeg"], "--password"),
+        (["name", "htp://me:secret@127.0.0.1/"], "http, https, rtsp or rtsps"),
+        (["name", "http://me:secret/@127.0.0.1/"], "%2F"),
+        (["http://me:secret@127.0.0.1/a", "http://me:secret@127.0.0.1/b"], "Give a name"),
     ],
 )
 def test_bad_arguments_are_named(arguments, cause):
-    command = [built("examples/camera-server"), *arguments]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=30, check=False)
-    assert result.returncode == 1
-    assert cause in result.stderr
+    message = refusal(*arguments)
+    assert cause in message
+    assert "secret" not in message
+
+
+def test_a_port_that_is_taken_is_named(cleanup):
+    taken = cleanup(socket.create_server(("127.0.0.1", 0)))
+    assert "in use" in refusal(f"--port={taken.getsockname()[1]}", "name", "clip.mjpeg")

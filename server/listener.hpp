@@ -1,0 +1,41 @@
+#pragma once
+
+#include <list>
+
+#include "server/connection.hpp"
+#include "server/fleet.hpp"
+#include "server/traffic.hpp"
+
+namespace cudaimage::server {
+
+// Gives each client a thread, and holds all to the limits on time and number. libsoup's own listener has no
+// such limits, stops for good when one accept fails, and in version 3.2 keeps the connections that idle
+// clients close.
+class Listener {
+ public:
+  // Throws std::runtime_error.
+  Listener(const ServerSettings& settings, const Fleet& fleet, Threads& threads);
+
+  const std::string& address_and_port() const { return address_and_port_; }
+
+  // Until stop(), on a thread of its own. Then it interrupts every client.
+  void run();
+  void stop() { g_cancellable_cancel(stop_.get()); }
+
+ private:
+  void interrupt_late_clients(Clock::time_point now);
+  bool make_room();
+  bool accept();
+
+  const Fleet& fleet_;
+  Threads& threads_;
+  Traffic traffic_;
+  ObjectPtr<GSocket> socket_;
+  std::string address_and_port_;
+  const ObjectPtr<GCancellable> stop_{g_cancellable_new()};
+  std::mutex mutex_;
+  std::condition_variable client_left_;
+  std::list<Connection> connections_;
+};
+
+}  // namespace cudaimage::server

@@ -1,0 +1,284 @@
+#include "server/settings.hpp"
+
+#include <functional>
+
+#include "server/certificate.hpp"
+#include "server/values.hpp"
+
+namespace cudaimage::server {
+namespace {
+
+constexpr double kDay = 24 * 60 * 60;
+
+// These return false for a key that is not theirs.
+
+bool set_picture_key(CameraSettings& camera, const std::string& key, const std::string& value) {
+  if (key == "size") {
+    std::tie(camera.width, camera.height) = box(value);
+  } else if (key == "quality") {
+    camera.quality = integer(value, 0, 100);
+  } else if (key == "rate") {
+    camera.rate = to_number(value) == 0 ? 0 : number(value, 0.001, 1000);
+  } else if (key == "bitrate") {
+    camera.bitrate = integer(value, 0, 1'000'000);
+  } else if (key == "crop-left") {
+    camera.crop_left = integer(value, 0, 65535);
+  } else if (key == "crop-right") {
+    camera.crop_right = integer(value, 0, 65535);
+  } else if (key == "crop-top") {
+    camera.crop_top = integer(value, 0, 65535);
+  } else if (key == "crop-bottom") {
+    camera.crop_bottom = integer(value, 0, 65535);
+  } else if (key == "turn") {
+    camera.direction = choice(
+        value,
+        {{"0", ""}, {"90", "90r"}, {"180", "180"}, {"270", "90l"}, {"mirror", "horiz"}, {"flip", "vert"}});
+  } else if (key == "denoise") {
+    camera.denoise = boolean(value);
+  } else if (key == "timeout") {
+    camera.timeout = number(value, 0.001, kDay);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool set_password_key(std::string& password, const std::string& key, const std::string& value,
+                      const std::string& folder) {
+  if (key != "password" && key != "password-file") return false;
+  password = key == "password" ? value : trimmed(read_text_file(path_in(folder, value)));
+  return true;
+}
+
+bool set_access_key(Source& source, const std::string& key, const std::string& value,
+                    const std::string& folder) {
+  if (key == "user") {
+    source.user = value;
+  } else if (key == "rtsp-transport") {
+    source.transport = choice(value, {{"tcp", "tcp"}, {"udp", "udp"}});
+  } else if (key == "ca-file") {
+    source.ca_file = take_string(g_canonicalize_filename(path_in(folder, value).c_str(), nullptr));
+    const std::string text = read_text_file(source.ca_file);
+    require(ObjectPtr<GTlsCertificate>(g_tls_certificate_new_from_pem(text.c_str(), -1, nullptr)) != nullptr,
+            "The file holds no certificate in PEM form.");
+  } else {
+    return set_password_key(source.password, key, value, folder);
+  }
+  return true;
+}
+
+bool set_own_key(CameraSettings& camera, const std::string& key, const std::string& value,
+                 const std::string& folder) {
+  if (key == "source") {
+    locate(camera.source, value, folder);
+  } else if (key == "source-file") {
+    locate(camera.source, trimmed(read_text_file(path_in(folder, value))), folder);
+  } else if (key == "masks") {
+    camera.masks = regions(value);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool set_server_key(ServerSettings& server, const std::string& key, const std::string& value,
+                    const std::string& folder) {
+  if (key == "address") {
+    require(g_hostname_is_ip_address(value.c_str()), "This is not an IP address.");
+    server.address = value;
+  } else if (key == "port") {
+    server.port = integer(value, 0, 65535);
+  } else if (key == "gpus") {
+    server.gpus = integer(value, 1, 1024);
+  } else if (key == "allow-anyone") {
+    server.allow_anyone = boolean(value);
+  } else if (key == "hosts") {
+    for (const std::string& name : split(value, ";, ")) {
+      const bool is_plain = g_regex_match_simple(R"(^([][\w.:-]+|\*)$)", name.c_str(), G_REGEX_RAW, {});
+      require(is_plain && !host_of(name).empty(),
+              "Give names such as cameras.example.org, with ; between them, or * for any.");
+      server.hosts.insert(host_of(name));
+    }
+  } else if (key == "tls-certificate") {
+    server.certificate = read_text_file(path_in(folder, value));
+    require(!server.certificate.empty(), "The file is empty.");
+  } else if (key == "tls-key") {
+    server.key = read_text_file(path_in(folder, value));
+  } else if (key == "max-viewers") {
+    server.max_viewers = integer(value, 1, 100'000);
+  } else if (key == "idle-timeout") {
+    server.idle_timeout = number(value, 0.1, kDay);
+  } else if (key == "replicas") {
+    server.replicas = integer(value, 1, 1024);
+  } else if (key == "replica") {
+    server.replica = integer(value, 0, 1023);
+  } else if (key == "replica-url") {
+    require(g_regex_match_simple(R"(^https?://[!-~]*\{\}[!-~]*$)", value.c_str(), {}, {}),
+            "Give a URL with {} in place of the replica's number.");
+    server.replica_url = value.ends_with('/') ? value : value + "/";
+  } else {
+    return false;
+  }
+  return true;
+}
+
+class Loader {
+ public:
+  Loader(const CommandLine& command_line, Mistakes& mistakes)
+      : command_line_(command_line), mistakes_(mistakes) {}
+
+  Settings load() {
+    const std::vector<Group> groups = read_file();
+    std::set<std::string> titles;
+    for (const Group& group : groups) {
+      if (!titles.insert(group.kind + " " + group.name).second) {
+        blame(group.place, "This group is there twice.");
+      } else if (group.kind != "camera" || group.name.empty()) {
+        read_general(group);
+      }
+    }
+    read_flags();
+    for (const auto& [name, source] : command_line_.cameras) {
+      const std::string place = "The source of camera " + std::to_string(settings_.cameras.size());
+      add_camera({"camera", name, place, {{"source", source, place}}}, "");
+    }
+    for (const Group& group : groups) {
+      if (group.kind == "camera" && !group.name.empty()) add_camera(group, folder_);
+    }
+    if (mistakes_.messages.empty()) check_tls();
+    if (mistakes_.messages.empty()) check_logins();
+    return std::move(settings_);
+  }
+
+ private:
+  using Setter = std::function<bool(const std::string& key, const std::string& value)>;
+
+  void blame(const std::string& place, const std::string& cause) {
+    mistakes_.messages.push_back(place + ": " + cause);
+  }
+
+  std::vector<Group> read_file() {
+    if (command_line_.config_file.empty()) return {};
+    folder_ = take_string(g_path_get_dirname(command_line_.config_file.c_str()));
+    try {
+      return read_groups(read_text_file(command_line_.config_file), mistakes_);
+    } catch (const std::invalid_argument& cause) {
+      blame(command_line_.config_file, cause.what());
+      return {};
+    }
+  }
+
+  // Returns the keys, with X for X-file.
+  std::set<std::string> read(const Group& group, const Setter& set) {
+    std::set<std::string> keys;
+    for (const Entry& entry : group.entries) {
+      try {
+        const std::string key = entry.key.substr(0, entry.key.rfind("-file"));
+        require(keys.insert(key).second, "The group has given this already.");
+        require(set(entry.key, entry.value), "This group has no such key.");
+      } catch (const std::invalid_argument& cause) {
+        group.blame(entry, cause.what(), mistakes_);
+      }
+    }
+    return keys;
+  }
+
+  void read_general(const Group& group) {
+    if (group.kind == "server" && group.name.empty()) {
+      read(group,
+           [&](auto& key, auto& value) { return set_server_key(settings_.server, key, value, folder_); });
+    } else if (group.kind == "defaults" && group.name.empty()) {
+      read(group, [&](auto& key, auto& value) {
+        return set_picture_key(defaults_, key, value) ||
+               set_access_key(defaults_.source, key, value, folder_);
+      });
+    } else if (group.kind == "viewer" && !group.name.empty()) {
+      add_login(group);
+    } else {
+      blame(group.place, "The groups are [server], [defaults], [viewer NAME] and [camera NAME].");
+    }
+  }
+
+  void read_flags() {
+    for (const auto& [flag, text] : command_line_.flags) {
+      read({"", "", "", {{flag, text, "--" + flag}}}, [&](auto& key, auto& value) {
+        return set_picture_key(defaults_, key, value) || set_server_key(settings_.server, key, value, "");
+      });
+    }
+  }
+
+  void add_login(const Group& group) {
+    std::string password;
+    const size_t earlier_mistakes = mistakes_.messages.size();
+    read(group, [&](auto& key, auto& value) { return set_password_key(password, key, value, folder_); });
+    if (password.empty() && mistakes_.messages.size() == earlier_mistakes)
+      blame(group.place + " password", "A viewer needs one.");
+    if (group.name.find(':') != std::string::npos) blame(group.place, "A viewer's name cannot hold a colon.");
+    settings_.logins[group.name] = digest_of(password);
+  }
+
+  void add_camera(const Group& group, const std::string& folder) {
+    if (g_regex_match_simple("://.*[@?]", group.name.c_str(), G_REGEX_RAW, {})) {
+      return blame("The name of camera " + std::to_string(settings_.cameras.size()),
+                   "Every viewer would see this URL. Give a name, and then the source.");
+    }
+    CameraSettings camera = defaults_;
+    camera.id = camera.name = valid_utf8(group.name);
+    for (int copy = 2; !ids_.insert(camera.id).second; ++copy)
+      camera.id = camera.name + " (" + std::to_string(copy) + ")";
+    const std::set<std::string> keys = read(group, [&](auto& key, auto& value) {
+      return set_own_key(camera, key, value, folder) || set_picture_key(camera, key, value) ||
+             set_access_key(camera.source, key, value, folder);
+    });
+    if (!keys.contains("source")) blame(group.place + " source", "A camera needs one.");
+    if (camera.source.user.empty() && !camera.source.password.empty())
+      blame(group.place + " user", "A password needs one.");
+    settings_.cameras.push_back(std::move(camera));
+  }
+
+  void check_tls() {
+    const ServerSettings& server = settings_.server;
+    if (server.certificate.empty() && server.key.empty()) return;
+    const char* place = "[server] tls-certificate and tls-key";
+    if (!g_tls_backend_supports_tls(g_tls_backend_get_default()))
+      return blame(place, "TLS needs the package glib-networking.");
+    const ObjectPtr<GTlsCertificate> certificate = load_certificate(server.certificate, server.key);
+    if (!certificate || !can_shake_hands(certificate.get()))
+      blame(place, "Give a certificate and its own key, in PEM form and without a passphrase.");
+  }
+
+  void check_logins() {
+    const ServerSettings& server = settings_.server;
+    if (server.allow_anyone && !settings_.logins.empty())
+      blame("[server] allow-anyone", "This contradicts the [viewer] groups. Leave out one or the other.");
+    if (!server.allow_anyone && settings_.logins.empty() && !is_loopback(server.address)) {
+      blame("[server] address",
+            "Beyond loopback, viewers need a login. Add [viewer NAME] with a password to the "
+            "file that --config names, or let anyone watch with --allow-anyone.");
+    }
+  }
+
+  const CommandLine& command_line_;
+  Mistakes& mistakes_;
+  std::string folder_;
+  Settings settings_;
+  CameraSettings defaults_;
+  std::set<std::string> ids_;
+};
+
+}  // namespace
+
+Settings load_settings(const CommandLine& command_line, Mistakes& mistakes) {
+  return Loader(command_line, mistakes).load();
+}
+
+std::string digest_of(const std::string& text) {
+  return take_string(g_compute_checksum_for_string(G_CHECKSUM_SHA256, text.c_str(), -1));
+}
+
+bool is_loopback(const std::string& address) {
+  const ObjectPtr<GInetAddress> parsed(g_inet_address_new_from_string(address.c_str()));
+  return parsed && g_inet_address_get_is_loopback(parsed.get());
+}
+
+}  // namespace cudaimage::server

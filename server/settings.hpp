@@ -1,0 +1,81 @@
+// What the operator asks for, in the configuration file and on the command line.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace cudaimage::server {
+
+struct Source {
+  enum class Kind { File, Device, Http, Rtsp };
+  Kind kind = Kind::File;
+  std::string location;  // without the login. Its query may still hold a password, so it is never shown
+  std::string user, password;
+  std::string ca_file;
+  std::string transport = "tcp";
+
+  bool operator==(const Source&) const = default;
+};
+
+struct CameraSettings {
+  std::string name;
+  std::string id;  // the name, made unique: the command line may repeat one
+  Source source;
+  int width = 640, height = 640;  // the box that the served picture fits into
+  int quality = 80;
+  int bitrate = 0;
+  double rate = 0;
+  int crop_left = 0, crop_right = 0, crop_top = 0, crop_bottom = 0;
+  std::string direction;  // a value of video-direction
+  std::string masks;      // a value of cudamask's regions
+  bool denoise = true;
+  double timeout = 5;
+
+  bool operator==(const CameraSettings&) const = default;
+};
+
+struct ServerSettings {
+  std::string address = "127.0.0.1";
+  int port = 8080;
+  int gpus = 1;
+  bool allow_anyone = false;
+  std::set<std::string> hosts;
+  std::string certificate, key;  // PEM
+  int max_viewers = 1000;
+  double idle_timeout = 30;
+  int replica = 0, replicas = 1;
+  std::string replica_url;
+
+  bool operator==(const ServerSettings&) const = default;
+};
+
+struct Settings {
+  ServerSettings server;
+  std::map<std::string, std::string> logins;  // from a viewer's name to the password's digest
+  std::vector<CameraSettings> cameras;        // of all replicas
+
+  bool operator==(const Settings&) const = default;
+};
+
+struct Mistakes {
+  std::vector<std::string> messages;  // they quote no value, since any may be a password
+  std::set<std::string> wrongly_masked;
+};
+
+struct CommandLine {
+  std::string config_file;
+  std::map<std::string, std::string> flags;  // by the name of the key that each overrides
+  std::vector<std::pair<std::string, std::string>> cameras;
+};
+
+// The result is of use only if `mistakes` stays empty.
+Settings load_settings(const CommandLine& command_line, Mistakes& mistakes);
+
+// Comparing digests takes a time that says nothing about a password.
+std::string digest_of(const std::string& text);
+
+bool is_loopback(const std::string& address);
+
+}  // namespace cudaimage::server

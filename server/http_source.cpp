@@ -4,7 +4,7 @@ namespace cudaimage::server {
 namespace {
 
 constexpr double kDefaultSnapshotRate = 5;
-constexpr size_t kMostBytesARead = 1 << 20;
+constexpr size_t kMostBytesARead = 256 << 10;
 constexpr size_t kMostBytesAFrame = 32 << 20;
 
 // The libraries' messages quote parts of the URL, where a mistyped password may have landed.

@@ -8,7 +8,7 @@
 namespace cudaimage::server {
 namespace {
 
-constexpr double kDay = 24 * 60 * 60;
+constexpr double kLongestWait = 1e9;
 
 // These return false for a key that is not theirs.
 
@@ -36,7 +36,7 @@ bool set_picture_key(CameraSettings& camera, const std::string& key, const std::
   } else if (key == "denoise") {
     camera.denoise = boolean(value);
   } else if (key == "timeout") {
-    camera.timeout = number(value, 0.001, kDay);
+    camera.timeout = number(value, 0.001, kLongestWait);
   } else {
     return false;
   }
@@ -84,7 +84,8 @@ bool set_own_key(CameraSettings& camera, const std::string& key, const std::stri
 bool set_server_key(ServerSettings& server, const std::string& key, const std::string& value,
                     const std::string& folder) {
   if (key == "address") {
-    require(g_hostname_is_ip_address(value.c_str()), "This is not an IP address.");
+    const ObjectPtr<GSocketAddress> address(g_inet_socket_address_new_from_string(value.c_str(), 0));
+    require(address != nullptr, "This is not an IP address.");
     server.address = value;
   } else if (key == "port") {
     server.port = integer(value, 0, 65535);
@@ -107,7 +108,7 @@ bool set_server_key(ServerSettings& server, const std::string& key, const std::s
   } else if (key == "max-viewers") {
     server.max_viewers = integer(value, 1, 100'000);
   } else if (key == "idle-timeout") {
-    server.idle_timeout = number(value, 0.1, kDay);
+    server.idle_timeout = number(value, 0.1, kLongestWait);
   } else if (key == "replicas") {
     server.replicas = integer(value, 1, 1024);
   } else if (key == "replica") {

@@ -36,14 +36,16 @@ def refusal(*arguments):
 
 
 class Server:
-    def __init__(self, arguments, login=None, tls=None, wrapper=()):
+    def __init__(self, arguments, login=None, tls=None, wrapper=(), command=None):
         self.login, self.tls = login, tls
         self.log_file = tempfile.NamedTemporaryFile()  # noqa: SIM115
-        command = [*wrapper, program(), "--port=0", *arguments]
+        command = [*wrapper, *(command or [program()]), "--port=0", *arguments]
         self.process = subprocess.Popen(
             command, env=DIRECT, stdout=subprocess.PIPE, stderr=self.log_file, text=True
         )
-        first_line = re.fullmatch(r"Serving on (https?://127\.0\.0\.1:(\d+)/)\n", self.process.stdout.readline())
+        first_line = re.fullmatch(
+            r"Serving on (https?://127\.0\.0\.1:(\d+)/)\n", self.process.stdout.readline()
+        )
         assert first_line, self.log()
         self.url, self.port = first_line[1], int(first_line[2])
 

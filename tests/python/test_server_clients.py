@@ -59,7 +59,10 @@ def test_viewers_need_their_login(serve_config, config, clip_file):
 
 def test_a_login_counts_only_for_its_own_request(serve_config, clip_file):
     server = serve_config("[viewer a]\npassword=b\n" + DOOR)
-    first, second = request("/metrics", "Authorization: Basic YTpi\r\n"), request("/metrics", "Connection: close\r\n")
+    first, second = (
+        request("/metrics", "Authorization: Basic YTpi\r\n"),
+        request("/metrics", "Connection: close\r\n"),
+    )
     answers = answer_to(server, first + second)
     assert [part[:3] for part in answers.split(b"HTTP/1.1 ")[1:]] == [b"200", b"401"]
 
@@ -161,7 +164,9 @@ def test_requests_past_the_limits_get_a_refusal(serve_either):
     for data, status, text in answers:
         answer = answer_to(server, data)
         assert int(answer.split()[1]) == status and text in answer, (data[:80], answer)
-    assert answer_to(server, request("/healthz")).endswith(b"\r\n\r\nok\n"), "an idle one is closed in silence"
+    assert answer_to(server, request("/healthz")).endswith(b"\r\n\r\nok\n"), (
+        "an idle one is closed in silence"
+    )
 
 
 def test_a_request_that_trickles_gains_no_time(serve, clip_file):

@@ -7,7 +7,17 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from footage import FRAMES, HEIGHT, WIDTH, HttpCamera, number_of_denoised, scene, to_jpeg, to_pixels, write_clip
+from footage import (
+    FRAMES,
+    HEIGHT,
+    WIDTH,
+    HttpCamera,
+    number_of_denoised,
+    scene,
+    to_jpeg,
+    to_pixels,
+    write_clip,
+)
 from host import ROOT, wait_until
 from served import Server, is_moving, parts_of, refusal, run
 
@@ -91,7 +101,17 @@ def test_flags_override_the_defaults_but_not_a_camera(serve_config, clip_file):
     assert [server.picture(index).shape[1] for index in range(3)] == [WIDTH // 2, WIDTH // 2, 40]
 
 
-WRONG_MASKS = ["", "0,0,1", "0,0,1,1,", "0,0,0,1", "0,0,100,100", "-.1,0,1,1", ".5,0,.6,1", "0,0,1,nan", "0,0,1,1;x"]
+WRONG_MASKS = [
+    "",
+    "0,0,1",
+    "0,0,1,1,",
+    "0,0,0,1",
+    "0,0,100,100",
+    "-.1,0,1,1",
+    ".5,0,.6,1",
+    "0,0,1,nan",
+    "0,0,1,1;x",
+]
 
 
 @pytest.mark.parametrize(
@@ -118,7 +138,10 @@ WRONG_MASKS = ["", "0,0,1", "0,0,1,1,", "0,0,0,1", "0,0,100,100", "-.1,0,1,1", "
         ("source=rtsp://me:secret@127.0.0.1/", "line 1: A group such as"),
         ("[viewer me]\npassword=", "[viewer me] password: A viewer needs one"),
         ("[server]\nhosts=http://example.org/", "[server] hosts: Give names"),
-        ("[server]\nallow-anyone=true\n[viewer me]\npassword=secret", "[server] allow-anyone: This contradicts"),
+        (
+            "[server]\nallow-anyone=true\n[viewer me]\npassword=secret",
+            "[server] allow-anyone: This contradicts",
+        ),
         (DOOR.encode("utf-16"), "Save the file as UTF-8"),
         pytest.param("#" * (5 << 20), "at most 4 MiB", id="huge"),
     ],
@@ -173,7 +196,9 @@ def test_after_a_mistake_the_running_configuration_stays(serve_config, config, c
     server = serve_config(DOOR + LEFT_HALF)
     assert is_masked(server.picture(0))
     config.write_text(f"[camera New]\nsource=clip.mjpeg\n{DOOR}{mistake}")
-    assert re.search(r"\[(camera Door|server)\] (size|masks|address): .*Not reloaded", server.reload(), re.DOTALL)
+    assert re.search(
+        r"\[(camera Door|server)\] (size|masks|address): .*Not reloaded", server.reload(), re.DOTALL
+    )
     assert [status["name"] for status in server.statuses()] == ["Door"]
     assert all(is_masked(to_pixels(frame)) for frame in server.frames(0, 3))
     assert server.metric("server_config_ok") == 0
@@ -192,7 +217,10 @@ def test_a_camera_whose_first_mask_is_wrong_is_withheld(serve_config, config, cl
     assert is_moving(server.watch(0, 4))
     for suffix in ("jpg", "mjpeg"):
         answer = server.get(f"/cameras/1.{suffix}")
-        assert (answer.status, answer.read()) == (503, b"The camera is not served until its mask is mended.\n")
+        assert (answer.status, answer.read()) == (
+            503,
+            b"The camera is not served until its mask is mended.\n",
+        )
     config.write_text(yard + DOOR + LEFT_HALF)
     server.reload()
     assert is_masked(server.picture(1))

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import itertools
+import signal
 import subprocess
 import sys
 import time
@@ -129,7 +130,9 @@ def test_snapshots_are_fetched_at_the_rate_and_none_is_wasted(serve_config, clea
 
 def test_a_redirect_to_another_host_gets_no_password(serve, cleanup):
     other = cleanup(GuardedCamera("Basic")).switch_on()
-    far = cleanup(answering(lambda request: send(request, 302, Location=other.url.replace("127.0.0.1", "localhost"))))
+    far = cleanup(
+        answering(lambda request: send(request, 302, Location=other.url.replace("127.0.0.1", "localhost")))
+    )
     near = cleanup(answering(lambda request: send(request, 302, Location=other.url)))
     server = serve("far", with_login(far.url), "near", with_login(near.url))
     assert server.problem(0) == "The camera wants another login."
@@ -138,7 +141,9 @@ def test_a_redirect_to_another_host_gets_no_password(serve, cleanup):
 
 def test_parts_need_no_length_and_may_trickle(serve, cleanup):
     def trickle(request):
-        request.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=--other\r\n\r\n")
+        request.wfile.write(
+            b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=--other\r\n\r\n"
+        )
         with suppress(OSError):
             for frame in itertools.cycle(clip()):
                 part = b"--edge\r\ncontent-type: image/jpeg\r\n\r\n" + frame + b"\r\n"
@@ -202,7 +207,9 @@ def test_frames_that_come_too_fast_are_dropped_and_counted(serve, cleanup):
 
     def fates():
         metrics = server.metrics()
-        return metrics["camera_frames_total", "burst"], metrics["camera_dropped_frames_total", "burst", "overload"]
+        return metrics["camera_frames_total", "burst"], metrics[
+            "camera_dropped_frames_total", "burst", "overload"
+        ]
 
     # The queue may find room just after it has reported itself full.
     wait_until(lambda: count <= sum(fates()) <= count + 5)
@@ -231,9 +238,17 @@ def test_rtsp_with_a_login(serve_config, cleanup, tmp_path, login):
     assert not any(form in everything_shown_by(server) for form in ("cr@t", "cr%40t"))
 
 
-def test_rtsp_over_udp(serve_config, cleanup, tmp_path):
+def test_an_rtsp_camera_that_freezes_is_noticed_and_picked_up_again(serve_config, cleanup, tmp_path):
     camera = cleanup(RtspCamera(tmp_path))
-    assert is_moving(serve_config(groups(udp=f"{camera.url}\nrtsp-transport=UDP")).watch(0, 6))
+    server = serve_config(groups(tcp=camera.url, udp=f"{camera.url}\nrtsp-transport=UDP"), "--timeout=1.5")
+    assert is_moving(server.watch(0, 6)) and is_moving(server.watch(1, 6))
+    camera.process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: {status["problem"] for status in server.statuses()} == {"The camera is silent."}, 5)
+    camera.process.send_signal(signal.SIGCONT)
+    assert is_moving(server.watch(0, 6)) and is_moving(server.watch(1, 6))
+    camera.process.send_signal(signal.SIGSTOP)
+    server.process.terminate()
+    assert server.process.wait(2) == 0
 
 
 @pytest.mark.parametrize("protocol", ["https", "rtsps"])

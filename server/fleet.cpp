@@ -11,6 +11,9 @@ std::string Fleet::apply(Settings settings) {
   const ServerSettings& server = next->settings.server;
   if (!server.certificate.empty()) next->certificate = load_certificate(server.certificate, server.key);
 
+  if (server.replica >= server.replicas)
+    log_line("Replicas count from 0, so this one has no share of the cameras.");
+
   std::vector<int> cameras_on_gpu(server.gpus);
   for (const CameraSettings& camera : next->settings.cameras) {
     const auto running = before->by_id.find(camera.id);

@@ -80,7 +80,7 @@ sigset_t reload_signal() {
 }
 
 void prepare_process() {
-  // A camera takes about ten files.
+  // The usual limit of 1024 files is enough for some 100 cameras.
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;

@@ -72,11 +72,13 @@ def report(first, last):
     print(
         f"{seconds:4.0f} s: due {due:.0f}, sent {last.sent - first.sent}, seen {seen}"
         f" ({1 - seen / due:.4%} lost); overload {more('dropped_frames_total', 'overload'):.0f},"
-        f" missed by viewers {more('missed_frames_total'):.0f}, reconnections {more('reconnections_total'):.0f};"
+        f" missed by viewers {more('missed_frames_total'):.0f},"
+        f" reconnections {more('reconnections_total'):.0f};"
         f" latency {1000 * more('latency_seconds_sum') / timed:.1f} ms,"
         f" {more('latency_seconds_bucket', '0.02') / timed:.2%} within 20 ms;"
         f" cores: server {(last.server_cpu - first.server_cpu) / seconds:.2f},"
-        f" peers {(last.peer_cpu - first.peer_cpu) / seconds:.2f}; {last.megabytes:.0f} MB, {last.files} files",
+        f" peers {(last.peer_cpu - first.peer_cpu) / seconds:.2f};"
+        f" {last.megabytes:.0f} MB, {last.files} files",
         flush=True,
     )
     return 1 - seen / due
@@ -88,7 +90,7 @@ def test_a_fleet_drops_under_a_thousandth_of_its_frames(tmp_path):
     backend = "cuda" if on_gpu() else "cpu"
     frames = noisy_footage(WIDTH, HEIGHT)
     print(
-        f"\n{CAMERAS} + {FAILING} cameras, {WIDTH}x{HEIGHT}, {len(frames[0]) // 1000} kB a frame, on {backend}"
+        f"\n{CAMERAS} + {FAILING} cameras, {WIDTH}x{HEIGHT}, {len(frames[0]) // 1000} kB each, on {backend}"
     )
     with ExitStack() as stack:
         cameras = stack.enter_context(closing(SteadyCameras(CAMERAS, frames, RATE)))

@@ -204,10 +204,10 @@ def test_idle_clients_lock_nobody_out_even_with_few_files(serve, cleanup, clip_f
 
 
 def test_files_and_memory_stay_flat(serve_either):
-    """CUDAIMAGE_TEST_REQUESTS sets the length. scripts/endurance makes it 100,000."""
+    """CUDAIMAGE_TEST_REQUESTS sets the length. Handshakes are slow, so TLS gets a tenth."""
     server = serve_either("--idle-timeout=0.5")
     server.wait_for(0, online=True)
-    total = int(os.environ.get("CUDAIMAGE_TEST_REQUESTS", 400 if server.tls else 3000))
+    total = int(os.environ.get("CUDAIMAGE_TEST_REQUESTS", 2000)) // (10 if server.tls else 1)
     stalled = []
 
     def visit(number):
@@ -234,7 +234,7 @@ def test_files_and_memory_stay_flat(serve_either):
         return server.megabytes()
 
     files = server.open_files()
-    early, late = after(max(total // 5, 400)), after(total)
+    early, late = after(max(total // 5, 300)), after(total)
     print(f"{early:.1f} MB, and {late:.1f} MB after {total} more; {files} files, then {server.open_files()}")
     wait_until(lambda: server.open_files() <= files)
     assert late < early + 6

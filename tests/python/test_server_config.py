@@ -87,7 +87,8 @@ def test_rate_bitrate_and_denoising(serve_config, cleanup, camera, clip_file):
 
 
 def test_a_file_as_people_save_it_means_the_same(cleanup, config, clip_file):
-    text = "\ufeff# Ours\r\n [Defaults] \r\n\tSIZE = 80 \r\n\r\n[Camera  T\u00fcr 1]\r\nSource= clip.mjpeg\t\r\nDenoise=YES"
+    text = "\ufeff# Ours\r\n [Defaults] \r\n\tSIZE = 80 \r\n\r\n"
+    text += "[Camera  T\u00fcr 1]\r\nSource= clip.mjpeg\t\r\nDenoise=YES"
     config.write_bytes(text.encode())
     server = cleanup(Server([f"--config={config}"]))
     server.wait_for(0, name="T\u00fcr 1", online=True)
@@ -254,7 +255,7 @@ def test_replicas_serve_their_shares_and_refer_to_each_other(serve_config, confi
     servers = [serve_config(text, f"--replica={replica}") for replica in range(3)]
     served = [[status["name"] for status in server.statuses()] for server in servers]
     assert sorted(served[0] + served[1]) == names
-    assert served[2] == []
+    assert served[2] == [] and "no share" in servers[2].log()
     path = servers[1].status(0)["path"] + ".mjpeg"
     answer = servers[0].get(f"/{path}")
     assert (answer.status, answer.headers["Location"]) == (307, f"https://cameras-1.example:8080/{path}")

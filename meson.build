@@ -27,6 +27,8 @@ if get_option('python')
   subdir_done()
 endif
 subdir('plugin')
+subdir('server')
+alias_target('installed', plugin, server_programs)
 subdir('examples')
 subdir('tests')
 subdir('benchmarks')

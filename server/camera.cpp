@@ -1,0 +1,79 @@
+#include "server/camera.hpp"
+
+#include "server/pipeline.hpp"
+
+namespace cudaimage::server {
+
+using namespace std::chrono_literals;
+
+Frame::Frame(std::span<const uint8_t> jpeg)
+    : part_("--frame\r\nContent-Type: image/jpeg\r\nContent-Length: " + std::to_string(jpeg.size()) +
+            "\r\n\r\n"),
+      jpeg_size_(jpeg.size()) {
+  part_.reserve(part_.size() + jpeg.size() + 2);
+  part_.append(reinterpret_cast<const char*>(jpeg.data()), jpeg.size()).append("\r\n");
+}
+
+void Camera::run() {
+  while (!is_stopped()) {
+    try {
+      Pipeline(settings, gpu, counters, [this](auto jpeg, auto& backend) {
+        show(jpeg, backend);
+      }).run(stop_.get_token());
+    } catch (const std::exception& error) {
+      if (go_away(error.what(), dynamic_cast<const GpuFailure*>(&error) != nullptr))
+        log_line(settings.id + ": " + error.what());
+    }
+    std::unique_lock lock(mutex_);
+    if (!changed_.wait_for(lock, 1s, [this] { return is_stopped(); })) ++counters.reconnections;
+  }
+}
+
+void Camera::stop(const std::string& reason) {
+  stop_.request_stop();
+  const std::lock_guard lock(mutex_);
+  state_ = {nullptr, state_.frames, 0, state_.backend, reason};
+  changed_.notify_all();
+}
+
+CameraState Camera::state() const {
+  const std::lock_guard lock(mutex_);
+  return state_;
+}
+
+CameraState Camera::wait_for_more_than(uint64_t frames, Clock::duration longest) const {
+  std::unique_lock lock(mutex_);
+  changed_.wait_for(lock, longest, [&] { return state_.frames > frames || !state_.frame; });
+  return state_;
+}
+
+void Camera::show(std::span<const uint8_t> jpeg, const std::string& backend) {
+  auto frame = std::make_shared<const Frame>(jpeg);
+  const Clock::time_point now = Clock::now();
+  std::unique_lock lock(mutex_);
+  if (is_stopped()) return;
+  const bool was_away = !state_.frame;
+  const bool had_failed = was_away && counters.reconnections > 0;
+  const uint64_t frames = state_.frames + 1;
+  double rate = state_.frame_rate;
+  if (was_away || now - meter_start_ >= 1s) {
+    if (!was_away) rate = (frames - frames_at_meter_start_) / Seconds(now - meter_start_).count();
+    meter_start_ = now;
+    frames_at_meter_start_ = frames;
+  }
+  state_ = {std::move(frame), frames, rate, backend, ""};
+  lock.unlock();
+  changed_.notify_all();
+  if (had_failed) log_line(settings.id + ": The camera is back.");
+}
+
+// True if the problem is a new one.
+bool Camera::go_away(const std::string& problem, bool gpu_failed) {
+  const std::lock_guard lock(mutex_);
+  if (is_stopped() || state_.problem == valid_utf8(problem)) return false;
+  state_ = {nullptr, state_.frames, 0, state_.backend, valid_utf8(problem), gpu_failed};
+  changed_.notify_all();
+  return true;
+}
+
+}  // namespace cudaimage::server

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <stop_token>
+
+#include "server/common.hpp"
+#include "server/counters.hpp"
+#include "server/settings.hpp"
+
+namespace cudaimage::server {
+
+// Made once, and shared by all viewers.
+class Frame {
+ public:
+  explicit Frame(std::span<const uint8_t> jpeg);
+
+  std::string_view part() const { return part_; }  // of a multipart stream with the boundary "frame"
+  std::string_view jpeg() const { return part().substr(part_.size() - jpeg_size_ - 2, jpeg_size_); }
+
+ private:
+  std::string part_;
+  size_t jpeg_size_;
+};
+
+struct CameraState {
+  std::shared_ptr<const Frame> frame;  // the newest; null while the camera is away
+  uint64_t frames = 0;
+  double frame_rate = 0;
+  std::string backend;
+  std::string problem = "Connecting";
+  bool gpu_failed = false;
+};
+
+// Keeps one camera running, with settings that never change. Any thread may use it.
+class Camera {
+ public:
+  Camera(CameraSettings settings, int gpu) : settings(std::move(settings)), gpu(gpu) {}
+
+  // Until stop(). It needs a thread of its own, since starting or stopping a source can block.
+  void run();
+
+  // No frame is given out after this call.
+  void stop(const std::string& reason);
+  bool is_stopped() const { return stop_.stop_requested(); }
+
+  CameraState state() const;
+
+  // Returns early when the camera has made more than `frames`, or is away.
+  CameraState wait_for_more_than(uint64_t frames, Clock::duration longest) const;
+
+  const CameraSettings settings;
+  const int gpu;
+  Counters counters;
+
+ private:
+  void show(std::span<const uint8_t> jpeg, const std::string& backend);
+  bool go_away(const std::string& problem, bool gpu_failed);
+
+  std::stop_source stop_;
+  mutable std::mutex mutex_;
+  mutable std::condition_variable changed_;
+  CameraState state_;
+  Clock::time_point meter_start_;
+  uint64_t frames_at_meter_start_ = 0;
+};
+
+}  // namespace cudaimage::server

@@ -36,6 +36,7 @@ def launch_lines():
 def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     (folder / "photo.jpg").write_bytes(clip(320, 240)[0])
+    (folder / "00000.jpg").write_bytes(clip()[0])
     write_clip(folder / "clip.mjpeg")
     write_clip(folder / "clip.avi")
     return folder

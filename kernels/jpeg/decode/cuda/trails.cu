@@ -174,12 +174,13 @@ __device__ __forceinline__ Scout set_out(const ScanJob& job, const WalkTables& t
 // once. The scouts that are left are packed into whole warps again, at longer and longer distances.
 struct BlazeTrails : StageOf<ScanJob, kThreads, 4> {
   __device__ static void run(const ScanJob& job) {
-    __shared__ Scout scouts[kThreads];
     __shared__ uint32_t warp_totals[kThreads / kWarpSize], piece_count;
     if (threadIdx.x == 0) piece_count = *job.piece_count;
     SharedMemory shared;
     const WalkTables tables(job, shared);
-    uint32_t* row = shared.take<uint32_t>(kThreads * kRowWords) + threadIdx.x * kRowWords;
+    uint32_t* rows = shared.take<uint32_t>(kThreads * kRowWords);
+    uint32_t* row = rows + threadIdx.x * kRowWords;
+    auto* scouts = reinterpret_cast<Scout*>(rows);  // between walks: Turing has no room for both
     __syncthreads();
     const uint32_t from_end = blockIdx.x * kThreads + threadIdx.x, count = piece_count * kScouts;
     bool going = from_end < count;
@@ -193,6 +194,7 @@ struct BlazeTrails : StageOf<ScanJob, kThreads, 4> {
       if (__syncthreads_or(left.total == 0 || (threadIdx.x == 0 && __ldcg(job.piece_count) == 0))) return;
       going = threadIdx.x < left.total;
       if (going) scout = scouts[threadIdx.x];
+      __syncthreads();
     }
     leave_to_the_cpu(job);
   }

@@ -133,6 +133,7 @@ def test_a_fleet_drops_under_a_thousandth_of_its_frames(tmp_path):
         print("Microseconds a frame:", {name: round(1e6 * seconds / seen.sum()) for name, seconds in costs})
         print(f"The worst camera showed {seen.min()} frames. The failing ones came back {returns} times.")
 
+        wrong = viewers.wrong.sum()  # the stop may cut frames short
         start = time.monotonic()
         server.process.terminate()
         status = server.process.wait(30)
@@ -140,7 +141,7 @@ def test_a_fleet_drops_under_a_thousandth_of_its_frames(tmp_path):
         print(f"It ended {stopping:.2f} s after SIGTERM")
 
     assert lost < 0.001
-    assert viewers.wrong.sum() == 0
+    assert wrong == 0
     assert last.total("reconnections_total") == first.total("reconnections_total")
     assert all(returns >= SECONDS // 15)
     assert last.files < first.files + 20 * FAILING + 20

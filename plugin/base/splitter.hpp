@@ -47,6 +47,8 @@ class Splitter {
   std::vector<CodedFrame> finish(uint64_t max_pixels);  // the input ends here, for now
   void reset();                                         // after a flush
 
+  uint64_t next_index() const { return next_index_; }
+
   // Whether the first bytes since the start were there, and were no SOI.
   bool began_with_other_data() const {
     return !first_bytes_.empty() && first_bytes_ != std::vector<uint8_t>{0xFF, 0xD8};

@@ -46,6 +46,25 @@ TEST(MaxRate, SkippedFramesAreNotDecodedAndTheCapsStateTheRate) {
   }
 }
 
+TEST(CountedTimestamps, StartAgainAfterAFlush) {
+  for (const std::string element : {"cudajpegdec max-rate=25/1", "cudatensor"}) {
+    Pipeline pipeline("appsrc name=in format=bytes ! " + element +
+                      " name=ours ! appsink name=out sync=false async=false");
+    const auto time_of_next = [&] {
+      pipeline.push(to_buffer(scene_jpeg(8, 8, 1)), std::string(kJpegCaps) + ",parsed=true");
+      return time_of(pipeline.pull());
+    };
+    EXPECT_EQ(time_of_next(), 0) << element;
+    EXPECT_EQ(time_of_next(), kFrameTime) << element;
+    GstSegment bytes;
+    gst_segment_init(&bytes, GST_FORMAT_BYTES);
+    for (GstEvent* event :
+         {gst_event_new_flush_start(), gst_event_new_flush_stop(TRUE), gst_event_new_segment(&bytes)})
+      gst_pad_send_event(pipeline.pad("ours", "sink"), event);
+    EXPECT_EQ(time_of_next(), 0) << element;
+  }
+}
+
 TEST(MaxRate, ChangesWhilePlaying) {
   Pipeline pipeline(decoder_line("max-rate=60/1", ""));
   const Bytes file = scene_jpeg(8, 8, 1);

@@ -69,6 +69,7 @@ void Decoder::start() {
   faults_.reset();
   colors_.reset();
   pacer_ = {};
+  index_after_flush_ = 0;
   had_input_ = had_output_ = warned_of_untimed_ = false;
 }
 
@@ -124,6 +125,7 @@ void Decoder::receive_event(EventPtr& owned) {
       break;
     case GST_EVENT_FLUSH_STOP:
       splitter_->reset();
+      index_after_flush_ = splitter_->next_index();
       waiting_placeholders_.clear();
       break;
     case GST_EVENT_EOS:
@@ -259,7 +261,8 @@ GstClockTime Decoder::timestamp_of(const CodedFrame& coded) const {
   if (GST_CLOCK_TIME_IS_VALID(coded.stamp->pts) || !input_caps_) return coded.stamp->pts;
   const auto [frames, seconds] =
       fraction_field(gst_caps_get_structure(input_caps_.get(), 0), "framerate").value_or(Fraction{});
-  return frames > 0 ? gst_util_uint64_scale_int(coded.index * GST_SECOND, seconds, frames)
+  return frames > 0 ? segment().start + gst_util_uint64_scale_int(
+                                            (coded.index - index_after_flush_) * GST_SECOND, seconds, frames)
                     : GST_CLOCK_TIME_NONE;
 }
 

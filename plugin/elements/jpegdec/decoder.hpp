@@ -96,6 +96,7 @@ class Decoder final : public Codec {
   CapsPtr input_caps_;
   Colors colors_{*this};
   Pacer pacer_;
+  uint64_t index_after_flush_ = 0;
   std::optional<FrameShape> last_shape_;
   std::vector<CodedFrame> waiting_placeholders_;  // until a frame shows the size
   bool had_input_ = false, warned_of_untimed_ = false;

@@ -58,7 +58,7 @@ void TensorMaker::start() {
   splitter_.emplace(device());
   raw_format_.reset();
   frame_duration_ = GST_CLOCK_TIME_NONE;
-  next_index_ = 0;
+  next_index_ = index_after_flush_ = 0;
 }
 
 void TensorMaker::stop() {
@@ -113,8 +113,9 @@ TensorMaker::Slice& TensorMaker::add_slot(GstBuffer* stamp) {
   }
   const GstClockTime usual = frame_duration_;
   const bool is_counted = !GST_BUFFER_PTS_IS_VALID(stamp) && GST_CLOCK_TIME_IS_VALID(usual);
-  open_->slots.push_back({next_index_, is_counted ? next_index_ * usual : stamp->pts,
-                          GST_BUFFER_DURATION_IS_VALID(stamp) ? stamp->duration : usual});
+  open_->slots.push_back(
+      {next_index_, is_counted ? segment().start + (next_index_ - index_after_flush_) * usual : stamp->pts,
+       GST_BUFFER_DURATION_IS_VALID(stamp) ? stamp->duration : usual});
   ++next_index_;
   return *open_;
 }
@@ -160,6 +161,7 @@ void TensorMaker::receive_event(EventPtr& event) {
     take_caps(caps);
   } else if (type == GST_EVENT_FLUSH_STOP) {
     splitter_->reset();
+    index_after_flush_ = next_index_;
     open_.reset();
     alarm_.set(std::nullopt);
   } else if (type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE || type == GST_EVENT_STREAM_START) {

@@ -64,7 +64,7 @@ class TensorMaker final : public Codec {
   std::optional<Splitter> splitter_;
   std::optional<RawFormat> raw_format_;
   std::optional<Slice> open_;
-  uint64_t next_index_ = 0;
+  uint64_t next_index_ = 0, index_after_flush_ = 0;
   Alarm alarm_;
 };
 

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Prints what DETR detects in a camera's frames, in their pixels. It needs cudaimage, timm and transformers."""
+"""Prints what DETR detects in a camera's frames, in the camera's own pixels.
+
+It needs cudaimage, timm and transformers.
+"""
 
 import argparse
 import json

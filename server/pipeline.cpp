@@ -204,19 +204,9 @@ void Pipeline::handle(GstMessage* message) {
     last_fault_ = gst_structure_get_string(gst_message_get_structure(message), "cause");
     last_fault_time_ = Clock::now();
   }
-  if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_EOS && (live_ || !rewind()))
+  if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_EOS) return;
+  if (live_ || !gst_element_seek_simple(pipeline_.get(), GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, 0))
     throw std::runtime_error("The stream has ended.");
-}
-
-// Bare MJPEG has no times to seek to. The decoder counts them from its start.
-bool Pipeline::rewind() {
-  if (!demuxer_of(settings_.source).empty())
-    return gst_element_seek_simple(pipeline_.get(), GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, 0);
-  collect_decoder_counts();
-  gst_element_set_state(pipeline_.get(), GST_STATE_READY);
-  if (gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE) return false;
-  collected_.clear();
-  return true;
 }
 
 // An error's debug text is never used, since it quotes URLs.

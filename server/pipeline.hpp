@@ -36,7 +36,6 @@ class Pipeline {
   void take_input(GstPadProbeInfo* info);
   void take_output(GstSample* sample);
   void handle(GstMessage* message);
-  bool rewind();
   [[noreturn]] void fail(GstMessage* message) const;
   void collect_decoder_counts();
   void keep_cuda_context() const;

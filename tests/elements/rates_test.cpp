@@ -7,6 +7,15 @@
 namespace cudaimage::test {
 namespace {
 
+// Without the one that says that there is no GPU.
+ptrdiff_t stream_warnings(const Pipeline& pipeline) {
+  return std::ranges::count_if(pipeline.messages(GST_MESSAGE_WARNING), [](const MessagePtr& message) {
+    g_autoptr(GError) warning = nullptr;
+    gst_message_parse_warning(message.get(), &warning, nullptr);
+    return warning->domain == GST_STREAM_ERROR;
+  });
+}
+
 // The indices of the frames that come out. Frame N is at times_ms[N].
 std::vector<int> survivors(const std::string& rate, const std::vector<int>& times_ms) {
   Pipeline pipeline(decoder_line("max-rate=" + rate, ""));
@@ -87,7 +96,7 @@ TEST(MaxRate, PlaceholdersKeepToItAndUntimedFramesGiveOneWarning) {
 
   Pipeline untimed(decoder_line("max-rate=1/1", "", Feed::Unstamped));
   EXPECT_EQ(feed_buffers(untimed, {file, file, file}, Feed::Unstamped, "image/jpeg").size(), 3);
-  EXPECT_EQ(untimed.messages(GST_MESSAGE_WARNING).size(), 1);
+  EXPECT_EQ(stream_warnings(untimed), 1);
 }
 
 constexpr int kWidth = 64, kHeight = 48;
@@ -127,7 +136,7 @@ struct Stream {
     }
     dropped = static_cast<int>(pipeline.stat("enc", "dropped"));
     EXPECT_EQ(files.size() + dropped, frames) << pipeline.error();
-    EXPECT_EQ(pipeline.messages(GST_MESSAGE_WARNING).empty(), dropped == 0);
+    EXPECT_EQ(stream_warnings(pipeline) == 0, dropped == 0);
     return files;
   }
 };

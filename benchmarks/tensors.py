@@ -116,7 +116,11 @@ def main() -> None:
     files = [file.read_bytes() for file in sorted(arguments.folder.glob("*.jpg"))]
     first = next(ours(files))
     samples = np.stack([pillow_samples(file) for file in next(in_batches(files))]).astype(np.float32)
-    expected = ((samples / 255 - np.float32(MEAN)) / np.float32(STD)).astype(np.float16).transpose(0, 3, 1, 2)
+    expected = (
+        ((samples / 255 - np.array(MEAN, np.float32)) / np.array(STD, np.float32))
+        .astype(np.float16)
+        .transpose(0, 3, 1, 2)
+    )
     if not np.array_equal(first.numpy(), expected):
         raise SystemExit("our values are not Pillow's")
     on_gpu, rounds_of_cores = first.device != "cpu", 4 * (os.cpu_count() or 1)

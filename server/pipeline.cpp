@@ -205,7 +205,8 @@ void Pipeline::handle(GstMessage* message) {
     last_fault_time_ = Clock::now();
   }
   if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_EOS) return;
-  if (live_ || !gst_element_seek_simple(pipeline_.get(), GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, 0))
+  const GstFormat unit = demuxer_of(settings_.source).empty() ? GST_FORMAT_BYTES : GST_FORMAT_TIME;
+  if (live_ || !gst_element_seek_simple(pipeline_.get(), unit, GST_SEEK_FLAG_FLUSH, 0))
     throw std::runtime_error("The stream has ended.");
 }
 

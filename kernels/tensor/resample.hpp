@@ -41,8 +41,8 @@ struct Taps {
   }
 
   CUDAIMAGE_HOST_DEVICE Window window(int target) const {
-    const int first = clamp(static_cast<int>(centre(target) - reach() + 0.5), 0, axis.source_length);
-    const int end = clamp(static_cast<int>(centre(target) + reach() + 0.5), first, axis.source_length);
+    const int first = clamp(static_cast<int>(floor(centre(target) - reach() + 0.5)), 0, axis.source_length);
+    const int end = clamp(static_cast<int>(floor(centre(target) + reach() + 0.5)), first, axis.source_length);
     return {axis.source_begin + first, end - first};
   }
 

@@ -108,7 +108,7 @@ class Queue {
   ~Queue() { close(); }
 
   void submit(const nb::tuple& sources, const std::vector<CropFields>& crops) {
-    if (sources.size() == 0 || sources.size() > size_t(settings_.batch))
+    if (sources.empty() || sources.size() > size_t(settings_.batch))
       throw std::invalid_argument("the sources do not fit a batch");
     std::vector<Item> items;
     for (const nb::handle source : sources) items.push_back(item_of(source));

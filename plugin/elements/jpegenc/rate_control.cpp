@@ -132,6 +132,9 @@ double RateControl::wanted_cost() const {
 
 RateControl::Verdict RateControl::follow_bitrate(const Frame& frame, Trial first, const EncodeAgain& encode) {
   window_.add_frame(frame.time, frame.stated_interval);
+  // Without a stated rate, only the second frame shows what the first was due.
+  if (window_.frame_count() == 2 && frame.stated_interval == 0)
+    debt_ = std::min(debt_, std::max(window_.spent() - budget(), -kMostDebt));
   const double rate = frame.limits.kilobits_a_second * 1000.0 / 8;
   const double frame_limit =
       frame.limits.frame_bytes > 0 ? frame.limits.frame_bytes : std::numeric_limits<double>::infinity();

@@ -28,6 +28,7 @@ class RateWindow {
   void pay(double cost);
 
   double interval() const { return interval_; }
+  size_t frame_count() const { return frames_.size(); }
   double spent() const { return spent_; }
   double frames_within(double seconds) const;  // at most, from this one on
 

@@ -54,6 +54,7 @@ class TensorMaker::SliceJob final : public Job {
  private:
   void decode_files(Workspace& workspace) {
     std::vector<tensor::FileInput> inputs;
+    inputs.reserve(slice_.files.size());
     for (const CodedFrame& file : slice_.files)
       inputs.push_back(
           {file.pictures.empty() ? std::span<const uint8_t>() : file.pictures[0].file.bytes, {}, file.fault});

@@ -43,6 +43,7 @@ GstFlowReturn WorkQueue::add(std::unique_ptr<Job> job, Starter starter) {
     }
   }
   Lock lock(mutex_);
+  if (is_frame) lone_frames_ = std::ranges::any_of(entries_, &Entry::is_frame) ? 0 : lone_frames_ + 1;
   entries_.push_back(std::move(entry));
   call_for_threads();
   if (is_frame && in_doubt()) wait_until_fewer_than(1, lock);
@@ -123,6 +124,7 @@ void WorkQueue::work() {
   while (!stopping_) {
     if (deliverer_ == std::thread::id() && can_deliver()) {
       --idle_threads_;
+      deliverer_ = std::this_thread::get_id();  // so that no other thread is woken for it
       call_for_threads();
       deliver_all(lock, Waiting::Eager);
       if (retired_ == std::this_thread::get_id()) {
@@ -166,7 +168,13 @@ void WorkQueue::advance(Entry& entry, State next, Lock& lock, Step step) {
   entry.state = next;
 }
 
-// The GPU is kept busy first. Only a frame with nothing behind it is worth spinning for.
+// Somebody waits for it: upstream, or an application that sends a frame only when it has the last. Where
+// frames have overlapped lately, the next is on its way.
+bool WorkQueue::is_worth_spinning_for() const {
+  return entries_.size() == 1 && (awaited_depth_ > 0 || lone_frames_ >= kLoneFramesForSpinning);
+}
+
+// The GPU is kept busy first.
 void WorkQueue::deliver_all(Lock& lock, Waiting waiting) {
   deliverer_ = std::this_thread::get_id();
   std::optional<Pauses> pauses;
@@ -174,7 +182,7 @@ void WorkQueue::deliver_all(Lock& lock, Waiting waiting) {
     if (Entry* entry = next_new(Starter::Deliverer)) {
       advance(*entry, State::Started, lock, [](Job& job) { job.start(); });
     } else if (Entry& first = entries_.front(); first.state == State::Started) {
-      if (!pauses) pauses.emplace(entries_.size() == 1 ? waiting : Waiting::Thrifty);
+      if (!pauses) pauses.emplace(is_worth_spinning_for() ? waiting : Waiting::Thrifty);
       bool waits = false;
       advance(first, State::Finished, lock, [&](Job& job) {
         waits = !job.done();

@@ -87,6 +87,7 @@ class WorkQueue {
     bool skipped = false;  // the stream had ended when its turn came
   };
   using Lock = std::unique_lock<std::mutex>;
+  static constexpr uint64_t kLoneFramesForSpinning = 8;
 
   bool ended() const { return flow_ <= GST_FLOW_EOS; }
   bool in_doubt() const { return flow_ == GST_FLOW_NOT_LINKED || flow_ == GST_FLOW_FLUSHING; }
@@ -95,6 +96,7 @@ class WorkQueue {
   bool has_room(size_t depth) const;
   GstFlowReturn answer() const { return flushing_ ? GST_FLOW_FLUSHING : flow_; }
   bool can_deliver() const;
+  bool is_worth_spinning_for() const;
   bool notice_unlinking();
   Entry* next_new(Starter starter);
 
@@ -120,6 +122,7 @@ class WorkQueue {
   unsigned changes_ = 0;  // that outdate the answer to a push
   bool was_linked_ = false;
   size_t awaited_depth_ = 0;  // upstream waits for fewer frames than this; 0 if it does not
+  uint64_t lone_frames_ = kLoneFramesForSpinning;  // in a row, that found the queue empty
   bool flushing_ = false, stopping_ = false;
 };
 

@@ -74,6 +74,14 @@ TEST(CountedTimestamps, StartAgainAfterAFlush) {
   }
 }
 
+TEST(CountedTimestamps, WithoutARateFramesOfOneReadShareItsTime) {
+  Pipeline pipeline(decoder_line("", ""));
+  for (const int index : {3, -1, -1, 5}) pipeline.push(to_buffer(scene_jpeg(8, 8, 1), index), "image/jpeg");
+  std::vector<GstClockTime> times;
+  for (const SamplePtr& frame : pipeline.finish()) times.push_back(time_of(frame) / kFrameTime);
+  EXPECT_EQ(times, (std::vector<GstClockTime>{3, 3, 3, 5}));
+}
+
 TEST(MaxRate, ChangesWhilePlaying) {
   Pipeline pipeline(decoder_line("max-rate=60/1", ""));
   const Bytes file = scene_jpeg(8, 8, 1);

@@ -18,7 +18,7 @@ from footage import (
     to_pixels,
     write_clip,
 )
-from host import ROOT, wait_until
+from host import ROOT, on_gpu, wait_until
 from served import Server, is_moving, parts_of, refusal, run
 
 DOOR = "[camera Door]\nsource=clip.mjpeg\n"
@@ -176,7 +176,8 @@ def test_a_reload_disturbs_only_the_cameras_that_changed(serve_config, config, c
     play = camera.play
     camera.play = lambda connection: (connections.append(connection), play(connection))
     steady = f"[camera Steady]\nsource={camera.switch_on().url}\n"
-    server = serve_config(f"[camera Gone]\nsource=clip.mjpeg\n{DOOR}{steady}", "--gpus=2")
+    gpus = [] if on_gpu() else ["--gpus=2"]  # the CPU backend takes any device number
+    server = serve_config(f"[camera Gone]\nsource=clip.mjpeg\n{DOOR}{steady}", *gpus)
     for index in range(3):
         server.wait_for(index, online=True)
     gone, door, kept = (server.get(f"/cameras/{index}.mjpeg") for index in range(3))

@@ -136,6 +136,7 @@ void Decoder::receive_event(EventPtr& owned) {
     case GST_EVENT_SEGMENT: {
       const GstSegment* segment = nullptr;
       gst_event_parse_segment(event, &segment);
+      last_input_time_ = GST_CLOCK_TIME_NONE;
       splitter_->take_segment(*segment, decoder()->sinkpad);
       break;
     }
@@ -167,6 +168,7 @@ GstFlowReturn Decoder::submit_frames(std::vector<CodedFrame> frames) {
   GstFlowReturn flow = GST_FLOW_OK;
   for (CodedFrame& coded : frames) {
     if (coded.only_tables && !settings_.get().placeholders) continue;
+    share_arrival_time(coded);
     flow = coded.pictures.empty() ? submit_unusable(std::move(coded)) : submit_picture(std::move(coded));
     if (flow != GST_FLOW_OK && flow != GST_FLOW_NOT_LINKED) break;
   }
@@ -254,6 +256,13 @@ Starter Decoder::prepare(CodedFrame& coded) {
     return Starter::Caller;  // the lane stages the file, so waiting cameras hold no pinned memory
   file.pin(*device());
   return header.plain_scan ? Starter::Deliverer : Starter::Worker;
+}
+
+// Of frames that a network source has read at once, only the first has a time, and muxers drop the others.
+void Decoder::share_arrival_time(CodedFrame& coded) {
+  if (GST_BUFFER_PTS_IS_VALID(coded.stamp.get())) last_input_time_ = coded.stamp->pts;
+  if (splitter_->source.timed && !GST_CLOCK_TIME_IS_VALID(timestamp_of(coded)))
+    coded.stamp->pts = last_input_time_;
 }
 
 // For input without timestamps, the one that follows from the frame rate.

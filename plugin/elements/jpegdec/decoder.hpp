@@ -79,6 +79,7 @@ class Decoder final : public Codec {
   GstFlowReturn submit_task(Task task);
   bool is_due(CodedFrame& coded, Fraction max_rate);
   Starter prepare(CodedFrame& coded);
+  void share_arrival_time(CodedFrame& coded);
   GstClockTime timestamp_of(const CodedFrame& coded) const;
   bool is_late(GstClockTime timestamp) const;
 
@@ -97,6 +98,7 @@ class Decoder final : public Codec {
   Colors colors_{*this};
   Pacer pacer_;
   uint64_t index_after_flush_ = 0;
+  GstClockTime last_input_time_ = GST_CLOCK_TIME_NONE;  // in this segment
   std::optional<FrameShape> last_shape_;
   std::vector<CodedFrame> waiting_placeholders_;  // until a frame shows the size
   bool had_input_ = false, warned_of_untimed_ = false;

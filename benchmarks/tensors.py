@@ -67,7 +67,11 @@ def nvimagecodec(files: list[bytes]) -> Iterator[Any]:
     from nvidia import nvimgcodec
 
     decoder = nvimgcodec.Decoder()
-    return map(decoder.decode, in_batches(files))
+    for batch in in_batches(files):
+        pictures = decoder.decode(batch)
+        if any(picture is None for picture in pictures):  # it raises nothing, and failing is fast
+            raise SystemExit("nvImageCodec could not decode a file")
+        yield pictures
 
 
 def pillow_samples(file: bytes) -> NDArray[np.uint8]:

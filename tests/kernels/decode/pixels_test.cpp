@@ -154,6 +154,23 @@ TEST_F(DecodePixels, ScansThatHardlyResynchronise) {
   expect_exact(noise(side, {.adjust = share_huffman_tables}), Format::I420);
 }
 
+TEST_F(DecodePixels, DenseScansOfEveryShape) {
+  const int side = !full_size_run() ? 96 : 640;
+  const Picture noise(Format::RGB, side, side), grey_noise(Format::GRAY8, side, side);
+  fill_noise(noise.view(), random_);
+  fill_noise(grey_noise.view(), random_);
+  const ReferenceJpegSettings shapes[] = {
+      {.quality = 100, .sampling = {{{1, 1}, {1, 1}, {1, 1}}}},
+      {.quality = 100, .sampling = {{{2, 1}, {1, 1}, {1, 1}}}},
+      {.quality = 100, .restart_interval = 7},
+      {.quality = 100, .adjust = share_huffman_tables},
+  };
+  for (const ReferenceJpegSettings& settings : shapes) expect_exact(reference_encode(noise.view(), settings));
+  expect_exact(reference_encode(grey_noise.view(), {.quality = 100}), Format::GRAY8);
+  // With fitted tables only luck brings a guess into step, so either processor may decode it.
+  expect_exact(reference_encode(noise.view(), {.quality = 100, .optimize = true}), Format::RGB, std::nullopt);
+}
+
 TEST_F(DecodePixels, TheLongestSides) {
   if (!full_size_run()) GTEST_SKIP() << "too slow here";
   expect_exact(scene_jpeg(jpeg::kMaxSide, 3, 1));

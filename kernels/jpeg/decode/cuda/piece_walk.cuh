@@ -25,6 +25,7 @@ struct WalkState {
   __device__ uint32_t pack() const { return bit | coefficient << 5 | pairs << 11; }
 
   __device__ static uint32_t top_pair(const ScanJob& job) { return 1U << 2 * (job.hypotheses - 1); }
+  __device__ uint32_t pair(const ScanJob& job) const { return pairs >> 2 * (job.hypotheses - 1); }
   __device__ void rotate_pairs(uint32_t top) { pairs = (pairs >> 2) + (pairs & 3) * top; }
 };
 
@@ -109,7 +110,6 @@ class PieceRows {
 
 // Takes the steps in `row` that start from state.bit up to `end`, and returns with state.bit counted from
 // `end`. A step is a symbol or a leap. Calls after_group(ends_block, bit) now and then, and after each block.
-// That returns whether the walk moves on in the MCU, which only a guess may refuse after a block.
 //
 // The decoder's time is that of this loop. A branch costs as much as a step, and so does a change of tables.
 // So steps come in groups without either: one that would need another table changes nothing. And the next
@@ -124,7 +124,7 @@ __device__ __forceinline__ WalkState walk_in_groups(const ScanJob& job, const Wa
     const uint32_t* words = row + state.bit / kWordBits + words_on;
     return bits_at(words[0], words[1], state.bit);
   };
-  uint32_t dc_table = (state.pairs >> 2 * (job.hypotheses - 1)) * WalkTables::kPairBytes;
+  uint32_t dc_table = state.pair(job) * WalkTables::kPairBytes;
   uint32_t window = window_at(0);
   const auto step = [&](Symbol symbol) {
     window = bits_at(window, window_at(1), symbol.packed);
@@ -133,9 +133,9 @@ __device__ __forceinline__ WalkState walk_in_groups(const ScanJob& job, const Wa
   };
   const auto end_group = [&] {
     const bool ends_block = state.coefficient >= block_end;
-    const bool moves_on = after_group(ends_block, state.bit);
-    dc_table = moves_on ? (state.pairs & 3) * WalkTables::kPairBytes : dc_table;
-    if (moves_on) state.rotate_pairs(top_pair);
+    after_group(ends_block, state.bit);
+    dc_table = ends_block ? (state.pairs & 3) * WalkTables::kPairBytes : dc_table;
+    if (ends_block) state.rotate_pairs(top_pair);
     state.coefficient = ends_block ? 0 : state.coefficient;
   };
   while (state.bit < end) {
@@ -166,11 +166,8 @@ __device__ __forceinline__ WalkState walk_in_groups(const ScanJob& job, const Wa
 template <class AfterGroup>
 __device__ __forceinline__ WalkState walk(const ScanJob& job, const WalkTables& tables, const uint32_t* row,
                                           uint32_t end, WalkState state, AfterGroup after_group) {
-  const auto as_coded = [&](bool ends_block, uint32_t bit) {
-    return after_group(ends_block, bit), ends_block;
-  };
-  if (job.block_end == 1) return walk_in_groups<1>(job, tables, row, end, state, as_coded);
-  return walk_in_groups<2>(job, tables, row, end, state, as_coded);
+  if (job.block_end == 1) return walk_in_groups<1>(job, tables, row, end, state, after_group);
+  return walk_in_groups<2>(job, tables, row, end, state, after_group);
 }
 
 }  // namespace cudaimage::jpeg

@@ -2,6 +2,7 @@
 //
 // There a guess is seldom true, and a walk goes far before it meets one. So here each scout leaves its state
 // as a candidate of every piece that it reaches, and stops at the first trail that another has left.
+#include "kernels/jpeg/decode/cuda/block_signs.cuh"
 #include "kernels/jpeg/decode/cuda/links.cuh"
 #include "kernels/jpeg/decode/cuda/piece_walk.cuh"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
@@ -12,9 +13,9 @@ namespace {
 
 constexpr unsigned kThreads = 192, kTileNodes = kTilePieces * kTrailNodes;
 constexpr uint32_t kPieceBits = 1U << kTrailPieceShift, kPieceWords = kPieceBits / kWordBits;
-constexpr uint32_t kRowWords = kPieceWords + 3;     // as in PieceRows
-constexpr uint32_t kScouts = 3, kRoamedPieces = 3;  // for each piece, and by each scout
-constexpr int kSteps = 8, kRoamingSteps = 4;
+constexpr uint32_t kRowWords = kPieceWords + 3;  // as in PieceRows
+constexpr uint32_t kScouts = 3;                  // for each piece
+constexpr int kSteps = 8;
 constexpr uint32_t kNoNode = ~0U;
 
 __device__ bool starts_interval(const ScanJob& job, uint32_t piece) {
@@ -89,26 +90,16 @@ struct Scout {
   WalkState state;
   uint32_t node, blocks;  // the last one that it has left, and since then
 
-  // Before it leaves a trail. Wrong walks soon merge with each other, and then have one chance between them
-  // of falling into step. They show by blocks that end early, so after such a block each tosses a coin for
-  // its place in the MCU.
-  __device__ __forceinline__ void roam(const ScanJob& job, const WalkTables& tables, uint32_t* row,
-                                       uint32_t random) {
-    constexpr uint32_t kShortBlockBits = 80, kMovesOnBelow = ~0U / 3;
+  // Without signs there are more trails than nodes, and those of walks that have gone some way are met
+  // sooner.
+  __device__ __forceinline__ void warm_up(const ScanJob& job, const WalkTables& tables, uint32_t* row) {
+    constexpr uint32_t kPieces = 3;
     Ahead ahead;
     ahead.fetch_words(job, piece);
-    uint32_t block_start = 0;
-    for (uint32_t count = 0; count < kRoamedPieces && piece + 1 < end_piece;
-         ++count, block_start -= kPieceBits) {
+    for (uint32_t count = 0; count < kPieces && piece + 1 < end_piece; ++count) {
       ahead.put_words(row);
       ahead.fetch_words(job, ++piece);
-      state = walk_in_groups<kRoamingSteps>(
-          job, tables, row, kPieceBits, state, [&](bool ends_block, uint32_t bit) {
-            const bool stays =
-                (bit - block_start < kShortBlockBits) & ((bit + piece) * random >= kMovesOnBelow);
-            block_start = ends_block ? bit : block_start;
-            return ends_block & !stays;
-          });
+      state = walk_in_groups<kSteps>(job, tables, row, kPieceBits, state, [](bool, uint32_t) {});
     }
   }
 
@@ -124,9 +115,8 @@ struct Scout {
         ahead.put_words(row);
         ahead.fetch_words(job, piece);
         ahead.fetch_candidates(job, piece);
-        state = walk_in_groups<kSteps>(job, tables, row, kPieceBits, state, [&](bool ends_block, uint32_t) {
-          return passed += ends_block, ends_block;
-        });
+        state = walk_in_groups<kSteps>(job, tables, row, kPieceBits, state,
+                                       [&](bool ends_block, uint32_t) { passed += ends_block; });
       }
       if (count > 0 && !settle(job, claim)) return false;
       if (piece == end_piece) return link_to(job, piece * kTrailNodes), false;
@@ -155,18 +145,27 @@ struct Scout {
   }
 };
 
+// Two scouts of a piece look for signs: of an MCU, and of its second component. The third always guesses,
+// since a periodic scan repeats a false sign.
 __device__ __forceinline__ Scout set_out(const ScanJob& job, const WalkTables& tables, uint32_t* row,
-                                         uint32_t number, uint32_t piece_count) {
+                                         uint32_t number, uint32_t piece_count, bool has_signs) {
   constexpr uint32_t kGoldenRatio = 0x9E3779B9;
-  const uint32_t piece = number / kScouts, random = number * kGoldenRatio;
+  const uint32_t piece = number / kScouts, role = number % kScouts, random = number * kGoldenRatio;
   Scout scout{piece, end_of_interval(job, piece, piece_count), WalkState::at_block(job, 0), kNoNode, 0};
-  if (number % kScouts == 0 && starts_interval(job, piece)) {
+  if (role == 0 && starts_interval(job, piece)) {
     scout.node = piece * kTrailNodes;
     return scout;
   }
   scout.state = WalkState::at_block(job, __umulhi(random, job.hypotheses));
-  scout.state.bit = (number % kScouts * kPieceBits + __umulhi(random << 8, kPieceBits)) / kScouts;
-  scout.roam(job, tables, row, random | 1);
+  scout.state.bit = (role * kPieceBits + __umulhi(random << 8, kPieceBits)) / kScouts;
+  if (!has_signs) {
+    scout.warm_up(job, tables, row);
+  } else if (role < 2) {
+    Ahead ahead;
+    ahead.fetch_words(job, piece);
+    ahead.put_words(row);
+    follow_block_sign(job, tables, row, role * job.components[0].blocks % job.hypotheses, scout.state);
+  }
   return scout;
 }
 
@@ -182,9 +181,10 @@ struct BlazeTrails : StageOf<ScanJob, kThreads, 4> {
     uint32_t* row = rows + threadIdx.x * kRowWords;
     auto* scouts = reinterpret_cast<Scout*>(rows);  // between walks: Turing has no room for both
     __syncthreads();
+    const bool has_signs = codes_give_signs(tables, warp_totals);
     const uint32_t from_end = blockIdx.x * kThreads + threadIdx.x, count = piece_count * kScouts;
     bool going = from_end < count;
-    Scout scout = going ? set_out(job, tables, row, count - 1 - from_end, piece_count) : Scout{};
+    Scout scout = going ? set_out(job, tables, row, count - 1 - from_end, piece_count, has_signs) : Scout{};
     for (uint32_t walked = 0; walked < kLongestWalkBits / kPieceBits;) {
       const uint32_t pieces = clamp(walked, 1U, 64U);
       going = going && scout.go(job, tables, row, pieces);

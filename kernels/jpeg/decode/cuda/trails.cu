@@ -148,9 +148,10 @@ struct Scout {
 // Two scouts of a piece look for signs: of an MCU, and of its second component. The third always guesses,
 // since a periodic scan repeats a false sign.
 __device__ __forceinline__ Scout set_out(const ScanJob& job, const WalkTables& tables, uint32_t* row,
-                                         uint32_t number, uint32_t piece_count, bool has_signs) {
+                                         uint32_t piece, uint32_t role, uint32_t piece_count,
+                                         bool has_signs) {
   constexpr uint32_t kGoldenRatio = 0x9E3779B9;
-  const uint32_t piece = number / kScouts, role = number % kScouts, random = number * kGoldenRatio;
+  const uint32_t random = (piece * kScouts + role) * kGoldenRatio;
   Scout scout{piece, end_of_interval(job, piece, piece_count), WalkState::at_block(job, 0), kNoNode, 0};
   if (role == 0 && starts_interval(job, piece)) {
     scout.node = piece * kTrailNodes;
@@ -182,11 +183,13 @@ struct BlazeTrails : StageOf<ScanJob, kThreads, 4> {
     auto* scouts = reinterpret_cast<Scout*>(rows);  // between walks: Turing has no room for both
     __syncthreads();
     const bool has_signs = codes_give_signs(tables, warp_totals);
-    const uint32_t from_end = blockIdx.x * kThreads + threadIdx.x, count = piece_count * kScouts;
-    bool going = from_end < count;
-    Scout scout = going ? set_out(job, tables, row, count - 1 - from_end, piece_count, has_signs) : Scout{};
+    constexpr uint32_t kPieces = kThreads / kScouts;  // whole warps, so that each has one role
+    const uint32_t role = threadIdx.x / kPieces, from_end = blockIdx.x * kPieces + threadIdx.x % kPieces;
+    bool going = from_end < piece_count;
+    Scout scout =
+        going ? set_out(job, tables, row, piece_count - 1 - from_end, role, piece_count, has_signs) : Scout{};
     for (uint32_t walked = 0; walked < kLongestWalkBits / kPieceBits;) {
-      const uint32_t pieces = clamp(walked, 1U, 64U);
+      const uint32_t pieces = walked == 0 ? 2 : min(walked / 2, 64U);  // the first piece stops hardly any
       going = going && scout.go(job, tables, row, pieces);
       walked += pieces;
       const BlockSum<uint32_t> left = block_sum(uint32_t{going}, warp_totals);

@@ -4,6 +4,7 @@
 
 #include <deque>
 #include <future>
+#include <thread>
 
 #include "plugin/gst/cuda_library.hpp"
 #include "tests/elements/decoding.hpp"
@@ -40,6 +41,16 @@ void expect_flat(const MemoryUse& early, const MemoryUse& late) {
   late.print("late");
   EXPECT_LT(late.host_megabytes, early.host_megabytes + kAllowanceMegabytes);
   EXPECT_LT(late.device_megabytes, early.device_megabytes + kAllowanceMegabytes);
+}
+
+// The pool keeps what earlier tests took for a few seconds, and would serve a frame from it on a full device.
+void wait_until_memory_is_given_back() {
+  constexpr std::chrono::seconds kLongerThanPoolsKeep{5};
+  double before = 0;
+  do {
+    before = MemoryUse::now().device_megabytes;
+    std::this_thread::sleep_for(kLongerThanPoolsKeep);
+  } while (MemoryUse::now().device_megabytes < before);
 }
 
 // Takes all device memory. It does so in the pipeline's own context, where the driver keeps freed memory that
@@ -187,13 +198,14 @@ TEST_F(Endurance, SixteenPipelinesAtOnce) {
 
 TEST_F(Endurance, FullDeviceMemoryIsAnErrorAndTheProcessLives) {
   if (!on_gpu()) GTEST_SKIP() << "needs a GPU";
+  wait_until_memory_is_given_back();
   Pipeline bystander(kLine), starved(kLine);
   bystander.play();
   starved.play();
   {
-    const Bytes larger_than_any_pooled_frame = scene_jpeg(4096, 3072, 1);
+    const Bytes large = scene_jpeg(4096, 3072, 1);
     const Ballast ballast(starved);
-    EXPECT_EQ(feed_buffers(starved, {larger_than_any_pooled_frame}).size(), 0);
+    EXPECT_EQ(feed_buffers(starved, {large}).size(), 0);
     EXPECT_NE(starved.run().find("failed: out of memory"), std::string::npos) << starved.error();
   }
   EXPECT_EQ(run(bystander, {12, 3}), "");

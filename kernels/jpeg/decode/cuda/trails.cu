@@ -188,8 +188,10 @@ struct BlazeTrails : StageOf<ScanJob, kThreads, 4> {
     bool going = from_end < piece_count;
     Scout scout =
         going ? set_out(job, tables, row, piece_count - 1 - from_end, role, piece_count, has_signs) : Scout{};
-    for (uint32_t walked = 0; walked < kLongestWalkBits / kPieceBits;) {
-      const uint32_t pieces = walked == 0 ? 2 : min(walked / 2, 64U);  // the first piece stops hardly any
+    constexpr uint32_t kLongestWalk = kLongestWalkBits / kPieceBits;
+    for (uint32_t walked = 0; walked < kLongestWalk;) {
+      const uint32_t wanted = walked == 0 ? 2 : min(walked / 2, 64U);  // the first piece stops hardly any
+      const uint32_t pieces = min(wanted, kLongestWalk - walked);
       going = going && scout.go(job, tables, row, pieces);
       walked += pieces;
       const BlockSum<uint32_t> left = block_sum(uint32_t{going}, warp_totals);

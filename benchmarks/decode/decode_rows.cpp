@@ -1,6 +1,7 @@
 // Wall time from a file in host memory to a picture on the device, with the header and every copy.
 #include <algorithm>
 #include <deque>
+#include <ranges>
 
 #include "benchmarks/bench.hpp"
 #include "benchmarks/decode/nvjpeg_decoder.hpp"
@@ -18,7 +19,7 @@ namespace {
 using test::Bytes;
 using test::Picture;
 
-constexpr int kThroughputThreads = 16;
+constexpr int kThroughputThreads = 8, kFramesAThread = 2;
 
 struct Case {
   std::string name;
@@ -46,11 +47,24 @@ class Decoder {
     pixels_ = Buffer(Memory::Device, layout_.size);
   }
 
+  void start(jpeg::Attempt attempt = jpeg::Attempt::Quick) {
+    jpeg::start_decode(jpeg::read_header(file_), file_, layout_.view(pixels_.data()),
+                       {.file_memory = source_.memory(), .attempt = attempt}, workspace_);
+  }
+
+  void finish() {
+    for (;;) {
+      workspace_.stream().synchronize();
+      const jpeg::DecodeReport report = jpeg::finish_decode(workspace_);
+      damage_ = report.damage;
+      if (!report.next_attempt) return;
+      start(*report.next_attempt);
+    }
+  }
+
   void decode(uint8_t* copy_to = nullptr) {
-    const jpeg::Header header = jpeg::read_header(file_);
-    damage_ = jpeg::decode(header, file_, layout_.view(pixels_.data()), {.file_memory = source_.memory()},
-                           workspace_)
-                  .damage;
+    start();
+    finish();
     if (copy_to) copies_.download(copy_to, pixels_.data(), layout_.size);
   }
 
@@ -102,9 +116,15 @@ void time_throughput(Bench& bench, NvjpegDecoder& nvjpeg, const Case& job) {
   if (!bench.wants(row.name)) return;
   const Bytes file = job.file();
   std::deque<Decoder> decoders;
-  for (int thread = 0; thread < kThroughputThreads; ++thread)
+  for (int frame = 0; frame < kThroughputThreads * kFramesAThread; ++frame)
     decoders.emplace_back(file, job.format, job.memory);
-  row.ours = per_second(kThroughputThreads, [&](int thread) { decoders[thread].decode(); });
+  const auto decode_frames = [&](int thread) {
+    const auto own =
+        std::views::counted(decoders.begin() + ptrdiff_t{thread} * kFramesAThread, kFramesAThread);
+    for (Decoder& decoder : own) decoder.start();
+    for (Decoder& decoder : own) decoder.finish();
+  };
+  row.ours = kFramesAThread * per_second(kThroughputThreads, decode_frames);
   const Picture expected = job.expected(file);
   for (Decoder& decoder : decoders) require_correct(row, decoder.difference_from(expected, job.tolerance));
   row.floor = 1e6 * bench.ceilings().bus_bytes_per_us / file.size();

@@ -8,26 +8,12 @@
 namespace cudaimage {
 namespace {
 
-// The limit belongs to the kernel, not to the launch. It is raised all the way, so that threads that
-// launch one kernel with different sizes cannot lower it under each other.
-void allow_shared_bytes(const void* kernel, size_t bytes) {
-  constexpr size_t kSafeWithoutAsking = size_t{32} << 10;  // the default 48 KiB counts static arrays too
-  if (bytes <= kSafeWithoutAsking) return;
-  cudaFuncAttributes attributes{};
-  check_cuda(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes");
-  if (bytes <= static_cast<size_t>(attributes.maxDynamicSharedSizeBytes)) return;
-  const size_t most = current_device_limits().max_shared_bytes - attributes.sharedSizeBytes;
-  check_cuda(
-      cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(most)),
-      "cudaFuncSetAttribute");
-}
-
 bool same_extent(const dim3& a, const dim3& b) { return a.x == b.x && a.y == b.y && a.z == b.z; }
 
 }  // namespace
 
 void detail::launch_kernel(Stream& stream, const void* kernel, const LaunchShape& shape, void** arguments) {
-  allow_shared_bytes(kernel, shape.shared_bytes);
+  stream.allow_shared_bytes(kernel, shape.shared_bytes);
   cudaLaunchAttribute priority{};
   priority.id = cudaLaunchAttributePriority;
   priority.val.priority = -1;  // one above a stream's
@@ -66,7 +52,6 @@ KernelChain::Call& KernelChain::next_call(const void* kernel, const LaunchShape&
 }
 
 cudaKernelNodeParams KernelChain::node_parameters(Call& call) {
-  allow_shared_bytes(call.kernel, call.shape.shared_bytes);
   argument_pointers_.clear();
   for (size_t offset : call.argument_offsets) argument_pointers_.push_back(&call.argument_bytes[offset]);
   cudaKernelNodeParams parameters{};
@@ -115,6 +100,7 @@ void KernelChain::launch_singly(Stream& stream) {
 void KernelChain::submit(Stream& stream) {
   const std::span calls(calls_.data(), std::exchange(added_, 0));
   if (calls.empty()) return;
+  for (const Call& call : calls) stream.allow_shared_bytes(call.kernel, call.shape.shared_bytes);
   Graph& graph = graph_for(calls);
   for (size_t index = 0; index < calls.size(); ++index) {
     if (calls[index] == graph.calls[index]) continue;

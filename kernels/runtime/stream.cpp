@@ -34,6 +34,23 @@ Stream::~Stream() {
   cudaStreamDestroy(handle_);
 }
 
+// The limit belongs to the kernel, not to the launch. It is raised all the way, so that threads that
+// launch one kernel with different sizes cannot lower it under each other.
+void Stream::allow_shared_bytes(const void* kernel, size_t bytes) {
+  constexpr size_t kSafeWithoutAsking = size_t{32} << 10;  // the default 48 KiB counts static arrays too
+  if (bytes <= kSafeWithoutAsking ||
+      std::ranges::find(unlimited_kernels_, kernel) != unlimited_kernels_.end())
+    return;
+  cudaFuncAttributes attributes{};
+  check_cuda(cudaFuncGetAttributes(&attributes, kernel), "cudaFuncGetAttributes");
+  const auto most = static_cast<int>(limits_.max_shared_bytes - attributes.sharedSizeBytes);
+  if (attributes.maxDynamicSharedSizeBytes < most) {
+    check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
+               "cudaFuncSetAttribute");
+  }
+  unlimited_kernels_.push_back(kernel);
+}
+
 void Stream::copy(void* to, const void* from, size_t size) {
   if (size == 0) return;
   if (on_gpu()) {

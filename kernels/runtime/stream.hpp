@@ -38,6 +38,8 @@ class Stream {
   // Where this backend keeps pictures.
   Memory image_memory() const { return on_gpu() ? Memory::Device : Memory::Pageable; }
 
+  void allow_shared_bytes(const void* kernel, size_t bytes);
+
   // Either side of a copy may be on the host or on a device.
   void copy(void* to, const void* from, size_t size);
   void copy(const ImageView& to, const ImageView& from);
@@ -63,6 +65,7 @@ class Stream {
   std::shared_ptr<MemoryPool> pool_;
   std::shared_ptr<Timeline> timeline_;
   std::vector<std::shared_ptr<const void>> held_;
+  std::vector<const void*> unlimited_kernels_;
 };
 
 }  // namespace cudaimage

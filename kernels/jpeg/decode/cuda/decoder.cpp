@@ -41,6 +41,13 @@ void add_sequential_scan(KernelChain& chain, const UploadedFile& file, const Sca
   add_block_decoding(chain, job, frame.precision);
 }
 
+// Each change of aim costs an update of every kernel in a graph, so a crowd is remembered for some files.
+bool GpuDecoder::UnderWay::crowded_lately() {
+  constexpr int kCrowd = 4, kRememberedFiles = 32;
+  static std::atomic<int> memory = 0;
+  return (memory = count >= kCrowd ? kRememberedFiles : std::max(memory - 1, 0)) > 0;
+}
+
 void GpuDecoder::start(const Header& header, ByteSpan file, const ImageView& output,
                        const DecodeOptions& options) {
   // Kernels read the pinned buffers, so these must not change under a frame that the caller gave up.
@@ -59,8 +66,7 @@ void GpuDecoder::start(const Header& header, ByteSpan file, const ImageView& out
   } else {
     picture.planes = header.to_srgb ? reserve_planes(planes_, picture.frame)
                                     : idct_targets(picture, output, options.turn, planes_);
-    constexpr int kCrowd = 4;
-    const Aim aim = options.aim.value_or(UnderWay::count >= kCrowd ? Aim::Throughput : Aim::Latency);
+    const Aim aim = options.aim.value_or(UnderWay::crowded_lately() ? Aim::Throughput : Aim::Latency);
     add_scans({layout_, bytes_.data(), static_cast<uint32_t>(header.scan_offset),
                static_cast<uint32_t>(scans.size()), &findings(), aim},
               picture.planes, options.interruption);

@@ -33,6 +33,7 @@ class GpuDecoder {
   // Counts the files that the process has under way.
   struct UnderWay {
     static inline std::atomic<int> count = 0;
+    static bool crowded_lately();
 
     UnderWay() { ++count; }
     UnderWay(const UnderWay&) = delete;

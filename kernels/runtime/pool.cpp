@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <vector>
 
 #include "kernels/core/error.hpp"
 #include "kernels/core/math.hpp"
@@ -9,8 +10,8 @@
 namespace cudaimage {
 namespace {
 
-// Blocks that fit no frame any more are kept up to this, or up to as much as is in use.
-constexpr size_t kMostUselessBytes = size_t{512} << 20;
+// Once more is idle than this, and than is in use, a new block takes the place of old ones.
+constexpr size_t kMostIdleBytes = size_t{512} << 20;
 
 // Coarse classes suit pictures that differ a little; fine ones waste less where it counts.
 size_t size_class(size_t size) {
@@ -46,14 +47,14 @@ Buffer MemoryPool::find_or_allocate(Memory memory, size_t size) {
     own.lent_bytes += buffer.capacity();
     return buffer;
   }
-  const bool hoards = own.idle_bytes > std::max(kMostUselessBytes, own.lent_bytes);
+  const bool hoards = own.idle_bytes > std::max(kMostIdleBytes, own.lent_bytes);
   lock.unlock();
-  if (hoards) free_idle(memory);
+  if (hoards) free_oldest(memory, size);
   Buffer buffer(memory);
   try {
     buffer = Buffer(memory, size);
   } catch (const CudaError&) {
-    free_idle(memory);
+    free_oldest(memory, SIZE_MAX);
     buffer = Buffer(memory, size);
   }
   lock.lock();
@@ -61,11 +62,17 @@ Buffer MemoryPool::find_or_allocate(Memory memory, size_t size) {
   return buffer;
 }
 
-void MemoryPool::free_idle(Memory memory) {
-  std::multimap<size_t, Idle> freed_after_unlocking;
+void MemoryPool::free_oldest(Memory memory, size_t bytes) {
+  std::vector<Buffer> freed_after_unlocking;
   const std::lock_guard lock(mutex_);
-  freed_after_unlocking.swap(shelf(memory).idle);
-  shelf(memory).idle_bytes = 0;
+  Shelf& own = shelf(memory);
+  for (size_t freed = 0; freed < bytes && !own.idle.empty();) {
+    const auto oldest =
+        std::ranges::min_element(own.idle, {}, [](const auto& entry) { return entry.second.number; });
+    freed += oldest->first;
+    own.idle_bytes -= oldest->first;
+    freed_after_unlocking.push_back(std::move(own.idle.extract(oldest).mapped().buffer));
+  }
 }
 
 void MemoryPool::put_back(Buffer buffer) {
@@ -74,7 +81,7 @@ void MemoryPool::put_back(Buffer buffer) {
   const std::lock_guard lock(mutex_);
   own.lent_bytes -= capacity;
   own.idle_bytes += capacity;
-  own.idle.emplace(capacity, Idle{std::move(buffer), period_});
+  own.idle.emplace(capacity, Idle{std::move(buffer), period_, ++returns_});
 }
 
 void MemoryPool::age() {

@@ -27,7 +27,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
  private:
   struct Idle {
     Buffer buffer;
-    uint64_t period;
+    uint64_t period, number;  // of its return
   };
   struct Shelf {
     std::multimap<size_t, Idle> idle;
@@ -37,12 +37,12 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   bool is_unused(const Idle& idle) const { return idle.period + 1 < period_; }
   Shelf& shelf(Memory memory) { return shelves_[static_cast<size_t>(memory)]; }
   Buffer find_or_allocate(Memory memory, size_t size);
-  void free_idle(Memory memory);
+  void free_oldest(Memory memory, size_t bytes);
   void put_back(Buffer buffer);
 
   std::mutex mutex_;
   std::array<Shelf, 3> shelves_;
-  uint64_t period_ = 0;
+  uint64_t period_ = 0, returns_ = 0;
 };
 
 }  // namespace cudaimage

@@ -26,6 +26,31 @@ TEST(Pool, FreesOnlyWhatHasLainIdleForAWholePeriod) {
   EXPECT_FALSE(pool->free_one_unused());
 }
 
+// The blocks of these two are never touched, so they cost no real memory.
+size_t idle_bytes(MemoryPool& pool) {
+  pool.age();
+  pool.age();
+  return pool.unused_bytes();
+}
+
+TEST(Pool, KeepsWhatABurstTookWhenAnotherSizeIsWanted) {
+  constexpr size_t kFrame = size_t{8} << 20, kFrames = 80;
+  const auto pool = std::make_shared<MemoryPool>();
+  std::vector<Block> burst(kFrames);
+  for (Block& block : burst) block = pool->take(Memory::Pageable, kFrame);
+  burst.clear();
+  const Block other = pool->take(Memory::Pageable, 1000);
+  EXPECT_EQ(idle_bytes(*pool), (kFrames - 1) * kFrame);
+}
+
+TEST(Pool, DoesNotPileUpBlocksOfEverLargerSizes) {
+  constexpr size_t kMegabyte = size_t{1} << 20;
+  const auto pool = std::make_shared<MemoryPool>();
+  for (size_t megabytes = 32; megabytes <= 64; ++megabytes)
+    pool->take(Memory::Pageable, megabytes * kMegabyte);
+  EXPECT_LE(idle_bytes(*pool), (512 + 64) * kMegabyte);
+}
+
 class Streams : public testing::Test {
  protected:
   void SetUp() override {

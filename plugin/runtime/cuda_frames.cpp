@@ -1,11 +1,17 @@
 #include "plugin/runtime/cuda_frames.hpp"
 
+#include <algorithm>
+#include <ranges>
+
 #include "plugin/gst/cuda_library.hpp"
 
 namespace cudaimage::plugin {
 namespace {
 
 using Owner = std::weak_ptr<CudaFrames>;
+
+// For one release.
+constexpr size_t kEnoughFrames = 8, kEnoughBytes = size_t{4} << 20;
 
 GQuark owner_quark() {
   static const GQuark quark = g_quark_from_static_string("cudaimage-cuda-frames");
@@ -17,7 +23,7 @@ GQuark owner_quark() {
 CudaFrames::~CudaFrames() {
   const Context::Scope scope(context_);
   idle_.clear();
-  spare_events_.clear();
+  releases_.clear();
 }
 
 void CudaFrames::Free::operator()(GstMemory* memory) const {
@@ -40,19 +46,18 @@ BufferPtr CudaFrames::take(const ImageLayout& shape, Stream& stream) {
 // Stock elements may let go of a frame while a kernel of theirs still reads it. Their streams and the default
 // one wait for each other, so an event there tells when that is over.
 GstMemory* CudaFrames::reuse(const ImageLayout& shape, Stream& stream) {
-  constexpr int kMostStillRead = 16;
+  constexpr size_t kMostStillRead = 16 + kEnoughFrames;  // a release also takes in frames from before
   const std::lock_guard lock(mutex_);
-  int still_read = 0;
+  size_t still_read = 0;
   for (auto entry = idle_.end(); entry != idle_.begin();) {
     --entry;
-    if (!has_shape(entry->memory.get(), shape)) continue;
-    if (!entry->released->reached()) {
+    if (!entry->release || !has_shape(entry->memory.get(), shape)) continue;
+    if (!entry->release->reached()) {
       if (++still_read < kMostStillRead) continue;
-      entry->released->hold_back(stream.handle());
+      entry->release->event.hold_back(stream.handle());
     }
     GstMemory* memory = entry->memory.release();
     idle_bytes_ -= memory->maxsize;
-    spare_events_.push_back(std::move(entry->released));
     idle_.erase(entry);
     return memory;
   }
@@ -70,15 +75,30 @@ gboolean CudaFrames::on_last_unref(GstMiniObject* memory) {
   }
 }
 
+// An event on the default stream keeps every other thread out of the driver, so small frames share one.
 void CudaFrames::put_back(GstMemory* memory) {
-  const Context::Scope scope(context_);
   const std::lock_guard lock(mutex_);
-  if (spare_events_.empty()) spare_events_.push_back(std::make_unique<Event>());
-  spare_events_.back()->record(cudaStreamLegacy);
-  idle_.push_back({nullptr, std::move(spare_events_.back()), period_});
-  spare_events_.pop_back();
+  auto gathered =
+      idle_ | std::views::reverse | std::views::take_while([](const Idle& entry) { return !entry.release; });
+  size_t frames = 1, bytes = memory->maxsize;
+  for (const Idle& entry : gathered) {
+    ++frames;
+    bytes += entry.memory->maxsize;
+  }
+  const auto release = frames >= kEnoughFrames || bytes >= kEnoughBytes ? record_release() : nullptr;
+  for (Idle& entry : gathered) entry.release = release;
+  idle_.push_back({nullptr, release, period_});
   idle_.back().memory.reset(gst_memory_ref(memory));
   idle_bytes_ += memory->maxsize;
+}
+
+std::shared_ptr<CudaFrames::Release> CudaFrames::record_release() {
+  const Context::Scope scope(context_);
+  auto unused = std::ranges::find_if(releases_, [](const auto& release) { return release.use_count() == 1; });
+  if (unused == releases_.end()) unused = releases_.insert(unused, std::make_shared<Release>());
+  (*unused)->event.record(cudaStreamLegacy);
+  (*unused)->known_reached = false;
+  return *unused;
 }
 
 // Frames of ever new sizes would pile up faster than they age.

@@ -30,22 +30,30 @@ class CudaFrames : public std::enable_shared_from_this<CudaFrames> {
   struct Free {
     void operator()(GstMemory* memory) const;
   };
+  // A point on the default stream, after some frames came back.
+  struct Release {
+    Event event;
+    bool known_reached = false;
+
+    bool reached() { return known_reached = known_reached || event.reached(); }
+  };
   struct Idle {
     std::unique_ptr<GstMemory, Free> memory;
-    std::unique_ptr<Event> released;  // on the default stream
+    std::shared_ptr<Release> release;  // null until enough frames have gathered for one
     uint64_t period;
   };
   using IdleList = std::list<Idle>;
 
   static gboolean on_last_unref(GstMiniObject* memory);
   void put_back(GstMemory* memory);
+  std::shared_ptr<Release> record_release();
   GstMemory* reuse(const ImageLayout& shape, Stream& stream);
   IdleList over_the_limit();
 
   Context context_;
   std::mutex mutex_;
   IdleList idle_;  // the oldest first
-  std::vector<std::unique_ptr<Event>> spare_events_;
+  std::vector<std::shared_ptr<Release>> releases_;
   size_t idle_bytes_ = 0;
   uint64_t period_ = 0;
 };

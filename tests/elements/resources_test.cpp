@@ -1,4 +1,5 @@
 // What pipelines take of the GPU, and of each other. Only the emulator can count that and hold kernels back.
+#include <set>
 #include <thread>
 
 #include "tests/elements/cuda_context.hpp"
@@ -110,18 +111,54 @@ TEST_F(Resources, PipelinesStartAndStopBesideASlowFrame) {
   emulator::finish_slow_kernels();
 }
 
+constexpr const char* kIntoCudaMemory =
+    "appsrc name=in ! cudajpegdec name=dec async-depth=1 ! cudamedian ! video/x-raw(memory:CUDAMemory)"
+    " ! appsink name=out sync=false enable-last-sample=false";
+
+void occupy_default_stream_of(Pipeline& pipeline) {
+  const auto context = context_of(pipeline.play(), "dec");
+  gst_cuda_context_push(context.get());
+  emulator::occupy_default_stream();
+  gst_cuda_context_pop(nullptr);
+}
+
+// Sends one frame, lets go of it, and says which memory it had. Null if it does not come in time.
+const GstMemory* memory_of_next_frame(Pipeline& pipeline, int index, GstClockTime patience) {
+  pipeline.push(to_buffer(scene_jpeg(16, 16, 1), index), kJpegCaps);
+  const SamplePtr sample(gst_app_sink_try_pull_sample(GST_APP_SINK(pipeline.element("out")), patience));
+  return sample ? gst_buffer_peek_memory(gst_sample_get_buffer(sample.get()), 0) : nullptr;
+}
+
+TEST_F(Resources, SmallFramesOfCudaMemoryGoRoundInAFewBlocks) {
+  Pipeline pipeline(kIntoCudaMemory);
+  std::set<const GstMemory*> used;
+  for (int index = 0; index < 60; ++index)
+    used.insert(memory_of_next_frame(pipeline, index, 30 * GST_SECOND));
+  EXPECT_FALSE(used.contains(nullptr));
+  EXPECT_LE(used.size(), 24);
+}
+
+TEST_F(Resources, CudaMemoryThatAnotherElementMayStillReadIsNotWritten) {
+  constexpr int kWithoutAWait = 16, kMostFrames = 100;
+  Pipeline pipeline(kIntoCudaMemory);
+  occupy_default_stream_of(pipeline);
+  std::set<const GstMemory*> used;
+  int index = 0;
+  for (; index < kMostFrames; ++index) {
+    const GstMemory* memory =
+        memory_of_next_frame(pipeline, index, index < kWithoutAWait ? 30 * GST_SECOND : GST_SECOND / 2);
+    if (!memory) break;
+    EXPECT_TRUE(used.insert(memory).second) << index;
+  }
+  emulator::finish_slow_kernels();
+  EXPECT_GE(index, kWithoutAWait);
+  EXPECT_EQ(pipeline.finish().size(), 1);
+}
+
 TEST_F(Resources, CudaMemoryLeavesWithoutAWaitForTheDefaultStream) {
   const Bytes file = scene_jpeg(48, 32, 1);
-  Pipeline pipeline(
-      "appsrc name=in ! cudajpegdec name=dec ! cudamedian ! video/x-raw(memory:CUDAMemory) ! appsink "
-      "name=out sync=false");
-  pipeline.play();
-  {
-    const auto context = context_of(pipeline, "dec");
-    gst_cuda_context_push(context.get());
-    emulator::occupy_default_stream();
-    gst_cuda_context_pop(nullptr);
-  }
+  Pipeline pipeline(kIntoCudaMemory);
+  occupy_default_stream_of(pipeline);
   EXPECT_EQ(feed_buffers(pipeline, {file, file, file}).size(), 3);
   emulator::finish_slow_kernels();
 }

@@ -91,6 +91,7 @@ void Encoder::start() {
   Codec::start();
   rate_control_.reset();
   last_quality_ = 0;
+  profile_file_ = {};
   snapshot_taken_ = false;
   orientation_ = jpeg::Orientation::Upright;
 }

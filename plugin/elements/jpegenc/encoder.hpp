@@ -88,6 +88,7 @@ class Encoder final : public Codec {
 
   // The streaming thread's.
   std::optional<Input> input_;
+  ProfileFile profile_file_;
   jpeg::Orientation orientation_ = jpeg::Orientation::Upright;
 
   // The delivering thread's.

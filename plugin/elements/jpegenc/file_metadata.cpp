@@ -11,7 +11,6 @@
 namespace cudaimage::plugin {
 namespace {
 
-using Profile = std::vector<uint8_t>;
 using Text = std::unique_ptr<gchar, decltype(&g_free)>;
 
 Text text_property(GstElement* element, const char* name) {
@@ -32,23 +31,19 @@ bool turns_upright(GstElement* element) {
   return direction == GST_VIDEO_ORIENTATION_AUTO;
 }
 
-// The profile that an `lcms` element converts to, empty for sRGB. Nothing if it converts nothing.
-std::optional<Profile> profile_after(GstElement* element) {
+// The path of the profile that an `lcms` element converts to, empty for sRGB. Nothing if it converts nothing.
+std::optional<std::string> profile_after(GstElement* element) {
   if (!is_a(element, "lcms") || gst_base_transform_is_passthrough(GST_BASE_TRANSFORM(element))) {
     return std::nullopt;
   }
   const Text path = text_property(element, "dest-profile");
   if (!path && !text_property(element, "input-profile")) return std::nullopt;
-  gchar* bytes = nullptr;
-  gsize size = 0;
-  if (path) g_file_get_contents(path.get(), &bytes, &size, nullptr);
-  const Text owner(bytes, g_free);
-  return Profile(bytes, bytes + size);
+  return path ? path.get() : "";
 }
 
 // What elements since the decoder have done to the pixels, and show neither in the caps nor in the metas.
 struct Changes {
-  std::optional<Profile> profile;
+  std::optional<std::string> profile;
   bool upright = false;
 };
 
@@ -66,8 +61,19 @@ gboolean find_changes(GstPad* sink_pad, gpointer data) {
 
 }  // namespace
 
+const std::vector<uint8_t>& ProfileFile::read(const std::string& path) {
+  if (path == path_) return bytes_;
+  gchar* bytes = nullptr;
+  gsize size = 0;
+  g_file_get_contents(path.c_str(), &bytes, &size, nullptr);
+  const Text owner(bytes, g_free);
+  bytes_.assign(bytes, bytes + size);
+  path_ = path;
+  return bytes_;
+}
+
 jpeg::Metadata metadata_to_write(MetadataChoice choice, jpeg::Metadata stream, GstBuffer* frame,
-                                 GstPad* sink_pad, int width, int height) {
+                                 GstPad* sink_pad, ProfileFile& profile_file, int width, int height) {
   if (choice == MetadataChoice::None) return {};
   const jpeg::Metadata* file = file_metadata_of(frame);
   if (!file) return stream;
@@ -76,7 +82,8 @@ jpeg::Metadata metadata_to_write(MetadataChoice choice, jpeg::Metadata stream, G
     find_changes(sink_pad, &changes);
   if (changes.upright && stream.orientation == file->orientation)
     stream.orientation = jpeg::Orientation::Upright;
-  if (!file->icc_profile.empty()) stream.icc_profile = changes.profile.value_or(file->icc_profile);
+  if (!file->icc_profile.empty())
+    stream.icc_profile = changes.profile ? profile_file.read(*changes.profile) : file->icc_profile;
   if (choice == MetadataChoice::Picture) return stream;
   stream.exif = file->exif;
   stream.iptc = file->iptc;

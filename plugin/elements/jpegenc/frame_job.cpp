@@ -12,10 +12,11 @@ Encoder::FrameJob::FrameJob(Encoder& owner, BufferPtr frame, bool skipped)
       frame_(std::move(frame)),
       input_(owner.input_.value()),
       settings_(owner.settings_.get()),
-      metadata_(metadata_to_write(
-          owner.metadata_.get().choice,
-          {owner.orientation_, {}, input_.pixel_aspect_width, input_.pixel_aspect_height}, frame_.get(),
-          owner.encoder()->sinkpad, input_.format.layout.width, input_.format.layout.height)),
+      metadata_(
+          metadata_to_write(owner.metadata_.get().choice,
+                            {owner.orientation_, {}, input_.pixel_aspect_width, input_.pixel_aspect_height},
+                            frame_.get(), owner.encoder()->sinkpad, owner.profile_file_,
+                            input_.format.layout.width, input_.format.layout.height)),
       plan_(owner.plan_for({input_.format.layout.format, settings_.subsampling, settings_.progressive,
                             settings_.convert_color})),
       skipped_(skipped) {

@@ -12,7 +12,6 @@ namespace cudaimage::plugin {
 Filter::Filter(GstElement* element) : Element(element) {
   gst_base_transform_set_qos_enabled(transform(), TRUE);
   gst_base_transform_set_prefer_passthrough(transform(), FALSE);
-  add_probe<&Filter::skip_needless_query>(transform()->srcpad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, this);
 }
 
 void Filter::init_class(GstElementClass* element_class) {
@@ -95,15 +94,8 @@ GstCaps* Filter::fixate_caps(GstCaps* input, CapsPtr candidates) {
   return chosen.release();
 }
 
-// The base class asks about allocation at each new input size. A sink answers by copying its last frame,
-// which for CUDAMemory means an allocation and a free that stall every pipeline.
-GstPadProbeReturn Filter::skip_needless_query(GstPad*, GstPadProbeInfo* info) {
-  return GST_QUERY_TYPE(info->data) == GST_QUERY_ALLOCATION && output_stays_ ? GST_PAD_PROBE_HANDLED
-                                                                             : GST_PAD_PROBE_OK;
-}
-
 bool Filter::decide_allocation(GstQuery* query) {
-  if (output_stays_) return true;
+  if (downstream().output_stays()) return true;
   allocation_generation_ = downstream().generation();
   GstCaps* caps = nullptr;
   gst_query_parse_allocation(query, &caps, nullptr);
@@ -148,12 +140,12 @@ bool Filter::take_caps_quickly(GstEvent* event, GstCaps* input) {
     return false;
   }
   const CapsPtr current(gst_pad_get_current_caps(transform()->srcpad));
-  output_stays_ = outlet_ && allocation_generation_ == downstream().generation() && current &&
-                  gst_caps_is_strictly_equal(current.get(), chosen_.get());
+  downstream().set_output_stays(outlet_ && allocation_generation_ == downstream().generation() && current &&
+                                gst_caps_is_strictly_equal(current.get(), chosen_.get()));
   chosen_for_ = input;
   const bool taken = base_class<GstBaseTransformClass>().sink_event(transform(), gst_event_ref(event));
   chosen_for_ = nullptr;
-  output_stays_ = false;
+  downstream().set_output_stays(false);
   chosen_.reset();
   return taken;
 }

@@ -75,7 +75,6 @@ class Filter : public Element {
   bool decide_allocation(GstQuery* query);
   bool sink_event(EventPtr event);
   bool take_caps_quickly(GstEvent* event, GstCaps* input);
-  GstPadProbeReturn skip_needless_query(GstPad* pad, GstPadProbeInfo* info);
   CapsPtr ask_for_candidates(GstCaps* input);
   GstFlowReturn submit(BufferPtr input, bool discont);
   BufferPtr filter_buffer(GstBuffer* input);
@@ -89,7 +88,6 @@ class Filter : public Element {
   CapsPtr chosen_;                                  // while the base class is led through new caps
   std::atomic<GstCaps*> chosen_for_ = nullptr;
   unsigned allocation_generation_ = 0;
-  bool output_stays_ = false;  // through the new caps
   bool failure_reported_ = false;
 };
 

@@ -55,6 +55,7 @@ GstPadProbeReturn Downstream::on_event(GstPad*, GstPadProbeInfo* info) {
 // empty every queue on its way to them.
 GstPadProbeReturn Downstream::on_query(GstPad*, GstPadProbeInfo* info) {
   if (GST_QUERY_TYPE(GST_PAD_PROBE_INFO_QUERY(info)) != GST_QUERY_ALLOCATION) return GST_PAD_PROBE_OK;
+  if (output_stays_) return GST_PAD_PROBE_HANDLED;
   const unsigned now = generation_;
   if (allocation_asked_in_.exchange(now) != now) return GST_PAD_PROBE_OK;
   const Consumers known = consumers();

@@ -31,6 +31,12 @@ class Downstream {
   unsigned generation() const { return generation_; }
   void forget() { ++generation_; }
 
+  // While new input caps pass that leave the output as it is, nobody is asked about allocation. A sink would
+  // answer by copying its last frame, which for CUDAMemory means an allocation and a free that stall
+  // everyone.
+  void set_output_stays(bool stays) { output_stays_ = stays; }
+  bool output_stays() const { return output_stays_; }
+
   Consumers consumers();
 
   // Those of `candidates` that the backend can write, with the better memory for the consumers first. Throws
@@ -44,6 +50,7 @@ class Downstream {
   GstPad* pad_;
   std::atomic<unsigned> generation_ = 1;
   std::atomic<unsigned> allocation_asked_in_ = 0;
+  std::atomic<bool> output_stays_ = false;
   std::mutex mutex_;
   Consumers consumers_;
   unsigned consumers_known_in_ = 0;

@@ -75,6 +75,7 @@ plugin_sources = files(
   'runtime/lane.cpp',
   'runtime/outlet.cpp',
   'runtime/reporter.cpp',
+  'runtime/turnstile.cpp',
   'runtime/work_queue.cpp',
 )
 

@@ -19,7 +19,8 @@ CodedBytes CodedBytes::of(std::vector<uint8_t> file) {
 void CodedBytes::pin(Device& device) {
   if (memory == Memory::Pinned) return;
   const Context::Scope scope(device.context());
-  const Block copy = device.take(Memory::Pinned, bytes.size());
+  const Block copy = device.take_for_waiting_file(bytes.size());
+  if (!copy) return;
   copy_uncached(copy->data(), bytes);
   *this = {copy, {copy->data(), bytes.size()}, Memory::Pinned};
 }

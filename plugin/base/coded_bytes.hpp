@@ -16,7 +16,8 @@ struct CodedBytes {
   static CodedBytes of(GstBuffer* buffer);
   static CodedBytes of(std::vector<uint8_t> file);
 
-  // Moves them to where the GPU can fetch them, which gives a camera its buffer back.
+  // Moves them to where the GPU can fetch them, which gives a camera its buffer back. They stay if too many
+  // files wait there.
   void pin(Device& device);
 };
 

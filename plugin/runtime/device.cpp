@@ -8,6 +8,13 @@ namespace cudaimage::plugin {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+constexpr size_t kTurns = 12;  // fill a GPU with ordinary frames
+constexpr auto kLongestTurn = 10ms;
+
+}  // namespace
+
 DevicePtr Device::of(const Context& context) {
   static std::mutex mutex;
   static auto& known = *new std::vector<std::pair<const void*, std::weak_ptr<Device>>>;
@@ -25,6 +32,7 @@ DevicePtr Device::of(const Context& context) {
 Device::Device(const Context& context)
     : context_(context),
       cuda_frames_(std::make_shared<CudaFrames>(context)),
+      turnstile_(kTurns, kLongestTurn),
       housekeeper_([this] { keep_house(); }) {}
 
 Device::~Device() {
@@ -39,16 +47,34 @@ Device::~Device() {
   pool_.reset();
 }
 
+Block Device::take_for_waiting_file(size_t size) {
+  constexpr long kMostFiles = 128;
+  std::shared_ptr<const int> token = file_token_;
+  if (token.use_count() > kMostFiles) return nullptr;
+  const auto counted =
+      std::make_shared<std::pair<Block, decltype(token)>>(take(Memory::Pinned, size), std::move(token));
+  return {counted, counted->first.get()};
+}
+
 // A new workspace allocates, which stalls every other frame, whose successors would want new workspaces too.
 // So the more there are, the longer a frame first waits for one to come back.
-Device::Slots::iterator Device::lend_slot() {
+std::chrono::steady_clock::time_point Device::next_slot_due() const {
   constexpr std::chrono::microseconds kPauseForEach = 150us, kLongestPause = 5ms;
+  return slot_made_at_ + std::min(kPauseForEach * std::ssize(lent_), kLongestPause);
+}
+
+bool Device::has_lane_to_spare() {
+  if (turnstile_.has_queue()) return false;
+  const std::lock_guard lock(mutex_);
+  return waiting_for_slots_ == 0 && (!idle_.empty() || std::chrono::steady_clock::now() >= next_slot_due());
+}
+
+Device::Slots::iterator Device::lend_slot() {
   std::unique_lock lock(mutex_);
-  while (on_gpu() && idle_.empty()) {
-    const auto due = slot_made_at_ + std::min(kPauseForEach * std::ssize(lent_), kLongestPause);
-    if (std::chrono::steady_clock::now() >= due) break;
-    slot_returned_.wait_until(lock, due);
-  }
+  ++waiting_for_slots_;
+  while (on_gpu() && idle_.empty() && std::chrono::steady_clock::now() < next_slot_due())
+    slot_returned_.wait_until(lock, next_slot_due());
+  --waiting_for_slots_;
   if (idle_.empty()) {
     slot_made_at_ = std::chrono::steady_clock::now();
     lock.unlock();

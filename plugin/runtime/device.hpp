@@ -7,6 +7,7 @@
 #include "kernels/runtime/workspace.hpp"
 #include "plugin/runtime/context.hpp"
 #include "plugin/runtime/cuda_frames.hpp"
+#include "plugin/runtime/turnstile.hpp"
 
 namespace cudaimage::plugin {
 
@@ -27,8 +28,14 @@ class Device {
 
   // Whoever keeps a block keeps the device too. Needs the context.
   Block take(Memory memory, size_t size) { return pool_->take(memory, size); }
+  // Pinned, or null if many such blocks are out: a crowd that allocated its backlog would only add to it.
+  Block take_for_waiting_file(size_t size);
 
   CudaFrames& cuda_frames() { return *cuda_frames_; }
+  Turnstile& turnstile() { return turnstile_; }
+
+  // Whether a frame would get a lane at once, and keep no other from it.
+  bool has_lane_to_spare();
 
  private:
   friend class Lane;
@@ -41,6 +48,7 @@ class Device {
   };
   using Slots = std::list<Slot>;
 
+  std::chrono::steady_clock::time_point next_slot_due() const;
   Slots::iterator lend_slot();
   void take_back(Slots::iterator slot);
 
@@ -52,8 +60,11 @@ class Device {
   Context context_;
   std::shared_ptr<MemoryPool> pool_ = std::make_shared<MemoryPool>();
   std::shared_ptr<CudaFrames> cuda_frames_;
+  std::shared_ptr<const int> file_token_ = std::make_shared<int>();  // each waiting file holds it
+  Turnstile turnstile_;
   std::mutex mutex_;
   Slots lent_, idle_;  // the idle one that was used last comes first
+  size_t waiting_for_slots_ = 0;
   uint64_t period_ = 0;
   bool closing_ = false;
   std::condition_variable closed_, slot_returned_;

@@ -7,6 +7,14 @@
 #include <utility>
 
 namespace cudaimage::plugin {
+namespace {
+
+Turnstile::Turn take_turn(Job& job) {
+  Device* device = job.enters();
+  return device ? device->turnstile().enter() : Turnstile::Turn();
+}
+
+}  // namespace
 
 // Each frame may bring a few events, such as new caps and tags. Room for one frame is an empty queue.
 bool WorkQueue::has_room(size_t depth) const {
@@ -137,6 +145,7 @@ void WorkQueue::work() {
     } else if (Entry* entry = next_new(Starter::Worker)) {
       --idle_threads_;
       advance(*entry, State::Finished, lock, [](Job& job) {
+        const Turnstile::Turn turn = take_turn(job);
         job.start();
         job.finish(Waiting::Thrifty);
       });
@@ -174,13 +183,26 @@ bool WorkQueue::is_worth_spinning_for() const {
   return entries_.size() == 1 && (awaited_depth_ > 0 || lone_frames_ >= kLoneFramesForSpinning);
 }
 
-// The GPU is kept busy first.
+// Threads that waited for more lanes, while they held some, could come to hold them all.
+WorkQueue::Entry* WorkQueue::next_to_start() {
+  Entry* entry = next_new(Starter::Deliverer);
+  if (!entry || entry == &entries_.front()) return entry;
+  Device* device = entry->job->enters();
+  return !device || device->has_lane_to_spare() ? entry : nullptr;
+}
+
+// The GPU is kept busy first. Only the first frame takes a turn: the others may have to wait for downstream.
 void WorkQueue::deliver_all(Lock& lock, Waiting waiting) {
   deliverer_ = std::this_thread::get_id();
   std::optional<Pauses> pauses;
+  Turnstile::Turn turn;
   while (retired_ != deliverer_ && can_deliver()) {
-    if (Entry* entry = next_new(Starter::Deliverer)) {
-      advance(*entry, State::Started, lock, [](Job& job) { job.start(); });
+    if (Entry* entry = next_to_start()) {
+      const bool is_first = entry == &entries_.front();
+      advance(*entry, State::Started, lock, [&](Job& job) {
+        if (is_first) turn = take_turn(job);
+        job.start();
+      });
     } else if (Entry& first = entries_.front(); first.state == State::Started) {
       if (!pauses) pauses.emplace(is_worth_spinning_for() ? waiting : Waiting::Thrifty);
       bool waits = false;
@@ -191,6 +213,7 @@ void WorkQueue::deliver_all(Lock& lock, Waiting waiting) {
       if (waits) first.state = State::Started;
     } else {
       pauses.reset();
+      turn.reset();
       deliver_first(lock);
     }
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/runtime/mark.hpp"
+#include "plugin/runtime/device.hpp"
 #include "plugin/runtime/reporter.hpp"
 
 namespace cudaimage::plugin {
@@ -15,6 +16,9 @@ namespace cudaimage::plugin {
 class Job {
  public:
   virtual ~Job() = default;
+
+  // The GPU at which the job waits for its turn, if it brings a new frame there and is brief.
+  virtual Device* enters() { return nullptr; }
 
   // Does the host's part, and queues the GPU's.
   virtual void start() {}
@@ -99,6 +103,7 @@ class WorkQueue {
   bool is_worth_spinning_for() const;
   bool notice_unlinking();
   Entry* next_new(Starter starter);
+  Entry* next_to_start();
 
   void wait_until_fewer_than(size_t depth, Lock& lock);
   void call_for_threads();

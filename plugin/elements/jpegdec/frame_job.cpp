@@ -6,6 +6,12 @@
 
 namespace cudaimage::plugin {
 
+Device* Decoder::FrameJob::enters() {
+  const std::vector<CodedFrame::Picture>& pictures = task_.coded.pictures;
+  const bool is_brief = pictures.empty() || pictures[0].header.is_quick;
+  return plan_ && is_brief && device_->on_gpu() ? device_.get() : nullptr;
+}
+
 void Decoder::FrameJob::start() {
   const TraceRange range(owner_.element());
   const jpeg::DecodeOptions options{.turn = task_.turn,

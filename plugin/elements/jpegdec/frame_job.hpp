@@ -12,6 +12,7 @@ class Decoder::FrameJob final : public Job {
   FrameJob(Decoder& owner, Task task, std::shared_ptr<const OutputPlan> plan, GstClockTime timestamp)
       : owner_(owner), plan_(std::move(plan)), task_(std::move(task)), timestamp_(timestamp) {}
 
+  Device* enters() override;
   void start() override;
   bool done() override { return !decoding_ || decoding_->done(); }
   void finish(Waiting waiting) override;

@@ -23,6 +23,12 @@ void report(Bench& bench, const std::string& name, const CameraFigures& figures,
                 .bar = bars.percent_of_a_core});
 }
 
+void report_losses(Bench& bench, const std::string& name, const CameraFigures& figures, const Bars& bars) {
+  bench.report({.name = name + ": dropped", .unit = Unit::Frames, .ours = 1.0 * figures.dropped, .bar = 0});
+  bench.report({.name = name + ": slowest frame", .ours = figures.longest_delay_us});
+  report(bench, name, figures, bars);
+}
+
 // One camera's run holds few frames, so a moment's load on the host would decide its figures.
 CameraFigures median_of_runs(const Cameras& cameras, int count, const Options& options) {
   constexpr int kTimedFrames = 90;
@@ -71,10 +77,22 @@ void random_phase_rows(Bench& bench) {
   const Cameras cameras(options, bench.photo_set("clip"));
   const int count = options.cameras ? *options.cameras : most_that_keep_up(cameras, options);
   const CameraFigures figures = cameras.run(count, Phases::Random, options.frames(kTimedFrames));
-  const std::string name = name_for(std::to_string(count));
-  bench.report({.name = name + ": dropped", .unit = Unit::Frames, .ours = 1.0 * figures.dropped, .bar = 0});
-  bench.report({.name = name + ": slowest frame", .ours = figures.longest_delay_us});
-  report(bench, name, figures, {.delay_us = kDelayBarUs, .megabytes = 25});
+  report_losses(bench, name_for(std::to_string(count)), figures, {.delay_us = kDelayBarUs, .megabytes = 25});
+}
+
+void hardship_rows(Bench& bench) {
+  constexpr int kCameras = 350, kTimedFrames = 150;
+  const std::pair<const char*, Hardship> cases[] = {
+      {"Cameras with a stall of 50 ms, ", {.stall = std::chrono::milliseconds(50)}},
+      {"Cameras without is-live, ", {.unaware_of_liveness = true}}};
+  const int count = bench.options().cameras.value_or(kCameras);
+  for (const auto& [kind, hardship] : cases) {
+    const std::string name = kind + std::to_string(count);
+    if (!bench.wants_with_sets(name)) continue;
+    const Cameras cameras(bench.options(), bench.photo_set("clip"));
+    report_losses(bench, name,
+                  cameras.run(count, Phases::Random, bench.options().frames(kTimedFrames), hardship), {});
+  }
 }
 
 void camera_line_rows(Bench& bench) {
@@ -88,6 +106,7 @@ void camera_line_rows(Bench& bench) {
 
 const Section kEven(91, even_phase_rows, Section::Runs::OnEitherBackend);
 const Section kRandom(92, random_phase_rows, Section::Runs::OnEitherBackend);
+const Section kHardship(92, hardship_rows, Section::Runs::OnEitherBackend);
 const Section kCameraLines(92, camera_line_rows, Section::Runs::OnEitherBackend);
 
 }  // namespace

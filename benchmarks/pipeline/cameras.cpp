@@ -27,6 +27,7 @@ struct Schedule {
   Clock::duration phase;
   int timed_frames;
   size_t first_picture;
+  const Hardship& hardship;
 };
 
 // Like v4l2src, it sleeps on its own streaming thread until a frame is due.
@@ -38,7 +39,8 @@ class Camera {
       : footage_(footage),
         results_(results),
         schedule_(std::move(schedule)),
-        pipeline_(std::string("appsrc name=in is-live=true caps=image/jpeg,framerate=30/1 ! ") + elements +
+        pipeline_(std::string("appsrc name=in caps=image/jpeg,framerate=30/1 is-live=") +
+                  (schedule_.hardship.unaware_of_liveness ? "false ! " : "true ! ") + elements +
                   " ! fakesink name=out sync=false") {
     gst_pad_add_probe(
         pipeline_.pad("out", "sink"), GST_PAD_PROBE_TYPE_BUFFER,
@@ -82,6 +84,9 @@ class Camera {
     if (!schedule_.start.get()) return false;
     while (Clock::now() > due(next_ + kCaptureBuffers)) ++next_;
     std::this_thread::sleep_until(due(next_));
+    const Clock::time_point stall_begin =
+        *schedule_.start.get() + kFramePeriod * (schedule_.timed_frames / 2);
+    if (due(next_) >= stall_begin) std::this_thread::sleep_until(stall_begin + schedule_.hardship.stall);
     return next_ <= kWarmUpFrames + schedule_.timed_frames;
   }
 
@@ -144,11 +149,11 @@ Cameras::Cameras(const Options& options, std::vector<test::Bytes> footage, Camer
     throw std::runtime_error("the pipeline did not share its CUDA context");
 }
 
-CameraFigures Cameras::run(int count, Phases phases, int timed_frames, const test::Bytes& hard_file) const {
+CameraFigures Cameras::run(int count, Phases phases, int timed_frames, const Hardship& hardship) const {
   const auto free_megabytes = [this] { return on_cuda_ ? free_device_megabytes() : 0; };
   const double free_before = free_megabytes();
 
-  const std::vector<test::Bytes> hard_footage{hard_file}, unchecked;
+  const std::vector<test::Bytes> hard_footage{hardship.hard_file}, unchecked;
   std::optional<Camera> hard_camera;
   std::deque<Camera> cameras;
   std::promise<std::optional<Clock::time_point>> start_signal;
@@ -159,11 +164,12 @@ CameraFigures Cameras::run(int count, Phases phases, int timed_frames, const tes
       const Clock::duration phase =
           phases == Phases::Even ? kFramePeriod * index / count : Clock::duration(random()) % kFramePeriod;
       cameras.emplace_back(elements_, footage_, results_,
-                           Schedule{shared_start, phase, timed_frames, random()});
+                           Schedule{shared_start, phase, timed_frames, random(), hardship});
       cameras.back().wait_for_first_frame();
     }
-    if (!hard_file.empty()) {
-      hard_camera.emplace(elements_, hard_footage, unchecked, Schedule{shared_start, {}, timed_frames, 0});
+    if (!hardship.hard_file.empty()) {
+      hard_camera.emplace(elements_, hard_footage, unchecked,
+                          Schedule{shared_start, {}, timed_frames, 0, hardship});
       hard_camera->wait_for_first_frame();
     }
   } catch (const std::exception&) {

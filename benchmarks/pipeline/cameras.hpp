@@ -1,6 +1,8 @@
 // Live 30 Hz cameras in one process.
 #pragma once
 
+#include <chrono>
+
 #include "benchmarks/bench.hpp"
 #include "plugin/gst/references.hpp"
 
@@ -9,6 +11,12 @@ namespace cudaimage::bench {
 enum class Phases { Even, Random };
 
 enum class CameraJob { MainJob, CameraLine };
+
+struct Hardship {
+  test::Bytes hard_file{};            // one more camera, which is not timed, sends it
+  std::chrono::milliseconds stall{};  // no frame arrives for so long, once
+  bool unaware_of_liveness = false;   // like souphttpsrc without is-live=true
+};
 
 // A delay counts from when the frame was due, so a late wake-up counts against us.
 struct CameraFigures {
@@ -24,9 +32,8 @@ class Cameras {
   // Each camera repeats `footage`.
   Cameras(const Options& options, std::vector<test::Bytes> footage, CameraJob job = CameraJob::MainJob);
 
-  // Throws if a frame of the main job comes out changed. One more camera, which is not timed, sends
-  // `hard_file`.
-  CameraFigures run(int count, Phases phases, int timed_frames, const test::Bytes& hard_file = {}) const;
+  // Throws if a frame of the main job comes out changed.
+  CameraFigures run(int count, Phases phases, int timed_frames, const Hardship& hardship = {}) const;
 
  private:
   bool on_cuda_;

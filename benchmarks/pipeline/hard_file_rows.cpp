@@ -31,7 +31,7 @@ void hard_file_rows(Bench& bench) {
   double longest_stop_us = 0;
   for (const test::HardFile& file : test::hard_files(1920, 1080)) {
     const CameraFigures figures =
-        cameras.run(kCameras, Phases::Random, bench.options().frames(kTimedFrames), file.bytes);
+        cameras.run(kCameras, Phases::Random, bench.options().frames(kTimedFrames), {file.bytes});
     bench.report({.name = name + ", " + file.name + ": 99% of 64 cameras' frames within",
                   .ours = figures.delay_us,
                   .bar = 5000});

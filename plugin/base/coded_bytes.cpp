@@ -42,7 +42,8 @@ void Gatherer::append(std::span<const uint8_t> bytes) {
         std::max(needed + needed / 2, std::min(usual_size_ + usual_size_ / 4, kMostPinnedBytes));
     const Context::Scope scope(device_->context());
     const bool pinned = device_->on_gpu() && capacity <= kMostPinnedBytes;
-    Block larger = device_->take(pinned ? Memory::Pinned : Memory::Pageable, capacity);
+    Block larger = pinned ? device_->take_for_waiting_file(capacity) : nullptr;
+    if (!larger) larger = device_->take(Memory::Pageable, capacity);
     if (block_) std::copy_n(block_->data(), size_, larger->data());
     block_ = std::move(larger);
   }

@@ -55,10 +55,15 @@ TEST(Crowds, EveryPipelineGetsItsOwnFramesInOrder) {
   if (emulated()) emulator::begin_slow_kernels();
   std::deque<Pipeline> pipelines;
   for (int index = 0; index < kPipelines; ++index) {
-    Pipeline& pipeline = pipelines.emplace_back(decoder_line());
+    const bool in_pieces = index % 4 == 3;
+    Pipeline& pipeline =
+        pipelines.emplace_back(decoder_line("", "RGB", in_pieces ? Feed::Unstamped : Feed::Stamped));
     pipeline.set("in", "is-live", index % 6 == 0 ? "true" : "false");
-    for (int frame = 0; frame < kFrames; ++frame)
-      pipeline.push(to_buffer(file(index, frame), frame), kJpegCaps);
+    for (int frame = 0; frame < kFrames; ++frame) {
+      const Bytes whole = file(index, frame);
+      for (const Bytes& piece : cut_into(whole, in_pieces ? 200 : whole.size()))
+        pipeline.push(to_buffer(piece, in_pieces ? -1 : frame), kJpegCaps);
+    }
   }
   if (emulated()) emulator::finish_slow_kernels();
   for (int index = 0; index < kPipelines; ++index) {

@@ -1,5 +1,7 @@
 #include "server/http_source.hpp"
 
+#include "server/camera_trust.hpp"
+
 namespace cudaimage::server {
 namespace {
 
@@ -7,12 +9,14 @@ constexpr double kDefaultSnapshotRate = 5;
 constexpr size_t kMostBytesARead = 256 << 10;
 constexpr size_t kMostBytesAFrame = 32 << 20;
 
+constexpr const char* kUntrusted =
+    "The camera's certificate is not trusted, or not for this name; see ca-file.";
+
 // The libraries' messages quote parts of the URL, where a mistyped password may have landed.
 std::runtime_error failure(const GError* error) {
   if (error->domain == G_RESOLVER_ERROR)
     return std::runtime_error("The camera's host name does not resolve.");
-  if (g_error_matches(error, G_TLS_ERROR, G_TLS_ERROR_BAD_CERTIFICATE))
-    return std::runtime_error("The camera's certificate is not trusted, or not for this name; see ca-file.");
+  if (g_error_matches(error, G_TLS_ERROR, G_TLS_ERROR_BAD_CERTIFICATE)) return std::runtime_error(kUntrusted);
   if (error->domain == G_TLS_ERROR) return std::runtime_error("TLS with the camera failed.");
   if (error->domain == SOUP_SESSION_ERROR)
     return std::runtime_error("The camera does not answer with MJPEG.");
@@ -109,8 +113,15 @@ void HttpSource::request() {
   g_autoptr(SoupMessage) message = soup_message_new(SOUP_METHOD_GET, source_.location.c_str());
   if (!message) throw std::runtime_error("The camera's URL is malformed.");
   g_signal_connect(message, "authenticate", G_CALLBACK(log_in), const_cast<Source*>(&source_));
+  bool untrusted = false;
+  const auto on_event = +[](SoupMessage*, GSocketClientEvent event, GIOStream* connection, bool* closed) {
+    *closed |= close_if_untrusted(event, connection);
+  };
+  const gulong handler = g_signal_connect(message, "network-event", G_CALLBACK(on_event), &untrusted);
   g_autoptr(GError) error = nullptr;
   body_.reset(soup_session_send(session_.get(), message, cancellable_.get(), &error));
+  g_signal_handler_disconnect(message, handler);
+  if (untrusted) throw std::runtime_error(kUntrusted);
   if (!body_) throw failure(error);
   if (const SoupStatus status = soup_message_get_status(message); status != SOUP_STATUS_OK)
     throw std::runtime_error(describe_refusal(status));

@@ -5,6 +5,7 @@
 #include <clocale>
 #include <csignal>
 
+#include "server/camera_trust.hpp"
 #include "server/listener.hpp"
 
 namespace cudaimage::server {
@@ -89,6 +90,7 @@ void prepare_process() {
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 16 << 20);
   gst_init(nullptr, nullptr);
+  check_trust_in_socket_clients();
 }
 
 // The main thread waits for nothing but the signal to end.

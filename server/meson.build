@@ -10,6 +10,7 @@ endforeach
 server_programs += executable(
   'camera-server',
   'camera.cpp',
+  'camera_trust.cpp',
   'connection.cpp',
   'fleet.cpp',
   'http_source.cpp',

@@ -64,14 +64,15 @@ GstCaps* arrival_clock() {
   return caps;
 }
 
-std::string describe_rtsp_error(GstMessage* message, const GError* error) {
+std::string describe_rtsp_error(GstMessage* message, const GError* error, bool has_answered) {
   const GstStructure* details = nullptr;
   gst_message_parse_error_details(message, &details);
   if (guint status = 0; details && gst_structure_get_uint(details, "rtsp-status-code", &status))
     return describe_refusal(status);
   if (g_error_matches(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_READ))
     return describe_refusal(SOUP_STATUS_UNAUTHORIZED);
-  if (g_error_matches(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_READ_WRITE))
+  if (g_error_matches(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_READ_WRITE) ||
+      (g_error_matches(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE) && !has_answered))
     return "The camera cannot be reached, or its certificate is not trusted.";
   return "The connection to the camera broke.";
 }
@@ -222,7 +223,7 @@ void Pipeline::fail(GstMessage* message) const {
     }
   } else if (settings_.source.kind == Kind::Rtsp) {
     throw std::runtime_error(saw_other_codec_ && !saw_jpeg_ ? "The camera offers no MJPEG at this URL."
-                                                            : describe_rtsp_error(message, error));
+                                                            : describe_rtsp_error(message, error, saw_jpeg_));
   } else if (http_ && error->domain == GST_STREAM_ERROR) {
     throw std::runtime_error("The camera does not answer with MJPEG.");
   }

@@ -3,13 +3,17 @@
 import base64
 import hashlib
 import itertools
+import select
 import signal
+import socket
+import socketserver
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 from urllib.request import parse_http_list, parse_keqv_list
 
 import pytest
@@ -91,6 +95,33 @@ class RtspCamera:
     def close(self):
         self.process.kill()
         self.process.wait()
+
+
+class TlsFront:
+    """Puts Python's TLS, which resumes sessions, in front of an RTSP camera."""
+
+    def __init__(self, camera, certificate):
+        class Handler(socketserver.BaseRequestHandler):
+            def handle(self):
+                with (
+                    suppress(OSError),
+                    certificate.server.wrap_socket(self.request, server_side=True) as outer,
+                    socket.create_connection(("127.0.0.1", urlsplit(camera.url).port)) as inner,
+                ):
+                    while True:
+                        for source in select.select([outer, inner], [], [])[0]:
+                            if not (data := source.recv(1 << 16)):
+                                return
+                            (inner if source is outer else outer).sendall(data)
+
+        self.server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler)
+        self.server.daemon_threads = True
+        self.url = f"rtsps://127.0.0.1:{self.server.server_address[1]}/video"
+        threading.Thread(target=self.server.serve_forever, args=(0.02,), daemon=True).start()
+
+    def close(self):
+        self.server.shutdown()
+        self.server.server_close()
 
 
 def everything_shown_by(server):
@@ -251,13 +282,15 @@ def test_an_rtsp_camera_that_freezes_is_noticed_and_picked_up_again(serve_config
     assert server.process.wait(2) == 0
 
 
-@pytest.mark.parametrize("protocol", ["https", "rtsps"])
-def test_a_camera_with_tls_must_be_trusted(serve_config, cleanup, tmp_path, certificates, protocol):
+@pytest.mark.parametrize("protocol", ["https", "rtsps", "rtsps that resumes"])
+def test_a_camera_with_tls_must_be_trusted(serve_config, config, cleanup, tmp_path, certificates, protocol):
     own, other = certificates
     if protocol == "https":
         camera = cleanup(HttpCamera(tls=own.server)).switch_on()
-    else:
+    elif protocol == "rtsps":
         camera = cleanup(RtspCamera(tmp_path, certificate=own))
+    else:
+        camera = cleanup(TlsFront(cleanup(RtspCamera(tmp_path)), own))
     server = serve_config(
         groups(
             trusted=f"{camera.url}\nca-file={own.file}",
@@ -266,4 +299,15 @@ def test_a_camera_with_tls_must_be_trusted(serve_config, cleanup, tmp_path, cert
         )
     )
     assert is_moving(server.watch(0, 4))
-    assert all("certificate is not trusted" in server.problem(index) for index in (1, 2))
+    # From now on, the others could resume the session of the trusted one.
+    tries = {name: server.metrics()["camera_reconnections_total", name] for name in ("mistaken", "unknown")}
+    wait_until(
+        lambda: any(status["online"] for status in server.statuses()[1:])
+        or all(server.metrics()["camera_reconnections_total", name] >= tries[name] + 2 for name in tries)
+    )
+    assert all("certificate is not trusted" in status["problem"] for status in server.statuses()[1:])
+
+    config.write_text(groups(trusted=camera.url, later=f"{camera.url}\nca-file={own.file}"))
+    server.reload()
+    assert is_moving(server.watch(1, 4))
+    wait_until(lambda: "certificate is not trusted" in server.status(0)["problem"])

@@ -47,24 +47,22 @@ class Decoder {
     pixels_ = Buffer(Memory::Device, layout_.size);
   }
 
-  void start(jpeg::Attempt attempt = jpeg::Attempt::Quick) {
+  void start() {
     jpeg::start_decode(jpeg::read_header(file_), file_, layout_.view(pixels_.data()),
-                       {.file_memory = source_.memory(), .attempt = attempt}, workspace_);
+                       {.file_memory = source_.memory()}, workspace_);
   }
 
   void finish() {
-    for (;;) {
-      workspace_.stream().synchronize();
-      const jpeg::DecodeReport report = jpeg::finish_decode(workspace_);
-      damage_ = report.damage;
-      if (!report.next_attempt) return;
-      start(*report.next_attempt);
-    }
+    workspace_.stream().synchronize();
+    const jpeg::DecodeReport report = jpeg::finish_decode(workspace_);
+    damage_ = report.damage;
+    if (report.next_attempt) decode(nullptr, *report.next_attempt);
   }
 
-  void decode(uint8_t* copy_to = nullptr) {
-    start();
-    finish();
+  void decode(uint8_t* copy_to = nullptr, jpeg::Attempt attempt = jpeg::Attempt::Quick) {
+    damage_ = jpeg::decode(jpeg::read_header(file_), file_, layout_.view(pixels_.data()),
+                           {.file_memory = source_.memory(), .attempt = attempt}, workspace_)
+                  .damage;
     if (copy_to) copies_.download(copy_to, pixels_.data(), layout_.size);
   }
 

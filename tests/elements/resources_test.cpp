@@ -157,7 +157,9 @@ TEST_F(Resources, CudaMemoryThatAnotherElementMayStillReadIsNotWritten) {
 
 TEST_F(Resources, CudaMemoryLeavesWithoutAWaitForTheDefaultStream) {
   const Bytes file = scene_jpeg(48, 32, 1);
-  Pipeline pipeline(kIntoCudaMemory);
+  Pipeline pipeline(
+      "appsrc name=in ! cudajpegdec name=dec ! cudamedian ! video/x-raw(memory:CUDAMemory) ! appsink "
+      "name=out sync=false");
   occupy_default_stream_of(pipeline);
   EXPECT_EQ(feed_buffers(pipeline, {file, file, file}).size(), 3);
   emulator::finish_slow_kernels();

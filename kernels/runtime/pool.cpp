@@ -66,12 +66,13 @@ void MemoryPool::free_oldest(Memory memory, size_t bytes) {
   std::vector<Buffer> freed_after_unlocking;
   const std::lock_guard lock(mutex_);
   Shelf& own = shelf(memory);
-  for (size_t freed = 0; freed < bytes && !own.idle.empty();) {
-    const auto oldest =
-        std::ranges::min_element(own.idle, {}, [](const auto& entry) { return entry.second.number; });
-    freed += oldest->first;
-    own.idle_bytes -= oldest->first;
-    freed_after_unlocking.push_back(std::move(own.idle.extract(oldest).mapped().buffer));
+  std::vector<decltype(own.idle)::iterator> by_age;
+  for (auto entry = own.idle.begin(); entry != own.idle.end(); ++entry) by_age.push_back(entry);
+  std::ranges::sort(by_age, {}, [](const auto& entry) { return entry->second.number; });
+  const size_t before = own.idle_bytes;
+  for (auto oldest = by_age.begin(); oldest != by_age.end() && before - own.idle_bytes < bytes; ++oldest) {
+    own.idle_bytes -= (*oldest)->first;
+    freed_after_unlocking.push_back(std::move(own.idle.extract(*oldest).mapped().buffer));
   }
 }
 

@@ -43,6 +43,17 @@ TEST(Pool, KeepsWhatABurstTookWhenAnotherSizeIsWanted) {
   EXPECT_EQ(idle_bytes(*pool), (kFrames - 1) * kFrame);
 }
 
+TEST(Pool, FreesTheBlocksThatCameBackFirstToMakeRoom) {
+  constexpr size_t kMegabyte = size_t{1} << 20;
+  const auto pool = std::make_shared<MemoryPool>();
+  std::vector<Block> blocks;
+  for (const size_t megabytes : {64, 32, 512, 4})
+    blocks.push_back(pool->take(Memory::Pageable, megabytes * kMegabyte));
+  for (Block& block : blocks) block.reset();
+  const Block other = pool->take(Memory::Pageable, 80 * kMegabyte);
+  EXPECT_EQ(idle_bytes(*pool), (512 + 4) * kMegabyte);
+}
+
 TEST(Pool, DoesNotPileUpBlocksOfEverLargerSizes) {
   constexpr size_t kMegabyte = size_t{1} << 20;
   const auto pool = std::make_shared<MemoryPool>();

@@ -23,7 +23,7 @@ GQuark owner_quark() {
 CudaFrames::~CudaFrames() {
   const Context::Scope scope(context_);
   idle_.clear();
-  releases_.clear();
+  default_stream_->close();
 }
 
 void CudaFrames::Free::operator()(GstMemory* memory) const {
@@ -54,7 +54,7 @@ GstMemory* CudaFrames::reuse(const ImageLayout& shape, Stream& stream) {
     if (!entry->release || !has_shape(entry->memory.get(), shape)) continue;
     if (!entry->release->reached()) {
       if (++still_read < kMostStillRead) continue;
-      entry->release->event.hold_back(stream.handle());
+      stream.follow(*entry->release);
     }
     GstMemory* memory = entry->memory.release();
     idle_bytes_ -= memory->maxsize;
@@ -85,20 +85,21 @@ void CudaFrames::put_back(GstMemory* memory) {
     ++frames;
     bytes += entry.memory->maxsize;
   }
-  const auto release = frames >= kEnoughFrames || bytes >= kEnoughBytes ? record_release() : nullptr;
+  std::optional<Mark> release;
+  if (frames >= kEnoughFrames || bytes >= kEnoughBytes) release = mark_release();
   for (Idle& entry : gathered) entry.release = release;
   idle_.push_back({nullptr, release, period_});
   idle_.back().memory.reset(gst_memory_ref(memory));
   idle_bytes_ += memory->maxsize;
 }
 
-std::shared_ptr<CudaFrames::Release> CudaFrames::record_release() {
+Mark CudaFrames::mark_release() {
   const Context::Scope scope(context_);
-  auto unused = std::ranges::find_if(releases_, [](const auto& release) { return release.use_count() == 1; });
-  if (unused == releases_.end()) unused = releases_.insert(unused, std::make_shared<Release>());
-  (*unused)->event.record(cudaStreamLegacy);
-  (*unused)->known_reached = false;
-  return *unused;
+  // The timeline keeps its events until it is asked, and nobody asks for frames whose size does not recur.
+  if (!idle_.empty() && idle_.front().release) idle_.front().release->reached();
+  Mark release(default_stream_, default_stream_->next_number());
+  release.fix();
+  return release;
 }
 
 // Frames of ever new sizes would pile up faster than they age.

@@ -2,7 +2,9 @@
 
 #include <list>
 #include <mutex>
+#include <optional>
 
+#include "kernels/runtime/timeline.hpp"
 #include "plugin/gst/raw_format.hpp"
 #include "plugin/gst/references.hpp"
 #include "plugin/runtime/context.hpp"
@@ -30,30 +32,23 @@ class CudaFrames : public std::enable_shared_from_this<CudaFrames> {
   struct Free {
     void operator()(GstMemory* memory) const;
   };
-  // A point on the default stream, after some frames came back.
-  struct Release {
-    Event event;
-    bool known_reached = false;
-
-    bool reached() { return known_reached = known_reached || event.reached(); }
-  };
   struct Idle {
     std::unique_ptr<GstMemory, Free> memory;
-    std::shared_ptr<Release> release;  // null until enough frames have gathered for one
+    std::optional<Mark> release;  // after it came back; none until enough frames have gathered for one
     uint64_t period;
   };
   using IdleList = std::list<Idle>;
 
   static gboolean on_last_unref(GstMiniObject* memory);
   void put_back(GstMemory* memory);
-  std::shared_ptr<Release> record_release();
+  Mark mark_release();
   GstMemory* reuse(const ImageLayout& shape, Stream& stream);
   IdleList over_the_limit();
 
   Context context_;
   std::mutex mutex_;
   IdleList idle_;  // the oldest first
-  std::vector<std::shared_ptr<Release>> releases_;
+  std::shared_ptr<Timeline> default_stream_ = std::make_shared<Timeline>(cudaStreamLegacy);
   size_t idle_bytes_ = 0;
   uint64_t period_ = 0;
 };

@@ -84,6 +84,8 @@ void hardship_rows(Bench& bench) {
   constexpr int kCameras = 350, kTimedFrames = 150;
   const std::pair<const char*, Hardship> cases[] = {
       {"Cameras with a stall of 50 ms, ", {.stall = std::chrono::milliseconds(50)}},
+      {"Cameras with a stall and async-depth=4, ",
+       {.stall = std::chrono::milliseconds(50), .async_depth = 4}},
       {"Cameras without is-live, ", {.unaware_of_liveness = true}}};
   const int count = bench.options().cameras.value_or(kCameras);
   for (const auto& [kind, hardship] : cases) {

@@ -42,6 +42,7 @@ class Camera {
         pipeline_(std::string("appsrc name=in caps=image/jpeg,framerate=30/1 is-live=") +
                   (schedule_.hardship.unaware_of_liveness ? "false ! " : "true ! ") + elements +
                   " ! fakesink name=out sync=false") {
+    g_object_set(pipeline_.element("dec"), "async-depth", schedule_.hardship.async_depth, nullptr);
     gst_pad_add_probe(
         pipeline_.pad("out", "sink"), GST_PAD_PROBE_TYPE_BUFFER,
         [](GstPad*, GstPadProbeInfo* info, gpointer self) {

@@ -16,6 +16,7 @@ struct Hardship {
   test::Bytes hard_file{};            // one more camera, which is not timed, sends it
   std::chrono::milliseconds stall{};  // no frame arrives for so long, once
   bool unaware_of_liveness = false;   // like souphttpsrc without is-live=true
+  int async_depth = 0;                // the decoder's
 };
 
 // A delay counts from when the frame was due, so a late wake-up counts against us.

@@ -129,10 +129,14 @@ GstFlowReturn Codec::chain(BufferPtr buffer) {
 }
 
 // A camera's thread has time to spare, and waking another would cost it more than the frame does.
-GstFlowReturn Codec::submit(std::unique_ptr<Job> job, Starter starter) {
+bool Codec::caller_works_alone(Starter starter) {
   const int wanted = settings_.get().async_depth;
-  const bool alone = wanted == 1 || (wanted == 0 && starter != Starter::Worker && is_live());
-  if (alone && queue_.in_flight() == 0) return queue_.run_here(std::move(job), waiting());
+  return wanted == 1 || (wanted == 0 && starter != Starter::Worker && is_live());
+}
+
+GstFlowReturn Codec::submit(std::unique_ptr<Job> job, Starter starter) {
+  if (caller_works_alone(starter) && queue_.in_flight() == 0)
+    return queue_.run_here(std::move(job), waiting());
   return queue_.add(std::move(job), starter);
 }
 

@@ -42,6 +42,8 @@ class Codec : public Element {
   // Waits for room, and returns what upstream is to be told. A frame is submitted only after GST_FLOW_OK.
   GstFlowReturn wait_for_room() { return queue_.wait_for_room(depth()); }
   GstFlowReturn submit(std::unique_ptr<Job> job, Starter starter);
+  // Whether submit() takes such a job all the way on the streaming thread, unless others are in flight.
+  bool caller_works_alone(Starter starter);
 
   // For a job's deliver(): ends in the base class's handle_frame.
   GstFlowReturn pass_to_base(BufferPtr buffer);

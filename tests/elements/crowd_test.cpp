@@ -56,8 +56,8 @@ TEST(Crowds, EveryPipelineGetsItsOwnFramesInOrder) {
   std::deque<Pipeline> pipelines;
   for (int index = 0; index < kPipelines; ++index) {
     const bool in_pieces = index % 4 == 3;
-    Pipeline& pipeline =
-        pipelines.emplace_back(decoder_line("", "RGB", in_pieces ? Feed::Unstamped : Feed::Stamped));
+    Pipeline& pipeline = pipelines.emplace_back(decoder_line(index % 12 == 0 ? "async-depth=4" : "", "RGB",
+                                                             in_pieces ? Feed::Unstamped : Feed::Stamped));
     pipeline.set("in", "is-live", index % 6 == 0 ? "true" : "false");
     for (int frame = 0; frame < kFrames; ++frame) {
       const Bytes whole = file(index, frame);

@@ -252,8 +252,8 @@ Starter Decoder::prepare(CodedFrame& coded) {
   if (!may_use_cuda() || coded.pictures.size() != 1) return Starter::Worker;
   auto& [file, header] = coded.pictures[0];
   if (!header.is_quick || file.bytes.size() > kMostCopiedBytes) return Starter::Worker;
-  if (is_live())
-    return Starter::Caller;  // the lane stages the file, so waiting cameras hold no pinned memory
+  // The lane stages the file, so waiting cameras hold no pinned memory.
+  if (caller_works_alone(Starter::Deliverer)) return Starter::Deliverer;
   file.pin(*device());
   return header.plain_scan ? Starter::Deliverer : Starter::Worker;
 }

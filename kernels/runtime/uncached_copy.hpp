@@ -5,8 +5,8 @@
 
 namespace cudaimage {
 
-// Copies bytes that only a device will read, past the caches. Where `from` is not in a cache either, as from
-// a camera, that takes about a quarter less time than memcpy. `to` is aligned to 32.
+// Copies bytes that only a device will read, past the caches, which spares the fetch of what they overwrite.
+// `to` is aligned to 32.
 void copy_uncached(uint8_t* to, std::span<const uint8_t> from);
 
 }  // namespace cudaimage

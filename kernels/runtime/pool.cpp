@@ -22,31 +22,47 @@ size_t size_class(size_t size) {
 
 }  // namespace
 
-Block MemoryPool::take(Memory memory, size_t size) {
-  struct Loan {
-    Loan(std::shared_ptr<MemoryPool> lender, Buffer lent)
-        : pool(std::move(lender)), buffer(std::move(lent)) {}
-    Loan(const Loan&) = delete;
-    Loan& operator=(const Loan&) = delete;
-    ~Loan() { pool->put_back(std::move(buffer)); }
-
-    std::shared_ptr<MemoryPool> pool;
-    Buffer buffer;
-  };
-  const auto loan = std::make_shared<Loan>(shared_from_this(), find_or_allocate(memory, size_class(size)));
-  return {loan, &loan->buffer};
+Block MemoryPool::take(Memory memory, size_t size, std::shared_ptr<const void> token) {
+  if (Block block = take_idle(memory, size, token)) return block;
+  Buffer buffer = allocate(memory, size_class(size));
+  const size_t capacity = buffer.capacity();
+  BySize fresh;
+  return lend(fresh.extract(fresh.emplace(capacity, Idle{std::move(buffer), 0, 0})), std::move(token));
 }
 
-Buffer MemoryPool::find_or_allocate(Memory memory, size_t size) {
+Block MemoryPool::take_idle(Memory memory, size_t size, std::shared_ptr<const void> token) {
+  const size_t least = size_class(size);
   Shelf& own = shelf(memory);
   std::unique_lock lock(mutex_);
-  if (auto fit = own.idle.lower_bound(size); fit != own.idle.end() && fit->first <= 2 * size) {
-    // The newest of its class: a cache may hold it, and the others can age.
-    Buffer buffer = std::move(own.idle.extract(std::prev(own.idle.upper_bound(fit->first))).mapped().buffer);
-    own.idle_bytes -= buffer.capacity();
-    own.lent_bytes += buffer.capacity();
-    return buffer;
-  }
+  const auto fit = own.idle.lower_bound(least);
+  if (fit == own.idle.end() || fit->first > 2 * least) return nullptr;
+  // The newest of its class: a cache may hold it, and the others can age.
+  BySize::node_type entry = own.idle.extract(std::prev(own.idle.upper_bound(fit->first)));
+  own.idle_bytes -= entry.key();
+  own.lent_bytes += entry.key();
+  lock.unlock();
+  return lend(std::move(entry), std::move(token));
+}
+
+Block MemoryPool::lend(BySize::node_type entry, std::shared_ptr<const void> token) {
+  struct Loan {
+    Loan(std::shared_ptr<MemoryPool> lender, BySize::node_type lent, std::shared_ptr<const void> held)
+        : pool(std::move(lender)), entry(std::move(lent)), token(std::move(held)) {}
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+    ~Loan() { pool->put_back(std::move(entry)); }
+
+    std::shared_ptr<MemoryPool> pool;
+    BySize::node_type entry;
+    std::shared_ptr<const void> token;
+  };
+  const auto loan = std::make_shared<Loan>(shared_from_this(), std::move(entry), std::move(token));
+  return {loan, &loan->entry.mapped().buffer};
+}
+
+Buffer MemoryPool::allocate(Memory memory, size_t size) {
+  Shelf& own = shelf(memory);
+  std::unique_lock lock(mutex_);
   const bool hoards = own.idle_bytes > std::max(kMostIdleBytes, own.lent_bytes);
   lock.unlock();
   if (hoards) free_oldest(memory, size);
@@ -66,7 +82,7 @@ void MemoryPool::free_oldest(Memory memory, size_t bytes) {
   std::vector<Buffer> freed_after_unlocking;
   const std::lock_guard lock(mutex_);
   Shelf& own = shelf(memory);
-  std::vector<decltype(own.idle)::iterator> by_age;
+  std::vector<BySize::iterator> by_age;
   for (auto entry = own.idle.begin(); entry != own.idle.end(); ++entry) by_age.push_back(entry);
   std::ranges::sort(by_age, {}, [](const auto& entry) { return entry->second.number; });
   const size_t before = own.idle_bytes;
@@ -76,13 +92,15 @@ void MemoryPool::free_oldest(Memory memory, size_t bytes) {
   }
 }
 
-void MemoryPool::put_back(Buffer buffer) {
-  const size_t capacity = buffer.capacity();
-  Shelf& own = shelf(buffer.memory());
+void MemoryPool::put_back(BySize::node_type entry) {
+  Idle& idle = entry.mapped();
+  Shelf& own = shelf(idle.buffer.memory());
   const std::lock_guard lock(mutex_);
-  own.lent_bytes -= capacity;
-  own.idle_bytes += capacity;
-  own.idle.emplace(capacity, Idle{std::move(buffer), period_, ++returns_});
+  own.lent_bytes -= entry.key();
+  own.idle_bytes += entry.key();
+  idle.period = period_;
+  idle.number = ++returns_;
+  own.idle.insert(std::move(entry));
 }
 
 void MemoryPool::age() {

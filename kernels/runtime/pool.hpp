@@ -16,8 +16,10 @@ using Block = std::shared_ptr<const Buffer>;
 // Keeps one context's memory for later frames, whatever their size or pipeline. Any thread may use it.
 class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
  public:
-  // At least `size` bytes, and at most about twice as many.
-  Block take(Memory memory, size_t size);
+  // At least `size` bytes, and at most about twice as many. The loan holds `token`.
+  Block take(Memory memory, size_t size, std::shared_ptr<const void> token = {});
+  // The same without the context, but null if it would have to allocate.
+  Block take_idle(Memory memory, size_t size, std::shared_ptr<const void> token = {});
 
   // Starts a new period. A block is unused if it has lain idle through the whole of the last one.
   void age();
@@ -29,16 +31,19 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
     Buffer buffer;
     uint64_t period, number;  // of its return
   };
+  using BySize = std::multimap<size_t, Idle>;
   struct Shelf {
-    std::multimap<size_t, Idle> idle;
+    BySize idle;
     size_t idle_bytes = 0, lent_bytes = 0;
   };
 
   bool is_unused(const Idle& idle) const { return idle.period + 1 < period_; }
   Shelf& shelf(Memory memory) { return shelves_[static_cast<size_t>(memory)]; }
-  Buffer find_or_allocate(Memory memory, size_t size);
+  // A block keeps its entry while it is lent, so that its return allocates nothing.
+  Block lend(BySize::node_type entry, std::shared_ptr<const void> token);
+  Buffer allocate(Memory memory, size_t size);
   void free_oldest(Memory memory, size_t bytes);
-  void put_back(Buffer buffer);
+  void put_back(BySize::node_type entry);
 
   std::mutex mutex_;
   std::array<Shelf, 3> shelves_;

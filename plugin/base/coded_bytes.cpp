@@ -18,7 +18,6 @@ CodedBytes CodedBytes::of(std::vector<uint8_t> file) {
 
 void CodedBytes::pin(Device& device) {
   if (memory == Memory::Pinned) return;
-  const Context::Scope scope(device.context());
   const Block copy = device.take_for_waiting_file(bytes.size());
   if (!copy) return;
   copy_uncached(copy->data(), bytes);
@@ -40,7 +39,6 @@ void Gatherer::append(std::span<const uint8_t> bytes) {
     const size_t needed = size_ + bytes.size();
     const size_t capacity =
         std::max(needed + needed / 2, std::min(usual_size_ + usual_size_ / 4, kMostPinnedBytes));
-    const Context::Scope scope(device_->context());
     const bool pinned = device_->on_gpu() && capacity <= kMostPinnedBytes;
     Block larger = pinned ? device_->take_for_waiting_file(capacity) : nullptr;
     if (!larger) larger = device_->take(Memory::Pageable, capacity);

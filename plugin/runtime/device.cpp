@@ -49,11 +49,10 @@ Device::~Device() {
 
 Block Device::take_for_waiting_file(size_t size) {
   constexpr long kMostFiles = 128;
-  std::shared_ptr<const int> token = file_token_;
-  if (token.use_count() > kMostFiles) return nullptr;
-  const auto counted =
-      std::make_shared<std::pair<Block, decltype(token)>>(take(Memory::Pinned, size), std::move(token));
-  return {counted, counted->first.get()};
+  if (file_token_.use_count() > kMostFiles) return nullptr;
+  if (Block block = pool_->take_idle(Memory::Pinned, size, file_token_)) return block;
+  const Context::Scope scope(context_);
+  return pool_->take(Memory::Pinned, size, file_token_);
 }
 
 // A new workspace allocates, which stalls every other frame, whose successors would want new workspaces too.

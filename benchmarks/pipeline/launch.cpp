@@ -9,7 +9,7 @@
 #include "benchmarks/pipeline/built_plugin.hpp"
 #include "benchmarks/pipeline/scratch_file.hpp"
 #include "tests/elements/pipeline.hpp"
-#include "tests/support/reference_jpeg.hpp"
+#include "tests/support/expected_jpeg.hpp"
 
 namespace cudaimage::bench {
 namespace {
@@ -115,20 +115,28 @@ LineSpeed time_line(const Options& options, const Line& line, int runs) {
   return {median_of(rates), median_of(cpu_times)};
 }
 
-test::Picture main_job_picture(const std::string& backend, const test::Bytes& jpeg) {
-  const ScratchFile input("input.jpg"), result("result.jpg");
-  test::write_file(input.path(), jpeg);
-  launch(backend, looped_file(input.path()) + " num-buffers=1 ! " + test::kMainJob + " ! filesink " +
-                      location(result.path()));
-  return test::reference_decode(test::read_file(result.path()), Format::I420);
+test::Picture filtered_by_main_job(const std::string& backend, const test::Bytes& jpeg) {
+  use_built_plugin();
+  setenv("GST_CUDAIMAGE_BACKEND", backend.c_str(), 1);
+  const std::string job = test::kMainJob;
+  test::Pipeline pipeline("appsrc name=in caps=image/jpeg ! " + job.substr(0, job.rfind('!')) +
+                          "! appsink name=out sync=false");
+  pipeline.push(test::to_buffer(jpeg, 0));
+  const std::vector<test::SamplePtr> samples = pipeline.finish();
+  if (samples.empty()) throw std::runtime_error("the main job failed: " + pipeline.error());
+  return test::to_picture(samples[0]);
 }
 
-// The backends' bilateral filters may differ by 1, which can tip a coefficient over a quantiser's step.
+// The backends' bilateral filters may differ by 1, and a quantiser makes more of that. So the pixels are
+// compared before the encoder.
 std::string fault_in_main_job(const Options& options, const test::Bytes& jpeg) {
-  constexpr int kOneStep = 8;
-  if (!options.on_cuda()) return {};
-  return test::difference(main_job_picture("cuda", jpeg).view(), main_job_picture("cpu", jpeg).view(),
-                          kOneStep);
+  const ScratchFile input("input.jpg"), result("result.jpg");
+  test::write_file(input.path(), jpeg);
+  launch(options.backend, looped_file(input.path()) + " num-buffers=1 ! " + test::kMainJob + " ! filesink " +
+                              location(result.path()));
+  const test::Picture filtered = filtered_by_main_job(options.backend, jpeg);
+  return test::difference(filtered.view(), filtered_by_main_job("cpu", jpeg).view(), 1) +
+         test::file_difference(test::read_file(result.path()), test::expected_jpeg(filtered.view()));
 }
 
 }  // namespace cudaimage::bench

@@ -29,10 +29,10 @@ struct LineSpeed {
 // backend, and kept it there.
 LineSpeed time_line(const Options& options, const Line& line, int runs);
 
-// What the main job makes of a 4:2:0 file.
-test::Picture main_job_picture(const std::string& backend, const test::Bytes& jpeg);
+// The picture that the main job gives its encoder.
+test::Picture filtered_by_main_job(const std::string& backend, const test::Bytes& jpeg);
 
-// Empty if the GPU's picture is the CPU's.
+// Empty if that picture is the CPU backend's, and the job's file is what libjpeg-turbo makes of it.
 std::string fault_in_main_job(const Options& options, const test::Bytes& jpeg);
 
 }  // namespace cudaimage::bench

@@ -11,20 +11,38 @@
 namespace cudaimage::jpeg {
 namespace {
 
-// Passes whole blocks that hold no marker but restarts, in a loop that vectorises.
-template <size_t kBlock>
-[[gnu::always_inline]] inline size_t skip_plain_blocks(const uint8_t* bytes, size_t at, size_t size) {
+// Whether these blocks hold a marker other than a restart, in a loop that vectorises. It reads a byte more.
+template <size_t kBlock, size_t kBlocks = 1, size_t kStride = 0>
+[[gnu::always_inline]] inline bool holds_marker(const uint8_t* bytes) {
   constexpr uint8_t kRestartMask = 0xF8;
   const auto all_ones_if = [](bool condition) { return static_cast<uint8_t>(-static_cast<int>(condition)); };
-  for (; at + kBlock < size; at += kBlock) {
-    uint8_t codes = 0;
+  uint8_t codes = 0;
 #pragma GCC unroll 4
-    for (size_t index = 0; index < kBlock; ++index) {
-      const uint8_t next = bytes[at + index + 1];
-      codes |= next & all_ones_if(bytes[at + index] == marker::kPrefix) &
-               all_ones_if((next & kRestartMask) != marker::kRst0);
+  for (size_t index = 0; index < kBlock; ++index) {
+#pragma GCC unroll 4
+    for (size_t block = 0; block < kBlocks; ++block) {
+      const uint8_t* pair = bytes + block * kStride + index;
+      codes |= pair[1] & all_ones_if(pair[0] == marker::kPrefix) &
+               all_ones_if((pair[1] & kRestartMask) != marker::kRst0);
     }
-    if (codes != 0) break;
+  }
+  return codes != 0;
+}
+
+template <size_t kBlock>
+[[gnu::always_inline]] inline size_t skip_plain_blocks(const uint8_t* bytes, size_t at, size_t size) {
+  while (at + kBlock < size && !holds_marker<kBlock>(bytes + at)) at += kBlock;
+  return at;
+}
+
+// A camera's frame is in no cache, and the processor prefetches within each page that is being read.
+[[gnu::always_inline]] inline size_t skip_plain_pages(const uint8_t* bytes, size_t size) {
+  constexpr size_t kPage = 4096, kPages = 4, kStep = 128;
+  size_t at = 0;
+  for (; at + kPages * kPage < size; at += kPages * kPage) {
+    for (size_t step = 0; step < kPage; step += kStep) {
+      if (holds_marker<kStep, kPages, kPage>(bytes + at + step)) return at;
+    }
   }
   return at;
 }
@@ -65,7 +83,8 @@ bool names_its_kind(uint8_t code, ByteSpan payload) {
 
 // This is the only search of a scan on the streaming thread, and memchr would stop at every stuffed byte.
 CUDAIMAGE_VECTORIZED size_t plain_bytes(const uint8_t* bytes, size_t size) {
-  size_t at = skip_plain_blocks<64>(bytes, skip_plain_blocks<512>(bytes, 0, size), size);
+  size_t at = skip_plain_pages(bytes, size);
+  at = skip_plain_blocks<64>(bytes, skip_plain_blocks<512>(bytes, at, size), size);
   while (at < size && (bytes[at] != marker::kPrefix || (at + 1 < size && bytes[at + 1] == marker::kStuffing)))
     ++at;
   return at;

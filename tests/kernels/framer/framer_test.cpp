@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "kernels/jpeg/syntax/marker_search.hpp"
 #include "tests/support/jpeg_bytes.hpp"
 #include "tests/support/reference_jpeg.hpp"
 
@@ -82,6 +83,26 @@ TEST_F(Framer, FindsTheEndAtEveryPlaceInALongScan) {
     const Bytes data[] = {
         {7}, {marker::kPrefix, marker::kStuffing}, {0xD9}, {marker::kPrefix, marker::kRst7}, {0}};
     std::ranges::copy(data[length % std::size(data)], std::back_inserter(scan));
+  }
+}
+
+TEST(MarkerSearch, FindsTheFirstMarkerAtEveryPlaceAcrossPages) {
+  constexpr size_t kSize = 36'000;
+  Bytes scan(kSize, 0x55);
+  for (size_t at = 0; at + 2 <= kSize; at += 300) {
+    scan[at] = 0xFF;
+    scan[at + 1] = at % 900 == 0 ? 0xD3 : 0x00;  // a restart or a stuffed byte
+  }
+  EXPECT_EQ(jpeg::plain_bytes(scan.data(), kSize), kSize);
+  for (size_t at = 2; at + 2 <= kSize; ++at) {
+    if (at % 300 < 2 || at % 300 == 299) continue;
+    Bytes marked = scan;
+    for (const size_t place : {at, at + 4000}) {
+      if (place + 2 <= kSize) std::ranges::copy(Bytes{0xFF, 0xD9}, &marked[place]);
+    }
+    // It may stop at a restart shortly before.
+    const size_t plain = jpeg::plain_bytes(marked.data(), kSize);
+    ASSERT_TRUE(plain == at || (plain < at && at - plain <= 64 && plain % 900 == 0)) << at << " " << plain;
   }
 }
 

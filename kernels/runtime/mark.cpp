@@ -19,8 +19,8 @@ void Pauses::pause() {
     while (std::chrono::steady_clock::now() < until);
     return;
   }
-  std::this_thread::sleep_for(
-      std::clamp(waited / 16, waiting_ == Waiting::Eager ? kShortestNap : kThriftyNap, kLongestNap));
+  const bool hurries = waiting_ == Waiting::Eager || (waiting_ == Waiting::Prompt && waited < kShortestNap);
+  std::this_thread::sleep_for(std::clamp(waited / 16, hurries ? kShortestNap : kThriftyNap, kLongestNap));
 }
 
 Event::Event() {

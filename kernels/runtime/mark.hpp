@@ -8,8 +8,11 @@
 
 namespace cudaimage {
 
-// Eager spins through the first part of a wait, for a thread on which a whole job's rate depends.
-enum class Waiting { Eager, Thrifty };
+enum class Waiting {
+  Eager,   // spins at first, for a thread on which a whole job's rate depends
+  Prompt,  // takes a short nap first, which is enough for a camera's frame
+  Thrifty,
+};
 
 // The pauses between looks at the GPU. They are naps, which grow with the time waited. An event that sleeps
 // would cost more: it wakes the caller through an interrupt and a thread of the driver's.

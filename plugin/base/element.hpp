@@ -42,7 +42,7 @@ class Element : public Object {
 
   // These are for the streaming thread.
   bool is_live();
-  Waiting waiting() { return is_live() ? Waiting::Thrifty : Waiting::Eager; }
+  Waiting waiting() { return is_live() ? Waiting::Prompt : Waiting::Eager; }
   void follow_control_sources(const GstSegment& segment, GstClockTime timestamp);
 
  private:

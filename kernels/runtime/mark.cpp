@@ -19,8 +19,9 @@ void Pauses::pause() {
     while (std::chrono::steady_clock::now() < until);
     return;
   }
-  const bool hurries = waiting_ == Waiting::Eager || (waiting_ == Waiting::Prompt && waited < kShortestNap);
-  std::this_thread::sleep_for(std::clamp(waited / 16, hurries ? kShortestNap : kThriftyNap, kLongestNap));
+  std::this_thread::sleep_for(
+      std::clamp(waited / 16, waiting_ == Waiting::Thrifty ? kThriftyNap : kShortestNap, kLongestNap));
+  if (waiting_ == Waiting::Prompt) waiting_ = Waiting::Thrifty;
 }
 
 Event::Event() {

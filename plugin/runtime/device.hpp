@@ -26,7 +26,7 @@ class Device {
   const Context& context() const { return context_; }
   bool on_gpu() const { return context_.backend() == Backend::Cuda; }
 
-  // Whoever keeps a block keeps the device too. Needs the context.
+  // Whoever keeps a block keeps the device too. Needs the context, but for pageable memory.
   Block take(Memory memory, size_t size) { return pool_->take(memory, size); }
   // Pinned, or null if many such blocks are out: a crowd that allocated its backlog would only add to it.
   Block take_for_waiting_file(size_t size);

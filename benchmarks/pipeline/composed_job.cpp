@@ -9,6 +9,7 @@
 #include "benchmarks/nvjpeg_encoder.hpp"
 #include "benchmarks/pipeline/launch.hpp"
 #include "kernels/bilateral/bilateral.hpp"
+#include "tests/support/expected_jpeg.hpp"
 #include "tests/support/reference_jpeg.hpp"
 
 namespace cudaimage::bench {
@@ -162,8 +163,8 @@ void add_composed_job(Row& row, const std::vector<test::Bytes>& clip) {
     if (test::reference_decode(file, Format::I420).layout() != frame)
       throw std::runtime_error("the clip's frames differ in size");
   }
-  const test::Picture expected = test::reference_decode(
-      test::reference_encode(filtered_by_main_job("cpu", clip[0]).view()), Format::I420);
+  const test::Picture expected =
+      test::reference_decode(test::expected_jpeg(filtered_by_main_job("cpu", clip[0]).view()), Format::I420);
   for (const Arrangement& arrangement : kArrangements) {
     try {
       const double rate = frames_a_second(arrangement, clip, frame, expected);

@@ -48,6 +48,13 @@ void Element::init_class(GstElementClass* element_class) {
   };
   element_class->post_message = [](GstElement* element, GstMessage* message) {
     if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) wait_for_gst_launch();
+    // gst_pad_unlink has the source pad's element post this before and after its work, with no lock held.
+    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_STRUCTURE_CHANGE) {
+      GstStructureChangeType type{};
+      gboolean busy = FALSE;
+      gst_message_parse_structure_change(message, &type, nullptr, &busy);
+      if (type == GST_STRUCTURE_CHANGE_TYPE_PAD_UNLINK) of<Element>(element).unlinking(busy);
+    }
     return of(element).base_class<GstElementClass>().post_message(element, message);
   };
 

@@ -32,6 +32,8 @@ class Element : public Object {
   virtual void start() {}
   virtual void stopping() {}
   virtual void stop() {}
+  // Runs before and after the source pad is unlinked, on the thread that does it.
+  virtual void unlinking(bool /*begins*/) {}
   virtual GstStateChangeReturn change_base_state(GstStateChange transition) {
     return base_class<GstElementClass>().change_state(element(), transition);
   }

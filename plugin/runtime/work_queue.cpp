@@ -94,7 +94,8 @@ bool WorkQueue::is_delivering_thread() {
 
 // At the start, a pad may be linked only in answer to its caps.
 bool WorkQueue::notice_unlinking() {
-  if (!was_linked_ || awaited_depth_ > 0 || ended() || gst_pad_is_linked(source_pad_)) return false;
+  if (!was_linked_ || awaited_depth_ > 0 || ended()) return false;
+  if (!unlinking_ && gst_pad_is_linked(source_pad_)) return false;
   flow_ = GST_FLOW_NOT_LINKED;
   return true;
 }
@@ -102,6 +103,23 @@ bool WorkQueue::notice_unlinking() {
 void WorkQueue::wait_while_unlinked() {
   Lock lock(mutex_);
   doubt_ended_.wait(lock, [this] { return flushing_ || !delivers_here() || !notice_unlinking(); });
+  leaving_ |= delivers_here();
+}
+
+// Only a push's return shows that it has reached the peer, and a paused sink keeps it from returning.
+void WorkQueue::begin_unlinking() {
+  constexpr auto kLongestPush = std::chrono::milliseconds(200);
+  Lock lock(mutex_);
+  unlinking_ = true;
+  job_left_.wait_for(lock, kLongestPush, [this] { return !leaving_ || delivers_here(); });
+}
+
+void WorkQueue::end_unlinking() {
+  {
+    const Lock lock(mutex_);
+    unlinking_ = false;
+  }
+  if (gst_pad_is_linked(source_pad_)) downstream_changed();
 }
 
 bool WorkQueue::can_deliver() const {
@@ -235,7 +253,8 @@ void WorkQueue::deliver_first(Lock& lock) {
   });
   entry.job.reset();
   lock.lock();
-  pushing_ = false;
+  pushing_ = leaving_ = false;
+  if (unlinking_) job_left_.notify_all();
   if (wanted && entry.is_frame) {
     was_linked_ |= flow == GST_FLOW_OK;
     flow_ = changes == changes_ || flow <= GST_FLOW_EOS ? std::min(flow, GST_FLOW_OK) : GST_FLOW_OK;

@@ -68,6 +68,9 @@ class WorkQueue {
 
   // For a delivery's last moment before its push, which an unlinked pad would lose.
   void wait_while_unlinked();
+  // Around the unlinking. The first lets a frame that is past that moment reach the peer.
+  void begin_unlinking();
+  void end_unlinking();
 
   // EOS and errors discard the jobs that follow, until a flush. EOS also ends with these two.
   void begin_segment();
@@ -125,7 +128,8 @@ class WorkQueue {
   bool pushing_ = false;  // a job that has left the entries
   GstFlowReturn flow_ = GST_FLOW_OK;
   unsigned changes_ = 0;  // that outdate the answer to a push
-  bool was_linked_ = false;
+  bool was_linked_ = false, unlinking_ = false;
+  bool leaving_ = false;      // the job that is being pushed has passed wait_while_unlinked()
   size_t awaited_depth_ = 0;  // upstream waits for fewer frames than this; 0 if it does not
   uint64_t lone_frames_ = kLoneFramesForSpinning;  // in a row, that found the queue empty
   bool flushing_ = false, stopping_ = false;

@@ -75,6 +75,33 @@ TEST(Application, MayRelinkWhileTheSourceIsIdle) {
   }
 }
 
+TEST(Application, LosesNoFrameThatIsLeavingWhenItUnlinks) {
+  for (const char* codec : {"jpegenc ! cudajpegdec", "cudajpegenc"}) {
+    std::atomic<bool> is_idle = false, is_leaving = false;
+    Pipeline pipeline(video(3) + codec + " name=last async-depth=4 ! appsink name=out sync=false");
+    on_probe(pipeline.pad("source", "src"), GST_PAD_PROBE_TYPE_BUFFER, [&](GstPadProbeInfo* info) {
+      if (GST_BUFFER_PTS(info->data) != 2 * kFrameTime) return GST_PAD_PROBE_OK;
+      is_idle = true;
+      eventually([&] { return !is_idle; });
+      return GST_PAD_PROBE_OK;
+    });
+    on_probe(pipeline.pad("last", "src"), GST_PAD_PROBE_TYPE_BUFFER, [&](GstPadProbeInfo* info) {
+      if (GST_BUFFER_PTS(info->data) != kFrameTime) return GST_PAD_PROBE_OK;
+      eventually([&] { return is_idle.load(); });
+      is_leaving = true;
+      std::this_thread::sleep_for(10ms);
+      return GST_PAD_PROBE_OK;
+    });
+    pipeline.play();
+    ASSERT_TRUE(eventually([&] { return is_leaving.load(); })) << codec;
+    gst_element_unlink(pipeline.element("last"), pipeline.element("out"));
+    std::this_thread::sleep_for(30ms);
+    gst_element_link(pipeline.element("last"), pipeline.element("out"));
+    is_idle = false;
+    EXPECT_EQ(pipeline.finish().size(), 3) << codec;
+  }
+}
+
 TEST(Application, HearsOfAFlowErrorAmongTheLastFrames) {
   for (const std::string& elements : {kEachKindOfElement[1], kEachKindOfElement[2]}) {
     std::atomic<bool> ended = false;

@@ -32,6 +32,19 @@ Element::Element(GstElement* element)
 
 void Element::watch_sink_pad(GstPad* pad) {
   add_probe<&Element::answer_query>(pad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM, this);
+  // GstAggregator's pads have such a function. The setter would also replace the plain one, which ours calls.
+  if (GST_PAD_EVENTFULLFUNC(pad)) return;
+  GST_PAD_EVENTFULLFUNC(pad) = [](GstPad* sink, GstObject* parent, GstEvent* event) {
+    return of<Element>(parent).answer_event(sink, event);
+  };
+}
+
+// A plain refusal reaches the source as an error, also where a stop or a flush has only overtaken the event.
+GstFlowReturn Element::answer_event(GstPad* pad, GstEvent* event) {
+  const bool is_caps = GST_EVENT_TYPE(event) == GST_EVENT_CAPS;
+  if (GST_PAD_EVENTFUNC(pad)(pad, GST_OBJECT(element()), event)) return GST_FLOW_OK;
+  if (stopped_ || GST_PAD_IS_FLUSHING(pad)) return GST_FLOW_FLUSHING;
+  return is_caps ? GST_FLOW_NOT_NEGOTIATED : GST_FLOW_ERROR;
 }
 
 std::optional<Element::BackendChoice> Element::backend_in_environment() {
@@ -90,11 +103,15 @@ GstStateChangeReturn Element::change_state(GstStateChange transition) {
       reporter_.forget();
       downstream_.forget();
       liveness_ = Liveness::Unknown;
+      stopped_ = false;
       start();
     }
   });
   if (!prepared) return GST_STATE_CHANGE_FAILURE;
-  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) stopping();
+  if (transition == GST_STATE_CHANGE_PAUSED_TO_READY) {
+    stopped_ = true;
+    stopping();
+  }
   const GstStateChangeReturn result = change_base_state(transition);
   if (transition == GST_STATE_CHANGE_PAUSED_TO_READY ||
       (transition == GST_STATE_CHANGE_READY_TO_PAUSED && result == GST_STATE_CHANGE_FAILURE)) {

@@ -61,6 +61,7 @@ class Element : public Object {
   void open_device();
   void warn_of_unknown_backend();
   void warn_of_cpu_fallback(const char* cause);
+  GstFlowReturn answer_event(GstPad* pad, GstEvent* event);
   GstPadProbeReturn answer_query(GstPad* pad, GstPadProbeInfo* info);
   GstPadProbeReturn watch_output(GstPad* pad, GstPadProbeInfo* info);
   GstStructure* stats_structure() const;
@@ -70,7 +71,7 @@ class Element : public Object {
   Guarded<DeviceSettings> device_settings_;
   Guarded<DevicePtr> device_;
   Guarded<std::shared_ptr<Stats>> stats_;
-  std::atomic<bool> on_cpu_ = false;
+  std::atomic<bool> on_cpu_ = false, stopped_ = true;
   std::atomic<const char*> backend_name_ = "none";
 
   enum class Liveness { Unknown, Live, NotLive };

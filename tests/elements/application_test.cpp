@@ -49,6 +49,31 @@ TEST(Application, MaySetThePipelineToNullFromACodecsSourcePad) {
   }
 }
 
+TEST(Application, HearsOfNoErrorFromAnEventThatAStopOvertakes) {
+  for (const std::string& elements : kEachKindOfElement) {
+    std::atomic<int> segments = 0;
+    Pipeline pipeline(video(-1) + elements + " ! fakesink async=false");
+    GstPad* sink = pipeline.pad("last", "sink");
+    const plugin::ObjectPtr<GstPad> upstream(gst_pad_get_peer(sink));
+    // An event that is only stored goes with the next buffer, whose push then has its answer.
+    on_probe(upstream.get(), GST_PAD_PROBE_TYPE_BUFFER, [&](GstPadProbeInfo*) {
+      GstSegment segment;
+      gst_segment_init(&segment, GST_FORMAT_TIME);
+      gst_pad_store_sticky_event(upstream.get(), plugin::EventPtr(gst_event_new_segment(&segment)).get());
+      return GST_PAD_PROBE_OK;
+    });
+    on_probe(sink, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, [&](GstPadProbeInfo* info) {
+      if (GST_EVENT_TYPE(info->data) == GST_EVENT_SEGMENT && ++segments == 2)
+        eventually([&] { return !gst_pad_is_active(sink); });
+      return GST_PAD_PROBE_OK;
+    });
+    pipeline.play();
+    ASSERT_TRUE(eventually([&] { return segments >= 2; })) << elements;
+    gst_element_set_state(pipeline.get(), GST_STATE_READY);
+    EXPECT_EQ(pipeline.error(), "") << elements;
+  }
+}
+
 TEST(Application, MayRelinkWhileTheSourceIsIdle) {
   for (const std::string& elements : {kEachKindOfElement[1], kEachKindOfElement[2]}) {
     std::atomic<int> relinks = 0, arrived = 0;

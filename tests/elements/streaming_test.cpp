@@ -155,8 +155,10 @@ TEST_F(Streaming, ABlockedSinkBoundsTheFramesInFlight) {
 
 TEST_F(Streaming, StopsAtAnyMomentAndStartsAgainWhileOthersRun) {
   const std::vector<Bytes> expected = all_bytes(kJobInFlight);
-  Pipeline looping("videotestsrc ! video/x-raw,width=96,height=64 ! jpegenc ! " + std::string(kJobInFlight) +
-                   " ! fakesink");
+  // Stock filters sometimes take a stop during negotiation for an error, so none is in this line.
+  const std::string photo = clip() + ".jpg";
+  write_file(photo, frame(0));
+  Pipeline looping("multifilesrc loop=true location=" + photo + " ! " + kJobInFlight + " ! fakesink");
   std::atomic<bool> done = false;
   auto bystander = std::async(std::launch::async, [&] {
     bool same = true;
@@ -173,6 +175,7 @@ TEST_F(Streaming, StopsAtAnyMomentAndStartsAgainWhileOthersRun) {
   EXPECT_EQ(looping.error(), "");
   done = true;
   EXPECT_TRUE(bystander.get());
+  std::filesystem::remove(photo);
 }
 
 TEST_F(Streaming, StopsWhileTheDecoderDeliversToASlowElement) {

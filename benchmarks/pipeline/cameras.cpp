@@ -42,7 +42,7 @@ class Camera {
         pipeline_(std::string("appsrc name=in caps=image/jpeg,framerate=30/1 is-live=") +
                   (schedule_.hardship.unaware_of_liveness ? "false ! " : "true ! ") + elements +
                   " ! fakesink name=out sync=false") {
-    g_object_set(pipeline_.element("dec"), "async-depth", schedule_.hardship.async_depth, nullptr);
+    pipeline_.set("dec", "async-depth", std::to_string(schedule_.hardship.async_depth));
     gst_pad_add_probe(
         pipeline_.pad("out", "sink"), GST_PAD_PROBE_TYPE_BUFFER,
         [](GstPad*, GstPadProbeInfo* info, gpointer self) {
@@ -134,8 +134,7 @@ Cameras::Cameras(const Options& options, std::vector<test::Bytes> footage, Camer
     : on_cuda_(options.on_cuda()),
       elements_(job == CameraJob::MainJob ? test::kMainJob : test::kCameraLine),
       footage_(std::move(footage)) {
-  use_built_plugin();
-  setenv("GST_CUDAIMAGE_BACKEND", options.backend.c_str(), 1);
+  use_built_plugin(options.backend);
   allow_many_file_descriptors();
   test::Pipeline pipeline(std::string("appsrc name=in caps=image/jpeg ! ") + elements_ +
                           " ! appsink name=out sync=false");

@@ -52,9 +52,8 @@ Launched follow(FILE* pipe, pid_t process) {
 }
 
 Launched launch(const std::string& backend, const std::string& description) {
-  use_built_plugin();
-  const std::string command =
-      "env LC_ALL=C GST_CUDAIMAGE_BACKEND=" + backend + " gst-launch-1.0 -m " + description;
+  use_built_plugin(backend);
+  const std::string command = "env LC_ALL=C gst-launch-1.0 -m " + description;
   FILE* pipe = popen(("echo $$; exec " + command + " 2>&1").c_str(), "r");
   char process_id[32];
   if (!pipe || !std::fgets(process_id, sizeof process_id, pipe))
@@ -116,8 +115,7 @@ LineSpeed time_line(const Options& options, const Line& line, int runs) {
 }
 
 test::Picture filtered_by_main_job(const std::string& backend, const test::Bytes& jpeg) {
-  use_built_plugin();
-  setenv("GST_CUDAIMAGE_BACKEND", backend.c_str(), 1);
+  use_built_plugin(backend);
   const std::string job = test::kMainJob;
   test::Pipeline pipeline("appsrc name=in caps=image/jpeg ! " + job.substr(0, job.rfind('!')) +
                           "! appsink name=out sync=false");

@@ -101,9 +101,9 @@ TEST(Application, MayRelinkWhileTheSourceIsIdle) {
 }
 
 TEST(Application, LosesNoFrameThatIsLeavingWhenItUnlinks) {
-  for (const char* codec : {"jpegenc ! cudajpegdec", "cudajpegenc"}) {
+  for (const std::string& codec : {kEachKindOfElement[1], kEachKindOfElement[2]}) {
     std::atomic<bool> is_idle = false, is_leaving = false;
-    Pipeline pipeline(video(3) + codec + " name=last async-depth=4 ! appsink name=out sync=false");
+    Pipeline pipeline(video(3) + codec + " ! appsink name=out sync=false");
     on_probe(pipeline.pad("source", "src"), GST_PAD_PROBE_TYPE_BUFFER, [&](GstPadProbeInfo* info) {
       if (GST_BUFFER_PTS(info->data) != 2 * kFrameTime) return GST_PAD_PROBE_OK;
       is_idle = true;

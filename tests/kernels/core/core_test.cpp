@@ -54,7 +54,7 @@ TEST(Core, CopyKeepsPixelsAndPadding) {
 TEST(Core, AnUncachedCopyTakesAnySizeAndOffset) {
   std::vector<uint8_t> bytes(300000);
   std::ranges::generate(bytes, Random(1));
-  for (const size_t size : {0, 1, 511, 512, 513, 4097, 262144, 262657, 299990}) {
+  for (const size_t size : {0, 1, 63, 64, 65, 511, 512, 513, 4097, 262144, 262657, 299990}) {
     const std::span from = std::span(bytes).last(size);
     const Buffer to(Memory::Pageable, size + 1);
     to.data()[size] = Picture::kPoison;

@@ -19,8 +19,9 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const auto check = [&](std::span<const jpeg::Piece> pieces) {
     for (const jpeg::Piece& piece : pieces) {
       require(piece.begin <= piece.end && piece.end <= framer.position(), "a piece lies outside the stream");
+      require(piece.begin >= needed_from, "a piece lies in bytes that were given up");
+      require(piece.kind != jpeg::Piece::Kind::Oversized || piece.end > limit, "a small picture is refused");
       if (piece.kind != jpeg::Piece::Kind::Picture) continue;
-      require(piece.begin >= needed_from, "a picture holds bytes that were given up");
       require(piece.end - piece.begin >= 2 && stream[piece.begin] == jpeg::marker::kPrefix &&
                   stream[piece.begin + 1] == jpeg::marker::kSoi,
               "a picture does not start with SOI");

@@ -95,11 +95,13 @@ size_t Framer::read_to_marker(ByteSpan bytes) {
 }
 
 void Framer::on_soi(uint64_t at) {
-  if (state_ == State::BetweenSegments && open_.segments == 0) {
-    open_.begin = at;  // it is doubled
+  const bool is_doubled = state_ == State::BetweenSegments && open_.segments == 0;
+  // A picture keeps its first buffer only if the SOI that counts lies in it.
+  if (is_doubled && (open_.buffer == buffer_ || at + kMarkerBytes <= open_.buffer_end)) {
+    open_.begin = at;
     return;
   }
-  if (state_ != State::Outside) close_picture(at, Ending::BrokenOff);
+  if (state_ != State::Outside && !is_doubled) close_picture(at, Ending::BrokenOff);
   open_ = {.begin = at, .buffer = buffer_, .starts_buffer = at == buffer_begin_};
   if (at < buffer_begin_) --open_.buffer;
   open_.traits.after_other_data = after_other_data_;

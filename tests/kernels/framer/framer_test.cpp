@@ -186,6 +186,17 @@ TEST_F(Framer, AnSoiMayBeDoubledOrHaveSpareBytesAfterIt) {
                     {plain, spare, small});
 }
 
+TEST_F(Framer, AFileOfOnlyAnSoiTakesNothingFromTheNext) {
+  const Bytes only_soi = {0xFF, 0xD8, 0, 0}, cut = slice(plain, 0, 200);
+  for (const Bytes& next : {plain, cut}) {
+    EXPECT_EQ(split({only_soi, join({{0, 0, 0}, next}), small}, 1 << 20, Source::FileABuffer),
+              (std::vector<Bytes>{{}, next, small}));
+    // The second SOI lies across the cut.
+    EXPECT_EQ(split({join({only_soi, {0xFF}}), slice(next, 1), small}, 1 << 20, Source::FileABuffer),
+              (std::vector<Bytes>{next, small}));
+  }
+}
+
 TEST_F(Framer, AFrameCutInsideASegmentSwallowsNoOther) {
   const Bytes long_segment = with_segment(plain, marker::kApp1, std::string(5000, 'x'));
   for (const Bytes& cut :

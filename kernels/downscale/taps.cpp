@@ -37,27 +37,41 @@ int sample_at(const Axis& axis, int64_t position) {
   return static_cast<int>(std::clamp<int64_t>(position / axis.unit, 0, axis.source_length - 1));
 }
 
-int64_t footprint_start(const Axis& axis, int target) {
-  return axis.origin + target * axis.pitch + (axis.pitch - axis.footprint) / 2;
-}
-
-// What sticks out of the picture counts toward the sample at the edge.
-void area_shares(const Axis& axis, int target, Shares& shares) {
-  int64_t position = footprint_start(axis, target);
-  const int64_t end = position + axis.footprint;
-  const int last = sample_at(axis, end - 1);
-  shares.first = sample_at(axis, position);
-  for (int source = shares.first; source <= last; ++source) {
-    const int64_t next = source == last ? end : (source + 1) * axis.unit;
-    shares.values.push_back(static_cast<double>(next - position));
-    position = next;
+// The source samples under each target in turn. It divides only at the start, and counts in the largest unit
+// that keeps the overlaps whole.
+class AreaWalk {
+ public:
+  explicit AreaWalk(const Axis& axis) : last_sample_(axis.source_length - 1) {
+    const int64_t start = axis.origin + (axis.pitch - axis.footprint) / 2;
+    const int64_t grid = std::gcd(std::gcd(axis.pitch, axis.unit), std::gcd(start, axis.footprint));
+    pitch_ = axis.pitch / grid;
+    unit_ = axis.unit / grid;
+    footprint_ = axis.footprint / grid;
+    start_ = start / grid - pitch_;
   }
-}
 
-int64_t area_total(const Axis& axis) {
-  const int64_t grid = std::gcd(std::gcd(axis.pitch, axis.unit), footprint_start(axis, 0));
-  return axis.footprint / std::gcd(grid, axis.footprint);
-}
+  void next_target() {
+    start_ += pitch_;
+    while (first_ < last_sample_ && (first_ + 1) * unit_ <= start_) ++first_;
+    while (last_ < last_sample_ && (last_ + 1) * unit_ < start_ + footprint_) ++last_;
+  }
+
+  int first() const { return first_; }
+  int count() const { return last_ - first_ + 1; }
+  int64_t total() const { return footprint_; }
+
+  // What sticks out of the picture counts toward the sample at the edge.
+  int64_t overlap(int tap) const {
+    const int source = first_ + tap;
+    return (source == last_ ? start_ + footprint_ : (source + 1) * unit_) -
+           (tap == 0 ? start_ : source * unit_);
+  }
+
+ private:
+  int last_sample_;
+  int64_t pitch_, unit_, footprint_, start_;
+  int first_ = 0, last_ = 0;
+};
 
 void nearest_shares(const Axis& axis, int target, Shares& shares) {
   shares.first = sample_at(axis, axis.origin + target * axis.pitch + axis.pitch / 2);
@@ -114,6 +128,26 @@ Taps make_taps(const Axis& axis, int64_t total, FindShares find_shares, decltype
   return taps;
 }
 
+Taps area_taps(const Axis& axis, int64_t max_exact_total) {
+  AreaWalk walk(axis);
+  if (walk.total() > max_exact_total) {
+    const auto find_shares = [&](int /*target*/, Shares& shares) {
+      walk.next_target();
+      shares.first = walk.first();
+      for (int tap = 0; tap < walk.count(); ++tap)
+        shares.values.push_back(static_cast<double>(walk.overlap(tap)));
+    };
+    return make_taps(axis, kFineTotal, find_shares, round_running_sum);
+  }
+  Taps taps = empty_taps(axis.target_length, walk.total());
+  for (int target = 0; target < axis.target_length; ++target) {
+    walk.next_target();
+    set_window(taps, target, {axis.begin + walk.first(), walk.count(), 1},
+               [&](int tap) { return static_cast<int32_t>(walk.overlap(tap)); });
+  }
+  return taps;
+}
+
 void add_channel(Taps& row, const Channel& channel, const Taps& own) {
   Shares shares;
   for (int target = channel.target_offset, sample = 0; target < row.length();
@@ -142,12 +176,10 @@ Taps pillow_taps(const Axis& axis, ScaleMethod method) {
 }
 
 Taps exact_taps(const Axis& axis, ScaleMethod method, int64_t max_exact_total) {
-  int64_t total = kFineTotal;
-  if (method == ScaleMethod::Nearest) total = 1;
-  if (method == ScaleMethod::Area && area_total(axis) <= max_exact_total) total = area_total(axis);
+  if (method == ScaleMethod::Area) return area_taps(axis, max_exact_total);
+  const int64_t total = method == ScaleMethod::Nearest ? 1 : kFineTotal;
   const auto find_shares = [&](int target, Shares& shares) {
     if (method == ScaleMethod::Nearest) return nearest_shares(axis, target, shares);
-    if (method == ScaleMethod::Area) return area_shares(axis, target, shares);
     filter_shares(axis, method, target, shares);
   };
   return make_taps(axis, total, find_shares, round_running_sum);

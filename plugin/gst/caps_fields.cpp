@@ -58,6 +58,19 @@ int height_class(int height) {
   return (height > kStandardDefinition) + (height >= kUltraHighDefinition);
 }
 
+bool differs_only_in_size(const GstStructure* structure, const GstStructure* other) {
+  const auto is_shared = [](GQuark name, const GValue* value, gpointer in) -> gboolean {
+    static const GQuark width = g_quark_from_static_string("width"),
+                        height = g_quark_from_static_string("height");
+    if (name == width || name == height) return TRUE;
+    const GValue* twin = gst_structure_id_get_value(static_cast<const GstStructure*>(in), name);
+    return twin && gst_value_compare(value, twin) == GST_VALUE_EQUAL;
+  };
+  return gst_structure_get_name_id(structure) == gst_structure_get_name_id(other) &&
+         gst_structure_n_fields(structure) == gst_structure_n_fields(other) &&
+         gst_structure_foreach(structure, is_shared, const_cast<GstStructure*>(other));
+}
+
 bool resize(GstVideoInfo& info, int width, int height) {
   GstVideoInfo sized;
   if (!gst_video_info_set_interlaced_format(&sized, info.finfo->format, info.interlace_mode, width, height))
@@ -90,20 +103,17 @@ bool has_feature(const GstCapsFeatures* features, const char* name) {
 bool read_video_info(const GstCaps* caps, GstVideoInfo& info) {
   constexpr size_t kMostKinds = 8;
   thread_local std::list<KindOfVideo> kinds;
-  KindOfVideo kind{{gst_structure_copy(gst_caps_get_structure(caps, 0)), gst_structure_free}, {}};
-  const int width = int_field(kind.fields.get(), "width").value_or(0);
-  const int height = int_field(kind.fields.get(), "height").value_or(0);
+  const GstStructure* fields = gst_caps_get_structure(caps, 0);
+  const int width = int_field(fields, "width").value_or(0), height = int_field(fields, "height").value_or(0);
   if (width < 1 || height < 1) return gst_video_info_from_caps(&info, caps);
-  set_field(kind.fields.get(), "width", 0);
-  set_field(kind.fields.get(), "height", height_class(height));
   for (const KindOfVideo& known : kinds) {
-    if (gst_structure_is_equal(known.fields.get(), kind.fields.get()))
+    if (height_class(known.info.height) == height_class(height) &&
+        differs_only_in_size(fields, known.fields.get()))
       return resize(info = known.info, width, height);
   }
   if (!gst_video_info_from_caps(&info, caps)) return false;
-  kind.info = info;
   if (kinds.size() == kMostKinds) kinds.pop_back();
-  kinds.push_front(std::move(kind));
+  kinds.push_front({{gst_structure_copy(fields), gst_structure_free}, info});
   return true;
 }
 

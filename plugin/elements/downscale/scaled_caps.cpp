@@ -29,6 +29,23 @@ CapsPtr with_field(GstCaps* caps, const char* name, const char* value) {
   return intersection(caps, wanted.get());
 }
 
+bool holds_string(const GValue* value, const char* wanted) {
+  if (!GST_VALUE_HOLDS_LIST(value))
+    return G_VALUE_HOLDS_STRING(value) && g_strcmp0(g_value_get_string(value), wanted) == 0;
+  for (guint index = 0; index < gst_value_list_get_size(value); ++index) {
+    if (holds_string(gst_value_list_get_value(value, index), wanted)) return true;
+  }
+  return false;
+}
+
+bool allows_format(GstCaps* caps, Format format) {
+  for (guint index = 0; index < gst_caps_get_size(caps); ++index) {
+    const GValue* allowed = field(gst_caps_get_structure(caps, index), "format");
+    if (!allowed || holds_string(allowed, format_info(format).name)) return true;
+  }
+  return false;
+}
+
 // GStreamer's ranges start at a multiple of their step.
 void add_ranges(const GValue* value, std::vector<Lengths::Range>& ranges) {
   if (G_VALUE_HOLDS_INT(value)) {
@@ -103,9 +120,10 @@ class Negotiation {
   }
 
   ScaledOutput choose(GstCaps* candidates) {
-    std::vector<Format> formats = formats_by_merit(format_.layout.format, kConverterFormats);
-    if (formats[0] != format_.layout.format) formats.insert(formats.begin(), format_.layout.format);
-    for (const Format format : formats) {
+    std::vector<Format> formats(std::begin(kConverterFormats), std::end(kConverterFormats));
+    if (std::ranges::count(formats, format_.layout.format) == 0) formats.push_back(format_.layout.format);
+    std::erase_if(formats, [&](Format format) { return !allows_format(candidates, format); });
+    for (const Format format : formats_by_merit(format_.layout.format, formats)) {
       const CapsPtr in_format = with_field(candidates, "format", format_info(format).name);
       const std::string colorimetry = natural_colorimetry(info_, format_.layout.format, format);
       const CapsPtr natural = with_field(in_format.get(), kColorimetry, colorimetry.c_str());

@@ -29,6 +29,9 @@ struct DecodeOptions {
   Attempt attempt = Attempt::Quick;
   Interruption interruption{};
   std::optional<Aim> aim{};  // by default Throughput, while the process has several files under way
+  // For a camera. Unless the aim is Throughput, a kernel fetches the file: that saves the host a copy's call,
+  // and costs the GPU more.
+  bool spares_the_host = false;
 };
 
 struct DecodeReport {

@@ -22,6 +22,7 @@ kernel_modules += {
       'cuda/block_starts.cu',
       'cuda/blocks.cu',
       'cuda/candidates.cu',
+      'cuda/fetch.cu',
       'cuda/first_scans.cu',
       'cuda/lossless.cu',
       'cuda/progressive_blocks.cu',

@@ -196,8 +196,8 @@ GstFlowReturn Decoder::submit_picture(CodedFrame coded) {
     ++stats()->skipped;
     return GST_FLOW_OK;
   }
-  return submit_task(
-      {std::move(coded), shape, turn, true, orientation_tags_.held_back(), settings.scale_samples});
+  return submit_task({std::move(coded), shape, turn, true, orientation_tags_.held_back(),
+                      settings.scale_samples, is_live()});
 }
 
 GstFlowReturn Decoder::submit_unusable(CodedFrame coded) {

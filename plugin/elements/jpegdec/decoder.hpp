@@ -51,6 +51,7 @@ class Decoder final : public Codec {
     bool report_fault = true;
     std::optional<jpeg::Orientation> upstream_orientation{};
     bool scale_samples = true;
+    bool is_live = false;
   };
 
   // A finished frame. It rides on its stamp, since in reverse playback the base class holds buffers back.

@@ -16,7 +16,8 @@ void Decoder::FrameJob::start() {
   const TraceRange range(owner_.element());
   const jpeg::DecodeOptions options{.turn = task_.turn,
                                     .scale_samples = task_.scale_samples,
-                                    .interruption = {[this] { return owner_.queue().is_flushing(); }}};
+                                    .interruption = {[this] { return owner_.queue().is_flushing(); }},
+                                    .spares_the_host = task_.is_live};
   if (plan_) decoding_.emplace(task_.coded, options, plan_->outlet);
 }
 

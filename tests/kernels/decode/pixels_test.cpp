@@ -229,6 +229,25 @@ TEST_F(DecodePixels, FromPinnedMemoryAtAnyOffset) {
   }
 }
 
+// Each file differs from the one before, whose bytes are still on the device.
+TEST_F(DecodePixels, FetchedByAKernelFromAnyOffset) {
+  Stream& stream = workspace_.stream();
+  for (unsigned offset = 0; offset <= 16; ++offset) {
+    const int width = 8 + 12 * static_cast<int>(offset), height = 96;
+    const Bytes file = reference_encode(noise_picture(Format::RGB, width, height, offset).view(),
+                                        {.quality = 95, .restart_interval = static_cast<int>(offset % 3)});
+    const Buffer memory(stream.on_gpu() && offset < 16 ? Memory::Pinned : Memory::Pageable,
+                        offset + file.size());
+    std::ranges::copy(file, memory.data() + offset);
+    BackendPicture output(Picture(Format::RGB, width, height), stream);
+    const jpeg::DecodeReport report = jpeg::decode(
+        jpeg::read_header(file), {memory.data() + offset, file.size()}, output.view(),
+        {.file_memory = memory.memory(), .aim = jpeg::Aim::Latency, .spares_the_host = true}, workspace_);
+    EXPECT_EQ(report.damage + difference(output.download().view(), reference_decode(file).view()), "")
+        << offset;
+  }
+}
+
 // libjpeg-turbo cannot upsample by 3:2. A flat picture shows that each block lands in its component.
 TEST_F(DecodePixels, SamplingFactorsThatDoNotDivide) {
   const Picture tile(Format::RGB, 1, 1);

@@ -57,7 +57,10 @@ void GpuDecoder::start(const Header& header, ByteSpan file, const ImageView& out
 
   used_the_cpu_ = header.is_arithmetic || options.attempt == Attempt::OnCpu;
   const ByteSpan scans = file.first(header.scans_end).subspan(header.scan_offset);
-  if (!used_the_cpu_) upload(scans, options.file_memory);  // the copy runs while the host reads the layout
+  const Aim aim = options.aim.value_or(UnderWay::crowded_lately() ? Aim::Throughput : Aim::Latency);
+  const bool may_fetch = options.spares_the_host && aim == Aim::Latency && header.is_quick;
+  // A copy runs while the host reads the layout.
+  if (!used_the_cpu_) upload(scans, options.file_memory, may_fetch);
   const bool unsearched = header.plain_scan && options.attempt == Attempt::Quick;
   layout_.read(file, unsearched ? FileLayout::Search::LeftToKernels : FileLayout::Search::Here);
   PlanarPicture picture{header.color_space, header.colorimetry, layout_.frame, {}};
@@ -66,7 +69,6 @@ void GpuDecoder::start(const Header& header, ByteSpan file, const ImageView& out
   } else {
     picture.planes = header.to_srgb ? reserve_planes(planes_, picture.frame)
                                     : idct_targets(picture, output, options.turn, planes_);
-    const Aim aim = options.aim.value_or(UnderWay::crowded_lately() ? Aim::Throughput : Aim::Latency);
     add_scans({layout_, bytes_.data(), static_cast<uint32_t>(header.scan_offset),
                static_cast<uint32_t>(scans.size()), &findings(), aim},
               picture.planes, options.interruption);
@@ -95,19 +97,21 @@ Findings GpuDecoder::finish() {
   return findings();
 }
 
-void GpuDecoder::upload(ByteSpan bytes, Memory file_memory) {
+void GpuDecoder::upload(ByteSpan bytes, Memory file_memory, bool may_fetch) {
+  constexpr size_t kPartBytes = size_t{1} << 20;
   bytes_.reserve(bytes.size() + kSearchedStretchBytes);  // the kernels load whole stretches
-  if (file_memory == Memory::Pinned) {
-    stream_.copy(bytes_.data(), bytes.data(), bytes.size());
-  } else {
-    // Each part of a large file crosses the bus while the next is staged.
-    constexpr size_t kPartBytes = size_t{1} << 20;
-    staging_.reserve(bytes.size());
-    for (size_t begin = 0; begin < bytes.size(); begin += kPartBytes) {
-      const size_t size = std::min(kPartBytes, bytes.size() - begin);
-      copy_uncached(staging_.data() + begin, bytes.subspan(begin, size));
-      stream_.copy(bytes_.data() + begin, staging_.data() + begin, size);
-    }
+  const bool fetched = may_fetch && bytes.size() <= kPartBytes;
+  const auto send = [&](size_t offset, ByteSpan pinned) {
+    if (fetched) return add_fetch(chain_, bytes_.data() + offset, pinned);
+    stream_.copy(bytes_.data() + offset, pinned.data(), pinned.size());
+  };
+  if (file_memory == Memory::Pinned) return send(0, bytes);
+  // Each part of a large file crosses the bus while the next is staged.
+  staging_.reserve(bytes.size());
+  for (size_t begin = 0; begin < bytes.size(); begin += kPartBytes) {
+    const size_t size = std::min(kPartBytes, bytes.size() - begin);
+    copy_uncached(staging_.data() + begin, bytes.subspan(begin, size));
+    send(begin, {staging_.data() + begin, size});
   }
 }
 

@@ -47,7 +47,7 @@ class GpuDecoder {
   };
 
   Findings& findings() const { return *findings_.as<Findings>(); }
-  void upload(ByteSpan bytes, Memory file_memory);
+  void upload(ByteSpan bytes, Memory file_memory, bool may_fetch);
   void add_scans(const UploadedFile& file, const Planes& planes, const Interruption& interruption);
   Planes upload_planes_from_cpu(ByteSpan file, const Interruption& interruption);
   void add_output(const Header& header, PlanarPicture picture, const ImageView& output,

@@ -6,6 +6,9 @@
 
 namespace cudaimage::jpeg {
 
+// `to` is aligned, and takes whole vectors of 16 bytes.
+void add_fetch(KernelChain& chain, uint8_t* to, std::span<const uint8_t> pinned);
+
 // These find where the blocks of a scan start, in this order.
 void add_unstuffing(KernelChain& chain, const ScanJob& job, uint32_t byte_count);
 void add_candidate_search(KernelChain& chain, const ScanJob& job);

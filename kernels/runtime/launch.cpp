@@ -10,16 +10,26 @@ namespace {
 
 bool same_extent(const dim3& a, const dim3& b) { return a.x == b.x && a.y == b.y && a.z == b.z; }
 
+void launch_on(cudaStream_t stream, const void* kernel, const LaunchShape& shape, void** arguments) {
+  cudaLaunchAttribute priority{};
+  priority.id = cudaLaunchAttributePriority;
+  priority.val.priority = -1;  // one above a stream's
+  const cudaLaunchConfig_t launch{shape.grid, shape.block, shape.shared_bytes,
+                                  stream,     &priority,   shape.urgent ? 1U : 0U};
+  check_cuda(cudaLaunchKernelExC(&launch, kernel, arguments), "cudaLaunchKernelExC");
+}
+
 }  // namespace
 
 void detail::launch_kernel(Stream& stream, const void* kernel, const LaunchShape& shape, void** arguments) {
   stream.allow_shared_bytes(kernel, shape.shared_bytes);
-  cudaLaunchAttribute priority{};
-  priority.id = cudaLaunchAttributePriority;
-  priority.val.priority = -1;  // one above a stream's
-  const cudaLaunchConfig_t launch{shape.grid,      shape.block, shape.shared_bytes,
-                                  stream.handle(), &priority,   shape.urgent ? 1U : 0U};
-  check_cuda(cudaLaunchKernelExC(&launch, kernel, arguments), "cudaLaunchKernelExC");
+  launch_on(stream.handle(), kernel, shape, arguments);
+}
+
+void detail::launch_or_gather(Stream& stream, const KernelLaunch& launch) {
+  stream.allow_shared_bytes(launch.kernel, launch.shape.shared_bytes);
+  if (launch.shape.urgent || !stream.gather(launch))
+    launch_on(stream.handle(), launch.kernel, launch.shape, launch.arguments);
 }
 
 void KernelChain::Call::append(const void* argument, size_t size) {
@@ -51,6 +61,12 @@ KernelChain::Call& KernelChain::next_call(const void* kernel, const LaunchShape&
   return call;
 }
 
+void KernelChain::add(const KernelLaunch& launch) {
+  Call& call = next_call(launch.kernel, launch.shape);
+  for (size_t index = 0; index < launch.argument_sizes.size(); ++index)
+    call.append(launch.arguments[index], launch.argument_sizes[index]);
+}
+
 cudaKernelNodeParams KernelChain::node_parameters(Call& call) {
   argument_pointers_.clear();
   for (size_t offset : call.argument_offsets) argument_pointers_.push_back(&call.argument_bytes[offset]);
@@ -78,12 +94,15 @@ void KernelChain::build(Graph& graph, std::span<Call> calls) {
   graph.calls.assign(calls.begin(), calls.end());
 }
 
-KernelChain::Graph& KernelChain::graph_for(std::span<Call> calls) {
-  constexpr size_t kMostGraphs = 8;
-  const auto known = std::ranges::find_if(graphs_, [&](const Graph& graph) {
+std::list<KernelChain::Graph>::iterator KernelChain::find_graph(std::span<const Call> calls) {
+  return std::ranges::find_if(graphs_, [&](const Graph& graph) {
     return std::ranges::equal(graph.calls, calls, {}, &Call::kernel, &Call::kernel);
   });
-  if (known != graphs_.end()) {
+}
+
+KernelChain::Graph& KernelChain::graph_for(std::span<Call> calls) {
+  constexpr size_t kMostGraphs = 8;
+  if (const auto known = find_graph(calls); known != graphs_.end()) {
     graphs_.splice(graphs_.begin(), graphs_, known);
   } else {
     if (graphs_.size() == kMostGraphs) graphs_.pop_back();
@@ -92,15 +111,7 @@ KernelChain::Graph& KernelChain::graph_for(std::span<Call> calls) {
   return graphs_.front();
 }
 
-void KernelChain::launch_singly(Stream& stream) {
-  for (Call& call : std::span(calls_.data(), std::exchange(added_, 0)))
-    detail::launch_kernel(stream, call.kernel, call.shape, node_parameters(call).kernelParams);
-}
-
-void KernelChain::submit(Stream& stream) {
-  const std::span calls(calls_.data(), std::exchange(added_, 0));
-  if (calls.empty()) return;
-  for (const Call& call : calls) stream.allow_shared_bytes(call.kernel, call.shape.shared_bytes);
+void KernelChain::launch_as_graph(std::span<Call> calls, cudaStream_t stream) {
   Graph& graph = graph_for(calls);
   for (size_t index = 0; index < calls.size(); ++index) {
     if (calls[index] == graph.calls[index]) continue;
@@ -109,7 +120,36 @@ void KernelChain::submit(Stream& stream) {
                "cudaGraphExecKernelNodeSetParams");
     graph.calls[index] = calls[index];
   }
-  check_cuda(cudaGraphLaunch(graph.executable, stream.handle()), "cudaGraphLaunch");
+  check_cuda(cudaGraphLaunch(graph.executable, stream), "cudaGraphLaunch");
+}
+
+void KernelChain::launch_singly(Stream& stream) {
+  for (Call& call : take_calls())
+    detail::launch_kernel(stream, call.kernel, call.shape, node_parameters(call).kernelParams);
+}
+
+void KernelChain::submit(Stream& stream) {
+  const std::span<Call> calls = take_calls();
+  if (calls.empty()) return;
+  for (const Call& call : calls) stream.allow_shared_bytes(call.kernel, call.shape.shared_bytes);
+  launch_as_graph(calls, stream.handle());
+}
+
+// Building a graph takes far longer than its launches, so many kinds of pipeline that share a stream must
+// not keep pushing out each other's.
+void KernelChain::submit_cheaply(cudaStream_t stream) {
+  constexpr size_t kFewestNodes = 3;
+  constexpr int kSteadyRepeats = 4;
+  const std::span<Call> calls = take_calls();
+  if (calls.size() >= kFewestNodes) {
+    const bool repeats = std::ranges::equal(calls, last_kernels_, {}, &Call::kernel);
+    repeats_ = repeats ? std::min(repeats_ + 1, kSteadyRepeats) : 0;
+    last_kernels_.clear();
+    for (const Call& call : calls) last_kernels_.push_back(call.kernel);
+    if (repeats_ == kSteadyRepeats || find_graph(calls) != graphs_.end())
+      return launch_as_graph(calls, stream);
+  }
+  for (Call& call : calls) launch_on(stream, call.kernel, call.shape, node_parameters(call).kernelParams);
 }
 
 }  // namespace cudaimage

@@ -4,6 +4,7 @@
 #include <list>
 #include <span>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "kernels/core/math.hpp"
@@ -15,6 +16,14 @@ struct LaunchShape {
   dim3 grid, block;
   size_t shared_bytes = 0;
   bool urgent = false;  // its blocks go before those of other streams, because later frames wait for it
+};
+
+// A launch whose arguments are still the caller's.
+struct KernelLaunch {
+  const void* kernel;
+  LaunchShape shape;
+  void** arguments;
+  std::span<const size_t> argument_sizes;
 };
 
 namespace detail {
@@ -29,6 +38,7 @@ const void* kernel_handle(void (*kernel)(Parameters...)) {
 }
 
 void launch_kernel(Stream& stream, const void* kernel, const LaunchShape& shape, void** arguments);
+void launch_or_gather(Stream& stream, const KernelLaunch& launch);
 
 }  // namespace detail
 
@@ -37,8 +47,9 @@ void launch_kernel(Stream& stream, const void* kernel, const LaunchShape& shape,
 template <class... Parameters>
 void launch(Stream& stream, void (*kernel)(Parameters...), const LaunchShape& shape,
             std::type_identity_t<Parameters>... arguments) {
+  static constexpr size_t kSizes[] = {sizeof(Parameters)...};
   void* pointers[] = {&arguments...};
-  detail::launch_kernel(stream, detail::kernel_handle(kernel), shape, pointers);
+  detail::launch_or_gather(stream, {detail::kernel_handle(kernel), shape, pointers, kSizes});
 }
 
 // A row of the table that a shared launch reads. The job follows it.
@@ -61,6 +72,8 @@ class KernelChain {
     (call.append(&arguments, sizeof(Parameters)), ...);
   }
 
+  void add(const KernelLaunch& launch);
+
   // `shared` does the same for a table of jobs. See add_stage.
   template <class Job>
   void add_shareable(void (*kernel)(Job), void (*shared)(const SharedTask*), const LaunchShape& shape,
@@ -73,6 +86,9 @@ class KernelChain {
 
   // The same without a graph, for kernels that change with each frame.
   void launch_singly(Stream& stream);
+
+  // Whichever of the two costs the host less, for kernels whose shared memory is already allowed.
+  void submit_cheaply(cudaStream_t stream);
 
   // The same for chains that do not depend on each other. Their nth kernels share a launch where they can.
   static void launch_together(std::span<KernelChain* const> chains, Stream& stream);
@@ -108,6 +124,9 @@ class KernelChain {
 
   Call& next_call(const void* kernel, const LaunchShape& shape);
   cudaKernelNodeParams node_parameters(Call& call);
+  std::span<Call> take_calls() { return {calls_.data(), std::exchange(added_, 0)}; }
+  void launch_as_graph(std::span<Call> calls, cudaStream_t stream);
+  std::list<Graph>::iterator find_graph(std::span<const Call> calls);
   Graph& graph_for(std::span<Call> calls);
   void build(Graph& graph, std::span<Call> calls);
 
@@ -115,6 +134,8 @@ class KernelChain {
   size_t added_ = 0;
   std::vector<void*> argument_pointers_;
   std::list<Graph> graphs_;  // the last one used comes first
+  std::vector<const void*> last_kernels_;
+  int repeats_ = 0;  // of those, in a row
 };
 
 }  // namespace cudaimage

@@ -46,7 +46,8 @@ class Timeline;
 // The end of the work that a stream had been given at some time. The default has been reached.
 //
 // A mark costs no driver call until somebody asks about it, and none then if the host has waited for later
-// work. Any thread may use it, also after its stream has gone; all but known_reached() need the context.
+// work. Any thread may use it, also after its stream has gone; all but is_on() and known_reached() need the
+// context.
 class Mark {
  public:
   Mark() = default;
@@ -56,6 +57,7 @@ class Mark {
   // Without this, the mark slides to the end of what the stream has when it is first asked about.
   void fix() const;
 
+  bool is_on(const Timeline* timeline) const { return timeline_.get() == timeline; }
   bool known_reached() const;
   bool reached() const;
   void wait(Waiting waiting) const;

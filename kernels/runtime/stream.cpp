@@ -34,6 +34,21 @@ Stream::~Stream() {
   cudaStreamDestroy(handle_);
 }
 
+cudaStream_t Stream::handle() const {
+  submit_gathered();
+  return handle_;
+}
+
+void Stream::begin_gathering() {
+  if (on_gpu()) timeline_->begin_gathering();
+}
+
+bool Stream::gather(const KernelLaunch& launch) { return timeline_->gather(launch); }
+
+void Stream::submit_gathered() const {
+  if (on_gpu()) timeline_->submit_gathered();
+}
+
 // The limit belongs to the kernel, not to the launch. It is raised all the way, so that threads that
 // launch one kernel with different sizes cannot lower it under each other.
 void Stream::allow_shared_bytes(const void* kernel, size_t bytes) {
@@ -54,7 +69,7 @@ void Stream::allow_shared_bytes(const void* kernel, size_t bytes) {
 void Stream::copy(void* to, const void* from, size_t size) {
   if (size == 0) return;
   if (on_gpu()) {
-    check_cuda(cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, handle_), "cudaMemcpyAsync");
+    check_cuda(cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, handle()), "cudaMemcpyAsync");
   } else {
     std::memcpy(to, from, size);
   }
@@ -65,7 +80,7 @@ void Stream::copy(const ImageView& to, const ImageView& from) {
   for (int plane = 0; plane < from.info().plane_count; ++plane) {
     check_cuda(cudaMemcpy2DAsync(to.planes[plane].data, to.planes[plane].stride, from.planes[plane].data,
                                  from.planes[plane].stride, from.row_bytes(plane), from.rows(plane),
-                                 cudaMemcpyDefault, handle_),
+                                 cudaMemcpyDefault, handle()),
                "cudaMemcpy2DAsync");
   }
 }
@@ -73,7 +88,7 @@ void Stream::copy(const ImageView& to, const ImageView& from) {
 void Stream::fill(void* to, uint8_t value, size_t size) {
   if (size == 0) return;
   if (on_gpu()) {
-    check_cuda(cudaMemsetAsync(to, value, size, handle_), "cudaMemsetAsync");
+    check_cuda(cudaMemsetAsync(to, value, size, handle()), "cudaMemsetAsync");
   } else {
     std::memset(to, value, size);
   }
@@ -81,7 +96,7 @@ void Stream::fill(void* to, uint8_t value, size_t size) {
 
 void Stream::fill(const Plane& to, uint8_t value, size_t row_bytes, int rows) {
   if (on_gpu()) {
-    check_cuda(cudaMemset2DAsync(to.data, to.stride, value, row_bytes, rows, handle_), "cudaMemset2DAsync");
+    check_cuda(cudaMemset2DAsync(to.data, to.stride, value, row_bytes, rows, handle()), "cudaMemset2DAsync");
   } else {
     for (int y = 0; y < rows; ++y) std::memset(to.data + y * to.stride, value, row_bytes);
   }
@@ -93,6 +108,10 @@ void Stream::hold(std::shared_ptr<const void> used) {
 
 Mark Stream::mark() const { return on_gpu() ? Mark(timeline_, timeline_->next_number()) : Mark(); }
 
+void Stream::follow(const Mark& mark) {
+  if (!mark.is_on(timeline_.get()) && !mark.known_reached()) mark.hold_back(handle());
+}
+
 void Stream::wait(const Mark& end, Waiting waiting) {
   end.wait(waiting);
   held_.clear();
@@ -101,14 +120,19 @@ void Stream::wait(const Mark& end, Waiting waiting) {
 void Stream::synchronize() {
   if (!on_gpu()) return;
   const uint64_t end = timeline_->next_number();
-  check_cuda(cudaStreamSynchronize(handle_), "cudaStreamSynchronize");
+  check_cuda(cudaStreamSynchronize(handle()), "cudaStreamSynchronize");
   timeline_->note_reached(end);
   held_.clear();
 }
 
 // A stream that fails has a broken context, in which nothing runs any more.
 void Stream::finish() noexcept {
-  if (on_gpu()) cudaStreamSynchronize(handle_);
+  if (!on_gpu()) return;
+  try {
+    submit_gathered();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the marks keep the failure
+  }
+  cudaStreamSynchronize(handle_);
 }
 
 }  // namespace cudaimage

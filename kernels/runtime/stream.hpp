@@ -19,6 +19,8 @@ struct DeviceLimits {
 
 DeviceLimits current_device_limits();
 
+struct KernelLaunch;
+
 // An ordered queue of work in the current CUDA context. On the CPU backend, work is done before the call
 // that asks for it returns.
 class Stream {
@@ -30,7 +32,7 @@ class Stream {
 
   Backend backend() const { return handle_ ? Backend::Cuda : Backend::Cpu; }
   bool on_gpu() const { return handle_ != nullptr; }
-  cudaStream_t handle() const { return handle_; }
+  cudaStream_t handle() const;  // for work that follows all that was asked for so far
   const DeviceLimits& limits() const { return limits_; }
 
   MemoryPool& pool() const { return *pool_; }
@@ -39,6 +41,12 @@ class Stream {
   Memory image_memory() const { return on_gpu() ? Memory::Device : Memory::Pageable; }
 
   void allow_shared_bytes(const void* kernel, size_t bytes);
+
+  // Launches now wait on the host, to start together: at submit_gathered(), before any other kind of work, or
+  // when a mark is asked about. That ends the gathering. If one of them fails, the stream is of no more use.
+  void begin_gathering();
+  bool gather(const KernelLaunch& launch);  // false if it is to start at once
+  void submit_gathered() const;
 
   // Either side of a copy may be on the host or on a device.
   void copy(void* to, const void* from, size_t size);
@@ -52,7 +60,7 @@ class Stream {
   // Any thread may take a mark.
   Mark mark() const;
   // Later work starts after `mark`. The host does not wait.
-  void follow(const Mark& mark) { mark.hold_back(handle_); }
+  void follow(const Mark& mark);
 
   // The host waits for all the work, and the stream lets go of what it holds. `end` is its last mark.
   void wait(const Mark& end, Waiting waiting);

@@ -6,6 +6,7 @@ const Timeline::Recording& Timeline::recording_for(uint64_t number) {
   for (const Recording& recording : recorded_) {
     if (recording.through >= number) return recording;
   }
+  end_gathering();
   if (spare_.empty()) spare_.emplace_back();
   spare_.front().through = issued_;
   spare_.front().event.record(stream_);
@@ -35,7 +36,33 @@ bool Timeline::reached(uint64_t number) {
 
 void Timeline::hold_back(uint64_t number, cudaStream_t other) {
   const std::lock_guard lock(mutex_);
-  if (other != stream_ && !known_reached(number)) recording_for(number).event.hold_back(other);
+  if (!known_reached(number)) recording_for(number).event.hold_back(other);
+}
+
+bool Timeline::gather(const KernelLaunch& launch) {
+  if (!gathering_) return false;
+  const std::lock_guard lock(mutex_);
+  if (gathering_) gathered_->add(launch);
+  return gathering_;
+}
+
+void Timeline::submit_gathered() {
+  if (!gathering_) return;
+  const std::lock_guard lock(mutex_);
+  end_gathering();
+}
+
+// Whoever asks first may not be the one who needs the work, so all who come later meet its failure too.
+void Timeline::end_gathering() {
+  if (lost_work_) std::rethrow_exception(lost_work_);
+  if (!gathering_) return;
+  try {
+    gathered_->submit_cheaply(stream_);
+  } catch (const std::exception&) {
+    lost_work_ = std::current_exception();
+    throw;
+  }
+  gathering_ = false;
 }
 
 void Timeline::note_reached(uint64_t number) {
@@ -45,7 +72,8 @@ void Timeline::note_reached(uint64_t number) {
 
 void Timeline::close() {
   const std::lock_guard lock(mutex_);
-  reached_ = UINT64_MAX;
+  if (!lost_work_) reached_ = UINT64_MAX;
+  gathered_.reset();
   recorded_.clear();
   spare_.clear();
 }

@@ -1,14 +1,17 @@
 #pragma once
 
 #include <atomic>
+#include <exception>
 #include <list>
 #include <mutex>
+#include <optional>
 
-#include "kernels/runtime/mark.hpp"
+#include "kernels/runtime/launch.hpp"
 
 namespace cudaimage {
 
-// What a stream shares with its marks: their numbers, and the events of those that were asked about.
+// What a stream shares with its marks: their numbers, the events of those that were asked about, and the
+// gathered launches, which must start before any event.
 class Timeline {
  public:
   explicit Timeline(cudaStream_t stream) : stream_(stream) {}
@@ -19,6 +22,10 @@ class Timeline {
   void fix(uint64_t number);
   bool reached(uint64_t number);
   void hold_back(uint64_t number, cudaStream_t other);
+
+  void begin_gathering() { gathering_ = true; }
+  bool gather(const KernelLaunch& launch);
+  void submit_gathered();
 
   void note_reached(uint64_t number);
   void close();  // the stream has done all its work, and goes
@@ -31,11 +38,15 @@ class Timeline {
 
   const Recording& recording_for(uint64_t number);
   void advance(uint64_t number);
+  void end_gathering();
 
   cudaStream_t stream_;
   std::atomic<uint64_t> issued_ = 0, reached_ = 0;
   std::mutex mutex_;
   std::list<Recording> recorded_, spare_;
+  std::atomic<bool> gathering_ = false;
+  std::optional<KernelChain> gathered_{std::in_place};  // its graphs go with the stream
+  std::exception_ptr lost_work_;                        // no later mark is ever reached
 };
 
 }  // namespace cudaimage

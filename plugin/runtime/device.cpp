@@ -102,6 +102,13 @@ void Device::take_back(Slots::iterator slot) {
   slot_returned_.notify_one();
 }
 
+void Device::scrap(Slots::iterator slot) {
+  const Context::Scope scope(context_);
+  Slots freed_after_unlocking;
+  const std::lock_guard lock(mutex_);
+  freed_after_unlocking.splice(freed_after_unlocking.end(), lent_, slot);
+}
+
 void Device::keep_house() {
   constexpr auto kPeriod = 1s;
   pthread_setname_np(pthread_self(), "cudaimage-tidy");

@@ -51,6 +51,7 @@ class Device {
   std::chrono::steady_clock::time_point next_slot_due() const;
   Slots::iterator lend_slot();
   void take_back(Slots::iterator slot);
+  void scrap(Slots::iterator slot);  // whose stream has failed
 
   void keep_house();
   void give_back_unused();

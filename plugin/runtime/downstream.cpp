@@ -17,13 +17,18 @@ bool device_frames_wanted(GstPad* source_pad) {
          gst_structure_get_boolean(gst_query_get_structure(query.get()), "wanted", &wanted) && wanted;
 }
 
+bool is_linked_to_ours(GstPad* source_pad) {
+  const ObjectPtr<GstPad> peer(gst_pad_get_peer(source_pad));
+  const ObjectPtr<GstElement> element(peer ? gst_pad_get_parent_element(peer.get()) : nullptr);
+  return element && Object::is_ours(element.get());
+}
+
 // A caps query cannot tell the branches apart, since a tee intersects them.
 gboolean visit_branches(GstPad* source_pad, gpointer data) {
   Consumers& found = *static_cast<Consumers*>(data);
   const ObjectPtr<GstPad> peer(gst_pad_get_peer(source_pad));
-  if (!peer) return FALSE;
+  if (!peer || is_linked_to_ours(source_pad)) return FALSE;
   const ObjectPtr<GstElement> element(gst_pad_get_parent_element(peer.get()));
-  if (element && Object::is_ours(element.get())) return FALSE;
   const bool for_any_caps = GST_IS_PROXY_PAD(peer.get()) ||
                             gst_caps_is_any(CapsPtr(gst_pad_get_pad_template_caps(peer.get())).get());
   const bool is_sink =
@@ -67,7 +72,7 @@ Consumers Downstream::consumers() {
   std::unique_lock lock(mutex_);
   if (consumers_known_in_ == now) return consumers_;
   lock.unlock();
-  Consumers found{.ours = device_frames_wanted(pad_)};
+  Consumers found{.ours = device_frames_wanted(pad_), .ours_is_next = is_linked_to_ours(pad_)};
   visit_branches(pad_, &found);
   lock.lock();
   consumers_known_in_ = now;

@@ -13,7 +13,9 @@ BufferPtr FilterRunner::run(const Input& input, const Outlet& outlet, Waiting wa
       input.in_place ? overwritable_pixels(input.buffer, outlet.device, outlet.format.layout) : nullptr;
   source.emplace(input.buffer, input.format, lane, *outlet.stats);
   OutputFrame target(outlet, lane, reused);
+  if (outlet.ours_is_next) lane.stream().begin_gathering();
   const bool borrows = work(*source, target.view(), lane) || source->is_borrowed();
+  if (!outlet.ours_is_next) lane.stream().submit_gathered();
 
   BufferPtr output;
   if (target.can_leave_unfinished() && !borrows) {

@@ -9,7 +9,9 @@ Lane::~Lane() {
   try {
     wait(Waiting::Thrifty);
   } catch (const std::exception& error) {
-    GST_WARNING("%s", error.what());  // the context is broken, so the next frame reports it
+    GST_WARNING("%s", error.what());  // whoever needs that work reports it
+    device_->scrap(slot_);
+    return;
   }
   device_->take_back(slot_);
 }

@@ -11,6 +11,7 @@ Outlet::Outlet(DevicePtr where, std::shared_ptr<Stats> producer, Downstream& dow
     route = Route::CudaMemory;
   } else if (!device->on_gpu() || downstream.consumers().ours) {
     route = Route::DeviceFrames;
+    ours_is_next = downstream.consumers().ours_is_next;
   }
 }
 

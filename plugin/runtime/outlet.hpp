@@ -22,6 +22,7 @@ struct Outlet {
   std::shared_ptr<Stats> stats;
   RawFormat format;
   Route route = Route::SystemMemory;
+  bool ours_is_next = false;
 };
 
 // A frame to write with work that is queued on a lane. It is made, and closed, with the context current.

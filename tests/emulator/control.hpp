@@ -24,6 +24,9 @@ struct Counters {
 // How much shared memory a block may have, for streams that are made from now on. Returns the old limit.
 [[gnu::weak]] size_t set_most_shared_bytes(size_t bytes);
 
+// The next kernel does not start, for want of memory. The context stays sound.
+[[gnu::weak]] void refuse_next_launch();
+
 // Puts a slow kernel on the current context's default stream, as an application may.
 [[gnu::weak]] void occupy_default_stream();
 

@@ -16,6 +16,7 @@ using emulator::Queue;
 namespace {
 
 std::atomic<size_t> most_shared_bytes = size_t{64} << 10;
+std::atomic<bool> refuses_next_launch = false;
 
 std::unordered_map<const void*, emulator::ArgumentBinder>& binders() {
   static auto& table = *new std::unordered_map<const void*, emulator::ArgumentBinder>;
@@ -44,6 +45,7 @@ struct Launch {
         grid.y > 65535 || grid.z > 65535 || shared_bytes > most_shared_bytes) {
       return cudaErrorInvalidConfiguration;
     }
+    if (refuses_next_launch.exchange(false)) return cudaErrorMemoryAllocation;
     return on_stream(stream, [&](Gpu& gpu, const auto& queue) {
       gpu.add_kernel(*queue, [*this] { emulator::run_grid(body, grid, block, shared_bytes); });
     });
@@ -88,6 +90,7 @@ cudaError_t destroy(T* handle) {
 }  // namespace
 
 size_t emulator::set_most_shared_bytes(size_t bytes) { return most_shared_bytes.exchange(bytes); }
+void emulator::refuse_next_launch() { refuses_next_launch = true; }
 
 struct CUgraphNode_st {
   Launch launch;

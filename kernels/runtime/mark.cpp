@@ -47,6 +47,10 @@ void Mark::fix() const {
   if (!known_reached()) timeline_->fix(number_);
 }
 
+void Mark::submit() const {
+  if (!known_reached()) timeline_->submit_gathered();
+}
+
 bool Mark::known_reached() const { return !timeline_ || timeline_->known_reached(number_); }
 
 bool Mark::reached() const { return known_reached() || timeline_->reached(number_); }

@@ -56,6 +56,8 @@ class Mark {
 
   // Without this, the mark slides to the end of what the stream has when it is first asked about.
   void fix() const;
+  // Starts the launches that its stream has gathered.
+  void submit() const;
 
   bool is_on(const Timeline* timeline) const { return timeline_.get() == timeline; }
   bool known_reached() const;

@@ -72,9 +72,9 @@ void Timeline::note_reached(uint64_t number) {
 
 void Timeline::close() {
   const std::lock_guard lock(mutex_);
+  if (!recorded_.empty()) advance(recorded_.back().through);
   if (!lost_work_) reached_ = UINT64_MAX;
   gathered_.reset();
-  recorded_.clear();
   spare_.clear();
 }
 

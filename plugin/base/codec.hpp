@@ -40,6 +40,7 @@ class Codec : public Element {
   virtual void after_drain(GstEvent* /*event*/) {}
 
   // Waits for room, and returns what upstream is to be told. A frame is submitted only after GST_FLOW_OK.
+  bool has_room() { return queue_.in_flight() < depth(); }
   GstFlowReturn wait_for_room() { return queue_.wait_for_room(depth()); }
   GstFlowReturn submit(std::unique_ptr<Job> job, Starter starter);
   // Whether submit() takes such a job all the way on the streaming thread, unless others are in flight.

@@ -172,8 +172,10 @@ void Filter::carry_meta(GstMeta* meta, GstBuffer* input, GstBuffer* output) cons
 BufferPtr Filter::filter_buffer(GstBuffer* input) {
   GST_LOG_OBJECT(element(), "filtering %" GST_PTR_FORMAT, input);
   if (!outlet_) throw Stopped();
-  if (changes_nothing(input) && outlet_->can_pass_on(input, input_format_))
+  if (changes_nothing(input) && outlet_->can_pass_on(input, input_format_)) {
+    if (!outlet_->ours_is_next) submit_work_on(input);
     return offered_.adopt(share(input));
+  }
   const TraceRange range(element());
   BufferPtr output = runner_.run({input, input_format_, effort(), works_in_place()}, *outlet_, waiting(),
                                  [this](const InputFrame& source, const ImageView& target, Lane& lane) {

@@ -13,6 +13,7 @@ class Backlog {
   void wait_for_room(Waiting waiting) {
     constexpr double kMostEffort = 1e10;  // about 2 ms of an H100's time
     constexpr size_t kMostFrames = 16;
+    if (!frames_.empty()) frames_.back().work->end().submit();  // the next element may have dropped it
     while (!frames_.empty() && (frames_.front().work->end().known_reached() ||
                                 frames_.size() >= kMostFrames || effort_ > kMostEffort)) {
       frames_.front().work->wait(waiting);

@@ -1,5 +1,8 @@
 #include "plugin/runtime/downstream.hpp"
 
+#include <gst/base/gstbasetransform.h>
+#include <gst/video/gstvideoencoder.h>
+
 #include "plugin/gst/memory_caps.hpp"
 #include "plugin/gst/negotiation_error.hpp"
 #include "plugin/gst/object.hpp"
@@ -17,18 +20,20 @@ bool device_frames_wanted(GstPad* source_pad) {
          gst_structure_get_boolean(gst_query_get_structure(query.get()), "wanted", &wanted) && wanted;
 }
 
-bool is_linked_to_ours(GstPad* source_pad) {
+bool feeds_our_filter_or_encoder(GstPad* source_pad) {
   const ObjectPtr<GstPad> peer(gst_pad_get_peer(source_pad));
   const ObjectPtr<GstElement> element(peer ? gst_pad_get_parent_element(peer.get()) : nullptr);
-  return element && Object::is_ours(element.get());
+  return element && Object::is_ours(element.get()) &&
+         (GST_IS_BASE_TRANSFORM(element.get()) || GST_IS_VIDEO_ENCODER(element.get()));
 }
 
 // A caps query cannot tell the branches apart, since a tee intersects them.
 gboolean visit_branches(GstPad* source_pad, gpointer data) {
   Consumers& found = *static_cast<Consumers*>(data);
   const ObjectPtr<GstPad> peer(gst_pad_get_peer(source_pad));
-  if (!peer || is_linked_to_ours(source_pad)) return FALSE;
+  if (!peer) return FALSE;
   const ObjectPtr<GstElement> element(gst_pad_get_parent_element(peer.get()));
+  if (element && Object::is_ours(element.get())) return FALSE;
   const bool for_any_caps = GST_IS_PROXY_PAD(peer.get()) ||
                             gst_caps_is_any(CapsPtr(gst_pad_get_pad_template_caps(peer.get())).get());
   const bool is_sink =
@@ -72,7 +77,7 @@ Consumers Downstream::consumers() {
   std::unique_lock lock(mutex_);
   if (consumers_known_in_ == now) return consumers_;
   lock.unlock();
-  Consumers found{.ours = device_frames_wanted(pad_), .ours_is_next = is_linked_to_ours(pad_)};
+  Consumers found{.ours = device_frames_wanted(pad_), .ours_is_next = feeds_our_filter_or_encoder(pad_)};
   visit_branches(pad_, &found);
   lock.lock();
   consumers_known_in_ = now;

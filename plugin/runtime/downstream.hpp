@@ -16,7 +16,7 @@ struct Consumers {
   bool names_cuda_memory = false;  // a foreign element does
   bool takes_anything = false;     // a sink such as filesink, which would take pitched rows for plain bytes
   bool foreign = false;
-  bool ours_is_next = false;  // and so goes on with a frame in the same call
+  bool ours_is_next = false;  // one that goes on with a frame in the same call
 };
 
 // What is known of the elements behind a source pad. Asking them takes far longer than a small picture does,

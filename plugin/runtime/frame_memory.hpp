@@ -17,6 +17,9 @@ BufferPtr start_download(const DeviceFrame& frame, Lane& lane);
 const DeviceFrame* device_frame_in(GstBuffer* buffer, const DevicePtr& device,
                                    const ImageLayout& host_layout);
 
+// For an element that will not go on with the frame at once: starts the work that the last one left to it.
+void submit_work_on(GstBuffer* buffer);
+
 // For a buffer in which device_frame_in() has found a frame: work that reads it may outlast the buffer.
 void note_reader(GstBuffer* buffer);
 

@@ -1,6 +1,5 @@
 // How frames get from one element to the next, and what the counters say about it.
 #include "tests/elements/decoding.hpp"
-#include "tests/emulator/control.hpp"
 #include "tests/support/reference_median.hpp"
 
 namespace cudaimage::test {
@@ -88,59 +87,6 @@ TEST(HandOver, ACameraGetsWhatAFileGets) {
     return files;
   };
   EXPECT_TRUE(results("appsrc is-live=true") == results("appsrc"));
-}
-
-// The filters' launches start together, as a graph once they have stayed the same for some frames.
-TEST(HandOver, FiltersInARowFollowTheirSettingsAndServeAProbeBetweenThem) {
-  constexpr int kWidth = 45, kHeight = 19;
-  Pipeline pipeline(
-      "appsrc name=in ! cudamedian ! cudamedian name=second ! cudamedian ! appsink name=out sync=false");
-  const std::string caps = raw_caps(Format::GRAY8, kWidth, kHeight);
-  const CapsPtr parsed_caps(gst_caps_from_string(caps.c_str()));
-  std::atomic<bool> looks = false;
-  Picture expected_between(Format::GRAY8, kWidth, kHeight);
-  on_probe(pipeline.pad("second", "src"), GST_PAD_PROBE_TYPE_BUFFER, [&](GstPadProbeInfo* info) {
-    if (looks.exchange(false)) {
-      const SamplePtr frame(
-          gst_sample_new(GST_PAD_PROBE_INFO_BUFFER(info), parsed_caps.get(), nullptr, nullptr));
-      EXPECT_EQ(difference(to_picture(frame).view(), expected_between.view()), "");
-    }
-    return GST_PAD_PROBE_OK;
-  });
-  for (int index = 0; index < 40; ++index) {
-    const int radius = 1 + index / 10 % 2;
-    pipeline.set("second", "radius", std::to_string(radius));
-    const Picture input = noise_picture(Format::GRAY8, kWidth, kHeight, index);
-    expected_between = naive_median(naive_median(input), radius, radius);
-    looks = index % 10 == 8;
-    pipeline.push(to_buffer(input, index), caps);
-    EXPECT_EQ(difference(to_picture(pipeline.pull()).view(), naive_median(expected_between).view()), "")
-        << index;
-    EXPECT_FALSE(looks);
-  }
-}
-
-// The probe is the first to need the filter's kernel, and so the first to hear that it failed.
-TEST(HandOver, AFrameWhoseLaunchFailedGoesNoFurther) {
-  if (!emulated()) GTEST_SKIP() << "needs the emulator";
-  const Picture input = noise_picture(Format::GRAY8, 32, 32, 1);
-  Pipeline bystander("appsrc name=in ! cudamedian ! appsink name=out sync=false");
-  bystander.play();
-  Pipeline pipeline("appsrc name=in ! cudamedian name=median ! cudajpegenc ! appsink name=out sync=false");
-  on_probe(pipeline.pad("median", "src"), GST_PAD_PROBE_TYPE_BUFFER, [](GstPadProbeInfo* info) {
-    emulator::refuse_next_launch();
-    GstMapInfo map;
-    EXPECT_FALSE(
-        gst_memory_map(gst_buffer_peek_memory(GST_PAD_PROBE_INFO_BUFFER(info), 0), &map, GST_MAP_READ));
-    return GST_PAD_PROBE_OK;
-  });
-  pipeline.push(to_buffer(input), raw_caps(Format::GRAY8, 32, 32));
-  EXPECT_TRUE(pipeline.finish().empty());
-  EXPECT_NE(pipeline.error().find("memory"), std::string::npos) << pipeline.error();
-  for (int index = 0; index < 4; ++index) {
-    bystander.push(to_buffer(input, index), raw_caps(Format::GRAY8, 32, 32));
-    EXPECT_EQ(difference(to_picture(bystander.pull()).view(), naive_median(input).view()), "");
-  }
 }
 
 TEST(HandOver, AForeignBranchGetsTheDefaultLayoutAndCountsAtTheProducer) {

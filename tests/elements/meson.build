@@ -35,6 +35,7 @@ element_cases = static_library(
   'downscale_test.cpp',
   'encoder_test.cpp',
   'framing_test.cpp',
+  'gathering_test.cpp',
   'hand_over_test.cpp',
   'interlace_test.cpp',
   'joint_bilateral_test.cpp',

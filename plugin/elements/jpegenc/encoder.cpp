@@ -166,6 +166,7 @@ GstFlowReturn Encoder::receive(BufferPtr buffer) {
   const GstClockTime end =
       GST_BUFFER_DURATION_IS_VALID(buffer.get()) ? start + buffer->duration : GST_CLOCK_TIME_NONE;
   if (!gst_segment_clip(&segment(), GST_FORMAT_TIME, start, end, nullptr, nullptr)) return GST_FLOW_OK;
+  if (!has_room()) submit_work_on(buffer.get());
   if (const GstFlowReturn flow = wait_for_room(); flow != GST_FLOW_OK) return flow;
   follow_control_sources(segment(), start);
   const bool snapshot = snapshot_.get().enabled;

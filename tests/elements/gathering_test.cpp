@@ -29,7 +29,7 @@ std::vector<size_t> launches_at_last(const std::string& elements) {
 }
 
 TEST(Gathering, OnlyAnElementThatGoesOnAtOnceIsWaitedFor) {
-  if (!emulated()) GTEST_SKIP() << "needs the emulator";
+  if (!emulated() || !on_cuda()) GTEST_SKIP() << "needs CUDA in the emulator";
   const std::vector<size_t> at_once{1, 2}, with_the_next_frame{0, 1};
   EXPECT_EQ(launches_at_last("cudamedian name=last ! cudamedian"), with_the_next_frame);
   EXPECT_EQ(launches_at_last("cudamedian name=last ! cudajpegenc"), with_the_next_frame);
@@ -40,7 +40,7 @@ TEST(Gathering, OnlyAnElementThatGoesOnAtOnceIsWaitedFor) {
 }
 
 TEST(Gathering, AFullEncoderDoesNotHoldUpTheFilters) {
-  if (!emulated()) GTEST_SKIP() << "needs the emulator";
+  if (!emulated() || !on_cuda()) GTEST_SKIP() << "needs CUDA in the emulator";
   Pipeline pipeline("appsrc name=in ! cudamedian ! cudajpegenc name=enc async-depth=2 ! fakesink");
   on_probe(pipeline.pad("enc", "src"),
            static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_BLOCK),
@@ -83,7 +83,7 @@ TEST(Gathering, FiltersInARowFollowTheirSettingsAndServeAProbeBetweenThem) {
 
 // The probe is the first to need the filter's kernel, and so the first to hear that it failed.
 TEST(Gathering, AFrameWhoseLaunchFailedGoesNoFurther) {
-  if (!emulated()) GTEST_SKIP() << "needs the emulator";
+  if (!emulated() || !on_cuda()) GTEST_SKIP() << "needs CUDA in the emulator";
   const Picture input = noise_picture(Format::GRAY8, 32, 32, 1);
   Pipeline bystander("appsrc name=in ! cudamedian ! appsink name=out sync=false");
   bystander.play();
@@ -106,7 +106,7 @@ TEST(Gathering, AFrameWhoseLaunchFailedGoesNoFurther) {
 
 // What the first filter had started is whole, though the lane that it was on is lost.
 TEST(Gathering, AFailedLaunchSparesTheOtherBranchOfATee) {
-  if (!emulated()) GTEST_SKIP() << "needs the emulator";
+  if (!emulated() || !on_cuda()) GTEST_SKIP() << "needs CUDA in the emulator";
   const Picture input = noise_picture(Format::GRAY8, 32, 32, 1);
   BufferPtr shared;
   {

@@ -146,7 +146,9 @@ def test_read_ahead_is_bounded_and_an_abandoned_iterator_ends_its_threads():
 
 def test_ctrl_c_ends_it_within_a_long_batch(tmp_path):
     (tmp_path / "slow.jpg").write_bytes(photo(3, (2000, 2000)))
-    program = "import cudaimage; b = cudaimage.load(['slow.jpg'] * 60000, size=4, batch=60000)"
+    # A shell's background job inherits SIGINT as ignored.
+    program = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    program += "; import cudaimage; b = cudaimage.load(['slow.jpg'] * 60000, size=4, batch=60000)"
     program += "; print(flush=True); next(b)"
     with subprocess.Popen(
         [sys.executable, "-c", program], cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE

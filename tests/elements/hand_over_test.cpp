@@ -76,9 +76,9 @@ TEST(HandOver, ASlowFilterIsNeitherOvertakenNorOverwritten) {
 }
 
 TEST(HandOver, ACameraGetsWhatAFileGets) {
-  std::vector<Bytes> input;
-  for (int index = 0; index < 48; ++index)
-    input.push_back(scene_jpeg(96, 64, index, {.restart_interval = index % 3}));
+  std::vector<Bytes> input(48);
+  for (int index = 0; index < std::ssize(input); ++index)
+    input[index] = scene_jpeg(96, 64, index, {.restart_interval = index % 3});
   const auto results = [&](const std::string& source) {
     Pipeline pipeline(source + " name=in ! " + kMainJob + " ! appsink name=out sync=false");
     std::vector<Bytes> files;

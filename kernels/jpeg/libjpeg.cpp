@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <new>
 
+#include <jerror.h>
+
+#include "kernels/runtime/interruption.hpp"
+
 namespace cudaimage::jpeg {
 
 template <class Info>
@@ -15,6 +19,10 @@ Libjpeg<Info>::Libjpeg() {
   } else {
     call(jpeg_CreateDecompress, JPEG_LIB_VERSION, sizeof(Info));
   }
+  progress_.progress_monitor = [](j_common_ptr info) {
+    if (Interruption::is_wanted()) ERREXIT(info, JERR_CANT_SUSPEND);
+  };
+  info_.progress = &progress_;
 }
 
 template <class Info>
@@ -46,6 +54,7 @@ void Libjpeg<Info>::throw_last_error() {
   char message[JMSG_LENGTH_MAX];
   errors_.format_message(common, message);
   jpeg_abort(common);  // leaves the object ready for the next picture
+  if (errors_.msg_code == JERR_CANT_SUSPEND) throw Interrupted();
   throw LibjpegError(errors_.msg_code, message);
 }
 

@@ -35,7 +35,7 @@ class Libjpeg {
 
   // Calls function(&info, arguments...), as in call(jpeg_read_header, TRUE); the function may also take a
   // j_common_ptr. Every libjpeg call goes through here. libjpeg reports errors by a jump, which skips
-  // destructors: so it crosses libjpeg's own frames only, and becomes a LibjpegError here.
+  // destructors: so it crosses libjpeg's own frames only, and becomes a LibjpegError or Interrupted here.
   template <class Result, class Pointer, class... Parameters>
   Result call(Result (*function)(Pointer, Parameters...), std::type_identity_t<Parameters>... arguments) {
     static_assert(std::is_same_v<Pointer, Info*> || std::is_same_v<Pointer, j_common_ptr>);
@@ -57,6 +57,7 @@ class Libjpeg {
   [[noreturn]] void throw_last_error();
 
   ErrorManager errors_{};
+  jpeg_progress_mgr progress_{};
   Info info_{};
 };
 

@@ -1,8 +1,10 @@
 #include "kernels/runtime/parallel.hpp"
 
+#include <pthread.h>
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -16,7 +18,9 @@ namespace {
 struct Loop {
   const std::function<void(int, int)>& work;
   int count;
-  int range_length;
+  int grain;
+  int share;  // what a thread takes at a time: a multiple of the grain
+  const Interruption* interruption = Interruption::current();
   int next = 0;
   int running = 0;
   std::exception_ptr failure{};
@@ -39,8 +43,8 @@ class ThreadPool {
     std::unique_lock lock(mutex_);
     open_loops_.push_back(&loop);
     loop_opened_.notify_all();
-    while (loop.next < loop.count) run_range(loop, lock);
-    range_done_.wait(lock, [&] { return loop.running == 0; });
+    while (loop.next < loop.count) run_share(loop, lock);
+    share_done_.wait(lock, [&] { return loop.running == 0; });
     if (loop.failure) std::rethrow_exception(loop.failure);
   }
 
@@ -49,43 +53,59 @@ class ThreadPool {
     std::unique_lock lock(mutex_);
     for (;;) {
       loop_opened_.wait(lock, [this] { return !open_loops_.empty(); });
-      run_range(*open_loops_.front(), lock);
+      run_share(*open_loops_.front(), lock);
     }
   }
 
-  void run_range(Loop& loop, std::unique_lock<std::mutex>& lock) {
+  void run_share(Loop& loop, std::unique_lock<std::mutex>& lock) {
     const int begin = loop.next;
-    const int end = begin + std::min(loop.range_length, loop.count - begin);
+    const int end = begin + std::min(loop.share, loop.count - begin);
     loop.next = end;
     if (end == loop.count) std::erase(open_loops_, &loop);
     ++loop.running;
     lock.unlock();
     std::exception_ptr failure;
     try {
-      loop.work(begin, end);
+      const Interruption callers([&loop] { return Interruption::is_wanted(loop.interruption); });
+      for (int first = begin; first < end; first += loop.grain) {
+        Interruption::check();
+        loop.work(first, std::min(first + loop.grain, end));
+      }
     } catch (...) {
       failure = std::current_exception();
     }
     lock.lock();
     if (failure) loop.failure = failure;
-    if (--loop.running == 0) range_done_.notify_all();
+    if (--loop.running == 0) share_done_.notify_all();
   }
 
   const int cores_ = usable_cores();
   std::mutex mutex_;
-  std::condition_variable loop_opened_, range_done_;
+  std::condition_variable loop_opened_, share_done_;
   std::deque<Loop*> open_loops_;
 };
+
+// Never destroyed: a pipeline may still be running when the process exits. The child of a fork has none of
+// its threads, one of which may have held the lock, so it makes another.
+ThreadPool& thread_pool() {
+  static std::atomic<ThreadPool*> pool = nullptr;
+  static std::mutex making;
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { pool = nullptr; });
+  if (!pool) {
+    const std::lock_guard lock(making);
+    if (!pool) pool = new ThreadPool;
+  }
+  return *pool;
+}
 
 }  // namespace
 
 void parallel_for(int count, int grain, const std::function<void(int, int)>& work) {
   if (count <= 0) return;
   if (count <= grain) return work(0, count);
-  // Never destroyed: a pipeline may still be running when the process exits.
-  static ThreadPool& pool = *new ThreadPool;
-  constexpr int kRangesPerCore = 4;
-  Loop loop{work, count, std::max(grain, divide_up(count, kRangesPerCore * pool.cores()))};
+  ThreadPool& pool = thread_pool();
+  constexpr int kSharesPerCore = 4;
+  Loop loop{work, count, grain, round_up(divide_up(count, kSharesPerCore * pool.cores()), grain)};
   pool.run(loop);
 }
 

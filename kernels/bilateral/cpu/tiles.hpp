@@ -44,6 +44,7 @@ template <class Filter>
 void for_each_cpu_run(const CpuTile& tile, const Filter& filter) {
   const int right = tile.area.x + tile.area.width;
   for (int y = tile.area.y; y < tile.area.y + tile.area.height; ++y) {
+    Interruption::check();
     for (int x = tile.area.x; x < right; x += kCpuRun) filter(x, y, std::min(kCpuRun, right - x));
   }
 }

@@ -82,6 +82,7 @@ void median_by_histogram(const MedianJob& job, const CpuTile<uint16_t>& tile) {
   thread_local std::vector<Histogram<uint16_t, uint16_t>> storage(1);  // each line leaves it empty
   auto& window = storage.front();
   for (int line = 0; line < lines; ++line) {
+    Interruption::check();
     const auto add_edge = [&](int position, int amount) {
       const uint16_t* edge = tile.samples + line * across + position * along;
       for (int index = 0; index < breadth; ++index) window.add(edge[index * across], amount);

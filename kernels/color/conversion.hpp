@@ -1,6 +1,7 @@
 // A conversion between 8-bit formats, as both backends carry it out.
 #pragma once
 
+#include "kernels/color/backdrop.hpp"
 #include "kernels/runtime/stream.hpp"
 
 namespace cudaimage::color {
@@ -19,6 +20,7 @@ struct Conversion {
   int width, height;
   SubsampledView sources[kMaxComponents];  // grey stands in for its own chroma, which the transform ignores
   bool keeps_alpha;
+  Backdrop backdrop;
   ColorTransform transform;
   ComponentView targets[kMaxComponents];
   int full_size_targets;  // the rest are subsampled chroma

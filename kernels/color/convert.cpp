@@ -35,8 +35,8 @@ Conversion make_conversion(const ImageView& input, const ImageView& output) {
 
 DeepConversion deepened(const Conversion& job, const ImageView& input, const ImageView& output) {
   const FormatInfo &from = input.info(), &to = output.info();
-  DeepConversion deep{job.width,          job.height,      from.depth, to.depth,   {},      {},
-                      to.component_count, job.keeps_alpha, {},         job.across, job.down};
+  DeepConversion deep{job.width,          job.height,      from.depth, to.depth,   {},       {},
+                      to.component_count, job.keeps_alpha, {},         job.across, job.down, job.backdrop};
   std::ranges::copy(job.sources, deep.sources);
   for (int index = 0; index < to.component_count; ++index)
     deep.targets[index] = output.subsampled_component(index);
@@ -61,8 +61,10 @@ void settle_depth(const ImageView& image, Stream& stream) {
   }
 }
 
-void convert(const ImageView& input, const ImageView& output, Workspace& workspace) {
+void convert(const ImageView& input, const ImageView& output, std::optional<uint32_t> background,
+             Workspace& workspace) {
   Conversion conversion = make_conversion(input, output);
+  if (!conversion.keeps_alpha) conversion.backdrop = {input, background};
   if (input.info().depth.is_deep() || output.info().depth.is_deep())
     return run_pixel_job(deepened(conversion, input, output), workspace.stream());
   conversion.transform =

@@ -16,6 +16,7 @@ struct DeepConversion {
   bool keeps_alpha;
   float rows[kColors][4];  // three factors, then the offset
   ChromaTaps across, down;
+  Backdrop backdrop;
 
   // Writes all the samples that lie at a pixel.
   CUDAIMAGE_HOST_DEVICE void convert_pixel(int x, int y) const {
@@ -26,7 +27,7 @@ struct DeepConversion {
     if (target_count > kAlpha) {
       const float opaque = whole_float(target_depth.white());
       const float alpha =
-          keeps_alpha ? read(kAlpha, x, y) * opaque / whole_float(source_depth.white()) : opaque;
+          keeps_alpha ? whole_float(load(kAlpha, x, y)) * opaque / whole_float(source_depth.white()) : opaque;
       store(kAlpha, x, y, alpha);
     }
     if (!subsampled || x % 2 != 0 || y % (1 << down.shift) != 0) return;
@@ -36,10 +37,17 @@ struct DeepConversion {
   }
 
  private:
-  CUDAIMAGE_HOST_DEVICE float read(int component, int x, int y) const {
+  CUDAIMAGE_HOST_DEVICE int load(int component, int x, int y) const {
     const SubsampledView& source = sources[component];
     const int row = clamp(y >> source.shift_y, 0, source.view.height - 1);
-    return whole_float(source_depth.load(source.view.at(x >> source.shift_x, row)));
+    return source_depth.load(source.view.at(x >> source.shift_x, row));
+  }
+
+  CUDAIMAGE_HOST_DEVICE float read(int component, int x, int y) const {
+    const int sample = load(component, x, y);
+    if (!backdrop.is_used) return whole_float(sample);
+    return whole_float(
+        static_cast<int>(backdrop.under(component, sample, load(kAlpha, x, y), source_depth.white())));
   }
 
   CUDAIMAGE_HOST_DEVICE float chroma_mean(int component, int x, int y) const {

@@ -104,8 +104,10 @@ struct FromDeepPlanes {
     const int count = part.box_width * part.box_height;
     int sum = count / 2;
     for (int index = 0; index < count; ++index) {
-      const int column = clamp(x * part.box_width + (index & (part.box_width - 1)), 0, part.width - 1);
-      const int row = clamp(y * part.box_height + (index >> part.box_width / 2), 0, part.height - 1);
+      const int column =
+          clamp(x * part.box_width + (index & (part.box_width - 1)) - part.lag_x, 0, part.width - 1);
+      const int row =
+          clamp(y * part.box_height + (index >> part.box_width / 2) - part.lag_y, 0, part.height - 1);
       sum += part.input == Input::Plane ? upsampled(part.plane, part.component, column, row)
                                         : transformed(from_rgb, part.component, read_rgb(column, row));
     }

@@ -42,6 +42,7 @@ struct ComponentConversion {
   int width, height;  // of the picture that the boxes cover
   int box_width, box_height;
   Target target;
+  int lag_x = 0, lag_y = 0;  // 1 along an odd side that is mirrored: there the first box is the half one
 };
 
 struct YuvConversion {

@@ -118,7 +118,7 @@ CUDAIMAGE_HOST_DEVICE SampleRun sum_box_rows(const YuvConversion& conversion, co
                                              int x, int box_row) {
   SampleRun sums{};
   for (int row = 0; row < part.box_height; ++row) {
-    const int y = clamp(box_row * part.box_height + row, 0, part.height - 1);
+    const int y = clamp(box_row * part.box_height + row - part.lag_y, 0, part.height - 1);
     const SampleRun run =
         part.input == ComponentConversion::Input::Plane
             ? part.plane.run(x, y)
@@ -135,9 +135,17 @@ CUDAIMAGE_HOST_DEVICE void convert_component_run(const YuvConversion& conversion
     return store_run<1>(part.target, x, y, neutral_run());
   constexpr int kHalfRun = kRunPixels / 2;
   SampleRun result{};
-  for (int half = 0; half < part.box_width; ++half) {
+  int before = 0;  // the last column of the run before, for boxes that lag
+  for (int half = x > 0 ? -part.lag_x : 0; half < part.box_width; ++half) {
     const int from = x * part.box_width + half * kRunPixels;
-    const SampleRun sums = from < part.width ? sum_box_rows(conversion, part, from, y) : SampleRun{};
+    SampleRun sums = from < part.width ? sum_box_rows(conversion, part, from, y) : SampleRun{};
+    if (part.lag_x > 0) {
+      const int last = sums.samples[kRunPixels - 1];
+#pragma unroll
+      for (int pixel = kRunPixels - 1; pixel > 0; --pixel) sums.samples[pixel] = sums.samples[pixel - 1];
+      if (from > 0) sums.samples[0] = before;
+      before = last;
+    }
     if (part.box_width == 1) {
       result = sums;
       break;
@@ -146,7 +154,7 @@ CUDAIMAGE_HOST_DEVICE void convert_component_run(const YuvConversion& conversion
     // `result` out of the GPU's registers.
 #pragma unroll
     for (int pair = 0; pair < kHalfRun; ++pair) {
-      const bool has_second = from + 2 * pair + 1 < part.width;
+      const bool has_second = from + 2 * pair + 1 < part.width + part.lag_x;
       result.samples[pair] = result.samples[kHalfRun + pair];
       result.samples[kHalfRun + pair] =
           sums.samples[2 * pair] + (has_second ? sums.samples[2 * pair + 1] : sums.samples[2 * pair]);

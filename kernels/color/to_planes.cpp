@@ -10,9 +10,11 @@ bool has_jfif_colors(const ImageView& image) {
          (image.info().model != ColorModel::Yuv || image.colorimetry.matrix == ColorMatrix::Bt601);
 }
 
-void convert_to_planes(const ImageView& image, const JfifPlanes& target, Stream& stream) {
+void convert_to_planes(const ImageView& image, const JfifPlanes& target, uint32_t background,
+                       Stream& stream) {
   const FormatInfo& info = image.info();
-  CellConversion conversion{{}, kRgbToJfif, image.width, image.height, target};
+  CellConversion conversion{{}, kRgbToJfif, image.width, image.height, target, {image, background}, {}};
+  if (info.has_alpha) conversion.alpha = image.component(3);
   if (info.model != ColorModel::Rgb || !has_jfif_colors(image)) {
     conversion.transform = color_transform(info.model, image.colorimetry, ColorModel::Yuv, {});
   }

@@ -1,6 +1,7 @@
 // From any input to a JPEG's own colours and subsampling, with libjpeg-turbo's samples.
 #pragma once
 
+#include "kernels/color/backdrop.hpp"
 #include "kernels/runtime/stream.hpp"
 
 namespace cudaimage::color {
@@ -14,6 +15,7 @@ struct JfifPlanes {
 // Whether the samples are full-range, and BT.601 if they are YUV.
 bool has_jfif_colors(const ImageView& image);
 
-void convert_to_planes(const ImageView& image, const JfifPlanes& target, Stream& stream);
+// A picture with alpha is laid on `background`.
+void convert_to_planes(const ImageView& image, const JfifPlanes& target, uint32_t background, Stream& stream);
 
 }  // namespace cudaimage::color

@@ -13,6 +13,8 @@ struct CellConversion {
   ColorTransform transform;
   int width, height;
   JfifPlanes target;
+  Backdrop backdrop;
+  ComponentView alpha;
 
   CUDAIMAGE_HOST_DEVICE int cells_across() const { return target.planes[0].width / kCellWidth; }
   CUDAIMAGE_HOST_DEVICE int cells_down() const { return target.planes[0].height / target.luma_down; }
@@ -26,7 +28,7 @@ CUDAIMAGE_HOST_DEVICE unsigned alternating_mean(unsigned sum, int column) {
 }
 
 // Source chroma is repeated to full size, and the last column and row are repeated before the mean is taken.
-template <int kAcross, int kDown>
+template <int kAcross, int kDown, bool kOnBackdrop>
 CUDAIMAGE_HOST_DEVICE void convert_cell(const CellConversion& conversion, int cell_x, int cell_y) {
   constexpr int kChromaColumns = kCellWidth / kAcross;
   const JfifPlanes& target = conversion.target;
@@ -38,12 +40,13 @@ CUDAIMAGE_HOST_DEVICE void convert_cell(const CellConversion& conversion, int ce
 #pragma unroll
     for (int column = 0; column < kCellWidth; ++column) {
       const int x = clamp(cell_x * kCellWidth + column, 0, conversion.width - 1);
-      const auto sample = [&](const SubsampledView& source) -> int {
-        return source.view.at(0, y >> source.shift_y)[(x >> source.shift_x) * source.view.step];
+      const auto sample = [&](int component) -> int {
+        const SubsampledView& source = conversion.sources[component];
+        const uint8_t own = source.view.at(0, y >> source.shift_y)[(x >> source.shift_x) * source.view.step];
+        if constexpr (!kOnBackdrop) return own;
+        return static_cast<int>(conversion.backdrop.under(component, own, *conversion.alpha.at(x, y)));
       };
-      const int first = sample(conversion.sources[0]);
-      const int second = sample(conversion.sources[1]);
-      const int third = sample(conversion.sources[2]);
+      const int first = sample(0), second = sample(1), third = sample(2);
       luma[row] |= static_cast<unsigned>(conversion.transform.apply(0, first, second, third)) << 8 * column;
       chroma_sums[0][column / kAcross] += conversion.transform.apply(1, first, second, third);
       chroma_sums[1][column / kAcross] += conversion.transform.apply(2, first, second, third);
@@ -65,13 +68,18 @@ CUDAIMAGE_HOST_DEVICE void convert_cell(const CellConversion& conversion, int ce
   }
 }
 
-// Calls work.operator()<luma_across, luma_down>().
+// Calls work.operator()<luma_across, luma_down, whether there is a backdrop>().
 template <class Work>
-void with_luma_factors(const JfifPlanes& target, Work work) {
-  if (target.luma_down == 2) return work.template operator()<2, 2>();
-  if (target.luma_across == 4) return work.template operator()<4, 1>();
-  if (target.luma_across == 2) return work.template operator()<2, 1>();
-  work.template operator()<1, 1>();
+void with_cell_shape(const CellConversion& conversion, Work work) {
+  const auto with_factors = [&]<int kAcross, int kDown>() {
+    if (conversion.backdrop.is_used) return work.template operator()<kAcross, kDown, true>();
+    work.template operator()<kAcross, kDown, false>();
+  };
+  const JfifPlanes& target = conversion.target;
+  if (target.luma_down == 2) return with_factors.template operator()<2, 2>();
+  if (target.luma_across == 4) return with_factors.template operator()<4, 1>();
+  if (target.luma_across == 2) return with_factors.template operator()<2, 1>();
+  with_factors.template operator()<1, 1>();
 }
 
 void convert_on_cpu(const CellConversion& conversion);

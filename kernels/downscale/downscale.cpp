@@ -89,12 +89,20 @@ bool turns_losslessly(const ImageView& image, const Turn& turn) {
   return !turn.swaps_sides || chroma_of(image).shift_x == chroma_of(image).shift_y;
 }
 
+// Whether the turn that gives `output` leaves each chroma sample with its own pixels.
+bool stays_on_grid(const ImageView& output, const Turn& turn) {
+  const bool across = turn.swaps_sides ? turn.mirrors_rows : turn.mirrors_columns;
+  const bool down = turn.swaps_sides ? turn.mirrors_columns : turn.mirrors_rows;
+  return (!across || output.width % (1 << chroma_of(output).shift_x) == 0) &&
+         (!down || output.height % (1 << chroma_of(output).shift_y) == 0);
+}
+
 // A mean is the same whichever way the picture lies, so the smaller of the two pictures can be the one that
 // turns. The other methods round between their passes, or break ties to one side.
 bool may_turn_last(const Rectangle& area, const ImageView& output, const DownscaleSettings& settings) {
   return settings.method == ScaleMethod::Area &&
          int64_t{output.width} * output.height < int64_t{area.width} * area.height &&
-         turns_losslessly(output, settings.turn) &&
+         turns_losslessly(output, settings.turn) && stays_on_grid(output, settings.turn) &&
          settings.turn.of(output.colorimetry) == output.colorimetry;
 }
 
@@ -183,7 +191,8 @@ void Downscaler::resample_with_alpha(const ImageView& input, const ImageView& ou
 }
 
 void Downscaler::scale_picture(const ImageView& input, const Rectangle& area, const ImageView& output,
-                               ScaleMethod method, Workspace& workspace) {
+                               const DownscaleSettings& settings, Workspace& workspace) {
+  const ScaleMethod method = settings.method;
   const auto scale_into = [&](const ImageView& scaled) {
     if (input.info().has_alpha) return resample_with_alpha(input.crop(area), scaled, method, workspace);
     resample(input, area, scaled, method, workspace);
@@ -196,7 +205,7 @@ void Downscaler::scale_picture(const ImageView& input, const Rectangle& area, co
     return;
   }
   if (input.info().model != ColorModel::Yuv && area.width == output.width && area.height == output.height) {
-    return convert(input.crop(area), output, workspace);
+    return convert(input.crop(area), output, settings.background, workspace);
   }
   const ImageView unconverted =
       scratch_picture<Unconverted>(format, output.width, output.height,
@@ -204,17 +213,17 @@ void Downscaler::scale_picture(const ImageView& input, const Rectangle& area, co
                                     output.colorimetry.chroma_left, output.colorimetry.chroma_top},
                                    workspace);
   scale_into(unconverted);
-  convert(unconverted, output, workspace);
+  convert(unconverted, output, settings.background, workspace);
 }
 
 void Downscaler::turn_and_scale(ImageView input, const Rectangle& area, const ImageView& output,
                                 const DownscaleSettings& settings, Workspace& workspace) {
   const Turn& turn = settings.turn;
-  if (turn == Turn{}) return scale_picture(input, area, output, settings.method, workspace);
+  if (turn == Turn{}) return scale_picture(input, area, output, settings, workspace);
   input.colorimetry = turn.of(input.colorimetry);
   if (may_turn_last(area, output, settings)) {
     const ImageView scaled = turned_scratch(output, output.format, turn, workspace);
-    scale_picture(input, area, scaled, settings.method, workspace);
+    scale_picture(input, area, scaled, settings, workspace);
     return turn_picture(scaled, output, turn, workspace.stream());
   }
 
@@ -232,7 +241,7 @@ void Downscaler::turn_and_scale(ImageView input, const Rectangle& area, const Im
   const ImageView turned = turned_scratch(
       source, keeps_format ? input.format : planar_yuv_format(input.info().depth, 0, 0), turn, workspace);
   turn_picture(source, turned, turn, workspace.stream());
-  scale_picture(turned, turned_area, output, settings.method, workspace);
+  scale_picture(turned, turned_area, output, settings, workspace);
 }
 
 void Downscaler::run(const ImageView& input, const ImageView& output, const DownscaleSettings& settings,

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/color/backdrop.hpp"
 #include "kernels/color/bars.hpp"
 #include "kernels/core/image.hpp"
 #include "kernels/downscale/method.hpp"
@@ -20,6 +21,7 @@ struct DownscaleSettings {
   bool interlaced = false;
   Turn turn{};  // of the source, before it is scaled
   uint32_t bar_color = kOpaqueBlack;
+  uint32_t background = kOpaqueWhite;  // under a picture with alpha, if the output has none
 };
 
 // Keeps the weights for the last few sizes. It serves any workspaces of one backend and context, for one
@@ -38,7 +40,7 @@ class Downscaler {
   void turn_and_scale(ImageView input, const Rectangle& area, const ImageView& output,
                       const DownscaleSettings& settings, Workspace& workspace);
   void scale_picture(const ImageView& input, const Rectangle& area, const ImageView& output,
-                     ScaleMethod method, Workspace& workspace);
+                     const DownscaleSettings& settings, Workspace& workspace);
   void resample_with_alpha(const ImageView& input, const ImageView& output, ScaleMethod method,
                            Workspace& workspace);
   void resample(const ImageView& input, const Rectangle& area, const ImageView& output, ScaleMethod method,

@@ -31,7 +31,9 @@ Axis make_axis(int luma_start, const Sampling& from, const Sampling& to) {
   const int offset = luma_start % from.factor;
   const bool keeps_siting =
       to.factor == 1 || to.cosited == stays_cosited(from.cosited, from.luma_length, to.luma_length);
-  if (from.factor == to.factor && offset == 0 && keeps_siting) {
+  // At an odd length the last sample sticks out, so the chroma planes have another ratio than the luma ones.
+  const bool is_whole = from.luma_length % from.factor == 0 && to.luma_length % to.factor == 0;
+  if (from.factor == to.factor && offset == 0 && keeps_siting && is_whole) {
     return as_grey_picture(begin, from.length(), to.length());
   }
   // Half a luma sample of either picture is a whole number of these units.
@@ -43,6 +45,11 @@ Axis make_axis(int luma_start, const Sampling& from, const Sampling& to) {
   axis.unit = 2 * from.factor * source_half;
   // Chroma that gains resolution is interpolated, not repeated: that is the mean over one source sample.
   axis.footprint = to.factor < from.factor ? std::max(axis.pitch, axis.unit) : axis.pitch;
+  if (const int last_parts = to.luma_length - (to.length() - 1) * to.factor;
+      last_parts < to.factor && !to.cosited && axis.footprint == axis.pitch) {
+    axis.parts = to.factor;
+    axis.last_parts = last_parts;
+  }
   return axis;
 }
 

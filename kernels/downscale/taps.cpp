@@ -41,9 +41,10 @@ int sample_at(const Axis& axis, int64_t position) {
 // that keeps the overlaps whole.
 class AreaWalk {
  public:
-  explicit AreaWalk(const Axis& axis) : last_sample_(axis.source_length - 1) {
+  explicit AreaWalk(const Axis& axis) : axis_(axis), scale_(axis.last_parts) {
     const int64_t start = axis.origin + (axis.pitch - axis.footprint) / 2;
-    const int64_t grid = std::gcd(std::gcd(axis.pitch, axis.unit), std::gcd(start, axis.footprint));
+    const int64_t grid =
+        std::gcd(std::gcd(axis.pitch, axis.unit), std::gcd(start, axis.footprint / axis.parts));
     pitch_ = axis.pitch / grid;
     unit_ = axis.unit / grid;
     footprint_ = axis.footprint / grid;
@@ -52,25 +53,31 @@ class AreaWalk {
 
   void next_target() {
     start_ += pitch_;
-    while (first_ < last_sample_ && (first_ + 1) * unit_ <= start_) ++first_;
-    while (last_ < last_sample_ && (last_ + 1) * unit_ < start_ + footprint_) ++last_;
+    if (++targets_ == axis_.target_length) {
+      footprint_ = footprint_ / axis_.parts * axis_.last_parts;
+      scale_ = axis_.parts;
+    }
+    const int last_sample = axis_.source_length - 1;
+    while (first_ < last_sample && (first_ + 1) * unit_ <= start_) ++first_;
+    while (last_ < last_sample && (last_ + 1) * unit_ < start_ + footprint_) ++last_;
   }
 
   int first() const { return first_; }
   int count() const { return last_ - first_ + 1; }
-  int64_t total() const { return footprint_; }
+  int64_t total() const { return footprint_ * scale_; }
 
   // What sticks out of the picture counts toward the sample at the edge.
   int64_t overlap(int tap) const {
     const int source = first_ + tap;
-    return (source == last_ ? start_ + footprint_ : (source + 1) * unit_) -
-           (tap == 0 ? start_ : source * unit_);
+    return scale_ * ((source == last_ ? start_ + footprint_ : (source + 1) * unit_) -
+                     (tap == 0 ? start_ : source * unit_));
   }
 
  private:
-  int last_sample_;
+  const Axis& axis_;
+  int64_t scale_;  // gives the shorter last footprint the same total
   int64_t pitch_, unit_, footprint_, start_;
-  int first_ = 0, last_ = 0;
+  int targets_ = 0, first_ = 0, last_ = 0;
 };
 
 void nearest_shares(const Axis& axis, int target, Shares& shares) {

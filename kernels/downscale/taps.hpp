@@ -16,7 +16,8 @@ struct Axis {
   int begin = 0;
   int source_length = 0, target_length = 0;
   int64_t origin = 0, pitch = 0, unit = 0;
-  int64_t footprint = 0;  // the length that Area averages over
+  int64_t footprint = 0;          // the length that Area averages over
+  int parts = 1, last_parts = 1;  // the last footprint has only so many of its parts inside the picture
 
   bool halves() const {
     return begin == 0 && origin == 0 && pitch == 2 * unit && source_length == 2 * target_length;

@@ -32,6 +32,12 @@ CUDAIMAGE_VECTORIZED void load_run(const Conversion& job, int component, int x, 
       for (int index = 0; index < count; ++index) run[index] = row[(x + index) * step];
     });
   }
+  if (!job.backdrop.is_used) return;
+  constexpr int kPixelBytes = 4;
+  const Backdrop backdrop = job.backdrop;
+  const uint8_t* alphas = job.sources[kAlpha].view.at(x, y);
+  for (int index = 0; index < count; ++index)
+    run[index] = backdrop.under(component, run[index], alphas[index * kPixelBytes]);
 }
 
 void store_run(const ComponentView& target, int x, int y, int count, const uint8_t* __restrict run) {

@@ -5,12 +5,12 @@ namespace cudaimage::color {
 
 void convert_on_cpu(const CellConversion& conversion) {
   constexpr int kLeastRows = 16;
-  with_luma_factors(conversion.target, [&]<int kAcross, int kDown>() {
+  with_cell_shape(conversion, [&]<int kAcross, int kDown, bool kOnBackdrop>() {
     parallel_for(conversion.cells_down(), kLeastRows, [&](int begin, int end) {
       const CellConversion local = conversion;  // stores cannot alias a copy, so it stays in registers
       for (int cell_y = begin; cell_y < end; ++cell_y) {
         for (int cell_x = 0; cell_x < local.cells_across(); ++cell_x) {
-          convert_cell<kAcross, kDown>(local, cell_x, cell_y);
+          convert_cell<kAcross, kDown, kOnBackdrop>(local, cell_x, cell_y);
         }
       }
     });

@@ -40,6 +40,19 @@ __device__ __forceinline__ int byte_of(uint32_t word, int index) {
   return static_cast<int>(__byte_perm(word, 0, 0x4440 + index));
 }
 
+// The same for a colour, on the backdrop.
+template <bool kOnBackdrop>
+__device__ __forceinline__ uint32_t load_colors(const Conversion& job, int component, int x, int y) {
+  const uint32_t samples = load_samples(job, component, x, y);
+  if constexpr (!kOnBackdrop) return samples;
+  const uint32_t alphas = load_samples(job, kAlpha, x, y);
+  uint32_t word = 0;
+#pragma unroll
+  for (int pixel = 0; pixel < kPixels; ++pixel)
+    word |= job.backdrop.under(component, byte_of(samples, pixel), byte_of(alphas, pixel)) << 8 * pixel;
+  return word;
+}
+
 __device__ __forceinline__ void store_word(uint8_t* to, uint32_t word, int remaining) {
   if (remaining >= 4 && is_aligned(to, 4)) {
     *reinterpret_cast<uint32_t*>(to) = word;
@@ -95,9 +108,11 @@ __device__ __forceinline__ uint32_t transformed(const Conversion& job, int compo
   return word;
 }
 
+template <bool kOnBackdrop>
 __device__ __forceinline__ void convert_full_size(const Conversion& job, int x, int y) {
-  const uint32_t from[kColors] = {load_samples(job, 0, x, y), load_samples(job, 1, x, y),
-                                  load_samples(job, 2, x, y)};
+  const uint32_t from[kColors] = {load_colors<kOnBackdrop>(job, 0, x, y),
+                                  load_colors<kOnBackdrop>(job, 1, x, y),
+                                  load_colors<kOnBackdrop>(job, 2, x, y)};
   const uint32_t words[kMaxComponents] = {transformed(job, 0, from), transformed(job, 1, from),
                                           transformed(job, 2, from),
                                           job.keeps_alpha ? load_samples(job, kAlpha, x, y) : ~0U};
@@ -132,19 +147,21 @@ __device__ __forceinline__ void store_chroma(const Conversion& job, const uint2 
 }
 
 // A thread takes the rows that share one row of chroma.
+template <bool kOnBackdrop>
 __device__ __forceinline__ void convert_subsampled(const Conversion& job, int x, int chroma_row) {
   uint2 sums[kColors] = {};
 #pragma unroll 1
   for (int tap = job.down.quarters[0] > 0 ? 0 : 1; tap < 2 + job.down.shift; ++tap) {
     const int y = clamp((chroma_row << job.down.shift) + tap - 1, 0, job.height - 1);
-    const uint32_t from[kColors] = {load_samples(job, 0, x, y), load_samples(job, 1, x, y),
-                                    load_samples(job, 2, x, y)};
+    const uint32_t from[kColors] = {load_colors<kOnBackdrop>(job, 0, x, y),
+                                    load_colors<kOnBackdrop>(job, 1, x, y),
+                                    load_colors<kOnBackdrop>(job, 2, x, y)};
     if (tap > 0) store_word(job.targets[0].at(x, y), transformed(job, 0, from), job.width - x);
 #pragma unroll
     for (int component = 0; component < kColors; ++component) {
       const bool reaches_back = job.across.quarters[0] > 0 && x > 0;
-      const uint32_t before =
-          reaches_back ? load_samples(job, component, x - kPixels, y) >> 24 : from[component] & 0xff;
+      const uint32_t before = reaches_back ? load_colors<kOnBackdrop>(job, component, x - kPixels, y) >> 24
+                                           : from[component] & 0xff;
       add_chroma_row(job.across, from[component], before, job.down.quarters[tap], sums[component]);
     }
   }
@@ -152,15 +169,15 @@ __device__ __forceinline__ void convert_subsampled(const Conversion& job, int x,
   if (chroma_row < job.targets[1].height) store_chroma(job, sums, x / 2, chroma_row);
 }
 
-template <bool kSubsampled>
+template <bool kSubsampled, bool kOnBackdrop>
 __global__ void __launch_bounds__(kThreads) convert_kernel(const __grid_constant__ Conversion job) {
   const auto x = static_cast<int>((blockIdx.y * kThreads + threadIdx.x) * kPixels);
   const auto row = static_cast<int>(blockIdx.x);
   if (x >= job.width) return;
   if constexpr (kSubsampled) {
-    convert_subsampled(job, x, row);
+    convert_subsampled<kOnBackdrop>(job, x, row);
   } else {
-    convert_full_size(job, x, row);
+    convert_full_size<kOnBackdrop>(job, x, row);
   }
 }
 
@@ -170,8 +187,9 @@ void convert_on_gpu(const Conversion& conversion, Stream& stream) {
   // Rows go first in the grid, where it has no limit of 65535.
   const dim3 grid(divide_up(conversion.height, 1 << conversion.down.shift),
                   divide_up(conversion.width, kThreads * kPixels));
-  launch(stream, conversion.subsampled ? convert_kernel<true> : convert_kernel<false>, {grid, kThreads},
-         conversion);
+  const auto plain = conversion.subsampled ? convert_kernel<true, false> : convert_kernel<false, false>;
+  const auto on_backdrop = conversion.subsampled ? convert_kernel<true, true> : convert_kernel<false, true>;
+  launch(stream, conversion.backdrop.is_used ? on_backdrop : plain, {grid, kThreads}, conversion);
 }
 
 }  // namespace cudaimage::color

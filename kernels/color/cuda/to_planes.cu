@@ -7,12 +7,12 @@ namespace {
 constexpr int kCellsAcrossBlock = 32;
 constexpr int kCellsDownBlock = 8;
 
-template <int kAcross, int kDown>
+template <int kAcross, int kDown, bool kOnBackdrop>
 __global__ void convert_cells(const CellConversion conversion) {
   const int cell_x = blockIdx.x * kCellsAcrossBlock + threadIdx.x;
   const int cell_y = blockIdx.y * kCellsDownBlock + threadIdx.y;
   if (cell_x >= conversion.cells_across() || cell_y >= conversion.cells_down()) return;
-  convert_cell<kAcross, kDown>(conversion, cell_x, cell_y);
+  convert_cell<kAcross, kDown, kOnBackdrop>(conversion, cell_x, cell_y);
 }
 
 }  // namespace
@@ -21,8 +21,8 @@ void convert_on_gpu(const CellConversion& conversion, Stream& stream) {
   const LaunchShape shape{dim3(divide_up(conversion.cells_across(), kCellsAcrossBlock),
                                divide_up(conversion.cells_down(), kCellsDownBlock)),
                           dim3(kCellsAcrossBlock, kCellsDownBlock)};
-  with_luma_factors(conversion.target, [&]<int kAcross, int kDown>() {
-    launch(stream, convert_cells<kAcross, kDown>, shape, conversion);
+  with_cell_shape(conversion, [&]<int kAcross, int kDown, bool kOnBackdrop>() {
+    launch(stream, convert_cells<kAcross, kDown, kOnBackdrop>, shape, conversion);
   });
 }
 

@@ -19,8 +19,14 @@ constexpr int kThreadsAcross = kTileSide / kRun;
 struct Walk {
   ptrdiff_t step;
   int last;
+  int source_shift, target_shift;  // log2 of the pixels that share a sample
+  int phase;                       // pixels that the first source sample lacks: a mirrored odd side has one
 
   CUDAIMAGE_HOST_DEVICE ptrdiff_t offset(int index) const { return (index < last ? index : last) * step; }
+  CUDAIMAGE_HOST_DEVICE ptrdiff_t offset_of_pixel(int pixel) const {
+    return offset(pixel + phase < 0 ? 0 : (pixel + phase) >> source_shift);
+  }
+  bool keeps_samples() const { return source_shift == target_shift && phase == 0; }
 };
 
 // The samples of one component, or the pixels of a plane whose components move together.
@@ -29,8 +35,8 @@ struct Strand {
   Walk across, down;
   ComponentView target;
   int element_bytes;
-  int mean_shift;                  // log2 of the samples along a row that make one
-  int repeat_shift, repeat_phase;  // log2 of the rows that share one, and how many the first lacks
+  int unused_bits;
+  bool resamples;  // a sample is the mean over the pixels that it stands for
 };
 
 struct Strands {
@@ -44,23 +50,24 @@ struct alignas(sizeof(Element) < 4 ? kRun * sizeof(Element) : 16) Run {
 };
 
 template <class Element>
-CUDAIMAGE_HOST_DEVICE Element gather(const Strand& strand, const uint8_t* line, int x) {
-  const auto at = [&](int index) {
-    return *reinterpret_cast<const Element*>(line + strand.across.offset(index));
-  };
-  if (sizeof(Element) > 2 || strand.mean_shift == 0) return at(x);
-  const int count = 1 << strand.mean_shift;
-  unsigned sum = count / 2;
-  for (int index = 0; index < count; ++index) sum += at(x * count + index);
-  return static_cast<Element>(sum >> strand.mean_shift);
+CUDAIMAGE_HOST_DEVICE Element gather(const Strand& strand, int x, int y) {
+  const Walk &across = strand.across, &down = strand.down;
+  const auto at = [&](ptrdiff_t offset) { return *reinterpret_cast<const Element*>(strand.origin + offset); };
+  if (sizeof(Element) > 2 || !strand.resamples) return at(across.offset(x) + down.offset(y));
+  const int shift = across.target_shift + down.target_shift + strand.unused_bits;
+  unsigned sum = (1U << shift) / 2;
+  for (int row = y << down.target_shift; row < (y + 1) << down.target_shift; ++row) {
+    for (int column = x << across.target_shift; column < (x + 1) << across.target_shift; ++column)
+      sum += at(across.offset_of_pixel(column) + down.offset_of_pixel(row));
+  }
+  return static_cast<Element>(sum >> shift << strand.unused_bits);
 }
 
 template <class Element>
 CUDAIMAGE_HOST_DEVICE void move_elements(const Strand& strand, int x, int y) {
-  const uint8_t* line = strand.origin + strand.down.offset((y + strand.repeat_phase) >> strand.repeat_shift);
   Run<Element> run;
   CUDAIMAGE_UNROLL
-  for (int index = 0; index < kRun; ++index) run.elements[index] = gather<Element>(strand, line, x + index);
+  for (int index = 0; index < kRun; ++index) run.elements[index] = gather<Element>(strand, x + index, y);
   const ComponentView& target = strand.target;
   uint8_t* to = target.at(x, y);
   if (x + kRun <= target.width && target.step == sizeof(Element) && is_aligned(to, alignof(Run<Element>))) {
@@ -101,28 +108,27 @@ void turn_on_host(const Strand& shared) {
 Strand make_strand(const ImageView& input, const ImageView& output, int component, const Turn& turn) {
   const ComponentInfo &from = input.info().components[component], &to = output.info().components[component];
   const ComponentView source = input.component(component);
+  const auto walk = [](bool mirrors, ptrdiff_t step, int samples, int shift, int pixels) {
+    return Walk{mirrors ? -step : step, samples - 1, shift, 0, mirrors ? (samples << shift) - pixels : 0};
+  };
   Strand strand{
       source.at(turn.mirrors_columns ? source.width - 1 : 0, turn.mirrors_rows ? source.height - 1 : 0),
-      {turn.mirrors_columns ? -source.step : source.step, source.width - 1},
-      {turn.mirrors_rows ? -source.stride : source.stride, source.height - 1},
+      walk(turn.mirrors_columns, source.step, source.width, from.shift_x, input.width),
+      walk(turn.mirrors_rows, source.stride, source.height, from.shift_y, input.height),
       output.component(component),
       input.info().sample_bytes,
-      0,
-      0,
-      0};
+      input.info().depth.shift,
+      false};
   strand.target.width = static_cast<int>(output.row_bytes(to.plane) / to.step);  // YUY2 has whole pairs
-  if (!turn.swaps_sides) return strand;
-  std::swap(strand.across, strand.down);
-  strand.mean_shift = to.shift_x - from.shift_y;
-  strand.repeat_shift = from.shift_x - to.shift_y;
-  if (turn.mirrors_columns && strand.repeat_shift > 0)
-    strand.repeat_phase = (source.width << from.shift_x) - input.width;
+  if (turn.swaps_sides) std::swap(strand.across, strand.down);
+  strand.across.target_shift = to.shift_x;
+  strand.down.target_shift = to.shift_y;
+  strand.resamples = !strand.across.keeps_samples() || !strand.down.keeps_samples();
   return strand;
 }
 
 // Whether the pixels of the component's plane can move as words.
-bool moves_whole(const ImageView& input, const ImageView& output, const ComponentInfo& part,
-                 const Turn& turn) {
+bool moves_whole(const ImageView& input, const ImageView& output, const ComponentInfo& part) {
   const auto aligned = [&](const Plane& plane) {
     return is_aligned(plane.data, part.step) && plane.stride % part.step == 0;
   };
@@ -130,7 +136,6 @@ bool moves_whole(const ImageView& input, const ImageView& output, const Componen
     return other.step == 0 || other.plane != part.plane || other.shift_x == part.shift_x;
   };
   return input.format == output.format && part.step != 3 &&
-         (!turn.swaps_sides || part.shift_x == part.shift_y) &&
          std::ranges::all_of(input.info().components, alike) && aligned(input.planes[part.plane]) &&
          aligned(output.planes[part.plane]);
 }
@@ -141,10 +146,12 @@ void turn_picture(const ImageView& input, const ImageView& output, const Turn& t
   Strands all{};
   for (int component = 0; component < input.info().component_count; ++component) {
     const ComponentInfo& part = input.info().components[component];
-    const bool whole = moves_whole(input, output, part, turn);
-    if (whole && part.offset > 0) continue;
-    Strand& strand = all.strands[all.count++] = make_strand(input, output, component, turn);
-    if (whole) strand.element_bytes = part.step;
+    Strand strand = make_strand(input, output, component, turn);
+    if (!strand.resamples && moves_whole(input, output, part)) {
+      if (part.offset > 0) continue;
+      strand.element_bytes = part.step;
+    }
+    all.strands[all.count++] = strand;
   }
   if (!stream.on_gpu()) {
     std::for_each_n(all.strands, all.count, turn_on_host);

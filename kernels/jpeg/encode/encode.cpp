@@ -32,7 +32,7 @@ ImageView narrow(const ImageView& image, const EncodeSettings& settings, Scratch
   scratch.reserve(layout.size);
   const ImageView narrowed =
       layout.view(scratch.data(), settings.convert_color ? Colorimetry{} : image.colorimetry);
-  convert(image, narrowed, workspace);
+  convert(image, narrowed, settings.background, workspace);
   return narrowed;
 }
 

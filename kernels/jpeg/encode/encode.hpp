@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "kernels/core/image.hpp"
+#include "kernels/color/backdrop.hpp"
 #include "kernels/jpeg/syntax/metadata.hpp"
 #include "kernels/runtime/workspace.hpp"
 
@@ -17,8 +17,9 @@ struct EncodeSettings {
   Subsampling subsampling = Subsampling::Auto;
   int restart_interval = 0;  // in MCUs
   bool optimize_huffman = false;
-  bool progressive = false;   // libjpeg-turbo codes the entropy
-  bool convert_color = true;  // to full-range BT.601; false takes the samples to be that already
+  bool progressive = false;            // libjpeg-turbo codes the entropy
+  bool convert_color = true;           // to full-range BT.601; false takes the samples to be that already
+  uint32_t background = kOpaqueWhite;  // under a picture with alpha
 };
 
 // What Subsampling::Auto means for a format: its own, or 4:2:0 for RGB.

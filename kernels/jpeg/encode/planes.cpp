@@ -45,7 +45,7 @@ Frame prepare_frame(const ImageView& image, const EncodeSettings& settings, Scra
                             frame.luma_across,
                             frame.luma_down,
                             {frame.planes[0], frame.planes[1], frame.planes[2]}},
-                           stream);
+                           settings.background, stream);
   return frame;
 }
 

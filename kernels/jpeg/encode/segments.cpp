@@ -7,6 +7,7 @@
 
 #include "kernels/color/profile.hpp"
 #include "kernels/jpeg/syntax/exif.hpp"
+#include "kernels/jpeg/syntax/iptc.hpp"
 #include "kernels/jpeg/syntax/markers.hpp"
 
 namespace cudaimage::jpeg::encoder {
@@ -41,9 +42,25 @@ class Segment {
   size_t length_offset_;
 };
 
-// Without a unit, the densities are the pixel aspect ratio.
-void write_jfif(const Metadata& metadata, Bytes& file) {
-  constexpr int kVersion = 0x0101;
+struct Density {
+  int unit, across, down;
+};
+
+// With a unit too, the densities state the pixel aspect ratio, so the second follows from the first.
+std::optional<Density> density_for_print(const Metadata& metadata) {
+  constexpr double kMostDistortion = 0.03;
+  const std::optional<Point> exact = metadata.derivation.resolution(metadata.density);
+  if (metadata.density_unit == 0 || !exact) return std::nullopt;
+  const double aspect = 1.0 * metadata.pixel_aspect_width / metadata.pixel_aspect_height;
+  const double across = std::round(exact->x), down = std::round(across * aspect);
+  const bool fits = std::min(across, down) >= 1 && std::max(across, down) <= kMaxWord &&
+                    std::abs(exact->x * aspect / exact->y - 1) <= kMostDistortion;
+  return fits
+             ? std::optional(Density{metadata.density_unit, static_cast<int>(across), static_cast<int>(down)})
+             : std::nullopt;
+}
+
+Density pixel_aspect_ratio(const Metadata& metadata) {
   const int64_t width = std::max(metadata.pixel_aspect_width, 1);
   const int64_t height = std::max(metadata.pixel_aspect_height, 1);
   const int64_t larger = std::max(width, height);
@@ -51,8 +68,14 @@ void write_jfif(const Metadata& metadata, Bytes& file) {
   const auto density = [&](int64_t side) {
     return std::max<int>((side * larger_density + larger / 2) / larger, 1);
   };
+  return {0, density(width), density(height)};
+}
+
+void write_jfif(const Metadata& metadata, Bytes& file) {
+  constexpr int kVersion = 0x0101;
+  const Density density = density_for_print(metadata).value_or(pixel_aspect_ratio(metadata));
   Segment segment(file, marker::kApp0);
-  segment.identifier("JFIF").word(kVersion).byte(0).word(density(width)).word(density(height));
+  segment.identifier("JFIF").word(kVersion).byte(density.unit).word(density.across).word(density.down);
   segment.byte(0).byte(0);  // no thumbnail
 }
 
@@ -131,7 +154,7 @@ void write_opening(const Frame& frame, const Metadata& metadata, Bytes& file) {
     Segment(file, marker::kApp1).bytes(exif);
   write_xmp(metadata.xmp, file);
   write_icc_profile(color::fit_profile(metadata.icc_profile, frame.component_count == 1), file);
-  write_iptc(metadata.iptc, file);
+  write_iptc(iptc_without_pictures(metadata.iptc), file);
 }
 
 void write_coding_segments(const Frame& frame, const EncodeSettings& settings, const HuffmanSpecs& specs,

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "kernels/core/colorimetry.hpp"
+
+namespace cudaimage {
+
+// Every turn is these mirrorings of the source, and then perhaps a swap of its sides.
+struct Turn {
+  bool mirrors_columns = false, mirrors_rows = false, swaps_sides = false;
+
+  // Chroma samples move as they are. No siting names the far edge, so the centre is the nearest one.
+  Colorimetry of(Colorimetry colorimetry) const {
+    colorimetry.chroma_left &= !mirrors_columns && !swaps_sides;
+    colorimetry.chroma_top &= !mirrors_rows && !swaps_sides;
+    return colorimetry;
+  }
+
+  // Upside down, an even number of interlaced rows begins with the other field.
+  bool swaps_fields(int rows) const { return mirrors_rows && !swaps_sides && rows % 2 == 0; }
+
+  bool operator==(const Turn&) const = default;
+};
+
+}  // namespace cudaimage

@@ -5,10 +5,12 @@ kernel_modules += {
       'syntax/annotations.cpp',
       'syntax/coding_state.cpp',
       'syntax/companions.cpp',
+      'syntax/embedded.cpp',
       'syntax/exif.cpp',
       'syntax/framer.cpp',
       'syntax/framer_buffers.cpp',
       'syntax/header.cpp',
+      'syntax/iptc.cpp',
       'syntax/marker_search.cpp',
       'syntax/mender.cpp',
       'syntax/segment_reader.cpp',
@@ -22,3 +24,4 @@ kernel_modules += {
 }
 subdir('decode')
 subdir('encode')
+subdir('previews')

@@ -1,8 +1,7 @@
-// Decodes blocks from a known position, and judges damage. The kernels and the CPU backend share this.
+// Decodes blocks from a known position. The kernels and the CPU backend share this.
 #pragma once
 
 #include "kernels/jpeg/decode/code_table.hpp"
-#include "kernels/jpeg/decode/findings.hpp"
 
 namespace cudaimage::jpeg {
 
@@ -100,16 +99,5 @@ class BlockReader {
   uint32_t fetched_, current_ = 0, following_ = 0;
   bool corrupt_ = false;
 };
-
-// Bytes after an interval's last block are either a camera's habit or the sign of a corrupt scan that
-// happened to end early. Encoders fill the last byte with ones, or a few with zeros; a mix tells of damage.
-CUDAIMAGE_HOST_DEVICE void judge_interval_end(const IntervalData& data, uint32_t end_of_blocks,
-                                              Findings& findings) {
-  if (data.bits - end_of_blocks < 8) return;
-  const uint32_t padding_mask = (1U << (8 - end_of_blocks % 8) % 8) - 1;
-  const uint32_t padding =
-      reinterpret_cast<const uint8_t*>(data.words)[byte_in_words(end_of_blocks / 8)] & padding_mask;
-  findings.add(padding == padding_mask || padding == 0 ? Finding::SpareBytes : Finding::EndsOutOfStep);
-}
 
 }  // namespace cudaimage::jpeg

@@ -9,17 +9,17 @@ using namespace color;
 namespace {
 
 Target turned(const ComponentView& view, Orientation turn) {
-  using enum Orientation;
+  const Turn steps = steps_of(turn);
   Target target{view.data, view.step, view.stride, view.width, view.height};
-  if (turn == MirrorHorizontally || turn == Rotate180 || turn == Rotate90 || turn == Transverse) {
+  if (steps.swaps_sides ? steps.mirrors_rows : steps.mirrors_columns) {
     target.origin = target.at(view.width - 1, 0);
     target.step_x = -target.step_x;
   }
-  if (turn == MirrorVertically || turn == Rotate180 || turn == Rotate270 || turn == Transverse) {
+  if (steps.swaps_sides ? steps.mirrors_columns : steps.mirrors_rows) {
     target.origin = target.at(0, view.height - 1);
     target.step_y = -target.step_y;
   }
-  if (swaps_sides(turn)) {
+  if (steps.swaps_sides) {
     std::swap(target.step_x, target.step_y);
     std::swap(target.width, target.height);
   }
@@ -60,14 +60,22 @@ ComponentConversion plan_component(const PlanarPicture& picture, const ImageView
                              .box_width = 1 << (swaps_sides(turn) ? part.shift_y : part.shift_x),
                              .box_height = 1 << (swaps_sides(turn) ? part.shift_x : part.shift_y),
                              .target = turned(output.component(index), turn)};
+  const Turn steps = steps_of(turn);
+  result.lag_x = steps.mirrors_columns ? result.width % result.box_width : 0;
+  result.lag_y = steps.mirrors_rows ? result.height % result.box_height : 0;
   if (!has_luma(picture.color_space) || index >= picture.frame.component_count) return result;
 
-  // A plane that the file has already reduced is not enlarged only to be reduced again.
+  // A plane that the file has already reduced is not enlarged only to be reduced again, unless its grid
+  // moves.
   const Component& component = picture.frame.components[index];
   const int reduction_x =
-      picture.frame.max_sampling_x % (component.sampling_x * result.box_width) ? 1 : result.box_width;
+      result.lag_x || picture.frame.max_sampling_x % (component.sampling_x * result.box_width)
+          ? 1
+          : result.box_width;
   const int reduction_y =
-      picture.frame.max_sampling_y % (component.sampling_y * result.box_height) ? 1 : result.box_height;
+      result.lag_y || picture.frame.max_sampling_y % (component.sampling_y * result.box_height)
+          ? 1
+          : result.box_height;
   result.input = Input::Plane;
   result.plane = upsampler(picture, index, reduction_x, reduction_y);
   result.width = divide_up(picture.frame.width, reduction_x);

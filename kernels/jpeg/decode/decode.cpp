@@ -19,6 +19,8 @@ const char* describe_damage(Finding finding) {
     case Finding::EndsOutOfStep:
       return "the scan is corrupt: its data goes on after the last block";
     case Finding::SpareBytes:
+    case Finding::UnevenSpareBytes:
+    case Finding::BlocksLeftOver:
     case Finding::NeedsSearch:
     case Finding::NeedsCpu:
     case Finding::Count:
@@ -36,6 +38,8 @@ DecodeReport make_report(const FileLayout& layout, const Findings& in_data, bool
     if (found(static_cast<Finding>(index))) report.damage = describe_damage(static_cast<Finding>(index));
   }
   if (report.damage.empty() && found(Finding::SpareBytes)) note(report.quirks, Quirk::SpareBytes);
+  if (report.damage.empty() && found(Finding::UnevenSpareBytes)) report.leftover = Leftover::Bytes;
+  if (report.damage.empty() && found(Finding::BlocksLeftOver)) report.leftover = Leftover::Blocks;
   if (found(Finding::NeedsSearch)) report.next_attempt = Attempt::Thorough;
   if (found(Finding::NeedsCpu)) report.next_attempt = Attempt::OnCpu;
   return report;

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "kernels/core/image.hpp"
-#include "kernels/jpeg/decode/interruption.hpp"
 #include "kernels/jpeg/syntax/header.hpp"
+#include "kernels/runtime/interruption.hpp"
 #include "kernels/runtime/workspace.hpp"
 
 namespace cudaimage::jpeg {
@@ -27,17 +27,21 @@ struct DecodeOptions {
   // Pinned saves a copy, and the file must then stay until the work is done.
   Memory file_memory = Memory::Pageable;
   Attempt attempt = Attempt::Quick;
-  Interruption interruption{};
   std::optional<Aim> aim{};  // by default Throughput, while the process has several files under way
   // For a camera. Unless the aim is Throughput, a kernel fetches the file: that saves the host a copy's call,
   // and costs the GPU more.
   bool spares_the_host = false;
 };
 
+// What follows the last block of a scan that shows no damage. If it is the end of the picture's own data, the
+// blocks before it lie in the wrong places.
+enum class Leftover { None, Bytes, Blocks };
+
 struct DecodeReport {
   std::string damage;         // what is wrong with the scan; empty if nothing is
   bool cpu_fallback = false;  // an arithmetic file, or Attempt::OnCpu
   QuirkSet quirks{};          // those found past the header
+  Leftover leftover = Leftover::None;
   // The output and the rest of this report mean nothing: start again with this. Files seldom need it.
   std::optional<Attempt> next_attempt{};
 };

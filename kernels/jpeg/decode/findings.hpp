@@ -13,7 +13,10 @@ enum class Finding {
   ScanMissing,
   InvalidCode,
   EndsOutOfStep,
-  SpareBytes,  // no damage
+  // These are no damage. A scan has bytes after its last block; they are not all alike; they may be blocks.
+  SpareBytes,
+  UnevenSpareBytes,
+  BlocksLeftOver,
   // The kernels ask for another Attempt.
   NeedsSearch,
   NeedsCpu,

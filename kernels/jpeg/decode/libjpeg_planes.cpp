@@ -60,18 +60,6 @@ size_t most_bytes_at_once(const FileLayout& layout) {
   return std::ranges::any_of(layout.parts, has_fill) ? kTooFewForFastPath : SIZE_MAX;
 }
 
-// Stops libjpeg with an error.
-struct Monitor : jpeg_progress_mgr {
-  explicit Monitor(const Interruption& watched) : jpeg_progress_mgr{}, interruption(watched) {
-    progress_monitor = [](j_common_ptr info) {
-      const Interruption& own = static_cast<Monitor*>(info->progress)->interruption;
-      if (own.is_wanted && own.is_wanted()) ERREXIT(info, JERR_CANT_SUSPEND);
-    };
-  }
-
-  const Interruption& interruption;
-};
-
 void read_planes(Decompressor& codec, const Frame& frame, const Planes& planes) {
   constexpr int kMostRows = MAX_SAMP_FACTOR * kBlockSide;
   codec.call(jpeg_read_header, TRUE);
@@ -97,6 +85,7 @@ void add_warnings(const Decompressor& codec, Findings& findings) {
         break;
       case JWRN_EXTRANEOUS_DATA:
         findings.add(Finding::SpareBytes);
+        findings.add(Finding::BlocksLeftOver);
         break;
       case JWRN_HIT_MARKER:
         findings.add(Finding::CutShort);
@@ -115,8 +104,7 @@ void add_warnings(const Decompressor& codec, Findings& findings) {
 
 }  // namespace
 
-Findings decode_with_libjpeg(const FileLayout& layout, const Planes& planes,
-                             const Interruption& interruption) {
+Findings decode_with_libjpeg(const FileLayout& layout, const Planes& planes) {
   constexpr uint8_t kGrey = 128;
   const size_t most_at_once = most_bytes_at_once(layout);
   Findings findings;
@@ -124,15 +112,12 @@ Findings decode_with_libjpeg(const FileLayout& layout, const Planes& planes,
     PartSource source(std::span(layout.parts).first(layout.parts_through_scan[scans - 1]), most_at_once);
     Decompressor codec;
     codec->src = &source;
-    Monitor monitor(interruption);
-    codec->progress = &monitor;
     try {
       read_planes(codec, layout.frame, planes);
       add_warnings(codec, findings);
       return findings;
     } catch (const LibjpegError& error) {
       if (error.code() == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
-      if (error.code() == JERR_CANT_SUSPEND) throw Interrupted();
       // The scans before the one that it refused still make a picture.
       findings.add(Finding::ScanMissing);
       scans = std::min(scans, codec->input_scan_number) - 1;

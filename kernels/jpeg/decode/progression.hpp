@@ -5,7 +5,7 @@
 
 #include <bit>
 
-#include "kernels/jpeg/decode/block_reader.hpp"
+#include "kernels/jpeg/decode/interval_end.hpp"
 #include "kernels/jpeg/syntax/frame.hpp"
 
 namespace cudaimage::jpeg {
@@ -49,6 +49,12 @@ struct BandReader {
   bool corrupt = false;
 
   CUDAIMAGE_HOST_DEVICE bool ran_out() const { return state.bit > data.bits; }
+
+  // After the interval's last block. An end-of-band run that goes on shows blocks in the wrong places too.
+  CUDAIMAGE_HOST_DEVICE void judge_end(Findings& findings) const {
+    if (state.run > 0) findings.add(Finding::BlocksLeftOver);
+    judge_spare_bytes(data, state.bit, findings);
+  }
 
   // A block of a first scan. Calls store(index, value), perhaps for an index past the band.
   template <class Store>

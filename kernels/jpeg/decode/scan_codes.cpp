@@ -82,6 +82,19 @@ void build_leaps(const uint16_t* lookup, uint16_t* leaps) {
   }
 }
 
+// Blocks that share their tables cannot be told apart, and need not be: only the period counts.
+PairCycle cycle_of(const Scan& scan, const ScanCodes& codes) {
+  uint32_t sequence = 0, blocks = 0;
+  for (int index = 0; index < scan.component_count; ++index) {
+    for (int block = 0; block < scan.components[index].blocks(); ++block)
+      sequence |= codes.pair_of(index) << 2 * blocks++;
+  }
+  const auto first = [&](uint32_t count) { return sequence & ((1U << 2 * count) - 1); };
+  uint32_t period = 1;
+  while (blocks % period != 0 || sequence >> 2 * period != first(blocks - period)) ++period;
+  return {period, first(period)};
+}
+
 }  // namespace
 
 void ScanCodes::update(const Scan& scan, CodeStorage& storage) {
@@ -92,6 +105,7 @@ void ScanCodes::update(const Scan& scan, CodeStorage& storage) {
     pair_of_[index] = static_cast<int>(std::ranges::find(pairs_, pair) - pairs_.begin());
     if (pair_of_[index] == pair_count()) pairs_.push_back(pair);
   }
+  cycle_ = cycle_of(scan, *this);
   if (std::exchange(coding_, scan.coding) == scan.coding && pairs_ == earlier_pairs_) return;
   for (int index = 0; index < pair_count(); ++index) {
     uint16_t* lookup = storage.lookups + index * CodeTables::kPairEntries;

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/jpeg/decode/code_table.hpp"
+#include "kernels/jpeg/decode/interval_end.hpp"
 #include "kernels/jpeg/syntax/frame.hpp"
 
 namespace cudaimage::jpeg {
@@ -25,6 +25,7 @@ class ScanCodes {
 
   int pair_count() const { return static_cast<int>(pairs_.size()); }
   int pair_of(int scan_component) const { return pair_of_[scan_component]; }
+  PairCycle cycle() const { return cycle_; }
 
  private:
   using Pair = std::pair<HuffmanSpec, HuffmanSpec>;
@@ -32,6 +33,7 @@ class ScanCodes {
   Coding coding_ = Coding::Blocks;
   std::vector<Pair> pairs_, earlier_pairs_;
   std::array<int, kMaxComponents> pair_of_{};
+  PairCycle cycle_{};
 };
 
 }  // namespace cudaimage::jpeg

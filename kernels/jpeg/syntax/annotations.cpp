@@ -30,6 +30,17 @@ ByteSpan iptc_among(ByteSpan resources) {
   return {};
 }
 
+// As an attribute or as an element. A search finds it in packets that are not well-formed too, as Pillow
+// does.
+Orientation orientation_in_xmp(std::string_view packet) {
+  constexpr std::string_view kName = "tiff:Orientation";
+  const size_t name = packet.find(kName);
+  if (name == std::string_view::npos) return Orientation::Upright;
+  const size_t value = packet.find_first_not_of(" \t\r\n=\"'>", name + kName.size());
+  const bool is_known = value != std::string_view::npos && packet[value] >= '1' && packet[value] <= '8';
+  return is_known ? static_cast<Orientation>(packet[value] - '0') : Orientation::Upright;
+}
+
 // Viewers ignore any other profile.
 bool describes(color::ProfileModel model, ColorSpace space) {
   if (space == ColorSpace::Unknown || (model == color::ProfileModel::Cmyk) != has_inks(space)) return false;
@@ -72,6 +83,11 @@ void Annotations::read_jfif(ByteSpan fields) {
   constexpr int kWidestRatio = 4;
   if (across == 0 || down == 0 || std::max(across, down) > kWidestRatio * std::min(across, down)) return;
   // Without a unit the two numbers are the pixel's shape. With one they count pixels, so more means narrower.
+  constexpr int kCentimetre = 2;
+  if (has_unit && fields[2] <= kCentimetre) {
+    metadata_.density_unit = fields[2];
+    metadata_.density = {1.0 * across, 1.0 * down};
+  }
   if (has_unit) std::swap(across, down);
   const int divisor = std::gcd(across, down);
   metadata_.pixel_aspect_width = across / divisor;
@@ -82,8 +98,8 @@ void Annotations::keep_exif(ByteSpan payload) {
   if (!metadata_.exif.empty()) return;
   metadata_.exif.assign(payload.begin(), payload.end());
   const ExifFacts facts = read_exif(payload);
-  if (!facts.orientation) note(quirks_, Quirk::BrokenExif);
-  metadata_.orientation = facts.orientation.value_or(Orientation::Upright);
+  if (facts.is_broken) note(quirks_, Quirk::BrokenExif);
+  exif_orientation_ = facts.orientation;
   adobe_rgb_ = facts.adobe_rgb;
 }
 
@@ -129,6 +145,7 @@ void Annotations::fill_in(Header& header, const Frame& frame) {
   std::vector<uint8_t>& profile = metadata_.icc_profile;
   if (!describes(color::profile_model(profile), header.color_space)) profile.clear();
   if (profile.empty() && adobe_rgb_ && frame.component_count == 3) profile = color::adobe_rgb_profile();
+  metadata_.orientation = exif_orientation_ ? *exif_orientation_ : orientation_in_xmp(metadata_.xmp);
   const ByteSpan iptc = iptc_among(photoshop_resources_);
   metadata_.iptc.assign(iptc.begin(), iptc.end());
   header.metadata = std::move(metadata_);

@@ -25,6 +25,7 @@ class Annotations {
 
   Metadata metadata_;
   QuirkSet quirks_;
+  std::optional<Orientation> exif_orientation_;
   bool has_jfif_ = false, adobe_rgb_ = false, limited_range_ = false;
   std::optional<uint8_t> adobe_transform_;
   std::vector<std::optional<ByteSpan>> icc_chunks_;

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string_view>
 
+#include "kernels/jpeg/syntax/embedded.hpp"
 #include "kernels/jpeg/syntax/tiff.hpp"
 
 namespace cudaimage::jpeg {
@@ -40,6 +41,19 @@ class Exif {
     return std::nullopt;
   }
 
+  std::optional<double> fraction(ExifIfd directory, int tag) const {
+    const ExifEntry* entry = find(directory, tag);
+    if (!entry || entry->format != EXIF_FORMAT_RATIONAL || entry->size < sizeof(ExifRational))
+      return std::nullopt;
+    const ExifRational value = exif_get_rational(entry->data, order());
+    return value.denominator == 0 ? std::nullopt : std::optional(1.0 * value.numerator / value.denominator);
+  }
+
+  // The entry is a fraction already.
+  void correct_fraction(ExifIfd directory, int tag, double value) {
+    exif_set_rational(find(directory, tag)->data, order(), {thousandths(value), 1000});
+  }
+
   std::string_view text(ExifIfd directory, int tag) const {
     const ExifEntry* entry = find(directory, tag);
     return entry && entry->data ? std::string_view(reinterpret_cast<const char*>(entry->data), entry->size)
@@ -48,6 +62,15 @@ class Exif {
 
   void remove(ExifIfd directory, int tag) {
     while (ExifEntry* entry = find(directory, tag)) exif_content_remove_entry(data_->ifd[directory], entry);
+  }
+
+  void remove_if(bool (*is_unwanted)(const ExifEntry&)) {
+    for (ExifContent* directory : data_->ifd) {
+      for (unsigned index = directory->count; index-- > 0;) {
+        if (is_unwanted(*directory->entries[index]))
+          exif_content_remove_entry(directory, directory->entries[index]);
+      }
+    }
   }
 
   // `tag` is one that libexif makes a short or a long.
@@ -68,6 +91,10 @@ class Exif {
   }
 
   bool knows_maker_note() const { return exif_data_get_mnote_data(data_.get()) != nullptr; }
+
+  void keep_maker_note_as_it_is() {
+    exif_data_set_option(data_.get(), EXIF_DATA_OPTION_DONT_CHANGE_MAKER_NOTE);
+  }
 
   void remove_thumbnail() {
     ExifContent* directory = data_->ifd[EXIF_IFD_1];
@@ -97,24 +124,48 @@ bool says_adobe_rgb(const Exif& exif) {
           exif.text(EXIF_IFD_INTEROPERABILITY, EXIF_TAG_INTEROPERABILITY_INDEX).starts_with("R03"));
 }
 
-std::optional<Orientation> orientation_in(const Exif& exif, ByteSpan bytes) {
-  if (!exif.find(EXIF_IFD_0, EXIF_TAG_ORIENTATION)) {
-    const bool whole = TiffDirectory(bytes.subspan(std::min(kNameBytes, bytes.size()))).whole();
-    return whole ? std::optional(Orientation::Upright) : std::nullopt;
-  }
+ExifFacts orientation_in(const Exif& exif, ByteSpan bytes) {
+  if (!exif.find(EXIF_IFD_0, EXIF_TAG_ORIENTATION))
+    return {std::nullopt, !TiffDirectory(bytes.subspan(std::min(kNameBytes, bytes.size()))).whole()};
   const std::optional<uint32_t> value = exif.number(EXIF_IFD_0, EXIF_TAG_ORIENTATION);
-  if (!value || *value > static_cast<uint32_t>(Orientation::Rotate270)) return std::nullopt;
+  if (!value || *value > static_cast<uint32_t>(Orientation::Rotate270)) return {std::nullopt, true};
   // Cameras without a tilt sensor write 0.
-  return *value == 0 ? Orientation::Upright : static_cast<Orientation>(*value);
+  return {*value == 0 ? Orientation::Upright : static_cast<Orientation>(*value)};
+}
+
+bool may_be_a_picture(const ExifEntry& entry) {
+  const ByteSpan value(entry.data, entry.data ? entry.size : 0);
+  if (entry.tag == EXIF_TAG_MAKER_NOTE) return holds_picture_file(value);
+  const bool is_text = entry.format == EXIF_FORMAT_ASCII || entry.tag == EXIF_TAG_USER_COMMENT ||
+                       (entry.tag >= EXIF_TAG_XP_TITLE && entry.tag <= EXIF_TAG_XP_SUBJECT);
+  return holds_encoded_data(value) || (!is_text && value.size() > kMostOpaqueBytes);
+}
+
+void remove_other_pictures(Exif& exif, const Derivation& derivation) {
+  exif.remove_thumbnail();
+  exif.remove_if(may_be_a_picture);
+  // Most makers' notes point into the old segment, and survive a move only if libexif rewrites them. Apple's
+  // points into itself, and libexif would write nothing of it.
+  const bool is_apples = exif.text(EXIF_IFD_EXIF, EXIF_TAG_MAKER_NOTE).starts_with("Apple iOS");
+  if (is_apples) exif.keep_maker_note_as_it_is();
+  // A note can hold bare pixels, such as the light meter's.
+  if (!(is_apples || exif.knows_maker_note()) || !derivation.is_whole)
+    exif.remove(EXIF_IFD_EXIF, EXIF_TAG_MAKER_NOTE);
+}
+
+void correct_resolution(Exif& exif, ExifIfd directory, ExifTag across, ExifTag down,
+                        const Derivation& derivation) {
+  const std::optional<double> x = exif.fraction(directory, across), y = exif.fraction(directory, down);
+  const std::optional<Point> corrected = x && y ? derivation.resolution({*x, *y}) : std::nullopt;
+  if (!corrected) {
+    for (const ExifTag tag : {across, down}) exif.remove(directory, tag);
+  } else if (*corrected != Point{*x, *y}) {
+    exif.correct_fraction(directory, across, corrected->x);
+    exif.correct_fraction(directory, down, corrected->y);
+  }
 }
 
 void remove_what_describes_the_old_picture(Exif& exif, bool has_profile) {
-  exif.remove_thumbnail();
-  // Most makers' notes point into the old segment, and survive a move only if libexif rewrites them.
-  const std::string_view note = exif.text(EXIF_IFD_EXIF, EXIF_TAG_MAKER_NOTE);
-  const bool can_move = exif.knows_maker_note() || note.starts_with("Apple iOS");
-  if (!can_move || note.find("\xFF\xD8\xFF") != std::string_view::npos)
-    exif.remove(EXIF_IFD_EXIF, EXIF_TAG_MAKER_NOTE);
   for (const int tag : {EXIF_TAG_SUBJECT_AREA, EXIF_TAG_SUBJECT_LOCATION, EXIF_TAG_COMPRESSED_BITS_PER_PIXEL})
     exif.remove(EXIF_IFD_EXIF, tag);
   for (const int tag : {EXIF_TAG_YCBCR_SUB_SAMPLING, EXIF_TAG_YCBCR_POSITIONING})
@@ -130,13 +181,19 @@ void remove_what_describes_the_old_picture(Exif& exif, bool has_profile) {
 
 ExifFacts read_exif(ByteSpan bytes) {
   const Exif exif(bytes);
-  return {orientation_in(exif, bytes), says_adobe_rgb(exif)};
+  ExifFacts facts = orientation_in(exif, bytes);
+  facts.adobe_rgb = says_adobe_rgb(exif);
+  return facts;
 }
 
 std::vector<uint8_t> write_exif(const Metadata& metadata, int width, int height) {
   constexpr size_t kMostPayloadBytes = 65533;
   if (metadata.exif.empty() && metadata.orientation == Orientation::Upright) return {};
   Exif exif(metadata.exif);
+  remove_other_pictures(exif, metadata.derivation);
+  correct_resolution(exif, EXIF_IFD_0, EXIF_TAG_X_RESOLUTION, EXIF_TAG_Y_RESOLUTION, metadata.derivation);
+  correct_resolution(exif, EXIF_IFD_EXIF, EXIF_TAG_FOCAL_PLANE_X_RESOLUTION,
+                     EXIF_TAG_FOCAL_PLANE_Y_RESOLUTION, metadata.derivation);
   remove_what_describes_the_old_picture(exif, !metadata.icc_profile.empty());
   exif.set(EXIF_IFD_0, EXIF_TAG_ORIENTATION, static_cast<int>(metadata.orientation));
   exif.correct(EXIF_IFD_0, EXIF_TAG_IMAGE_WIDTH, width);

@@ -9,13 +9,14 @@
 namespace cudaimage::jpeg {
 
 struct ExifFacts {
-  std::optional<Orientation> orientation;  // Upright without the tag; none if the data is too broken to tell
+  std::optional<Orientation> orientation;  // none without a sound tag
+  bool is_broken = false;                  // so that the orientation is unknown
   bool adobe_rgb = false;
 };
 
 ExifFacts read_exif(ByteSpan exif);
 
-// The metadata's EXIF made true of a new picture, without thumbnails; or just its orientation, if it has no
+// The metadata's EXIF made true of a new picture, without any other; or just its orientation, if it has no
 // EXIF. Empty if there is nothing to say. It fits a segment.
 std::vector<uint8_t> write_exif(const Metadata& metadata, int width, int height);
 

@@ -101,11 +101,19 @@ void Framer::on_soi(uint64_t at) {
     open_.begin = at;
     return;
   }
+  if (!is_doubled && header_may_start_again()) return static_cast<void>(++open_.restarts);
   if (state_ != State::Outside && !is_doubled) close_picture(at, Ending::BrokenOff);
   open_ = {.begin = at, .buffer = buffer_, .starts_buffer = at == buffer_begin_};
   if (at < buffer_begin_) --open_.buffer;
   open_.traits.after_other_data = after_other_data_;
   state_ = State::BetweenSegments;
+}
+
+// The Mender makes one header of the parts. Those of a source of files lie in one buffer.
+bool Framer::header_may_start_again() const {
+  constexpr int kMostRestarts = 4;
+  return state_ == State::BetweenSegments && !on_probation() && open_.restarts < kMostRestarts &&
+         !(sends_files() && buffer_ > open_.buffer);
 }
 
 // In a trailer of compressed data, SOI and a marker's prefix occur by chance once in 17 MB.
@@ -125,6 +133,8 @@ void Framer::on_marker(uint8_t code, uint64_t at) {
     after_other_data_ |= !after_soi_ && code != marker::kEoi && code != marker::kStuffing;
     return;
   }
+  if (code == marker::kEoi && !open_.has_coding && header_may_start_again())
+    return static_cast<void>(++open_.restarts);
   if (code == marker::kEoi) return close_picture(at + kMarkerBytes, Ending::Eoi);
   if (code == marker::kStuffing || marker::is_restart(code) || after_soi_) return;
   const bool in_scan = state_ == State::Scan;
@@ -181,6 +191,7 @@ void Framer::end_segment() {
     open_.has_scan = true;
     open_.has_last_scan = !text.empty() && payload_[0] == open_.sequential_components;
   }
+  open_.has_coding |= !marker::is_metadata(segment_code_);
   open_.has_named_segment |= names_its_kind(segment_code_, payload_);
   state_ = open_.has_scan ? State::Scan : State::AfterPayload;
   if (open_.has_scan) ++open_.segments;

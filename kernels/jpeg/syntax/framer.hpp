@@ -20,6 +20,7 @@ struct Piece {
   uint64_t begin, end;
   bool is_field = false;    // its AVI1 segment says so
   Role role = Role::Frame;  // never Companion
+  bool has_scan = false;
 
   bool operator==(const Piece&) const = default;
 };
@@ -45,6 +46,11 @@ class Framer {
   uint64_t needed_from() const;
   uint64_t position() const { return position_; }
 
+  // Whether a later picture can be Role::Doubtful beside the last frame.
+  bool expects_previews() const {
+    return !sequence_.is_video() && !(sends_files() && last_end_ == position_);
+  }
+
  private:
   enum class State { Outside, BetweenSegments, LengthHigh, LengthLow, Payload, AfterPayload, Scan };
   enum class Ending { Eoi, BrokenOff, BeforeAFile };
@@ -55,8 +61,8 @@ class Framer {
     uint64_t buffer_end = 0;
     bool starts_buffer = false;
     bool is_field = false;
-    int segments = 0;
-    bool has_named_segment = false;
+    int segments = 0, restarts = 0;
+    bool has_named_segment = false, has_coding = false;
     size_t spare_bytes = 0;  // other than padding
     int sequential_components = 0;
     bool has_scan = false, has_last_scan = false;
@@ -78,6 +84,7 @@ class Framer {
   bool give_back_swallowed(bool at_the_end);
   void read_again(size_t count);
   bool on_probation() const;
+  bool header_may_start_again() const;
   void close_picture(uint64_t end, Ending ending);
   void add_junk(int64_t count, uint64_t at);
 

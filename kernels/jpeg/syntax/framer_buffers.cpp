@@ -59,9 +59,9 @@ void Framer::close_picture(uint64_t end, Ending ending) {
   // Buffers between two frames that each had their own were frames too. Elsewhere they are padding.
   if (source_ == Source::Unknown ? has_own_buffer && framing_ != Framing::Cut : sends_files())
     add_junk(buffers_before, open_.begin);
-  pieces_.push_back(end - open_.begin > max_picture_bytes_
-                        ? Piece{Piece::Kind::Oversized, end, end}
-                        : Piece{Piece::Kind::Picture, open_.begin, end, open_.is_field, role});
+  pieces_.push_back(end - open_.begin > max_picture_bytes_ ? Piece{Piece::Kind::Oversized, end, end}
+                                                           : Piece{Piece::Kind::Picture, open_.begin, end,
+                                                                   open_.is_field, role, open_.has_scan});
   if (holds_files) add_junk(buffer_ - open_.buffer, end);
   if (role == Role::Doubtful) return;
   const bool second_field = framing_ == Framing::FrameABuffer && !spans_buffers && open_.is_field;

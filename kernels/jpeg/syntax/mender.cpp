@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "kernels/jpeg/syntax/frame.hpp"
 #include "kernels/jpeg/syntax/marker_search.hpp"
@@ -31,13 +32,45 @@ std::optional<int> height_in_dnl(ByteSpan file, size_t scan_offset, bool search)
   return big_endian16(after_scan->payload, 0);
 }
 
+// The file without the SOI and EOI markers in its header, from `offset` on. As in ffmpeg, the segments before
+// such a marker still count, unless they are said again or were those of another frame. Empty without a scan.
+std::vector<uint8_t> with_one_header(ByteSpan file, size_t offset) {
+  struct Part {
+    Segment segment;
+    int start;  // of the header
+  };
+  std::vector<Part> parts;
+  std::array<int, 256> last_start{};  // that has each kind of segment
+  int starts = 0, frame_start = -1, first_start = 0;
+  SegmentReader reader(file, offset);
+  std::optional<Segment> segment;
+  while (!(segment = reader.next()) || segment->code != marker::kSos) {
+    if (!segment) {
+      if (!reader.pass_soi_or_eoi()) return {};
+      ++starts;
+      continue;
+    }
+    if (marker::is_start_of_frame(segment->code) && frame_start != starts)
+      first_start = std::exchange(frame_start, starts) + 1;
+    last_start[segment->code] = starts;
+    parts.push_back({*segment, starts});
+  }
+  std::vector<uint8_t> joined = {marker::kPrefix, marker::kSoi};
+  for (const auto& [kept, start] : parts) {
+    if (start >= first_start && (!marker::is_metadata(kept.code) || start == last_start[kept.code]))
+      joined.insert(joined.end(), kept.bytes.begin(), kept.bytes.end());
+  }
+  joined.insert(joined.end(), segment->bytes.data(), file.data() + file.size());
+  return joined;
+}
+
 }  // namespace
 
 struct Mender::Outline {
   Tables<ByteSpan> tables{};
   std::optional<Segment> frame_header{};
-  size_t scan_offset = 0;  // 0 without a scan
-  bool only_tables = false;
+  size_t scan_offset = 0;          // 0 without a scan
+  size_t end_of_tables = 0;        // if they are all that it holds
   bool may_be_abbreviated = true;  // it is no photo, and shows no damage
 
   bool has_quantisation() const {
@@ -67,8 +100,9 @@ Mender::Outline Mender::read_outline(ByteSpan file) {
     }
   }
   const ByteSpan end = file.subspan(reader.offset());
-  outline.only_tables = !outline.frame_header && !reader.skipped_bytes() && starts_with_marker(end) &&
-                        end[1] == marker::kEoi && !std::ranges::all_of(outline.tables, &ByteSpan::empty);
+  if (!outline.frame_header && !reader.skipped_bytes() && starts_with_marker(end) && end[1] == marker::kEoi &&
+      !std::ranges::all_of(outline.tables, &ByteSpan::empty))
+    outline.end_of_tables = reader.offset();
   return outline;
 }
 
@@ -102,15 +136,23 @@ void Mender::keep_tables(const Outline& outline, bool inherits) {
   }
 }
 
+Mender::Result Mender::mend_joined(std::vector<uint8_t> file) {
+  Result result = mend(file);
+  if (result.file.empty()) result.file = std::move(file);
+  return result;
+}
+
 Mender::Result Mender::mend(ByteSpan file) {
   if (!starts_with_soi(file)) return {};
   const Outline outline = read_outline(file);
-  if (outline.only_tables) {
+  if (outline.end_of_tables > 0) {
     keep_tables(outline, frame_header_.empty());
     frame_header_.clear();
-    return {.only_tables = true};
+    std::vector<uint8_t> rest = with_one_header(file, outline.end_of_tables);
+    return rest.empty() ? Result{.only_tables = true} : mend_joined(std::move(rest));
   }
-  if (!outline.frame_header || outline.scan_offset == 0) return {};
+  if (outline.scan_offset == 0) return mend_joined(with_one_header(file, kMarkerBytes));
+  if (!outline.frame_header) return {};
   const ByteSpan fields = outline.frame_header->payload;
   const bool lossless = outline.frame_header->code == marker::kSof3;  // which needs no quantisation
   const std::vector<uint8_t> tables =

@@ -8,7 +8,8 @@
 namespace cudaimage::jpeg {
 
 // Turns the frames of a stream into files that stand alone: it adds the tables that an abbreviated frame
-// leaves to an earlier one (T.81, B.4), and moves a DNL marker's height into the frame header.
+// leaves to an earlier one (T.81, B.4), moves a DNL marker's height into the frame header, and makes one
+// header of one that starts again.
 class Mender {
  public:
   struct Result {
@@ -26,6 +27,7 @@ class Mender {
 
   struct Outline;
   static Outline read_outline(ByteSpan file);
+  Result mend_joined(std::vector<uint8_t> file);
   std::vector<uint8_t> inherited_tables(const Outline& outline) const;
   void keep_tables(const Outline& outline, bool inherits);
 

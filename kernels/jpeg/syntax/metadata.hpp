@@ -5,6 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/core/turn.hpp"
+#include "kernels/jpeg/syntax/derivation.hpp"
+
 namespace cudaimage::jpeg {
 
 // What must be done to the stored pixels to show them upright. The values are EXIF's; turns are clockwise.
@@ -21,6 +24,18 @@ enum class Orientation {
 
 inline bool swaps_sides(Orientation orientation) { return orientation >= Orientation::Transpose; }
 
+inline Turn steps_of(Orientation turn) {
+  using enum Orientation;
+  const bool mirrors_both = turn == Rotate180 || turn == Transverse;
+  return {mirrors_both || turn == MirrorHorizontally || turn == Rotate270,
+          mirrors_both || turn == MirrorVertically || turn == Rotate90, swaps_sides(turn)};
+}
+
+inline Orientation inverse(Orientation turn) {
+  using enum Orientation;
+  return turn == Rotate90 ? Rotate270 : (turn == Rotate270 ? Rotate90 : turn);
+}
+
 // How the payloads of XMP's and of IPTC's segments begin. IPTC is one of Photoshop's resources.
 inline constexpr std::string_view kXmpName{"http://ns.adobe.com/xap/1.0/\0", 29};
 inline constexpr std::string_view kPhotoshopName{"Photoshop 3.0\0", 14};
@@ -34,6 +49,9 @@ struct Metadata {
   std::vector<uint8_t> exif{};  // from "Exif" on
   std::string xmp{};
   std::vector<uint8_t> iptc{};  // the datasets
+  int density_unit = 0;         // JFIF's: 1 is the inch, and 2 the centimetre
+  Point density{0, 0};
+  Derivation derivation{};  // for the encoder
 
   bool operator==(const Metadata&) const = default;
 };

@@ -49,6 +49,13 @@ std::optional<Segment> SegmentReader::next() {
   }
 }
 
+bool SegmentReader::pass_soi_or_eoi() {
+  const MarkerPosition found = find_structural_marker(file_, offset_);
+  if (!marker::stands_alone(found.code) || found.end == file_.size()) return false;
+  offset_ = found.end;
+  return true;
+}
+
 void SegmentReader::skip_scan() { offset_ = find_structural_marker(file_, offset_).begin; }
 
 }  // namespace cudaimage::jpeg

@@ -36,6 +36,9 @@ class SegmentReader {
   // Moves from the end of an SOS segment to the marker that ends its scan.
   void skip_scan();
 
+  // Where next() has given nothing: moves past the SOI or the EOI there, and returns whether there was one.
+  bool pass_soi_or_eoi();
+
   size_t offset() const { return offset_; }
   void seek(size_t offset) { offset_ = offset; }
   bool skipped_bytes() const { return skipped_bytes_; }

@@ -17,8 +17,8 @@ struct Traits {
 
 enum class Role {
   Frame,
-  Companion,   // a part of the photo before it
-  Doubtful,    // the same, unless a later picture confirms it
+  Companion,   // a part of the photo before it, which says so
+  Doubtful,    // perhaps its preview: see PreviewSieve
   Confirming,  // a frame, and so are the doubtful pictures before it
 };
 
@@ -26,6 +26,7 @@ enum class Role {
 class Sequence {
  public:
   Role judge(Traits picture, uint64_t bytes);
+  bool is_video() const { return is_video_; }
 
  private:
   bool looks_like_a_companion(const Traits& picture) const;

@@ -25,7 +25,8 @@ inline Agreement compare_backends(std::span<const uint8_t> file, Format format, 
   const Decoded ours = decode_into(layout, tested, file, turn);
   const Decoded theirs = decode_into(layout, on_cpu, file, turn);
   Agreement result{!theirs.report.damage.empty()};
-  if (ours.report.damage != theirs.report.damage || ours.report.quirks != theirs.report.quirks) {
+  if (ours.report.damage != theirs.report.damage || ours.report.quirks != theirs.report.quirks ||
+      ours.report.leftover != theirs.report.leftover) {
     result.disagreement =
         "the reports differ: '" + ours.report.damage + "' and '" + theirs.report.damage + "'";
   } else if (!ours.picture.padding_intact()) {

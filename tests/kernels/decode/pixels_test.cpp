@@ -119,10 +119,10 @@ TEST_F(DecodePixels, AnInterruptionAtAnyPointHarmsNoOtherFile) {
   const auto is_interrupted = [&](const Bytes& file, jpeg::Attempt attempt, int at_check) {
     std::atomic<int> checks = 0;
     try {
-      jpeg::decode(jpeg::read_header(file), file, output.view(),
-                   {.attempt = attempt, .interruption = {[&] { return checks++ >= at_check; }}}, workspace_);
+      const Interruption interruption([&] { return checks++ >= at_check; });
+      jpeg::decode(jpeg::read_header(file), file, output.view(), {.attempt = attempt}, workspace_);
       return false;
-    } catch (const jpeg::Interrupted&) {
+    } catch (const Interrupted&) {
       return true;
     }
   };

@@ -28,7 +28,7 @@ void convert(const PlanarPicture& picture, const ImageView& output, Orientation 
 
 Findings decode_planes_on_cpu(const CpuJob& job, ScanWalker& walker, MemoryPool& pool) {
   const Frame& frame = job.layout.frame;
-  if (frame.arithmetic) return decode_with_libjpeg(job.layout, job.planes, job.interruption);
+  if (frame.arithmetic) return decode_with_libjpeg(job.layout, job.planes);
   if (frame.progressive) return decode_progressive(job, pool);
   return frame.lossless ? decode_lossless(job, walker) : decode_sequential(job, walker);
 }
@@ -38,7 +38,7 @@ void CpuDecoder::decode(const Header& header, ByteSpan file, const ImageView& ou
   layout_.read(file, FileLayout::Search::Here);
   PlanarPicture picture{header.color_space, header.colorimetry, layout_.frame,
                         reserve_planes(planes_, layout_.frame)};
-  findings_ = decode_planes_on_cpu({layout_, file, picture.planes, options.interruption}, walker_, pool_);
+  findings_ = decode_planes_on_cpu({layout_, file, picture.planes}, walker_, pool_);
   const Orientation turn = options.turn;
   if (header.has_deep_planes) {
     if (!header.to_srgb)

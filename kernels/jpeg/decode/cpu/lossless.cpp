@@ -2,6 +2,7 @@
 
 #include "kernels/jpeg/decode/cpu/processes.hpp"
 #include "kernels/jpeg/decode/prediction.hpp"
+#include "kernels/runtime/interruption.hpp"
 
 namespace cudaimage::jpeg {
 namespace {
@@ -13,7 +14,7 @@ int read_differences(const CpuJob& job, const ScanWalker& walker, const Scan& sc
   uint32_t bit = 0;
   int whole = 0;
   for (int mcu = 0; mcu < count && (bit <= data.bits || mcu % scan.mcus_across != 0); ++mcu) {
-    job.interruption.check_now_and_then(first + mcu);
+    Interruption::check_now_and_then(first + mcu);
     for_each_unit(scan, first + mcu, [&](int index, int x, int y) {
       const uint32_t window = data.window(bit);
       const Symbol symbol = tables.find(CodeTables::dc_table(walker.pair_of(index)), window);
@@ -43,7 +44,7 @@ void predict_plane(const CpuJob& job, const Scan& scan, const ScanComponent& com
   const int interval_rows = scan.mcus_in_interval / scan.mcus_across * component.blocks_down;
   const auto first = static_cast<uint16_t>(first_prediction(job.layout.frame.precision, scan.band.low_bit));
   for (int y = 0; y < plane.height; ++y) {
-    job.interruption.check_now_and_then(y * 64);
+    Interruption::check_now_and_then(y * 64);
     uint16_t* row = row_of(plane, y);
     if (y % interval_rows >= rows_read[y / interval_rows] * component.blocks_down) {
       std::fill_n(row, plane.width, first);

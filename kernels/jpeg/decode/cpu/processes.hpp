@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kernels/jpeg/decode/cpu/scan_walker.hpp"
-#include "kernels/jpeg/decode/interruption.hpp"
 #include "kernels/jpeg/decode/layout.hpp"
 #include "kernels/jpeg/decode/planes.hpp"
 
@@ -12,7 +11,6 @@ struct CpuJob {
   const FileLayout& layout;
   ByteSpan file;
   Planes planes;
-  const Interruption& interruption;
 };
 
 // Picks among the rest.

@@ -27,7 +27,6 @@ class Coefficients {
       ac_[index] = memory_[index]->as<AcBlock>();
       dc_[index] = {reinterpret_cast<int16_t*>(ac_[index] + blocks), pitch};
       parallel_for(static_cast<int>(blocks), kBlocksWorthAThread, [&](int begin, int end) {
-        job.interruption.check();
         std::fill(ac_[index] + begin, ac_[index] + end, AcBlock{});
         std::fill(dc_[index].values + begin, dc_[index].values + end, 0);
       });
@@ -49,10 +48,7 @@ class Coefficients {
     for (int index = 0; index < frame_.component_count; ++index) {
       const int rows = divide_up(frame_.components[index].height, kBlockSide);
       parallel_for(rows, divide_up(kBlocksWorthAThread, dc_[index].pitch), [&](int begin, int end) {
-        for (int y = begin; y < end; ++y) {
-          job_.interruption.check();
-          write_row(index, y, smoothings[index]);
-        }
+        for (int y = begin; y < end; ++y) write_row(index, y, smoothings[index]);
       });
     }
   }
@@ -79,7 +75,7 @@ class Coefficients {
     std::array<uint16_t, kMaxComponents> sums{};
     uint32_t bit = 0;
     for (int mcu = 0; mcu < count; ++mcu) {
-      job_.interruption.check_now_and_then(first + mcu);
+      Interruption::check_now_and_then(first + mcu);
       for_each_unit(scan, first + mcu, [&](int index, int x, int y) {
         int16_t& coefficient = dc_[scan.components[index].index].at(x, y);
         const uint32_t window = data.window(bit);
@@ -96,6 +92,7 @@ class Coefficients {
       });
       if (bit > data.bits) return mcu;
     }
+    judge_spare_bytes(data, bit, findings);
     return count;
   }
 
@@ -106,10 +103,11 @@ class Coefficients {
     while (whole < count && !reader.ran_out()) {
       const int block = first + whole,
                 to_check = Interruption::kBetweenChecks - block % Interruption::kBetweenChecks;
-      job_.interruption.check_now_and_then(block);
+      Interruption::check_now_and_then(block);
       whole += read_blocks(reader, scan, block, std::min(count - whole, to_check));
     }
     if (reader.corrupt) findings.add(Finding::InvalidCode);
+    if (whole == count) reader.judge_end(findings);
     return whole;
   }
 

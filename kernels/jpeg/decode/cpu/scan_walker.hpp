@@ -35,6 +35,7 @@ class ScanWalker {
   // Of the scan that is being walked.
   CodeTables tables() const { return storage_.tables(); }
   int pair_of(int scan_component) const { return codes_.pair_of(scan_component); }
+  PairCycle cycle() const { return codes_.cycle(); }
 
  private:
   IntervalData unstuff(std::span<const Stretch> stretches, uint32_t data_bytes, ByteSpan file);

@@ -20,13 +20,13 @@ Findings read_scans(const CpuJob& job, ScanWalker& walker, Begin begin, ReadBloc
       BlockReader reader(data, 0);
       begin(scan.scan);
       for (int mcu = 0; mcu < count; ++mcu) {
-        job.interruption.check_now_and_then(first + mcu);
+        Interruption::check_now_and_then(first + mcu);
         for_each_unit(scan.scan, first + mcu,
                       [&](int index, int x, int y) { read_block(reader, scan.scan, index, x, y); });
         if (reader.position() > data.bits) return mcu;
       }
       if (reader.corrupt()) findings.add(Finding::InvalidCode);
-      judge_interval_end(data, reader.position(), findings);
+      judge_interval_end(data, reader.position(), findings, walker.tables(), walker.cycle());
       return count;
     });
   }
@@ -73,7 +73,7 @@ Findings decode_sequential(const CpuJob& job, ScanWalker& walker) {
   if (job.layout.frame.precision == kDeepPrecision) return decode_deep(job, walker);
   Findings findings;
   parallel_for(2, 1, [&](int begin, int end) {
-    if (begin == 0) decode_with_libjpeg(job.layout, job.planes, job.interruption);
+    if (begin == 0) decode_with_libjpeg(job.layout, job.planes);
     if (end == 2) findings = check_scans(job, walker);
   });
   return findings;

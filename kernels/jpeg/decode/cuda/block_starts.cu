@@ -85,9 +85,8 @@ class StartFinder {
                     block_ += ends_block;
                     if (ends_block & (block_ <= block_count_)) starts_[block_] = first_bit + bit;
                   });
-    if (first_block < block_count_ && block_ >= block_count_ && starts_[block_count_] <= interval_.bits) {
-      judge_interval_end(job_.data_of(interval_), starts_[block_count_], *job_.findings);
-    }
+    if (first_block < block_count_ && block_ >= block_count_ && starts_[block_count_] <= interval_.bits)
+      job_.judge_end(interval_, starts_[block_count_]);
     if (bits_left <= job_.piece_bits()) finish_interval();
     const uint32_t next = ++piece_ - tile_piece();
     return piece_ < exit_piece && (next >= blockDim.x || path.waypoints[next].state == kUnknown);

@@ -65,13 +65,13 @@ void GpuDecoder::start(const Header& header, ByteSpan file, const ImageView& out
   layout_.read(file, unsearched ? FileLayout::Search::LeftToKernels : FileLayout::Search::Here);
   PlanarPicture picture{header.color_space, header.colorimetry, layout_.frame, {}};
   if (used_the_cpu_) {
-    picture.planes = upload_planes_from_cpu(file, options.interruption);
+    picture.planes = upload_planes_from_cpu(file);
   } else {
     picture.planes = header.to_srgb ? reserve_planes(planes_, picture.frame)
                                     : idct_targets(picture, output, options.turn, planes_);
     add_scans({layout_, bytes_.data(), static_cast<uint32_t>(header.scan_offset),
                static_cast<uint32_t>(scans.size()), &findings(), aim},
-              picture.planes, options.interruption);
+              picture.planes);
   }
   add_output(header, picture, output, options);
   chain_.submit(stream_);
@@ -115,7 +115,7 @@ void GpuDecoder::upload(ByteSpan bytes, Memory file_memory, bool may_fetch) {
   }
 }
 
-void GpuDecoder::add_scans(const UploadedFile& file, const Planes& planes, const Interruption& interruption) {
+void GpuDecoder::add_scans(const UploadedFile& file, const Planes& planes) {
   const Frame& frame = layout_.frame;
   findings() = {};
   // Progressive files differ in their number of scans, so a few spare planners stay.
@@ -125,7 +125,7 @@ void GpuDecoder::add_scans(const UploadedFile& file, const Planes& planes, const
     planners_.pop_back();
   if (frame.progressive) {
     if (!suits_progressive_kernels(layout_)) return findings().add(Finding::NeedsCpu);
-    return progressive_.decode({file, interruption}, planners_, planes, chain_);
+    return progressive_.decode(file, planners_, planes, chain_);
   }
   for (size_t index = 0; index < layout_.scans.size(); ++index)
     add_sequential_scan(chain_, file, layout_.scans[index], planners_[index], planes);
@@ -147,10 +147,10 @@ PlanarPicture GpuDecoder::add_profile(PlanarPicture picture,
   return srgb;
 }
 
-Planes GpuDecoder::upload_planes_from_cpu(ByteSpan file, const Interruption& interruption) {
+Planes GpuDecoder::upload_planes_from_cpu(ByteSpan file) {
   const auto walker = std::make_unique<ScanWalker>();
-  findings() = decode_planes_on_cpu({layout_, file, reserve_planes(staging_, layout_.frame), interruption},
-                                    *walker, stream_.pool());
+  findings() =
+      decode_planes_on_cpu({layout_, file, reserve_planes(staging_, layout_.frame)}, *walker, stream_.pool());
   const Planes planes = reserve_planes(planes_, layout_.frame);
   stream_.copy(planes_.data(), staging_.data(), planes_size(layout_.frame));
   return planes;

@@ -48,8 +48,8 @@ class GpuDecoder {
 
   Findings& findings() const { return *findings_.as<Findings>(); }
   void upload(ByteSpan bytes, Memory file_memory, bool may_fetch);
-  void add_scans(const UploadedFile& file, const Planes& planes, const Interruption& interruption);
-  Planes upload_planes_from_cpu(ByteSpan file, const Interruption& interruption);
+  void add_scans(const UploadedFile& file, const Planes& planes);
+  Planes upload_planes_from_cpu(ByteSpan file);
   void add_output(const Header& header, PlanarPicture picture, const ImageView& output,
                   const DecodeOptions& options);
   PlanarPicture add_profile(PlanarPicture picture, const std::shared_ptr<const color::ProfileTable>& table);

@@ -29,6 +29,8 @@ __global__ void __launch_bounds__(kMostSumThreads)
   const uint32_t whole = (interval.starts_found - 1) / job.blocks_in_mcu,
                  mcus = min(job.mcus_of(index), whole + 1);
   if (threadIdx.x == 0 && !interval.lost && whole < job.mcus_of(index)) findings->add(Finding::CutShort);
+  if (threadIdx.x == 0 && whole == job.mcus_of(index))
+    judge_spare_bytes(job.data_of(interval), job.starts_of(index)[whole * job.blocks_in_mcu], *findings);
   const ComponentShape shape = job.components[blockIdx.y];
   const auto difference = [&](uint32_t mcu, uint32_t block) {
     const auto [symbol, window] =
@@ -61,6 +63,7 @@ __global__ void __launch_bounds__(kThreads)
     const uint32_t blocks = job.mcus_of(index) * job.blocks_in_mcu;
     interval.starts_found = min(interval.bits, blocks) + 1;
     if (!interval.lost && interval.bits < blocks) findings->add(Finding::CutShort);
+    judge_spare_bytes(job.data_of(interval), blocks, *findings);
   }
   uint32_t window = job.data_of(interval).window(in_interval * job.blocks_in_mcu);
   for (uint32_t component = 0; component < job.component_count; ++component) {
@@ -128,6 +131,10 @@ __global__ void __launch_bounds__(kThreads)
   });
   scan.masks[block] |= nonzero;
   if (reader.corrupt) findings->add(Finding::InvalidCode);
+  const uint32_t blocks_after = scan.blocks_of(index) - 1 - unit_blocks[number];
+  if (reader.state.run < blocks_after) return;
+  reader.state.run -= blocks_after;
+  reader.judge_end(*findings);
 }
 
 }  // namespace

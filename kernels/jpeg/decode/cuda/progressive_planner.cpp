@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "kernels/runtime/interruption.hpp"
 namespace cudaimage::jpeg {
 namespace {
 
@@ -30,12 +31,12 @@ bool suits_progressive_kernels(const FileLayout& layout) {
                              [](const IntervalLayout& interval) { return interval.data_bytes < kMostBytes; });
 }
 
-void ProgressivePlanner::decode(const File& file, std::deque<ScanPlanner>& planners, const Planes& planes,
-                                KernelChain& chain) {
+void ProgressivePlanner::decode(const UploadedFile& file, std::deque<ScanPlanner>& planners,
+                                const Planes& planes, KernelChain& chain) {
   const FileLayout& layout = file.layout;
   place_memory(layout);
   for (size_t first = 0; first < layout.scans.size(); first += kScansAtOnce) {
-    if (first > 0) wait(file);
+    if (first > 0) wait();
     if (file.findings->has(Finding::NeedsCpu)) return;
     const size_t count = std::min(kScansAtOnce, layout.scans.size() - first);
     std::array<KernelChain*, kScansAtOnce> searches{};
@@ -84,7 +85,7 @@ void ProgressivePlanner::place_memory(const FileLayout& layout) {
   for (std::vector<AcScan>& scans : ac_scans_) scans.clear();
 }
 
-void ProgressivePlanner::start_scan(const File& file, const ScanLayout& layout, ScanPlanner& planner,
+void ProgressivePlanner::start_scan(const UploadedFile& file, const ScanLayout& layout, ScanPlanner& planner,
                                     KernelChain& search, KernelChain& chain) {
   const Scan& scan = layout.scan;
   // The search for blocks takes units for blocks, and judges ends as in a sequential scan.
@@ -118,7 +119,7 @@ void ProgressivePlanner::start_scan(const File& file, const ScanLayout& layout, 
 }
 
 // The refinements of one component follow each other by two steps. Those of different ones are independent.
-void ProgressivePlanner::refine(const File& file, KernelChain& chain) {
+void ProgressivePlanner::refine(const UploadedFile& file, KernelChain& chain) {
   RefinementStep step{};
   step.waves = waves_;
   step.finished_blocks = pinned_.as<uint32_t>();
@@ -136,7 +137,7 @@ void ProgressivePlanner::refine(const File& file, KernelChain& chain) {
   if (step.count > 0) refine_together(file, step, chain);
 }
 
-void ProgressivePlanner::refine_together(const File& file, RefinementStep& step, KernelChain& chain) {
+void ProgressivePlanner::refine_together(const UploadedFile& file, RefinementStep& step, KernelChain& chain) {
   using namespace std::chrono_literals;
   constexpr int kMostSteps = 6;
   const auto finished = [&] {
@@ -150,19 +151,19 @@ void ProgressivePlanner::refine_together(const File& file, RefinementStep& step,
     const auto start = std::chrono::steady_clock::now();
     for (int count = 0; count < steps; ++count, step.parity ^= 1) add_refinement_step(chain, step);
     chain.launch_singly(stream_);
-    wait(file);
+    wait();
     steps = std::clamp(static_cast<int>(steps * 1200us / (std::chrono::steady_clock::now() - start + 1us)), 1,
                        kMostSteps);
   } while (!finished() && !file.findings->has(Finding::NeedsCpu));
   step.count = 0;
 }
 
-Smoothings ProgressivePlanner::smoothings(const File& file, const ScanJob& last_scan) {
+Smoothings ProgressivePlanner::smoothings(const UploadedFile& file, const ScanJob& last_scan) {
   const size_t count = last_scan.interval_count();
   const Block intervals = stream_.pool().take(Memory::Pinned, count * sizeof(Interval));
   stream_.hold(intervals);
   stream_.copy(intervals->data(), last_scan.intervals, count * sizeof(Interval));
-  wait(file);
+  wait();
   std::vector<uint32_t> whole_mcus;
   for (const Interval& interval : std::span(intervals->as<Interval>(), count))
     whole_mcus.push_back((std::max(interval.starts_found, 1U) - 1) / last_scan.blocks_in_mcu);
@@ -187,9 +188,9 @@ ProgressiveOutput ProgressivePlanner::plan_output(const FileLayout& layout, cons
   return output;
 }
 
-void ProgressivePlanner::wait(const File& file) {
+void ProgressivePlanner::wait() {
   stream_.mark().wait(Waiting::Thrifty);
-  file.interruption.check();
+  Interruption::check();
 }
 
 }  // namespace cudaimage::jpeg

@@ -4,7 +4,6 @@
 
 #include "kernels/jpeg/decode/cuda/scan_planner.hpp"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
-#include "kernels/jpeg/decode/interruption.hpp"
 
 namespace cudaimage::jpeg {
 
@@ -17,27 +16,24 @@ bool suits_progressive_kernels(const FileLayout& layout);
 // millisecond at a time, and waits for that.
 class ProgressivePlanner {
  public:
-  struct File : UploadedFile {
-    const Interruption& interruption;
-  };
-
   explicit ProgressivePlanner(Stream& stream) : stream_(stream) {}
 
   // Leaves the last stage, which writes `planes`, in `chain`. `planners` has one for each scan.
-  void decode(const File& file, std::deque<ScanPlanner>& planners, const Planes& planes, KernelChain& chain);
+  void decode(const UploadedFile& file, std::deque<ScanPlanner>& planners, const Planes& planes,
+              KernelChain& chain);
 
  private:
   static constexpr size_t kScansAtOnce = 12;
 
   void place_memory(const FileLayout& layout);
   // `search` gets the stages that depend on no other scan.
-  void start_scan(const File& file, const ScanLayout& layout, ScanPlanner& planner, KernelChain& search,
-                  KernelChain& chain);
-  void refine(const File& file, KernelChain& chain);
-  void refine_together(const File& file, RefinementStep& step, KernelChain& chain);
-  Smoothings smoothings(const File& file, const ScanJob& last_scan);
+  void start_scan(const UploadedFile& file, const ScanLayout& layout, ScanPlanner& planner,
+                  KernelChain& search, KernelChain& chain);
+  void refine(const UploadedFile& file, KernelChain& chain);
+  void refine_together(const UploadedFile& file, RefinementStep& step, KernelChain& chain);
+  Smoothings smoothings(const UploadedFile& file, const ScanJob& last_scan);
   ProgressiveOutput plan_output(const FileLayout& layout, const Planes& planes, const Smoothings& smoothings);
-  void wait(const File& file);
+  void wait();
 
   Stream& stream_;
   std::array<KernelChain, kScansAtOnce> searches_;

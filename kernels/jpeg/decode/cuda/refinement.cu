@@ -134,7 +134,8 @@ class Refiner {
     return block;
   }
 
-  __device__ void close_interval(uint32_t interval, uint32_t whole_blocks) const {
+  __device__ void close_interval(const BandReader& own, uint32_t interval, uint32_t whole_blocks) const {
+    if (whole_blocks == scan_.blocks_of(interval)) own.judge_end(*step_.findings);
     scan_.intervals[interval].starts_found = whole_blocks + 1;
     if (!scan_.intervals[interval].lost && whole_blocks < scan_.blocks_of(interval))
       step_.findings->add(Finding::CutShort);
@@ -143,7 +144,7 @@ class Refiner {
   __device__ void record_interval(uint32_t interval) const {
     BandReader own = reader(interval, {});
     const uint32_t first = interval * scan_.interval_blocks;
-    close_interval(interval, record(own, first, first + scan_.blocks_of(interval)) - first);
+    close_interval(own, interval, record(own, first, first + scan_.blocks_of(interval)) - first);
   }
 
   // Whether a lost interval is read depends on the one before, so those wait for the last block.
@@ -433,7 +434,7 @@ class Refiner {
     const uint32_t first = from_.recorded_blocks + segment * kSegmentBlocks;
     const uint32_t stop = record(own, first, min(first + kSegmentBlocks, from_.blocks));
     if (own.ran_out() || stop - interval_start == scan_.blocks_of(interval))
-      close_interval(interval, stop - interval_start);
+      close_interval(own, interval, stop - interval_start);
   }
 
   const RefinementStep& step_;

@@ -154,6 +154,11 @@ struct ScanJob {
     return {variables->codes.tables().find(CodeTables::dc_table(pair), window), window};
   }
 
+  CUDAIMAGE_HOST_DEVICE void judge_end(const Interval& interval, uint32_t end_of_blocks) const {
+    judge_interval_end(data_of(interval), end_of_blocks, *findings, variables->codes.tables(),
+                       {leaps_below > 0 ? hypotheses : 0, pair_sequence});
+  }
+
   CUDAIMAGE_HOST_DEVICE uint32_t* starts_of(uint32_t interval) const {
     return block_starts + size_t{interval} * (mcus_in_interval * blocks_in_mcu + 1);
   }

@@ -23,7 +23,7 @@ const ScanJob& ScanPlanner::plan(const UploadedFile& file, const ScanLayout& sca
   job_.pinned_variables = &variables();
   codes_.update(scan.scan, variables().codes);
   describe_components(scan.scan, planes);
-  describe_pairs(scan.scan);
+  describe_pairs();
   if (layout.frame.lossless) job_.strip_count = divide_up(layout.frame.height, 32) + 1;
   const bool has_short_intervals = layout.has_short_intervals(scan);
   if (has_short_intervals) {
@@ -59,21 +59,10 @@ void ScanPlanner::describe_components(const Scan& scan, const Planes& planes) {
   }
 }
 
-// Blocks that share their tables cannot be told apart, and need not be: only the period counts.
-void ScanPlanner::describe_pairs(const Scan& scan) {
-  uint32_t sequence = 0;
-  int blocks = 0;
-  for (int index = 0; index < scan.component_count; ++index) {
-    for (int block = 0; block < scan.components[index].blocks(); ++block)
-      sequence |= codes_.pair_of(index) << 2 * blocks++;
-  }
-  const auto first = [&](int count) { return sequence & ((1U << 2 * count) - 1); };
-  int period = 1;
-  while (blocks % period != 0 || sequence >> 2 * period != first(blocks - period)) ++period;
+void ScanPlanner::describe_pairs() {
   job_.pair_count = codes_.pair_count();
-  job_.hypotheses = period;
-  job_.pair_sequence = first(period);
-  job_.piece_nodes = period;
+  job_.hypotheses = job_.piece_nodes = codes_.cycle().length;
+  job_.pair_sequence = codes_.cycle().pairs;
   job_.by_trails = false;
 }
 

@@ -49,7 +49,7 @@ class ScanPlanner {
  private:
   ScanVariables& variables() const { return variables_->as<ScanVariables>()[index_]; }
   void describe_components(const Scan& scan, const Planes& planes);
-  void describe_pairs(const Scan& scan);
+  void describe_pairs();
   void choose_piece_size(uint32_t data_bytes);
   void plan_short_intervals(uint32_t byte_count);
   void plan_search(uint32_t byte_count);

@@ -115,7 +115,7 @@ __global__ void __launch_bounds__(kWalkThreads) walk_intervals(const __grid_cons
     reader.read_dc(tables, pair);
     reader.read_ac(tables, pair, [](int, int) {});
   }
-  if (interval.starts_found > blocks) judge_interval_end(data, starts[blocks], *job.findings);
+  if (interval.starts_found > blocks) job.judge_end(interval, starts[blocks]);
   if (interval.starts_found <= blocks) job.findings->add(Finding::CutShort);
   job.intervals[index] = interval;
 }

@@ -1,0 +1,3 @@
+kernel_modules += {
+  'jpeg-previews': {'host': files('likeness.cpp'), 'cuda': [], 'uses': ['jpeg-decode', 'downscale']},
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "kernels/jpeg/syntax/segment_reader.hpp"
+
+namespace cudaimage::jpeg {
+
+// The IPTC datasets that hold no picture, up to the first broken one.
+std::vector<uint8_t> iptc_without_pictures(ByteSpan datasets);
+
+}  // namespace cudaimage::jpeg

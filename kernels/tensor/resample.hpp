@@ -1,5 +1,5 @@
-// From a picture's planes to its slot, with Pillow's pixels: along the rows, then down the columns, and 8
-// bits between the two. The first pass makes the colours as it reads, so no full-size RGB exists.
+// From a picture's planes to its slot, with Pillow's pixels: a pass along the rows and one down the columns,
+// with 8 bits between the two. The first pass makes the colours as it reads, so no full-size RGB exists.
 #pragma once
 
 #include "kernels/color/from_planes_run.hpp"
@@ -107,21 +107,20 @@ struct PixelSum {
   }
 };
 
-// The rows between the passes.
-struct NarrowedRows {
+// The picture between the passes. It counts in source samples along the side that is yet to be scaled.
+struct Intermediate {
   uint32_t* pixels;
-  Window rows;
-  int width;
+  Window columns, rows;
 
   CUDAIMAGE_HOST_DEVICE uint32_t& at(int x, int y) const {
-    return pixels[ptrdiff_t{y - rows.first} * width + x];
+    return pixels[ptrdiff_t{y - rows.first} * columns.count + (x - columns.first)];
   }
 };
 
-struct AcrossPass {
+struct FirstPass {
   color::RgbSource source;
   Taps taps;
-  NarrowedRows output;
+  Intermediate output;
   Order order;
 
   // `x` is a multiple of a run's length.
@@ -132,15 +131,31 @@ struct AcrossPass {
     for (int index = 0; index < color::kRunPixels; ++index)
       pixels[index] = pixel_of(red.samples[index], green.samples[index], blue.samples[index], order);
   }
+
+  // Where the height comes first, `taps` are those down the columns.
+  CUDAIMAGE_HOST_DEVICE void shorten_run(int x, int y) const {
+    const Window window = taps.windows[y];
+    PixelSum sums[color::kRunPixels];
+    for (int tap = 0; tap < window.count; ++tap) {
+      uint32_t pixels[color::kRunPixels];
+      read_run(x, window.first + tap, pixels);
+      CUDAIMAGE_UNROLL
+      for (int index = 0; index < color::kRunPixels; ++index)
+        sums[index].add(pixels[index], taps.weight(y, tap));
+    }
+    CUDAIMAGE_UNROLL
+    for (int index = 0; index < color::kRunPixels; ++index) output.at(x + index, y) = sums[index].pixel();
+  }
 };
 
-struct DownPass {
+struct SecondPass {
   Settings settings;
   Taps across, down;
-  NarrowedRows input;
+  Intermediate input;
   uint32_t* values;  // for each channel and sample
   uint8_t* slot;
   bool flips;
+  bool height_first;
 
   CUDAIMAGE_HOST_DEVICE void make_value(int index) const {
     values[index] = value_bits(settings, index / kSampleValues, index % kSampleValues);
@@ -153,8 +168,14 @@ struct DownPass {
       const auto bar = [&](int shift) { return static_cast<int>(settings.bar_color >> shift & 0xff); };
       return pixel_of(bar(16), bar(8), bar(0), settings.order);
     }
-    const Window window = down.windows[row];
     PixelSum sum;
+    if (height_first) {
+      const Window window = across.windows[column];
+      for (int tap = 0; tap < window.count; ++tap)
+        sum.add(input.at(window.first + tap, row), across.weight(column, tap));
+      return sum.pixel();
+    }
+    const Window window = down.windows[row];
     for (int tap = 0; tap < window.count; ++tap)
       sum.add(input.at(column, window.first + tap), down.weight(row, tap));
     return sum.pixel();
@@ -181,8 +202,8 @@ struct DownPass {
 };
 
 struct Resampling {
-  AcrossPass across;
-  DownPass down;
+  FirstPass first;
+  SecondPass second;
 };
 
 Resampling plan_resampling(const color::RgbSource& source, const Placement& placement,

@@ -9,6 +9,9 @@
 namespace cudaimage::tensor {
 namespace {
 
+// No mean or deviation of samples from 0 to 1 comes near it.
+constexpr float kLargestStatistic = 4;
+
 std::array<float, 3> for_each_channel(const std::string& name, std::span<const double> numbers,
                                       size_t channels) {
   if (numbers.size() != 1 && numbers.size() != channels) {
@@ -19,6 +22,10 @@ std::array<float, 3> for_each_channel(const std::string& name, std::span<const d
   for (size_t index = 0; index < result.size(); ++index) {
     result[index] = static_cast<float>(numbers[index % numbers.size()]);
     if (!std::isfinite(result[index])) throw std::invalid_argument(name + " is not a finite number");
+    if (std::abs(result[index]) > kLargestStatistic) {
+      throw std::invalid_argument(
+          name + " is on the scale of 255, but applies to samples from 0 to 1: divide mean and std by 255");
+    }
   }
   return result;
 }
@@ -29,6 +36,7 @@ void Settings::check() const {
   check_range("the width", width, 1, kMaxSide);
   check_range("the height", height, 1, kMaxSide);
   check_range("the shorter side", resize_short, 0, kMaxSide);
+  check_range("the version of Pillow", pillow, kOldestPillow, kNewestPillow);
   check_range("the batch", batch, 1, kMaxBatch);
   if (batch * slot_bytes() > kMaxBatchBytes) {
     throw std::invalid_argument("a batch of " + std::to_string(batch * slot_bytes() >> 20) +

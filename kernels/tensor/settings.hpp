@@ -11,6 +11,7 @@
 namespace cudaimage::tensor {
 
 inline constexpr int kMaxSide = 8192, kMaxBatch = 65536;
+inline constexpr int kOldestPillow = 12, kNewestPillow = 13;
 inline constexpr size_t kMaxBatchBytes = size_t{16} << 30;
 
 enum class Fit { Stretch, Cover, Pad };
@@ -25,6 +26,7 @@ struct Settings {
   int resize_short = 0;  // in place of `fit`: as torchvision's Resize and CenterCrop
   uint32_t bar_color = 0xff000000;
   ScaleMethod method = ScaleMethod::Bilinear;  // Area is Pillow's BOX
+  int pillow = kOldestPillow;                  // the major version whose pixels it gives
   Order order = Order::Rgb;
   Layout layout = Layout::Nchw;
   Type type = Type::Float32;

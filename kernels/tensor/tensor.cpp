@@ -70,8 +70,7 @@ class Resampler {
 // Files that are decoded together. Their number and their pixels are bounded, and so is the memory.
 class Round {
  public:
-  Round(const Settings& settings, Workspace& workspace, const jpeg::Interruption& interruption)
-      : settings_(settings), workspace_(workspace), interruption_(interruption) {
+  Round(const Settings& settings, Workspace& workspace) : settings_(settings), workspace_(workspace) {
     resampler_.forget();
   }
 
@@ -188,17 +187,15 @@ class Round {
   }
 
   void decode_alone(Picture& picture) {
-    interruption_.check();
+    Interruption::check();
     const ImageView rgb = reserve_rgb(picture);
-    const jpeg::DecodeOptions options{
-        .turn = picture.turn, .attempt = picture.attempt, .interruption = interruption_};
+    const jpeg::DecodeOptions options{.turn = picture.turn, .attempt = picture.attempt};
     if (take_report(picture, jpeg::decode(picture.header, picture.bytes, rgb, options, workspace_)))
       resample(source_of(rgb), picture);
   }
 
   const Settings& settings_;
   Workspace& workspace_;
-  const jpeg::Interruption& interruption_;
   Stream& stream_ = workspace_.stream();
   Resampler& resampler_ = workspace_.state<Resampler>();
   Arena arena_{stream_, size_t{8} << 20};
@@ -209,12 +206,11 @@ class Round {
 }  // namespace
 
 std::vector<SlotReport> fill_from_files(std::span<const FileInput> files, const Settings& settings,
-                                        uint8_t* slots, Workspace& workspace,
-                                        const jpeg::Interruption& interruption) {
+                                        uint8_t* slots, Workspace& workspace) {
   std::vector<SlotReport> reports(files.size());
   for (size_t index = 0; index < files.size();) {
-    interruption.check();
-    Round round(settings, workspace, interruption);
+    Interruption::check();
+    Round round(settings, workspace);
     try {
       for (; index < files.size() && !round.is_full(); ++index)
         round.add(files[index], slots + index * settings.slot_bytes(), reports[index]);
@@ -236,7 +232,7 @@ SlotReport fill_from_picture(const ImageView& picture, const Variation& variatio
   if (!can_be_read_in_runs(picture)) {
     planar = reserve_picture(planar_twin(picture.format), picture.width, picture.height, arena,
                              picture.colorimetry);
-    convert(picture, planar, workspace);
+    convert(picture, planar, std::nullopt, workspace);
   }
   auto& resampler = workspace.state<Resampler>();
   resampler.forget();

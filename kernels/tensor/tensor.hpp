@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/jpeg/decode/interruption.hpp"
+#include "kernels/runtime/interruption.hpp"
 #include "kernels/runtime/workspace.hpp"
 #include "kernels/tensor/settings.hpp"
 
@@ -27,10 +27,9 @@ struct SlotReport {
 };
 
 // Gives the pixels of Pillow's open().convert("RGB").resize(), and returns when the work is done. A damaged
-// file is a fault. Throws jpeg::Interrupted.
+// file is a fault. Throws Interrupted.
 std::vector<SlotReport> fill_from_files(std::span<const FileInput> files, const Settings& settings,
-                                        uint8_t* slots, Workspace& workspace,
-                                        const jpeg::Interruption& interruption = {});
+                                        uint8_t* slots, Workspace& workspace);
 
 // Only queues the work. The picture has one of kFilterFormats, and its alpha is ignored.
 SlotReport fill_from_picture(const ImageView& picture, const Variation& variation, const Settings& settings,

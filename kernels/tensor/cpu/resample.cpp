@@ -7,7 +7,7 @@ namespace {
 
 constexpr int kPixelsWorthAThread = 1 << 16;
 
-void narrow_rows(const AcrossPass& pass, int begin, int end) {
+void narrow_rows(const FirstPass& pass, int begin, int end) {
   const Taps& taps = pass.taps;
   const int width = taps.axis.target_length;
   const int left = taps.windows[0].first / color::kRunPixels * color::kRunPixels,
@@ -25,21 +25,30 @@ void narrow_rows(const AcrossPass& pass, int begin, int end) {
   }
 }
 
+void shorten_columns(const FirstPass& pass, int begin, int end) {
+  const Window columns = pass.output.columns;
+  for (int y = begin; y < end; ++y) {
+    for (int x = columns.first; x < columns.end(); x += color::kRunPixels) pass.shorten_run(x, y);
+  }
+}
+
 }  // namespace
 
 void resample_on_cpu(const Resampling& resampling) {
-  const DownPass& down = resampling.down;
-  for (const Taps& taps : {down.across, down.down}) {
+  const SecondPass& second = resampling.second;
+  for (const Taps& taps : {second.across, second.down}) {
     for (int target = 0; target < taps.axis.target_length; ++target) taps.make(target);
   }
-  for (int index = 0; index < down.settings.channels() * kSampleValues; ++index) down.make_value(index);
-  const Window rows = down.input.rows;
-  parallel_for(
-      rows.count, divide_up(kPixelsWorthAThread, down.across.axis.source_length),
-      [&](int begin, int end) { narrow_rows(resampling.across, rows.first + begin, rows.first + end); });
-  parallel_for(down.settings.height, divide_up(kPixelsWorthAThread, down.settings.width),
+  for (int index = 0; index < second.settings.channels() * kSampleValues; ++index) second.make_value(index);
+  const Window rows = second.input.rows;
+  parallel_for(rows.count, divide_up(kPixelsWorthAThread, second.across.axis.source_length),
                [&](int begin, int end) {
-                 const DownPass own = down;  // which the stores cannot alias
+                 (second.height_first ? shorten_columns : narrow_rows)(resampling.first, rows.first + begin,
+                                                                       rows.first + end);
+               });
+  parallel_for(second.settings.height, divide_up(kPixelsWorthAThread, second.settings.width),
+               [&](int begin, int end) {
+                 const SecondPass own = second;  // which the stores cannot alias
                  for (int y = begin; y < end; ++y) {
                    for (int x = 0; x < own.settings.width; ++x) own.write(x, y);
                  }

@@ -6,8 +6,8 @@ namespace {
 
 constexpr int kThreads = 256;
 
-struct MakeTables : StageOf<DownPass, kThreads> {
-  __device__ static void run(const DownPass& pass) {
+struct MakeTables : StageOf<SecondPass, kThreads> {
+  __device__ static void run(const SecondPass& pass) {
     const auto index = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
     const Taps& taps = blockIdx.y == 0 ? pass.across : pass.down;
     if (index < taps.axis.target_length) taps.make(index);
@@ -19,18 +19,18 @@ struct MakeTables : StageOf<DownPass, kThreads> {
 
 // A thread has one column of a few rows. The source passes through shared memory a stretch at a time, so any
 // ratio fits.
-struct NarrowRows : StageOf<AcrossPass, kThreads, 3> {
+struct NarrowRows : StageOf<FirstPass, kThreads, 3> {
   static constexpr int kRows = 8, kStretch = 512, kRuns = kStretch / color::kRunPixels;
 
-  __device__ static void run(const AcrossPass& pass) {
+  __device__ static void run(const FirstPass& pass) {
     alignas(16) __shared__ uint32_t pixels[kRows][kStretch];
     const Taps taps = pass.taps;
-    const NarrowedRows output = pass.output;
+    const Intermediate output = pass.output;
     const int first = static_cast<int>(blockIdx.y) * kThreads, x = first + static_cast<int>(threadIdx.x);
     const int top = output.rows.first + static_cast<int>(blockIdx.x) * kRows,
               rows = min(kRows, output.rows.end() - top);
-    const Window own = x < output.width ? taps.windows[x] : Window{0, 0};
-    const int right = taps.windows[min(first + kThreads, output.width) - 1].end();
+    const Window own = x < output.columns.count ? taps.windows[x] : Window{0, 0};
+    const int right = taps.windows[min(first + kThreads, output.columns.count) - 1].end();
     PixelSum sums[kRows];
     for (int left = taps.windows[first].first / color::kRunPixels * color::kRunPixels; left < right;
          left += kStretch) {
@@ -52,15 +52,26 @@ struct NarrowRows : StageOf<AcrossPass, kThreads, 3> {
     }
 #pragma unroll
     for (int row = 0; row < kRows; ++row) {
-      if (x < output.width && row < rows) output.at(x, top + row) = sums[row].pixel();
+      if (x < output.columns.count && row < rows) output.at(x, top + row) = sums[row].pixel();
     }
   }
 };
 
-struct WriteSlot : StageOf<DownPass, kThreads> {
+struct ShortenColumns : StageOf<FirstPass, kThreads> {
+  static constexpr int kRows = kThreads / kWarpSize, kColumns = kWarpSize * color::kRunPixels;
+
+  __device__ static void run(const FirstPass& pass) {
+    const auto x = static_cast<int>(blockIdx.x * kColumns + threadIdx.x * color::kRunPixels);
+    const auto y = static_cast<int>(blockIdx.y * kRows + threadIdx.y);
+    const Intermediate& output = pass.output;
+    if (x < output.columns.count && y < output.rows.count) pass.shorten_run(output.columns.first + x, y);
+  }
+};
+
+struct WriteSlot : StageOf<SecondPass, kThreads> {
   static constexpr int kWarps = kThreads / kWarpSize, kRows = 4 * kWarps;
 
-  __device__ static void run(const DownPass& pass) {
+  __device__ static void run(const SecondPass& pass) {
     const auto x = static_cast<int>(blockIdx.x * kWarpSize + threadIdx.x);
     const int top = static_cast<int>(blockIdx.y) * kRows, bottom = min(top + kRows, pass.settings.height);
     if (x >= pass.settings.width) return;
@@ -72,20 +83,27 @@ struct WriteSlot : StageOf<DownPass, kThreads> {
 }  // namespace
 
 void add_resampling(KernelChain& chain, const Resampling& resampling) {
-  const DownPass& down = resampling.down;
-  const Settings& settings = down.settings;
+  const SecondPass& second = resampling.second;
+  const Settings& settings = second.settings;
   add_stage<MakeTables>(
-      chain, {dim3(divide_up(std::max(settings.width, settings.height), kThreads), 2), kThreads}, down);
-  add_stage<NarrowRows>(
-      chain,
-      {dim3(divide_up(down.input.rows.count, NarrowRows::kRows), divide_up(down.input.width, kThreads)),
-       kThreads},
-      resampling.across);
+      chain, {dim3(divide_up(std::max(settings.width, settings.height), kThreads), 2), kThreads}, second);
+  const int columns = second.input.columns.count, rows = second.input.rows.count;
+  if (second.height_first) {
+    add_stage<ShortenColumns>(
+        chain,
+        {dim3(divide_up(columns, ShortenColumns::kColumns), divide_up(rows, ShortenColumns::kRows)),
+         dim3(kWarpSize, ShortenColumns::kRows)},
+        resampling.first);
+  } else {
+    add_stage<NarrowRows>(chain,
+                          {dim3(divide_up(rows, NarrowRows::kRows), divide_up(columns, kThreads)), kThreads},
+                          resampling.first);
+  }
   add_stage<WriteSlot>(
       chain,
       {dim3(divide_up(settings.width, kWarpSize), divide_up(settings.height, WriteSlot::kRows)),
        dim3(kWarpSize, WriteSlot::kWarps)},
-      down);
+      second);
 }
 
 }  // namespace cudaimage::tensor

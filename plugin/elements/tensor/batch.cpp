@@ -59,6 +59,8 @@ GstStructure* describe(const Batch::Slot& slot) {
                            "x", G_TYPE_DOUBLE, geometry.x, "y", G_TYPE_DOUBLE, geometry.y,  //
                            "width", G_TYPE_DOUBLE, geometry.width, "height", G_TYPE_DOUBLE,
                            geometry.height,  //
+                           "corrupted", G_TYPE_BOOLEAN,
+                           gboolean{(slot.damage_flags & GST_BUFFER_FLAG_CORRUPTED) != 0},  //
                            "cause", G_TYPE_STRING, slot.report.fault.c_str(), nullptr);
 }
 
@@ -103,6 +105,7 @@ BufferPtr Batch::to_buffer(std::shared_ptr<Stats> producer) const {
   buffer->offset = first.input_index;
   buffer->offset_end = last.input_index + 1;
   if (is_discontinuous) GST_BUFFER_FLAG_SET(buffer.get(), GST_BUFFER_FLAG_DISCONT);
+  for (const Slot& slot : delivered) GST_BUFFER_FLAG_SET(buffer.get(), slot.damage_flags);
   add_meta(buffer.get(), delivered);
   return buffer;
 }

@@ -14,6 +14,7 @@ struct Batch {
   struct Slot {
     uint64_t input_index;
     GstClockTime timestamp, duration;
+    guint damage_flags = 0;  // of the input
     tensor::SlotReport report{};
   };
 

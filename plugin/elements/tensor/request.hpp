@@ -42,6 +42,8 @@ void add_tensor_properties(const Properties<Owner, TensorRequest>& properties) {
   properties.template add<ScaleMethod>(&Request::method, "method",
                                        "Chooses the filter that scales, with Pillow's pixels.",
                                        scale_method_type());
+  properties.add(&Request::pillow, "pillow", "Is the major version of Pillow whose pixels it gives.",
+                 tensor::kOldestPillow, tensor::kNewestPillow);
   properties.template add<tensor::Order>(&Request::order, "order", "Chooses the channels and their order.",
                                          Request::order_type());
   properties.template add<tensor::Layout>(&Request::layout, "layout", "Chooses the order of the dimensions.",

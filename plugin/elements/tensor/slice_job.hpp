@@ -12,6 +12,7 @@ class TensorMaker::SliceJob final : public Job {
 
   void start() override {
     const TraceRange range(owner_.element());
+    const Interruption interruption = owner_.interruptible();
     const Batch& batch = *slice_.batch;
     const Context::Scope scope(batch.device->context());
     Lane& lane = lane_.emplace(slice_.frame ? lane_for(slice_.frame.get(), slice_.format, batch.device)
@@ -59,15 +60,10 @@ class TensorMaker::SliceJob final : public Job {
       inputs.push_back(
           {file.pictures.empty() ? std::span<const uint8_t>() : file.pictures[0].file.bytes, {}, file.fault});
     const Batch& batch = *slice_.batch;
-    try {
-      std::vector<tensor::SlotReport> reports =
-          tensor::fill_from_files(inputs, batch.settings, batch.slot(slice_.first), workspace,
-                                  {[this] { return owner_.queue().is_flushing(); }});
-      for (size_t index = 0; index < reports.size(); ++index)
-        slice_.slots[index].report = std::move(reports[index]);
-    } catch (const jpeg::Interrupted&) {
-      throw Stopped();
-    }
+    std::vector<tensor::SlotReport> reports =
+        tensor::fill_from_files(inputs, batch.settings, batch.slot(slice_.first), workspace);
+    for (size_t index = 0; index < reports.size(); ++index)
+      slice_.slots[index].report = std::move(reports[index]);
   }
 
   // Upstream may need its buffers while downstream blocks.

@@ -3,6 +3,7 @@
 #include "plugin/elements/elements.hpp"
 #include "plugin/elements/tensor/slice_job.hpp"
 #include "plugin/gst/memory_caps.hpp"
+#include "plugin/gst/metas.hpp"
 #include "plugin/gst/raw_caps.hpp"
 
 namespace cudaimage::plugin {
@@ -55,7 +56,7 @@ void TensorMaker::start() {
   timeout_ = request.timeout;
   Codec::start();
   expect_frames_of(settings_.width, settings_.height);
-  splitter_.emplace(device());
+  splitter_.emplace(device(), reporter());
   raw_format_.reset();
   frame_duration_ = GST_CLOCK_TIME_NONE;
   next_index_ = index_after_flush_ = 0;
@@ -115,7 +116,7 @@ TensorMaker::Slice& TensorMaker::add_slot(GstBuffer* stamp) {
   const bool is_counted = !GST_BUFFER_PTS_IS_VALID(stamp) && GST_CLOCK_TIME_IS_VALID(usual);
   open_->slots.push_back(
       {next_index_, is_counted ? segment().start + (next_index_ - index_after_flush_) * usual : stamp->pts,
-       GST_BUFFER_DURATION_IS_VALID(stamp) ? stamp->duration : usual});
+       GST_BUFFER_DURATION_IS_VALID(stamp) ? stamp->duration : usual, damage_flags_of(stamp)});
   ++next_index_;
   return *open_;
 }

@@ -63,6 +63,7 @@ class Codec : public Element {
 
   void start() override;
   void stopping() override { queue_.begin_flush(); }
+  bool is_interrupted() override { return queue_.is_flushing(); }
   void unlinking(bool begins) override { begins ? queue_.begin_unlinking() : queue_.end_unlinking(); }
   // For the base class's `stop`, after which it resets what delivery uses.
   gboolean stop_delivery() {

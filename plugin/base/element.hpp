@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/runtime/interruption.hpp"
 #include "plugin/gst/guarded.hpp"
 #include "plugin/gst/negotiation_error.hpp"
 #include "plugin/gst/object.hpp"
@@ -24,6 +25,11 @@ class Element : public Object {
   Downstream& downstream() { return downstream_; }
   Outlet open_outlet(GstCaps* caps);
 
+  // While the result lives, a stop or a flush ends the work of the calling thread.
+  Interruption interruptible() {
+    return Interruption([this] { return is_interrupted(); });
+  }
+
  protected:
   explicit Element(GstElement* element);
 
@@ -32,6 +38,8 @@ class Element : public Object {
   virtual void start() {}
   virtual void stopping() {}
   virtual void stop() {}
+  // Any thread may ask.
+  virtual bool is_interrupted() { return stopped_ || GST_PAD_IS_FLUSHING(downstream_.pad()); }
   // Runs before and after the source pad is unlinked, on the thread that does it.
   virtual void unlinking(bool /*begins*/) {}
   virtual GstStateChangeReturn change_base_state(GstStateChange transition) {

@@ -10,7 +10,6 @@
 namespace cudaimage::plugin {
 
 Filter::Filter(GstElement* element) : Element(element) {
-  gst_base_transform_set_qos_enabled(transform(), TRUE);
   gst_base_transform_set_prefer_passthrough(transform(), FALSE);
 }
 
@@ -177,6 +176,7 @@ BufferPtr Filter::filter_buffer(GstBuffer* input) {
     return offered_.adopt(share(input));
   }
   const TraceRange range(element());
+  const Interruption interruption = interruptible();
   BufferPtr output = runner_.run({input, input_format_, effort(), works_in_place()}, *outlet_, waiting(),
                                  [this](const InputFrame& source, const ImageView& target, Lane& lane) {
                                    process(source, target, lane.workspace());

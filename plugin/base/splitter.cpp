@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/jpeg/previews/likeness.hpp"
+#include "plugin/gst/file_metas.hpp"
 #include "plugin/gst/metas.hpp"
+#include "plugin/runtime/lane.hpp"
 
 namespace cudaimage::plugin {
 namespace {
@@ -41,6 +44,10 @@ void Splitter::take_segment(const GstSegment& segment, GstPad* sink_pad) {
   source.kind = segment.format == GST_FORMAT_BYTES ? kind_of_source(sink_pad) : jpeg::Framer::Source::Unknown;
 }
 
+bool Splitter::reads_files(GstPad* sink_pad) {
+  return kind_of_source(sink_pad) != jpeg::Framer::Source::Unknown;
+}
+
 // Nothing for a file that holds only tables.
 std::optional<CodedFrame> Splitter::read_picture(CodedBytes file, BufferPtr stamp, uint64_t max_pixels) {
   jpeg::Mender::Result mended = mender_.mend(file.bytes);
@@ -60,7 +67,8 @@ void Splitter::reset() {
   gatherer_.reset();
   framer_.emplace(jpeg::kMaxFileBytes);
   times_.clear();
-  doubtful_.clear();
+  previews_ = {};
+  photo_.reset();
   first_field_.reset();
   ready_.clear();
 }
@@ -106,13 +114,17 @@ void Splitter::add_whole_frame(GstBuffer* buffer, uint64_t max_pixels) {
     ready_.push_back({nullptr, {}, frame ? kNoPicture : "it holds only tables, and no picture"});
     ready_.back().only_tables = !frame;
   }
+  // A header that broke off gives way to the picture after it.
+  while (ready_.size() > earlier + 1 && ready_[earlier].lacks_a_scan && !ready_[earlier + 1].pictures.empty())
+    ready_.erase(ready_.begin() + static_cast<ptrdiff_t>(earlier));
   ready_.resize(earlier + 1);
   ready_.back().stamp = stamp_of(buffer);
 }
 
 void Splitter::end_input(uint64_t max_pixels) {
   add_pieces(framer_->finish(), nullptr, max_pixels);
-  doubtful_.clear();
+  previews_.finish();
+  photo_.reset();
   release_field();
 }
 
@@ -122,6 +134,8 @@ std::vector<CodedFrame> Splitter::finish(uint64_t max_pixels) {
 }
 
 std::vector<CodedFrame> Splitter::take_ready() {
+  if (const std::string warning = previews_.take_warning(); !warning.empty())
+    reporter_.warn(GST_STREAM_ERROR_DEMUX, warning);
   for (CodedFrame& frame : ready_) frame.index = next_index_++;
   return std::exchange(ready_, {});
 }
@@ -129,20 +143,29 @@ std::vector<CodedFrame> Splitter::take_ready() {
 void Splitter::add_pieces(std::span<const jpeg::Piece> pieces, GstBuffer* buffer, uint64_t max_pixels) {
   for (const jpeg::Piece& piece : pieces) {
     std::optional<CodedFrame> frame = cut_out(piece, buffer, max_pixels);
-    if (piece.role == jpeg::Role::Doubtful) {
-      if (frame) doubtful_.push_back(std::move(*frame));
-      continue;
-    }
-    for (CodedFrame& before : std::exchange(doubtful_, {})) {
-      if (piece.role == jpeg::Role::Confirming) add_frame(std::move(before), piece.is_field);
-    }
-    if (frame) add_frame(std::move(*frame), piece.is_field);
+    if (!frame) continue;
+    frame->lacks_a_scan = !piece.has_scan;
+    const bool in_doubt = piece.role == jpeg::Role::Doubtful;
+    if (!in_doubt) photo_.reset();
+    if (!in_doubt && !frame->pictures.empty() && (&piece != &pieces.back() || framer_->expects_previews()))
+      photo_ = frame->pictures[0];
+    const bool like_the_photo = in_doubt && shows_the_photo(*frame);
+    for (CodedFrame& sure : previews_.take(std::move(*frame), piece.role, like_the_photo))
+      add_frame(std::move(sure), piece.is_field);
   }
   const uint64_t needed_from = framer_->needed_from();
   if (needed_from >= gatherer_.buffer_begin() && needed_from < framer_->position())
     open_stamp_ = stamp_of(buffer);
   gatherer_.end_buffer(needed_from);
   forget_times_before(needed_from);
+}
+
+bool Splitter::shows_the_photo(const CodedFrame& frame) {
+  if (!photo_ || frame.pictures.empty()) return false;
+  const Context::Scope scope(device_->context());
+  const CodedFrame::Picture& picture = frame.pictures[0];
+  return jpeg::shows_the_same({photo_->header, photo_->file.bytes}, {picture.header, picture.file.bytes},
+                              Lane(device_).workspace());
 }
 
 void Splitter::add_frame(CodedFrame frame, bool says_field) {

@@ -4,10 +4,12 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/jpeg/previews/sieve.hpp"
 #include "kernels/jpeg/syntax/framer.hpp"
 #include "kernels/jpeg/syntax/header.hpp"
 #include "kernels/jpeg/syntax/mender.hpp"
 #include "plugin/base/coded_bytes.hpp"
+#include "plugin/runtime/reporter.hpp"
 
 namespace cudaimage::plugin {
 
@@ -25,6 +27,7 @@ struct CodedFrame {
   int woven_height = 0;  // of two fields
   bool bottom_field_first = false;
   bool only_tables = false;  // no fault, unless each input must have an output
+  bool lacks_a_scan = false;
 };
 
 // Turns the buffers that reach an element into frames, and reads their headers.
@@ -38,7 +41,9 @@ class Splitter {
     jpeg::Framer::Source kind = jpeg::Framer::Source::Unknown;
   };
 
-  explicit Splitter(DevicePtr device) : gatherer_(std::move(device)) { reset(); }
+  Splitter(DevicePtr device, Reporter& reporter) : device_(std::move(device)), reporter_(reporter) {
+    reset();
+  }
 
   Source source;
   void take_segment(const GstSegment& segment, GstPad* sink_pad);
@@ -46,6 +51,9 @@ class Splitter {
   std::vector<CodedFrame> push(BufferPtr buffer, uint64_t max_pixels);
   std::vector<CodedFrame> finish(uint64_t max_pixels);  // the input ends here, for now
   void reset();                                         // after a flush
+
+  // Whether the next frame is at hand once this one is, and the end too.
+  static bool reads_files(GstPad* sink_pad);
 
   uint64_t next_index() const { return next_index_; }
 
@@ -64,6 +72,7 @@ class Splitter {
   void add_whole_frame(GstBuffer* buffer, uint64_t max_pixels);
   void end_input(uint64_t max_pixels);
   void add_pieces(std::span<const jpeg::Piece> pieces, GstBuffer* buffer, uint64_t max_pixels);
+  bool shows_the_photo(const CodedFrame& frame);
   void add_frame(CodedFrame frame, bool says_field);
   std::optional<CodedFrame> read_picture(CodedBytes file, BufferPtr stamp, uint64_t max_pixels);
   std::optional<CodedFrame> cut_out(const jpeg::Piece& piece, GstBuffer* buffer, uint64_t max_pixels);
@@ -73,13 +82,16 @@ class Splitter {
   void release_field();
   std::vector<CodedFrame> take_ready();
 
-  Gatherer gatherer_;
+  DevicePtr device_;
+  Reporter& reporter_;
+  Gatherer gatherer_{device_};
   std::optional<jpeg::Framer> framer_;
   std::deque<Time> times_;
   BufferPtr open_stamp_;  // of the buffer in which the gathered bytes begin
   std::vector<CodedFrame> ready_;
   jpeg::Mender mender_;
-  std::vector<CodedFrame> doubtful_;
+  jpeg::PreviewSieve<CodedFrame> previews_;
+  std::optional<CodedFrame::Picture> photo_;  // the last frame, while previews may follow it
   std::optional<CodedFrame> first_field_;
   bool first_field_says_so_ = false;
   uint64_t next_index_ = 0;

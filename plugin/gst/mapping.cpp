@@ -44,13 +44,6 @@ std::optional<Rectangle> cut_to(const Rectangle& region, const Rectangle& area) 
   return rectangle(*columns, *rows);
 }
 
-Turn steps_of(jpeg::Orientation turn) {
-  using enum jpeg::Orientation;
-  const bool mirrors_both = turn == Rotate180 || turn == Transverse;
-  return {mirrors_both || turn == MirrorHorizontally || turn == Rotate270,
-          mirrors_both || turn == MirrorVertically || turn == Rotate90, jpeg::swaps_sides(turn)};
-}
-
 Mapping Mapping::turning(int width, int height, jpeg::Orientation turn) {
   const Rectangle whole{0, 0, width, height};
   return {whole, jpeg::swaps_sides(turn) ? rectangle(down(whole), across(whole)) : whole, turn};

@@ -4,12 +4,9 @@
 #include <optional>
 
 #include "kernels/core/image.hpp"
-#include "kernels/downscale/turn.hpp"
 #include "kernels/jpeg/syntax/metadata.hpp"
 
 namespace cudaimage::plugin {
-
-Turn steps_of(jpeg::Orientation turn);
 
 // `source` is cut out, turned, and scaled to fill `target`.
 struct Mapping {
@@ -23,9 +20,7 @@ struct Mapping {
   std::optional<Rectangle> map(const Rectangle& region) const;
 
   // The same for a point, which may lie outside.
-  struct Point {
-    double x, y;
-  };
+  using Point = jpeg::Point;
   Point map_point(Point point) const;
 };
 

@@ -1,9 +1,10 @@
 // What travels with a frame besides its pixels.
 #pragma once
 
+#include <gst/video/video.h>
+
 #include <functional>
 
-#include "kernels/jpeg/syntax/metadata.hpp"
 #include "plugin/gst/references.hpp"
 
 namespace cudaimage::plugin {
@@ -14,10 +15,11 @@ void copy_timing_and_flags(GstBuffer* from, GstBuffer* to);
 void for_each_content_meta(GstBuffer* buffer, const std::function<void(GstMeta*)>& visit);
 void copy_meta(GstMeta* meta, GstBuffer* from, GstBuffer* to);
 
-// What a frame's file said besides its pixels, for the encoder. The meta has no tags, so other elements keep
-// it too. Null if there is none.
-void attach_file_metadata(GstBuffer* buffer, const jpeg::Metadata& metadata);
-const jpeg::Metadata* file_metadata_of(GstBuffer* buffer);
-void remove_file_metadata(GstBuffer* buffer);
+// A frame's pixels may lie in the wrong places, though the decoder has found no damage. It is a buffer flag,
+// so that other elements keep it.
+inline constexpr auto kSuspectFlag = static_cast<GstBufferFlags>(GST_VIDEO_BUFFER_FLAG_LAST);
+inline constexpr guint kDamageFlags = GST_BUFFER_FLAG_CORRUPTED | kSuspectFlag;
+
+inline guint damage_flags_of(GstBuffer* buffer) { return GST_BUFFER_FLAGS(buffer) & kDamageFlags; }
 
 }  // namespace cudaimage::plugin

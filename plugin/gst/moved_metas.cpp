@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plugin/gst/file_metas.hpp"
 #include "plugin/gst/meta_transform.hpp"
 #include "plugin/gst/metas.hpp"
 #include "plugin/gst/moved_analytics.hpp"
@@ -9,13 +10,10 @@
 namespace cudaimage::plugin {
 namespace {
 
-Rectangle rectangle(guint x, guint y, guint width, guint height) {
-  const auto to_int = [](guint value) { return static_cast<int>(std::min<guint>(value, G_MAXINT)); };
-  return {to_int(x), to_int(y), to_int(width), to_int(height)};
-}
+int to_int(guint value) { return static_cast<int>(std::min<guint>(value, G_MAXINT)); }
 
 void move_region(const GstVideoRegionOfInterestMeta& region, GstBuffer* to, const Mapping& mapping) {
-  const auto area = mapping.map(rectangle(region.x, region.y, region.w, region.h));
+  const auto area = mapping.map(area_of(region));
   if (!area) return;
   GstVideoRegionOfInterestMeta* moved = gst_buffer_add_video_region_of_interest_meta_id(
       to, region.roi_type, area->x, area->y, area->width, area->height);
@@ -28,7 +26,7 @@ void move_region(const GstVideoRegionOfInterestMeta& region, GstBuffer* to, cons
 }
 
 void move_crop(const GstVideoCropMeta& crop, GstBuffer* to, const Mapping& mapping) {
-  const auto area = mapping.map(rectangle(crop.x, crop.y, crop.width, crop.height));
+  const auto area = mapping.map({to_int(crop.x), to_int(crop.y), to_int(crop.width), to_int(crop.height)});
   if (!area) return;
   GstVideoCropMeta* moved = gst_buffer_add_video_crop_meta(to);
   moved->x = area->x;
@@ -53,6 +51,11 @@ bool moves_itself(GstMeta* meta, GstBuffer* from, GstBuffer* to, const Mapping& 
 
 }  // namespace
 
+// Detectors store a corner that lies left of the picture, or above it, in these unsigned fields too.
+Rectangle area_of(const GstVideoRegionOfInterestMeta& region) {
+  return {static_cast<int>(region.x), static_cast<int>(region.y), to_int(region.w), to_int(region.h)};
+}
+
 void move_meta(GstMeta* meta, GstBuffer* from, GstBuffer* to, const Mapping& mapping) {
   const GType api = meta->info->api;
   if (api == GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE)
@@ -62,7 +65,7 @@ void move_meta(GstMeta* meta, GstBuffer* from, GstBuffer* to, const Mapping& map
 #if GST_CHECK_VERSION(1, 24, 0)
   if (is_analytics_meta(meta)) return move_analytics(meta, from, to, mapping);
 #endif
-  if (!moves_itself(meta, from, to, mapping)) copy_meta(meta, from, to);
+  if (!move_places(meta, to, mapping) && !moves_itself(meta, from, to, mapping)) copy_meta(meta, from, to);
 }
 
 void turn_metas(BufferPtr& stamp, int width, int height, jpeg::Orientation turn) {

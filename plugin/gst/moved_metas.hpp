@@ -1,10 +1,14 @@
 // The metas that hold positions in the picture.
 #pragma once
 
+#include <gst/video/video.h>
+
 #include "plugin/gst/mapping.hpp"
 #include "plugin/gst/references.hpp"
 
 namespace cudaimage::plugin {
+
+Rectangle area_of(const GstVideoRegionOfInterestMeta& region);
 
 // Carries a meta over with its positions moved. A region that is cut off is dropped. A meta that we do not
 // know moves itself where GStreamer can tell it how, and is else copied.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/core/error.hpp"
+#include "kernels/runtime/interruption.hpp"
 #include "plugin/gst/negotiation_error.hpp"
 #include "plugin/runtime/context.hpp"
 
@@ -17,6 +18,8 @@ GstFlowReturn Reporter::guard(const std::function<GstFlowReturn()>& work) noexce
   try {
     return work();
   } catch (const Stopped&) {
+    return GST_FLOW_FLUSHING;
+  } catch (const Interrupted&) {
     return GST_FLOW_FLUSHING;
   } catch (const NegotiationError& error) {
     if (is_new(error.what())) GST_ELEMENT_ERROR(element_, CORE, NEGOTIATION, ("%s", error.what()), (nullptr));

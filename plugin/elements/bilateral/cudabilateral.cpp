@@ -6,6 +6,7 @@
 #include "kernels/runtime/fields.hpp"
 #include "plugin/base/filter.hpp"
 #include "plugin/elements/elements.hpp"
+#include "plugin/gst/metas.hpp"
 #include "plugin/gst/properties.hpp"
 
 namespace cudaimage::plugin {
@@ -89,14 +90,17 @@ class Bilateral final : public Filter {
 
   void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
     const DenoiseSettings settings = current();
+    // A damaged frame stays out of the history, from where it would show in frames that have no flag.
+    std::array<Denoiser, 2> apart;
+    std::array<Denoiser, 2>& denoisers = damage_flags_of(input.buffer()) ? apart : denoisers_;
     if (settings.adapts() != (gauge_ != nullptr))
       set_gauge(settings.adapts() ? std::make_shared<NoiseGauge>(workspace.stream()) : nullptr, 0);
     size_t picture = 0;
     const auto filter = [&](const ImageView& from, const ImageView& to) {
-      denoisers_[picture++].run(from, to, settings, workspace, gauge_);
+      denoisers[picture++].run(from, to, settings, workspace, gauge_);
     };
     for_each_picture(input_format().is_interlaced(input.buffer()), filter, input.view(), output);
-    if (picture == 1) denoisers_[1].forget();
+    if (picture == 1) denoisers[1].forget();
   }
 
   void start_afresh() override { denoisers_ = {}; }

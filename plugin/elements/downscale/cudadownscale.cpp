@@ -5,6 +5,7 @@
 #include "plugin/elements/downscale/scaled_caps.hpp"
 #include "plugin/elements/downscale/visible_area.hpp"
 #include "plugin/elements/elements.hpp"
+#include "plugin/gst/file_metas.hpp"
 #include "plugin/gst/moved_metas.hpp"
 #include "plugin/gst/properties.hpp"
 #include "plugin/gst/raw_caps.hpp"
@@ -68,6 +69,8 @@ class Downscale final : public Filter {
     settings.add(&DownscaleSettings::method, "method", "Chooses how samples are weighted.",
                  scale_method_type());
     settings.add(&DownscaleSettings::bar_color, "bar-color", "Sets the colour of the bars, as 0xAARRGGBB.");
+    settings.add(&DownscaleSettings::background, "background",
+                 "Sets the colour under a transparent picture if the output has no alpha, as 0xAARRGGBB.");
     const Properties margins(element_class, &Downscale::margins_);
     margins.add(&Margins::left, "crop-left", "Cuts this many pixels off the input's left side.", 0, G_MAXINT);
     margins.add(&Margins::right, "crop-right", "Cuts this many pixels off the input's right side.", 0,
@@ -102,7 +105,7 @@ class Downscale final : public Filter {
     direction_.follow(method, transform()->srcpad);
     const Rectangle whole{0, 0, caps_size.width, caps_size.height};
     source_ = inside(caps_size == visible_.caps_size ? visible_.area : whole, margins_.get());
-    return direction_.turn(method);
+    return direction_.turn(method, transform()->sinkpad);
   }
 
   void receive_event(EventPtr& event) override {
@@ -114,6 +117,7 @@ class Downscale final : public Filter {
   // The output's size follows the crop meta, which comes only with the buffer.
   void inspect(GstBuffer* input) override {
     visible_ = {visible_area(input, input_format()), size_of(input_format())};
+    has_crop_meta_ = gst_buffer_get_video_crop_meta(input) != nullptr;
     interlaced_ = input_format().is_interlaced(input);
     const bool turns_alike = choose_source(visible_.caps_size) == placement_.turn;
     if (!turns_alike || (size_of(source_) != placed_size_ && !zoom()))
@@ -132,6 +136,7 @@ class Downscale final : public Filter {
 
   void finish_output(GstBuffer* output) override {
     had_frame_ = caps_in_use_ = true;
+    if (has_crop_meta_ || size_of(placement_.source) != size_of(input_format())) note_hidden_part(output);
     if (!interlaced_ || !swaps_fields(placement_)) return;
     const bool was_top_first =
         stated_top_first_.value_or(GST_BUFFER_FLAG_IS_SET(output, GST_VIDEO_BUFFER_FLAG_TFF));
@@ -198,17 +203,18 @@ class Downscale final : public Filter {
     return moved;
   }
 
-  bool changes_nothing(GstBuffer* input) const override {
+  bool changes_nothing(GstBuffer*) const override {
     const Rectangle whole{0, 0, input_format().layout.width, input_format().layout.height};
     return placement().source == whole && placement().target == whole &&
-           placement_.turn == jpeg::Orientation::Upright && !gst_buffer_get_video_crop_meta(input);
+           placement_.turn == jpeg::Orientation::Upright && !has_crop_meta_;
   }
 
   void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
     const DownscaleSettings settings = settings_.get();
     const auto [source, target, turn] = placement();
     downscaler_.run(input.whole_view(), output,
-                    {settings.method, source, target, interlaced_, steps_of(turn), settings.bar_color},
+                    {settings.method, source, target, interlaced_, steps_of(turn), settings.bar_color,
+                     settings.background},
                     workspace);
   }
 
@@ -228,7 +234,7 @@ class Downscale final : public Filter {
   Direction direction_;
   Visible visible_;
   Rectangle source_;  // what the margins leave of that
-  bool interlaced_ = false;
+  bool interlaced_ = false, has_crop_meta_ = false;
   std::optional<bool> stated_top_first_;
   std::optional<Fitting> fitting_;
   Size placed_size_;

@@ -3,10 +3,8 @@
 #include <gst/video/video.h>
 
 #include <array>
-#include <optional>
 
-#include "kernels/jpeg/syntax/metadata.hpp"
-#include "plugin/gst/references.hpp"
+#include "plugin/gst/stream_orientation.hpp"
 
 namespace cudaimage::plugin {
 
@@ -15,7 +13,7 @@ namespace cudaimage::plugin {
 class Direction {
  public:
   // Throws for `custom`.
-  jpeg::Orientation turn(GstVideoOrientationMethod method) const;
+  jpeg::Orientation turn(GstVideoOrientationMethod method, GstPad* sink_pad) const;
 
   // For each event on its way downstream.
   void pass(EventPtr& event);
@@ -24,14 +22,11 @@ class Direction {
   void follow(GstVideoOrientationMethod method, GstPad* source_pad);
 
  private:
-  struct Scope {
-    MiniPtr<GstTagList> tags;  // the last, which need not be the one with the orientation
-    std::optional<jpeg::Orientation> orientation;
-  };
+  EventPtr event_for(GstTagScope scope) const;
 
-  EventPtr event_for(const Scope& scope) const;
-
-  std::array<Scope, 2> scopes_;  // by GstTagScope
+  StreamOrientation orientation_;
+  std::array<MiniPtr<GstTagList>, 2>
+      tags_;  // each scope's last, which need not be the one with the orientation
   bool resets_ = false;
 };
 

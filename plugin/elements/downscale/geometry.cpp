@@ -113,11 +113,6 @@ Mapping place_upright(const SourceShape& source, const Sizing& sizing, Size grid
   return placement;
 }
 
-jpeg::Orientation inverse(jpeg::Orientation turn) {
-  using enum jpeg::Orientation;
-  return turn == Rotate90 ? Rotate270 : (turn == Rotate270 ? Rotate90 : turn);
-}
-
 }  // namespace
 
 int Lengths::min() const { return std::ranges::min(ranges, {}, &Range::min).min; }

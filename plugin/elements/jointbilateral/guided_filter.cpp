@@ -136,6 +136,7 @@ BufferPtr GuidedFilter::filter(const TimedFrame& map, const TimedFrame& guide) {
   GST_LOG_OBJECT(element(), "filtering %" GST_PTR_FORMAT " with %" GST_PTR_FORMAT, map.buffer.get(),
                  guide.buffer.get());
   const TraceRange range(element());
+  const Interruption interruption = interruptible();
   GstBuffer* input = map.buffer.get();
   const auto work = [&](const InputFrame& source, const ImageView& target, Lane& lane) {
     if (guide_frame_ && guide_frame_->buffer() == guide.buffer.get()) {
@@ -147,6 +148,7 @@ BufferPtr GuidedFilter::filter(const TimedFrame& map, const TimedFrame& guide) {
     return guide_frame_->is_borrowed();
   };
   BufferPtr output = runner_.run({input, map.format, effort()}, *outlet_, waiting(), work);
+  GST_BUFFER_FLAG_SET(output.get(), damage_flags_of(guide.buffer.get()));
   for_each_content_meta(input, [&](GstMeta* meta) { copy_meta(meta, input, output.get()); });
   return offered_.adopt(std::move(output));
 }

@@ -29,7 +29,7 @@ class GuidedFilter : public Element {
 
  private:
   struct Qos {
-    bool enabled = true;
+    bool enabled = false;
     std::optional<GstClockTimeDiff> earliest;  // frames that start before this running time are too late
   };
 

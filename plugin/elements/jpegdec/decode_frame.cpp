@@ -1,7 +1,7 @@
 #include "plugin/elements/jpegdec/decode_frame.hpp"
 
 #include "kernels/color/bars.hpp"
-#include "plugin/gst/metas.hpp"
+#include "plugin/gst/file_metas.hpp"
 
 namespace cudaimage::plugin {
 namespace {
@@ -38,6 +38,7 @@ jpeg::DecodeReport weave_fields(const CodedFrame& coded, const ImageView& frame,
     }
     if (total.damage.empty()) total.damage = report.damage;
     total.cpu_fallback |= report.cpu_fallback;
+    total.leftover = std::max(total.leftover, report.leftover);
     total.quirks |= report.quirks;
   }
   return total;
@@ -80,7 +81,7 @@ DecodedFrame FrameDecoding::finish(Waiting waiting) {
   if (coded_.pictures.size() == 2 && !coded_.bottom_field_first)
     GST_BUFFER_FLAG_SET(decoded.buffer.get(), GST_VIDEO_BUFFER_FLAG_TFF);
   if (!coded_.pictures.empty())
-    attach_file_metadata(decoded.buffer.get(), coded_.pictures[0].header.metadata);
+    attach_file_metadata(decoded.buffer.get(), coded_.pictures[0].header, options_.turn);
   return decoded;
 }
 

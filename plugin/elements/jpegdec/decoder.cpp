@@ -16,6 +16,7 @@ namespace cudaimage::plugin {
 Decoder::Decoder(GstElement* element) : Codec(element) {
   gst_video_decoder_set_packetized(decoder(), TRUE);
   gst_video_decoder_set_max_errors(decoder(), -1);
+  g_object_set(element, "qos", FALSE, nullptr);
   gst_video_decoder_set_use_default_pad_acceptcaps(decoder(), TRUE);
   GST_PAD_SET_ACCEPT_TEMPLATE(decoder()->sinkpad);
 }
@@ -65,19 +66,19 @@ void Decoder::init_class(GstElementClass* element_class) {
 
 void Decoder::start() {
   Codec::start();
-  splitter_.emplace(device());
+  splitter_.emplace(device(), reporter());
   faults_.reset();
   colors_.reset();
   pacer_ = {};
-  index_after_flush_ = 0;
-  had_input_ = had_output_ = warned_of_untimed_ = false;
+  suspicion_ = {};
+  had_input_ = had_output_ = false;
 }
 
 void Decoder::stop() {
   splitter_.reset();
   last_shape_.reset();
   waiting_placeholders_.clear();
-  input_caps_.reset();
+  timing_ = Timing(element());
   planner_.forget();
   applied_plan_.reset();
   offered_ = {};
@@ -93,7 +94,7 @@ void Decoder::add_stats(GstStructure* structure, const Stats& stats) const {
 
 GstFlowReturn Decoder::receive(BufferPtr buffer) {
   had_input_ = true;
-  return submit_frames(splitter_->push(std::move(buffer), settings_.get().max_pixels));
+  return submit_frames(splitter_->push(std::move(buffer), settings_.get().max_pixels), false);
 }
 
 void Decoder::take_caps(GstCaps* caps) {
@@ -108,12 +109,15 @@ void Decoder::take_caps(GstCaps* caps) {
             .kind = source.kind};
   gst_structure_get_int(structure, "width", &source.width);
   gst_structure_get_int(structure, "height", &source.height);
-  input_caps_ = share(caps);
+  timing_.take_caps(caps);
   colors_.take_caps(caps);
 }
 
 void Decoder::receive_event(EventPtr& owned) {
   GstEvent* event = owned.get();
+  // A picture that waits belongs to the old caps and segment.
+  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS || GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT)
+    submit_frames({}, true);
   switch (GST_EVENT_TYPE(event)) {
     case GST_EVENT_CAPS: {
       GstCaps* caps = nullptr;
@@ -125,18 +129,19 @@ void Decoder::receive_event(EventPtr& owned) {
       break;
     case GST_EVENT_FLUSH_STOP:
       splitter_->reset();
-      index_after_flush_ = splitter_->next_index();
+      timing_.flush(splitter_->next_index());
       waiting_placeholders_.clear();
       break;
     case GST_EVENT_EOS:
     case GST_EVENT_SEGMENT_DONE:
     case GST_EVENT_STREAM_START:
-      submit_frames(splitter_->finish(settings_.get().max_pixels));
+      submit_frames(splitter_->finish(settings_.get().max_pixels), true);
+      if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START) timing_.begin_stream();
       break;
     case GST_EVENT_SEGMENT: {
       const GstSegment* segment = nullptr;
       gst_event_parse_segment(event, &segment);
-      last_input_time_ = GST_CLOCK_TIME_NONE;
+      timing_.begin_segment(*segment);
       splitter_->take_segment(*segment, decoder()->sinkpad);
       break;
     }
@@ -151,6 +156,7 @@ void Decoder::after_drain(GstEvent* event) {
   if (type == GST_EVENT_FLUSH_STOP) pacer_.restart();
   if (type == GST_EVENT_FLUSH_STOP) orientation_tags_.announce_again();
   if (type == GST_EVENT_STREAM_START) orientation_tags_.begin_stream();
+  if (type == GST_EVENT_STREAM_START) suspicion_ = {};
   // A demuxer's segment may be empty, as after a seek to the end.
   const bool nothing_was_due = !had_input_ && splitter_->source.timed;
   if (type != GST_EVENT_EOS || last_shape_ || nothing_was_due || failed()) return;
@@ -164,11 +170,11 @@ void Decoder::after_drain(GstEvent* event) {
   GST_ELEMENT_ERROR(element(), STREAM, DECODE, ("No frame could be decoded: %s", cause.c_str()), (nullptr));
 }
 
-GstFlowReturn Decoder::submit_frames(std::vector<CodedFrame> frames) {
+GstFlowReturn Decoder::submit_frames(std::vector<CodedFrame> frames, bool ends) {
   GstFlowReturn flow = GST_FLOW_OK;
-  for (CodedFrame& coded : frames) {
+  for (CodedFrame& coded : timing_.pass(std::move(frames), ends, settings_.get().max_rate.numerator > 0)) {
     if (coded.only_tables && !settings_.get().placeholders) continue;
-    share_arrival_time(coded);
+    timing_.stamp(coded, segment());
     flow = coded.pictures.empty() ? submit_unusable(std::move(coded)) : submit_picture(std::move(coded));
     if (flow != GST_FLOW_OK && flow != GST_FLOW_NOT_LINKED) break;
   }
@@ -181,10 +187,10 @@ GstFlowReturn Decoder::submit_picture(CodedFrame coded) {
   for (CodedFrame::Picture& picture : coded.pictures)
     colors_.settle(picture.header, settings.trust_colorimetry, settings.to_srgb);
   const bool turns =
-      settings.auto_orient && !is_interlaced(shape_of(coded, jpeg::Orientation::Upright, input_caps_.get()));
+      settings.auto_orient && !is_interlaced(shape_of(coded, jpeg::Orientation::Upright, timing_.caps()));
   const jpeg::Orientation turn =
       turns ? coded.pictures[0].header.metadata.orientation : jpeg::Orientation::Upright;
-  const FrameShape shape = shape_of(coded, turn, input_caps_.get());
+  const FrameShape shape = shape_of(coded, turn, timing_.caps());
   turn_metas(coded.stamp, coded.pictures[0].header.width, coded.pictures[0].header.height, turn);
   last_shape_ = shape;
   expect_frames_of(shape.width, shape.height);
@@ -223,15 +229,7 @@ GstFlowReturn Decoder::submit_unusable(CodedFrame coded) {
 
 bool Decoder::is_due(CodedFrame& coded, Fraction max_rate) {
   pacer_.set_rate(max_rate);
-  if (!pacer_.limits()) return true;
-  const GstClockTime timestamp = timestamp_of(coded);
-  if (GST_CLOCK_TIME_IS_VALID(timestamp)) return pacer_.admits(coded.stamp, timestamp, segment().rate < 0);
-  if (!std::exchange(warned_of_untimed_, true)) {
-    reporter().warn(
-        GST_STREAM_ERROR_FORMAT,
-        "max-rate cannot skip frames that have neither a timestamp nor a framerate in their caps");
-  }
-  return true;
+  return !pacer_.limits() || pacer_.admits(coded.stamp, timestamp_of(coded), segment().rate < 0);
 }
 
 GstFlowReturn Decoder::submit_task(Task task) {
@@ -240,7 +238,7 @@ GstFlowReturn Decoder::submit_task(Task task) {
   const bool late = is_late(task.coded.stamp->pts);
   GST_LOG_OBJECT(element(), "input %" G_GUINT64_FORMAT "%s", task.coded.index, late ? " is late" : "");
   std::shared_ptr<const OutputPlan> plan;
-  if (task.shape && !late) plan = planner_.plan_for(*task.shape, pacer_.paced(input_caps_.get()));
+  if (task.shape && !late) plan = planner_.plan_for(*task.shape, pacer_.paced(timing_.caps()));
   const Starter starter = plan ? prepare(task.coded) : Starter::Caller;
   return submit(std::make_unique<FrameJob>(*this, std::move(task), std::move(plan), timestamp), starter);
 }
@@ -256,23 +254,6 @@ Starter Decoder::prepare(CodedFrame& coded) {
   if (caller_works_alone(Starter::Deliverer)) return Starter::Deliverer;
   file.pin(*device());
   return header.plain_scan ? Starter::Deliverer : Starter::Worker;
-}
-
-// Of frames that a network source has read at once, only the first has a time, and muxers drop the others.
-void Decoder::share_arrival_time(CodedFrame& coded) {
-  if (GST_BUFFER_PTS_IS_VALID(coded.stamp.get())) last_input_time_ = coded.stamp->pts;
-  if (splitter_->source.timed && !GST_CLOCK_TIME_IS_VALID(timestamp_of(coded)))
-    coded.stamp->pts = last_input_time_;
-}
-
-// For input without timestamps, the one that follows from the frame rate.
-GstClockTime Decoder::timestamp_of(const CodedFrame& coded) const {
-  if (GST_CLOCK_TIME_IS_VALID(coded.stamp->pts) || !input_caps_) return coded.stamp->pts;
-  const auto [frames, seconds] =
-      fraction_field(gst_caps_get_structure(input_caps_.get(), 0), "framerate").value_or(Fraction{});
-  return frames > 0 ? segment().start + gst_util_uint64_scale_int(
-                                            (coded.index - index_after_flush_) * GST_SECOND, seconds, frames)
-                    : GST_CLOCK_TIME_NONE;
 }
 
 bool Decoder::is_late(GstClockTime timestamp) const {

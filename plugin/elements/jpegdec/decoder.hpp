@@ -9,6 +9,8 @@
 #include "plugin/elements/jpegdec/orientation_tags.hpp"
 #include "plugin/elements/jpegdec/output_planner.hpp"
 #include "plugin/elements/jpegdec/pacer.hpp"
+#include "plugin/elements/jpegdec/suspicion.hpp"
+#include "plugin/elements/jpegdec/timing.hpp"
 #include "plugin/gst/offered_memory.hpp"
 
 namespace cudaimage::plugin {
@@ -74,14 +76,13 @@ class Decoder final : public Codec {
   GstVideoDecoder* decoder() const { return GST_VIDEO_DECODER(element()); }
   void take_caps(GstCaps* caps);
   bool source_query(GstQuery* query);
-  GstFlowReturn submit_frames(std::vector<CodedFrame> frames);
+  GstFlowReturn submit_frames(std::vector<CodedFrame> frames, bool ends);
   GstFlowReturn submit_picture(CodedFrame coded);
   GstFlowReturn submit_unusable(CodedFrame coded);
   GstFlowReturn submit_task(Task task);
   bool is_due(CodedFrame& coded, Fraction max_rate);
   Starter prepare(CodedFrame& coded);
-  void share_arrival_time(CodedFrame& coded);
-  GstClockTime timestamp_of(const CodedFrame& coded) const;
+  GstClockTime timestamp_of(const CodedFrame& coded) const { return timing_.time_of(coded, segment()); }
   bool is_late(GstClockTime timestamp) const;
 
   GstFlowReturn handle_frame(CodecFramePtr frame);
@@ -95,14 +96,12 @@ class Decoder final : public Codec {
 
   // The streaming thread's.
   std::optional<Splitter> splitter_;
-  CapsPtr input_caps_;
+  Timing timing_{element()};
   Colors colors_{*this};
   Pacer pacer_;
-  uint64_t index_after_flush_ = 0;
-  GstClockTime last_input_time_ = GST_CLOCK_TIME_NONE;  // in this segment
   std::optional<FrameShape> last_shape_;
   std::vector<CodedFrame> waiting_placeholders_;  // until a frame shows the size
-  bool had_input_ = false, warned_of_untimed_ = false;
+  bool had_input_ = false;
 
   // The delivering thread's.
   std::shared_ptr<const OutputPlan> applied_plan_;
@@ -110,6 +109,7 @@ class Decoder final : public Codec {
   OfferedMemory offered_;
   ObjectPtr<GstBufferPool> unused_pool_;
   FaultLog faults_{*this};
+  Suspicion suspicion_;
 };
 
 }  // namespace cudaimage::plugin

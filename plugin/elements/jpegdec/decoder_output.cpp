@@ -3,6 +3,7 @@
 
 #include "plugin/elements/jpegdec/decoder.hpp"
 #include "plugin/gst/caps_fields.hpp"
+#include "plugin/gst/metas.hpp"
 
 namespace cudaimage::plugin {
 namespace {
@@ -31,8 +32,7 @@ GstFlowReturn Decoder::handle_frame(CodecFramePtr frame) {
     return GST_PAD_IS_FLUSHING(decoder()->srcpad) ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
   }
   if (result->orientation) orientation_tags_.announce(*result->orientation);
-  constexpr guint kPassedFlags =
-      GST_BUFFER_FLAG_CORRUPTED | GST_BUFFER_FLAG_MARKER | GST_BUFFER_FLAG_DROPPABLE;
+  constexpr guint kPassedFlags = kDamageFlags | GST_BUFFER_FLAG_MARKER | GST_BUFFER_FLAG_DROPPABLE;
   constexpr guint kFieldFlags =
       GST_VIDEO_BUFFER_FLAG_INTERLACED | GST_VIDEO_BUFFER_FLAG_TFF | GST_VIDEO_BUFFER_FLAG_RFF;
   const guint passed = kPassedFlags | (is_interlaced(result->plan->shape) ? kFieldFlags : 0);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "plugin/gst/metas.hpp"
 #include "plugin/runtime/trace.hpp"
 
 namespace cudaimage::plugin {
@@ -14,14 +15,14 @@ Device* Decoder::FrameJob::enters() {
 
 void Decoder::FrameJob::start() {
   const TraceRange range(owner_.element());
-  const jpeg::DecodeOptions options{.turn = task_.turn,
-                                    .scale_samples = task_.scale_samples,
-                                    .interruption = {[this] { return owner_.queue().is_flushing(); }},
-                                    .spares_the_host = task_.is_live};
+  const Interruption interruption = owner_.interruptible();
+  const jpeg::DecodeOptions options{
+      .turn = task_.turn, .scale_samples = task_.scale_samples, .spares_the_host = task_.is_live};
   if (plan_) decoding_.emplace(task_.coded, options, plan_->outlet);
 }
 
 void Decoder::FrameJob::finish(Waiting waiting) {
+  const Interruption interruption = owner_.interruptible();
   if (decoding_) decoded_ = decoding_->finish(waiting);
   decoding_.reset();
 }
@@ -49,6 +50,8 @@ Decoder::Result Decoder::FrameJob::result() {
                           task_.upstream_orientation};
   if (pictures.empty() || !decoded_.report.damage.empty())
     GST_BUFFER_FLAG_SET(result.buffer.get(), GST_BUFFER_FLAG_CORRUPTED);
+  if (!pictures.empty() && owner_.suspicion_.judge(pictures[0].header, decoded_.report))
+    GST_BUFFER_FLAG_SET(result.buffer.get(), kSuspectFlag);
   return result;
 }
 
@@ -76,12 +79,8 @@ void Decoder::FrameJob::follow_downstream() {
     const std::shared_ptr<const OutputPlan> old =
         std::exchange(plan_, owner_.planner_.plan_for(plan_->shape, plan_->input_caps.get()));
     if (plan_->outlet.format == old->outlet.format) continue;
-    try {
-      start();
-      finish(Waiting::Eager);
-    } catch (const jpeg::Interrupted&) {
-      throw Stopped();
-    }
+    start();
+    finish(Waiting::Eager);
   }
 }
 

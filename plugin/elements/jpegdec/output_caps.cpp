@@ -73,7 +73,8 @@ bool restricts_a_camera(const GValue* value) {
 
 }  // namespace
 
-// Ranges that restrict nothing are left out: a caps filter that gives a bare file its rate cannot fix them.
+// A caps filter that gives a bare file its rate cannot fix a range of sizes. So ranges that restrict nothing
+// are left out, and others are only preferred.
 CapsPtr input_caps_for(GstVideoDecoder* decoder, bool keeps_size, bool keeps_rate, GstCaps* filter) {
   const CapsPtr proxied(keeps_size ? gst_video_decoder_proxy_getcaps(decoder, nullptr, nullptr)
                                    : gst_pad_get_pad_template_caps(decoder->sinkpad));
@@ -86,6 +87,13 @@ CapsPtr input_caps_for(GstVideoDecoder* decoder, bool keeps_size, bool keeps_rat
     }
     if (!keeps_rate) remove_field(structure, "framerate");
     caps.reset(gst_caps_merge_structure(caps.release(), structure));
+  }
+  for (guint index = 0, count = gst_caps_get_size(caps.get()); index < count; ++index) {
+    GstStructure* looser = gst_structure_copy(gst_caps_get_structure(caps.get(), index));
+    for (const char* name : {"width", "height"}) {
+      if (!int_field(looser, name)) remove_field(looser, name);
+    }
+    caps.reset(gst_caps_merge_structure(caps.release(), looser));
   }
   if (filter) caps.reset(gst_caps_intersect_full(filter, caps.get(), GST_CAPS_INTERSECT_FIRST));
   return caps;

@@ -7,7 +7,7 @@
 #include "plugin/elements/jpegenc/frame_job.hpp"
 #include "plugin/gst/caps_fields.hpp"
 #include "plugin/gst/memory_caps.hpp"
-#include "plugin/gst/orientation_tag.hpp"
+#include "plugin/gst/neighbours.hpp"
 #include "plugin/gst/properties.hpp"
 #include "plugin/gst/raw_caps.hpp"
 
@@ -17,6 +17,17 @@ namespace cudaimage::plugin {
 
 using jpeg::EncodeSettings;
 using jpeg::Subsampling;
+
+namespace {
+
+// rtpjpegpay drops the frames that RTP cannot carry, but its caps take them.
+bool feeds_rtp(GstPad* source_pad) {
+  bool found = false;
+  walk_from(source_pad, [&](GstElement* element) { return !(found |= is_a(element, "rtpjpegpay")); });
+  return found;
+}
+
+}  // namespace
 
 Encoder::Encoder(GstElement* element) : Codec(element) { GST_PAD_SET_ACCEPT_TEMPLATE(encoder()->sinkpad); }
 
@@ -42,6 +53,8 @@ void Encoder::install_properties(GstElementClass* element_class) {
                  "Writes progressive files, whose entropy the CPU codes.");
   properties.add(&EncodeSettings::convert_color, "convert-color",
                  "Converts other ranges and matrices to JFIF's full-range BT.601.");
+  properties.add(&EncodeSettings::background, "background",
+                 "Sets the colour under a transparent picture, as 0xAARRGGBB.");
 
   const Properties limits(element_class, &Encoder::limits_);
   limits.add(&SizeLimits::kilobits_a_second, "bitrate",
@@ -93,7 +106,7 @@ void Encoder::start() {
   last_quality_ = 0;
   profile_file_ = {};
   snapshot_taken_ = false;
-  orientation_ = jpeg::Orientation::Upright;
+  orientation_ = {};
 }
 
 void Encoder::stop() {
@@ -119,7 +132,7 @@ GstCaps* Encoder::sink_caps(GstCaps* filter) const {
 
 void Encoder::receive_event(EventPtr& owned) {
   GstEvent* event = owned.get();
-  if (GST_EVENT_TYPE(event) == GST_EVENT_TAG) read_tags(event);
+  orientation_.take(event);
   if (GST_EVENT_TYPE(event) != GST_EVENT_CAPS) return;
   GstCaps* caps = nullptr;
   gst_event_parse_caps(event, &caps);
@@ -142,19 +155,8 @@ void Encoder::take_caps(GstCaps* caps) {
   expect_frames_of(width, height);
 }
 
-// Lists without an orientation change nothing: elements upstream each send their own.
-void Encoder::read_tags(GstEvent* event) {
-  GstTagList* tags = nullptr;
-  gst_event_parse_tag(event, &tags);
-  const gchar* value = nullptr;
-  if (gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &value)) {
-    orientation_ = orientation_from_tag(value).value_or(jpeg::Orientation::Upright);
-  }
-}
-
 void Encoder::after_drain(GstEvent* event) {
   const GstEventType type = GST_EVENT_TYPE(event);
-  if (type == GST_EVENT_STREAM_START) orientation_ = jpeg::Orientation::Upright;
   if (type == GST_EVENT_STREAM_START || type == GST_EVENT_FLUSH_STOP) snapshot_taken_ = false;
 }
 
@@ -192,7 +194,8 @@ std::shared_ptr<const Encoder::OutputPlan> Encoder::plan_for(const Wish& wish) {
     const CapsPtr taken(gst_pad_peer_query_caps(encoder()->srcpad, nullptr));
     const EncodeSettings settings{.subsampling = wish.subsampling, .progressive = wish.progressive};
     return std::make_shared<const OutputPlan>(
-        OutputPlan{wish, choose_jpeg_caps(taken.get(), wish.format, settings), generation});
+        OutputPlan{wish, choose_jpeg_caps(taken.get(), wish.format, settings, feeds_rtp(encoder()->srcpad)),
+                   generation});
   });
 }
 

@@ -7,6 +7,7 @@
 #include "plugin/elements/jpegenc/jpeg_caps.hpp"
 #include "plugin/elements/jpegenc/rate_control.hpp"
 #include "plugin/gst/raw_format.hpp"
+#include "plugin/gst/stream_orientation.hpp"
 
 namespace cudaimage::plugin {
 
@@ -69,7 +70,6 @@ class Encoder final : public Codec {
   GstVideoEncoder* encoder() const { return GST_VIDEO_ENCODER(element()); }
   GstCaps* sink_caps(GstCaps* filter) const;
   void take_caps(GstCaps* caps);
-  void read_tags(GstEvent* event);
   bool is_late(GstClockTime timestamp) const;
   std::shared_ptr<const OutputPlan> plan_for(const Wish& wish);
 
@@ -89,7 +89,7 @@ class Encoder final : public Codec {
   // The streaming thread's.
   std::optional<Input> input_;
   ProfileFile profile_file_;
-  jpeg::Orientation orientation_ = jpeg::Orientation::Upright;
+  StreamOrientation orientation_;
 
   // The delivering thread's.
   CodecStatePtr input_state_;

@@ -1,12 +1,13 @@
 #include "plugin/elements/jpegenc/file_metadata.hpp"
 
 #include <gst/base/gstbasetransform.h>
-#include <gst/video/gstvideodecoder.h>
 
 #include <optional>
 
+#include "kernels/jpeg/syntax/embedded.hpp"
 #include "plugin/elements/jpegenc/xmp.hpp"
-#include "plugin/gst/metas.hpp"
+#include "plugin/gst/file_metas.hpp"
+#include "plugin/gst/neighbours.hpp"
 
 namespace cudaimage::plugin {
 namespace {
@@ -19,18 +20,6 @@ Text text_property(GstElement* element, const char* name) {
   return {value, g_free};
 }
 
-bool is_a(GstElement* element, const char* name) {
-  GstElementFactory* factory = gst_element_get_factory(element);
-  return factory && g_strcmp0(GST_OBJECT_NAME(factory), name) == 0;
-}
-
-// Early in 1.22, videoflip leaves the tag that it has followed.
-bool turns_upright(GstElement* element) {
-  GstVideoOrientationMethod direction = GST_VIDEO_ORIENTATION_IDENTITY;
-  if (is_a(element, "videoflip")) g_object_get(element, "video-direction", &direction, nullptr);
-  return direction == GST_VIDEO_ORIENTATION_AUTO;
-}
-
 // The path of the profile that an `lcms` element converts to, empty for sRGB. Nothing if it converts nothing.
 std::optional<std::string> profile_after(GstElement* element) {
   if (!is_a(element, "lcms") || gst_base_transform_is_passthrough(GST_BASE_TRANSFORM(element))) {
@@ -41,22 +30,13 @@ std::optional<std::string> profile_after(GstElement* element) {
   return path ? path.get() : "";
 }
 
-// What elements since the decoder have done to the pixels, and show neither in the caps nor in the metas.
-struct Changes {
-  std::optional<std::string> profile;
-  bool upright = false;
-};
-
-gboolean find_changes(GstPad* sink_pad, gpointer data) {
-  Changes& found = *static_cast<Changes*>(data);
-  const ObjectPtr<GstPad> peer(gst_pad_get_peer(sink_pad));
-  if (!peer) return FALSE;
-  if (const ObjectPtr<GstElement> element{gst_pad_get_parent_element(peer.get())}) {
-    if (GST_IS_VIDEO_DECODER(element.get())) return FALSE;
-    if (!found.profile) found.profile = profile_after(element.get());
-    found.upright |= turns_upright(element.get());
-  }
-  return gst_pad_forward(peer.get(), find_changes, data);
+std::optional<std::string> profile_at(GstPad* sink_pad) {
+  std::optional<std::string> path;
+  walk_from(sink_pad, [&](GstElement* element) {
+    if (!path) path = profile_after(element);
+    return !path;
+  });
+  return path;
 }
 
 }  // namespace
@@ -77,14 +57,16 @@ jpeg::Metadata metadata_to_write(MetadataChoice choice, jpeg::Metadata stream, G
   if (choice == MetadataChoice::None) return {};
   const jpeg::Metadata* file = file_metadata_of(frame);
   if (!file) return stream;
-  Changes changes;
-  if (!file->icc_profile.empty() || file->orientation != jpeg::Orientation::Upright)
-    find_changes(sink_pad, &changes);
-  if (changes.upright && stream.orientation == file->orientation)
-    stream.orientation = jpeg::Orientation::Upright;
-  if (!file->icc_profile.empty())
-    stream.icc_profile = changes.profile ? profile_file.read(*changes.profile) : file->icc_profile;
+  stream.derivation = derivation_of(frame, width, height);
+  if (!file->icc_profile.empty()) {
+    const std::optional<std::string> path = profile_at(sink_pad);
+    stream.icc_profile = path ? profile_file.read(*path) : file->icc_profile;
+    const bool is_worth_a_search = choice == MetadataChoice::All || !stream.derivation.is_whole;
+    if (is_worth_a_search && jpeg::holds_picture_file(stream.icc_profile)) stream.icc_profile.clear();
+  }
   if (choice == MetadataChoice::Picture) return stream;
+  stream.density_unit = file->density_unit;
+  stream.density = file->density;
   stream.exif = file->exif;
   stream.iptc = file->iptc;
   stream.xmp = file->xmp;

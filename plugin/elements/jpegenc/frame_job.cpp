@@ -12,11 +12,13 @@ Encoder::FrameJob::FrameJob(Encoder& owner, BufferPtr frame, bool skipped)
       frame_(std::move(frame)),
       input_(owner.input_.value()),
       settings_(owner.settings_.get()),
-      metadata_(
-          metadata_to_write(owner.metadata_.get().choice,
-                            {owner.orientation_, {}, input_.pixel_aspect_width, input_.pixel_aspect_height},
-                            frame_.get(), owner.encoder()->sinkpad, owner.profile_file_,
-                            input_.format.layout.width, input_.format.layout.height)),
+      metadata_(metadata_to_write(owner.metadata_.get().choice,
+                                  {owner.orientation_.at(owner.encoder()->sinkpad),
+                                   {},
+                                   input_.pixel_aspect_width,
+                                   input_.pixel_aspect_height},
+                                  frame_.get(), owner.encoder()->sinkpad, owner.profile_file_,
+                                  input_.format.layout.width, input_.format.layout.height)),
       plan_(owner.plan_for({input_.format.layout.format, settings_.subsampling, settings_.progressive,
                             settings_.convert_color})),
       skipped_(skipped) {
@@ -52,6 +54,7 @@ void Encoder::FrameJob::start() {
 }
 
 void Encoder::FrameJob::start_encode() {
+  const Interruption interruption = owner_.interruptible();
   jpeg::EncodeSettings settings = settings_;
   settings.subsampling = plan_->output.subsampling;
   jpeg::start_encode(pixels_->view(), settings, metadata_, lane_->workspace());
@@ -68,6 +71,7 @@ void Encoder::FrameJob::finish(Waiting waiting) {
 void Encoder::FrameJob::collect_file(Waiting waiting) {
   waiting_ = waiting;
   lane_->wait(waiting);
+  const Interruption interruption = owner_.interruptible();
   file_ = jpeg::finish_encode(lane_->results());
 }
 

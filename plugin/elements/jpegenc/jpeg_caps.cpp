@@ -47,13 +47,15 @@ CapsPtr jpeg_template_caps() {
   return caps;
 }
 
-JpegCaps choose_jpeg_caps(GstCaps* downstream, Format input, const jpeg::EncodeSettings& settings) {
+JpegCaps choose_jpeg_caps(GstCaps* downstream, Format input, const jpeg::EncodeSettings& settings,
+                          bool for_rtp) {
   const auto is_taken = [&](const JpegCaps& offer) {
     return gst_caps_can_intersect(offer.caps.get(), downstream);
   };
   const bool automatic = settings.subsampling == Subsampling::Auto;
-  JpegCaps wanted =
-      caps_for(automatic ? jpeg::natural_subsampling(input) : settings.subsampling, settings.progressive);
+  Subsampling natural = jpeg::natural_subsampling(input);
+  if (for_rtp && natural != Subsampling::Yuv422) natural = Subsampling::Yuv420;
+  JpegCaps wanted = caps_for(automatic ? natural : settings.subsampling, settings.progressive);
   const auto with_taken = [&](JpegCaps& offer) {
     offer.taken.reset(gst_caps_intersect_full(downstream, offer.caps.get(), GST_CAPS_INTERSECT_FIRST));
     return std::move(offer);

@@ -17,7 +17,8 @@ CapsPtr jpeg_template_caps();
 
 // The subsampling that the settings ask for, or else the best one that downstream takes, with the caps of
 // such files. The base class adds the size and the rate. Throws NegotiationError.
-JpegCaps choose_jpeg_caps(GstCaps* downstream, Format input, const jpeg::EncodeSettings& settings);
+JpegCaps choose_jpeg_caps(GstCaps* downstream, Format input, const jpeg::EncodeSettings& settings,
+                          bool for_rtp);
 
 // A device such as v4l2sink lists colorimetries for JPEG, and takes no other label. The files stay JFIF.
 void follow_listed_colorimetry(GstVideoColorimetry& colorimetry, GstCaps* taken);

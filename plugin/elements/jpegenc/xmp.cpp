@@ -3,128 +3,184 @@
 #include <glib.h>
 
 #include <algorithm>
-#include <map>
-#include <memory>
-#include <optional>
-#include <string_view>
 
+#include "kernels/jpeg/syntax/embedded.hpp"
+#include "plugin/elements/jpegenc/xmp_tree.hpp"
 #include "plugin/gst/references.hpp"
 
 namespace cudaimage::plugin {
 namespace {
 
-// What begins so holds another picture, or points behind the end of the old file.
-bool is_stale(std::string_view name) {
-  constexpr std::string_view kNames[] = {"xmp:Thumbnails",
-                                         "xap:Thumbnails",
-                                         "xmpNote:HasExtendedXMP",
-                                         "Container:",
-                                         "GContainer:",
-                                         "GCamera:MotionPhoto",
-                                         "GCamera:MicroVideo",
-                                         "Camera:MotionPhoto",
-                                         "GImage:",
-                                         "GDepth:",
-                                         "GAudio:",
-                                         "hdrgm:"};
-  return std::ranges::any_of(kNames, [name](std::string_view start) { return name.starts_with(start); });
+using jpeg::Point;
+
+void remove_all(XmpNode& tree, std::initializer_list<std::string_view> beginnings) {
+  tree.remove_if([&](const XmpNode& node) {
+    return std::ranges::any_of(beginnings,
+                               [&](std::string_view start) { return node.name.starts_with(start); });
+  });
 }
 
-// As little as XML needs, since the packet must still fit its segment.
-std::string escaped(std::string_view text, std::string_view special) {
-  std::string result;
-  for (const char letter : text) {
-    if (special.find(letter) == std::string_view::npos) {
-      result += letter;
-    } else {
-      result += "&#" + std::to_string(letter) + ";";
-    }
-  }
-  return result;
+// It may be a fraction. NaN if there is none.
+double number_in(XmpNode& tree, std::string_view name) {
+  const XmpNode* node = tree.find(name);
+  if (!node) return NAN;
+  gchar* end = nullptr;
+  const double number = g_ascii_strtod(node->text.c_str(), &end);
+  if (end == node->text.c_str()) return NAN;
+  return *end == '/' ? number / g_ascii_strtod(end + 1, nullptr) : number;
 }
 
-// A property is an attribute or an element.
-struct Rewriter {
-  std::map<std::string_view, std::optional<int>> values;  // none: it is left out
-  std::string packet{};
-  int skipped_depth = 0;
-  size_t content_at = 0;  // of the element that was opened last
+void set_all(XmpNode& tree, std::string_view name, const std::string& text) {
+  tree.for_each(name, [&](XmpNode& node) {
+    node.text = text;
+    node.children.clear();
+  });
+}
 
-  bool drops(const char* name) const { return is_stale(name) || (values.contains(name) && !values.at(name)); }
+void set_all(XmpNode& tree, std::string_view name, double number) {
+  char text[G_ASCII_DTOSTR_BUF_SIZE];
+  set_all(tree, name, g_ascii_formatd(text, sizeof text, "%.9g", number + 0.0));
+}
 
-  std::optional<std::string> new_value(const char* name) const {
-    const auto found = values.find(name);
-    const std::optional<int> value = found == values.end() ? std::nullopt : found->second;
-    return value ? std::optional(std::to_string(*value)) : std::nullopt;
+void remove_other_pictures(XmpNode& tree) {
+  // These hold another picture, or point behind the end of the old file.
+  remove_all(tree, {"xmp:Thumbnails", "xmpGImg:", "xmpNote:HasExtendedXMP",
+                    "Container:", "GContainer:", "GCamera:MotionPhoto", "GCamera:MicroVideo",
+                    "Camera:MotionPhoto", "GImage:", "GDepth:", "GAudio:", "hdrgm:", "crs:Table_"});
+  tree.remove_if([](const XmpNode& node) {
+    const std::string name = take_string(g_ascii_strdown(node.name.c_str(), -1));
+    const auto has = [&](const char* word) { return name.find(word) != std::string::npos; };
+    if (name.starts_with("xmlns")) return false;
+    return has("thumb") || has("preview") || has("blurhash") || jpeg::holds_encoded_data(node.text);
+  });
+}
+
+void correct_resolution(XmpNode& tree, std::string_view across, std::string_view down,
+                        const jpeg::Derivation& derivation) {
+  const Point stated{number_in(tree, across), number_in(tree, down)};
+  const auto corrected = std::isfinite(stated.x + stated.y) ? derivation.resolution(stated) : std::nullopt;
+  if (!corrected) return remove_all(tree, {across, down});
+  if (*corrected == stated) return;
+  set_all(tree, across, std::to_string(jpeg::thousandths(corrected->x)) + "/1000");
+  set_all(tree, down, std::to_string(jpeg::thousandths(corrected->y)) + "/1000");
+}
+
+// For places in fractions of the file's picture and of the new one.
+class Fractions {
+ public:
+  Fractions(const jpeg::Derivation& derivation, const jpeg::Affine& places, int width, int height)
+      : map_(jpeg::Affine{}.then([&](Point point) {
+          const Point moved = places({point.x * derivation.file_width, point.y * derivation.file_height});
+          return Point{moved.x / width, moved.y / height};
+        })) {}
+
+  const jpeg::Affine& map() const { return map_; }
+
+  bool stay() const {
+    const auto stays = [&](Point point) {
+      return std::hypot(map_(point).x - point.x, map_(point).y - point.y) < kSlack;
+    };
+    return stays({0, 0}) && stays({1, 0}) && stays({0, 1});
   }
 
-  void start(const char* name, const char** attributes, const char** texts) {
-    if (skipped_depth > 0 || drops(name)) {
-      ++skipped_depth;
-      return;
-    }
-    packet.append("<").append(name);
-    for (; *attributes; ++attributes, ++texts) {
-      if (drops(*attributes)) continue;
-      packet.append(" ").append(*attributes).append("=\"");
-      packet.append(new_value(*attributes).value_or(escaped(*texts, "&<\"\n\r\t"))).append("\"");
-    }
-    content_at = packet.append(">").size();
-    if (const std::optional<std::string> value = new_value(name)) {
-      packet.append(*value).append("</").append(name).append(">");
-      skipped_depth = 1;
-    }
+  // Whether bars lie around the picture.
+  bool leave_room() const {
+    const Point first = map_({0, 0}), last = map_({1, 1});
+    return std::max(std::min(first.x, last.x), std::min(first.y, last.y)) > kSlack ||
+           std::min(std::max(first.x, last.x), std::max(first.y, last.y)) < 1 - kSlack;
   }
 
-  void end(const char* name) {
-    if (skipped_depth == 0 && packet.size() == content_at) {
-      packet.insert(content_at - 1, "/");
-    } else if (skipped_depth == 0) {
-      packet.append("</").append(name).append(">");
-    }
-    skipped_depth = std::max(skipped_depth - 1, 0);
-  }
+ private:
+  static constexpr double kSlack = 1e-6;
 
-  void add(std::string_view text) {
-    if (skipped_depth == 0) packet.append(text);
-  }
+  jpeg::Affine map_;
 };
+
+// An area is a centre, and perhaps a size or a diameter. Returns false if it is not wholly in the new
+// picture.
+bool move_area(XmpNode& area, const jpeg::Affine& map) {
+  constexpr double kSlack = 1e-3;
+  const XmpNode* unit = area.find("stArea:unit");
+  if ((unit && unit->text != "normalized") || area.find("stArea:d")) return false;
+  const Point centre = map({number_in(area, "stArea:x"), number_in(area, "stArea:y")});
+  Point size =
+      area.find("stArea:w") ? Point{number_in(area, "stArea:w"), number_in(area, "stArea:h")} : Point{0, 0};
+  if (map.swaps_sides()) std::swap(size.x, size.y);
+  size = {size.x * map.scale().x, size.y * map.scale().y};
+  const auto fits = [](double middle, double length) {
+    return std::abs(middle - 0.5) + length / 2 <= 0.5 + kSlack;
+  };
+  if (!fits(centre.x, size.x) || !fits(centre.y, size.y)) return false;
+  for (const auto& [name, value] :
+       {std::pair{"stArea:x", centre.x}, {"stArea:y", centre.y}, {"stArea:w", size.x}, {"stArea:h", size.y}})
+    set_all(area, name, value);
+  return true;
+}
+
+// Those of the Metadata Working Group count in the stored pixels, whatever the orientation.
+void correct_regions(XmpNode& regions, const Fractions& fractions, int width, int height) {
+  set_all(regions, "stDim:w", width);
+  set_all(regions, "stDim:h", height);
+  if (fractions.stay()) return;
+  regions.remove_if([&](XmpNode& node) {
+    XmpNode* area = node.name == "rdf:li" ? node.find("mwg-rs:Area") : nullptr;
+    return area && !move_area(*area, fractions.map());
+  });
+  if (fractions.map().is_turned()) remove_all(regions, {"mwg-rs:Rotation", "apple-fi:AngleInfo"});
+}
+
+// Returns false if the picture is no longer a part of the sphere.
+bool correct_panorama(XmpNode& tree, const Fractions& fractions, int width, int height) {
+  const jpeg::Affine& map = fractions.map();
+  if (map.is_turned() || fractions.leave_room()) return false;
+  const auto correct_side = [&](const std::string& side, const std::string& edge, int length, double origin,
+                                double scale) {
+    const std::string part = "GPano:CroppedAreaImage" + side + "Pixels",
+                      whole = "GPano:FullPano" + side + "Pixels",
+                      start = "GPano:CroppedArea" + edge + "Pixels";
+    if (!tree.find(part) && !tree.find(whole) && !tree.find(start)) return true;
+    const double factor = length * scale / number_in(tree, part);
+    if (!(factor > 0 && std::isfinite(factor))) return false;
+    set_all(tree, whole, std::round(number_in(tree, whole) * factor));
+    set_all(tree, start, std::round(number_in(tree, start) * factor - origin * length));
+    set_all(tree, part, length);
+    return true;
+  };
+  return correct_side("Width", "Left", width, map.origin.x, map.right.x) &&
+         correct_side("Height", "Top", height, map.origin.y, map.down.y);
+}
+
+void correct_places(XmpNode& tree, const jpeg::Derivation& derivation, int width, int height) {
+  const std::optional<Fractions> fractions =
+      derivation.places ? std::optional(Fractions(derivation, *derivation.places, width, height))
+                        : std::nullopt;
+  const bool stay = fractions && fractions->stay();
+  if (stay && derivation.keeps_size) return;
+  remove_all(tree, {"Iptc4xmpExt:ImageRegion", "acdsee-rs:", "exif:SubjectArea", "exif:SubjectLocation",
+                    "GPano:LargestValidInteriorRect"});
+  if (!stay) remove_all(tree, {"MP:RegionInfo"});
+  if (!fractions) return remove_all(tree, {"mwg-rs:", "GPano:"});
+  tree.for_each("mwg-rs:Regions",
+                [&](XmpNode& regions) { correct_regions(regions, *fractions, width, height); });
+  if (!correct_panorama(tree, *fractions, width, height)) remove_all(tree, {"GPano:"});
+}
 
 }  // namespace
 
 std::string corrected_xmp(const jpeg::Metadata& metadata, int width, int height) {
-  Rewriter rewriter{{{"tiff:Orientation", static_cast<int>(metadata.orientation)},
-                     {"tiff:ImageWidth", width},
-                     {"tiff:ImageLength", height},
-                     {"exif:PixelXDimension", width},
-                     {"exif:PixelYDimension", height}}};
+  std::optional<XmpNode> parsed = XmpNode::parse(metadata.xmp);
+  if (!parsed) return "";
+  XmpNode& tree = *parsed;
+  remove_other_pictures(tree);
+  set_all(tree, "tiff:Orientation", static_cast<int>(metadata.orientation));
+  for (const char* name : {"tiff:ImageWidth", "exif:PixelXDimension"}) set_all(tree, name, width);
+  for (const char* name : {"tiff:ImageLength", "exif:PixelYDimension"}) set_all(tree, name, height);
   if (metadata.icc_profile.empty())
-    rewriter.values.insert(
-        {{"exif:ColorSpace", {}}, {"photoshop:ICCProfile", {}}, {"photoshop:ColorMode", {}}});
-  static constexpr GMarkupParser kParser = {
-      [](GMarkupParseContext*, const gchar* name, const gchar** attributes, const gchar** texts,
-         gpointer self, GError**) { static_cast<Rewriter*>(self)->start(name, attributes, texts); },
-      [](GMarkupParseContext*, const gchar* name, gpointer self, GError**) {
-        static_cast<Rewriter*>(self)->end(name);
-      },
-      [](GMarkupParseContext*, const gchar* text, gsize size, gpointer self, GError**) {
-        static_cast<Rewriter*>(self)->add(escaped({text, size}, "&<>\r"));
-      },
-      [](GMarkupParseContext*, const gchar* text, gsize size, gpointer self, GError**) {
-        static_cast<Rewriter*>(self)->add({text, size});
-      },
-      nullptr};
-  const std::unique_ptr<GMarkupParseContext, decltype(&g_markup_parse_context_free)> context(
-      g_markup_parse_context_new(&kParser, G_MARKUP_TREAT_CDATA_AS_TEXT, &rewriter, nullptr),
-      g_markup_parse_context_free);
-  // Writers put a byte order mark before the packet, and padding after it.
-  std::string text = metadata.xmp.substr(0, metadata.xmp.rfind('>') + 1);
-  text.erase(0, text.find('<'));
-  text = take_string(g_utf8_make_valid(text.data(), std::ssize(text)));
-  const bool well_formed =
-      !text.empty() && g_markup_parse_context_parse(context.get(), text.data(), std::ssize(text), nullptr) &&
-      g_markup_parse_context_end_parse(context.get(), nullptr);
-  return well_formed ? std::move(rewriter.packet) : std::string();
+    remove_all(tree, {"exif:ColorSpace", "photoshop:ICCProfile", "photoshop:ColorMode"});
+  correct_resolution(tree, "tiff:XResolution", "tiff:YResolution", metadata.derivation);
+  correct_resolution(tree, "exif:FocalPlaneXResolution", "exif:FocalPlaneYResolution", metadata.derivation);
+  correct_places(tree, metadata.derivation, width, height);
+  return tree.to_text();
 }
 
 }  // namespace cudaimage::plugin

@@ -6,8 +6,8 @@
 
 namespace cudaimage::plugin {
 
-// The metadata's XMP made true of a new picture, without thumbnails and without what announces further
-// pictures. Empty if it is not well-formed.
+// The metadata's XMP made true of a new picture, without other pictures and without what announces
+// them. Empty if it is not well-formed.
 std::string corrected_xmp(const jpeg::Metadata& metadata, int width, int height);
 
 }  // namespace cudaimage::plugin

@@ -3,7 +3,10 @@
 #include "plugin/base/filter.hpp"
 #include "plugin/elements/elements.hpp"
 #include "plugin/elements/mask/hidden_areas.hpp"
+#include "plugin/gst/file_metas.hpp"
+#include "plugin/gst/metas.hpp"
 #include "plugin/gst/properties.hpp"
+#include "plugin/gst/stream_orientation.hpp"
 
 namespace cudaimage::plugin {
 namespace {
@@ -29,9 +32,11 @@ class Mask final : public Filter {
     void (*const note_change)(Mask&) = [](Mask& self) { self.texts_changed_ = true; };
     const Properties texts(element_class, &Mask::texts_, Mutable::WhilePlaying, note_change);
     texts.add(&Texts::regions, "regions",
-              "Lists what to hide, as x,y,width,height in fractions of the picture, with ; between regions.");
-    texts.add(&Texts::types, "roi-type",
-              "Also hides region metas and detections of these types, with ; between them. * means all.");
+              "Lists what to hide, as x,y,width,height in fractions of the picture as viewers show it, with "
+              "; between regions.");
+    texts.add(
+        &Texts::types, "roi-type",
+        "Also hides region metas and detections of these types, with ; or , between them. * means all.");
     const Properties properties(element_class, &Mask::settings_);
     properties.add(&MaskSettings::mode, "mode", "Chooses what replaces the regions.", mode_type());
     properties.add(&MaskSettings::color, "color", "Sets the colour of solid regions, as 0xAARRGGBB.");
@@ -54,10 +59,29 @@ class Mask final : public Filter {
     return *hidden_;
   }
 
-  void start() override { hidden(); }
+  void start() override {
+    orientation_ = {};
+    hidden();
+  }
 
+  void receive_event(EventPtr& event) override { orientation_.take(event.get()); }
+
+  // In a damaged frame, what is to be hidden can lie anywhere.
   void inspect(GstBuffer* input) override {
-    areas_ = hidden().in(input, input_format().layout.width, input_format().layout.height);
+    const int width = input_format().layout.width, height = input_format().layout.height;
+    const HiddenAreas& wanted = hidden();
+    covers_all_ = wanted.any() && damage_flags_of(input) != 0;
+    areas_ = covers_all_ ? std::vector{Rectangle{0, 0, width, height}}
+                         : wanted.in(input, width, height, orientation_.at(transform()->sinkpad));
+  }
+
+  void finish_output(GstBuffer* output) override {
+    if (!areas_.empty()) note_hidden_part(output);
+    if (!covers_all_ || GST_BUFFER_FLAG_IS_SET(output, GST_BUFFER_FLAG_CORRUPTED)) return;
+    GST_BUFFER_FLAG_SET(output, GST_BUFFER_FLAG_CORRUPTED);
+    reporter().warn(
+        GST_STREAM_ERROR_DECODE,
+        "Covered a whole frame: its file has stray bytes, so its pixels may lie in the wrong places");
   }
 
   bool changes_nothing(GstBuffer*) const override { return areas_.empty(); }
@@ -68,6 +92,7 @@ class Mask final : public Filter {
     const ImageView source = input.view();
     if (source.planes[0].data != output.planes[0].data) workspace.stream().copy(output, source);
     MaskSettings settings = settings_.get();
+    if (covers_all_) settings.mode = MaskMode::Solid;
     settings.interlaced = input_format().is_interlaced(input.buffer());
     mask(output, areas_, settings, workspace);
   }
@@ -78,7 +103,9 @@ class Mask final : public Filter {
 
   // These belong to the streaming thread.
   std::optional<HiddenAreas> hidden_;
+  StreamOrientation orientation_;
   std::vector<Rectangle> areas_;
+  bool covers_all_ = false;
 };
 
 }  // namespace

@@ -9,14 +9,15 @@
 
 #include "plugin/gst/metas.hpp"
 #include "plugin/gst/moved_analytics.hpp"
+#include "plugin/gst/moved_metas.hpp"
 
 namespace cudaimage::plugin {
 namespace {
 
 // Without the blanks around each part.
-std::vector<std::string> split(std::string_view text, const char* separator) {
-  const std::unique_ptr<gchar*, void (*)(gchar**)> parts(g_strsplit(std::string(text).c_str(), separator, -1),
-                                                         g_strfreev);
+std::vector<std::string> split(std::string_view text, const char* separators) {
+  const std::unique_ptr<gchar*, void (*)(gchar**)> parts(
+      g_strsplit_set(std::string(text).c_str(), separators, -1), g_strfreev);
   std::vector<std::string> stripped;
   for (gchar** part = parts.get(); *part; ++part) stripped.emplace_back(g_strstrip(*part));
   return stripped;
@@ -34,16 +35,22 @@ Span pixels_touched(double start, double length, int whole) {
   return {first, std::max(static_cast<int>(end) - first, 1)};
 }
 
-// Detectors store a corner that lies left of the picture, or above it, in these unsigned fields too.
-Rectangle area_of(const GstVideoRegionOfInterestMeta& region) {
-  const auto length = [](guint value) { return static_cast<int>(std::min<guint>(value, G_MAXINT)); };
-  return {static_cast<int>(region.x), static_cast<int>(region.y), length(region.w), length(region.h)};
+std::string folded(std::string_view text) {
+  return take_string(g_utf8_casefold(text.data(), std::ssize(text)));
+}
+
+// As a list is pasted, too: in brackets, with quotes, or a type to a line. A label that has commas of its own
+// counts whole as well.
+std::vector<std::string> types_in(std::string_view text) {
+  std::vector<std::string> types = split(folded(text), ";");
+  for (std::string& type : split(folded(text), ";,\r\n\"'[]{}<>")) types.push_back(std::move(type));
+  std::erase(types, "");
+  return types;
 }
 
 }  // namespace
 
-HiddenAreas::HiddenAreas(std::string_view regions, std::string_view types) : types_(split(types, ";")) {
-  std::erase(types_, "");
+HiddenAreas::HiddenAreas(std::string_view regions, std::string_view types) : types_(types_in(types)) {
   for (const std::string& region : split(regions, ";")) {
     if (!region.empty()) regions_.push_back(parse_region(region));
   }
@@ -70,18 +77,20 @@ HiddenAreas::Fractions HiddenAreas::parse_region(std::string_view text) {
 }
 
 bool HiddenAreas::hides(GQuark type) const {
-  const gchar* name = g_quark_to_string(type);
-  return std::ranges::any_of(types_, [&](const std::string& wanted) {
-    return wanted == "*" || (name && g_ascii_strcasecmp(name, wanted.c_str()) == 0);
-  });
+  const std::string name = type ? folded(g_quark_to_string(type)) : "";
+  return std::ranges::any_of(types_,
+                             [&](const std::string& wanted) { return wanted == "*" || wanted == name; });
 }
 
-std::vector<Rectangle> HiddenAreas::in(GstBuffer* frame, int width, int height) const {
+std::vector<Rectangle> HiddenAreas::in(GstBuffer* frame, int width, int height,
+                                       jpeg::Orientation orientation) const {
+  const Rectangle shown = Mapping::turning(width, height, orientation).target;
+  const Mapping to_frame = Mapping::turning(shown.width, shown.height, inverse(orientation));
   std::vector<Rectangle> areas;
   for (const Fractions& region : regions_) {
-    const Span columns = pixels_touched(region.x, region.width, width);
-    const Span rows = pixels_touched(region.y, region.height, height);
-    areas.push_back({columns.start, rows.start, columns.length, rows.length});
+    const Span columns = pixels_touched(region.x, region.width, shown.width);
+    const Span rows = pixels_touched(region.y, region.height, shown.height);
+    areas.push_back(to_frame.map({columns.start, rows.start, columns.length, rows.length}).value());
   }
   if (types_.empty()) return areas;
   const auto add = [&](GQuark type, const Rectangle& area) {

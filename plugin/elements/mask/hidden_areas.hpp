@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/core/image.hpp"
+#include "kernels/jpeg/syntax/metadata.hpp"
 
 namespace cudaimage::plugin {
 
@@ -16,8 +17,10 @@ class HiddenAreas {
   // Throws std::invalid_argument, which quotes the first bad region.
   HiddenAreas(std::string_view regions, std::string_view types);
 
-  // In pixels. They may stick out of the picture.
-  std::vector<Rectangle> in(GstBuffer* frame, int width, int height) const;
+  bool any() const { return !regions_.empty() || !types_.empty(); }
+
+  // In the frame's own pixels. They may stick out of the picture.
+  std::vector<Rectangle> in(GstBuffer* frame, int width, int height, jpeg::Orientation orientation) const;
 
  private:
   struct Fractions {

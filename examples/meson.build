@@ -12,14 +12,3 @@ example_programs += executable(
   cuda_compiler.process('application/roughness.cu'),
   dependencies: [example_deps, cuda_runtime_dep],
 )
-
-# The manual has shown the server under this path.
-if server_programs.length() > 0
-  example_programs += custom_target(
-    'camera-server-link',
-    output: 'camera-server',
-    command: ['ln', '-sf', '../server/camera-server', '@OUTPUT@'],
-    depends: server_programs,
-    build_by_default: true,
-  )
-endif

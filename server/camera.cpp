@@ -14,19 +14,38 @@ Frame::Frame(std::span<const uint8_t> jpeg)
   part_.append(reinterpret_cast<const char*>(jpeg.data()), jpeg.size()).append("\r\n");
 }
 
+// Cameras lock a client out after about five wrong logins.
+Clock::duration Camera::pause_after_refusal() {
+  constexpr std::array kPauses = {5s, 25s, 600s};
+  return kPauses[std::min(refusals_++, kPauses.size() - 1)];
+}
+
 void Camera::run() {
   while (!is_stopped()) {
+    const uint64_t frames = state().frames, reloads = reloads_;
+    Clock::duration pause = 1s;
+    bool was_refused = false;
     try {
       Pipeline(settings, gpu, counters, [this](auto jpeg, auto& backend) {
         show(jpeg, backend);
       }).run(stop_.get_token());
     } catch (const std::exception& error) {
+      was_refused = dynamic_cast<const LoginRefused*>(&error) != nullptr;
       if (go_away(error.what(), dynamic_cast<const GpuFailure*>(&error) != nullptr))
         log_line(settings.id + ": " + error.what());
     }
+    if (state().frames > frames) refusals_ = 0;
+    if (was_refused) pause = pause_after_refusal();
     std::unique_lock lock(mutex_);
-    if (!changed_.wait_for(lock, 1s, [this] { return is_stopped(); })) ++counters.reconnections;
+    changed_.wait_for(lock, pause, [&] { return is_stopped() || (was_refused && reloads_ != reloads); });
+    if (!is_stopped()) ++counters.reconnections;
   }
+}
+
+void Camera::note_reload() {
+  const std::lock_guard lock(mutex_);
+  ++reloads_;
+  changed_.notify_all();
 }
 
 void Camera::stop(const std::string& reason) {

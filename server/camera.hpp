@@ -38,6 +38,9 @@ class Camera {
   // Until stop(). It needs a thread of its own, since starting or stopping a source can block.
   void run();
 
+  // A camera that has refused the login is tried again at once.
+  void note_reload();
+
   // No frame is given out after this call.
   void stop(const std::string& reason);
   bool is_stopped() const { return stop_.stop_requested(); }
@@ -52,6 +55,7 @@ class Camera {
   Counters counters;
 
  private:
+  Clock::duration pause_after_refusal();
   void show(std::span<const uint8_t> jpeg, const std::string& backend);
   bool go_away(const std::string& problem, bool gpu_failed);
 
@@ -59,6 +63,8 @@ class Camera {
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;
   CameraState state_;
+  std::atomic<uint64_t> reloads_ = 0;
+  size_t refusals_ = 0;  // of the login, since the last frame
   Clock::time_point meter_start_;
   uint64_t frames_at_meter_start_ = 0;
 };

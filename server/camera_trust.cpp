@@ -1,18 +1,20 @@
 #include "server/camera_trust.hpp"
 
 namespace cudaimage::server {
+namespace {
 
-bool close_if_untrusted(GSocketClientEvent event, GIOStream* connection) {
-  if (event != G_SOCKET_CLIENT_TLS_HANDSHAKED) return false;
+void close_if_untrusted(GSocketClientEvent event, GIOStream* connection) {
+  if (event != G_SOCKET_CLIENT_TLS_HANDSHAKED) return;
   GTlsConnection* tls = G_TLS_CONNECTION(connection);
   const GTlsCertificateFlags errors = g_tls_connection_get_peer_certificate_errors(tls);
   // rtspsrc consults its own authorities only in answer to this signal.
   if (errors == 0 ||
       g_tls_connection_emit_accept_certificate(tls, g_tls_connection_get_peer_certificate(tls), errors))
-    return false;
+    return;
   g_io_stream_close(connection, nullptr, nullptr);
-  return true;
 }
+
+}  // namespace
 
 void check_trust_in_socket_clients() {
   const GSignalEmissionHook on_event = [](GSignalInvocationHint*, guint, const GValue* arguments,

@@ -6,11 +6,8 @@
 
 namespace cudaimage::server {
 
-// For the events of a new connection. Closes it after the handshake, unless its owner trusts the peer, and
-// returns whether it did.
-bool close_if_untrusted(GSocketClientEvent event, GIOStream* connection);
-
-// The same for every GSocketClient from now on, since rtspsrc does not show its own.
+// From now on, every GSocketClient's connection is closed after its handshake, unless its owner trusts the
+// peer. rtspsrc does not show its own client.
 void check_trust_in_socket_clients();
 
 }  // namespace cudaimage::server

@@ -72,6 +72,14 @@ std::optional<std::string> Connection::read_head() {
   return std::nullopt;
 }
 
+void Connection::pause(Clock::duration time) {
+  deadline_ = Clock::now() + time + ticks(idle_timeout_);
+  GPollFD interruption{};
+  if (!g_cancellable_make_pollfd(cancellable_.get(), &interruption)) return std::this_thread::sleep_for(time);
+  g_poll(&interruption, 1, static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(time).count()));
+  g_cancellable_release_fd(cancellable_.get());
+}
+
 bool Connection::write(std::string_view bytes) {
   deadline_ = Clock::now() + ticks(idle_timeout_);
   const bool written = g_output_stream_write_all(g_io_stream_get_output_stream(stream_.get()), bytes.data(),

@@ -21,6 +21,9 @@ class Connection {
   // being too slow or too long.
   std::optional<std::string> read_head();
 
+  // Returns early if it is interrupted.
+  void pause(Clock::duration time);
+
   bool write(std::string_view bytes);
 
   // A last answer, for what libsoup has no chance to answer.

@@ -16,6 +16,7 @@ struct Counters {
   Counter skipped;      // for its rate
   Counter overloaded;   // dropped before the decoder
   Counter undecodable;  // dropped by it
+  Counter withheld;     // dropped by the mask, for damage
   Counter damaged;
   Counter reconnections;
   Counter received_bytes, sent_bytes;

@@ -3,6 +3,22 @@
 #include "server/certificate.hpp"
 
 namespace cudaimage::server {
+namespace {
+
+// A camera that has lost its name may be in a misspelt group, or have a new name.
+bool may_be_meant_to_have_a_mask(const CameraSettings& camera, const Settings& wanted,
+                                 const Mistakes& mistakes) {
+  const bool is_named = std::ranges::count(wanted.cameras, camera.name, &CameraSettings::name) > 0;
+  if (mistakes.cameras.contains(camera.name) || mistakes.has_stray_mask ||
+      (!is_named && mistakes.has_unknown_group))
+    return true;
+  return std::ranges::any_of(wanted.cameras, [&](const CameraSettings& next) {
+    return (is_named ? next.name == camera.name : next.source.location == camera.source.location) &&
+           (!next.masks.empty() || mistakes.cameras.contains(next.name));
+  });
+}
+
+}  // namespace
 
 std::string Fleet::apply(Settings settings) {
   const std::shared_ptr<const Site> before = site();
@@ -22,6 +38,7 @@ std::string Fleet::apply(Settings settings) {
     } else if (running != before->by_id.end() && running->second->settings == camera &&
                !running->second->is_stopped() && running->second->gpu < server.gpus) {
       next->by_id.insert(*running);
+      running->second->note_reload();
       ++cameras_on_gpu[running->second->gpu];
     }
   }
@@ -50,11 +67,13 @@ std::string Fleet::apply(Settings settings) {
          " stopped, " + std::to_string(next->cameras.size() - kept) + " started.";
 }
 
-void Fleet::refuse(const Mistakes& mistakes) {
+void Fleet::refuse(const Settings& wanted, const Mistakes& mistakes) {
   has_refused_ = true;
   const std::shared_ptr<const Site> running = site();
   for (const std::shared_ptr<Camera>& camera : running->cameras) {
-    if (!mistakes.wrongly_masked.contains(camera->settings.name) || !camera->settings.masks.empty()) continue;
+    if (camera->is_stopped() || !camera->settings.masks.empty() ||
+        !may_be_meant_to_have_a_mask(camera->settings, wanted, mistakes))
+      continue;
     const std::string reason = "The camera is not served until its mask is mended.";
     camera->stop(reason);
     log_line(camera->settings.id + ": " + reason);

@@ -23,8 +23,9 @@ class Fleet {
   // Leaves alone the cameras whose settings stay. Returns a sentence about what it did.
   std::string apply(Settings settings);
 
-  // The running configuration stays, except that a camera which is to get its first mask stops.
-  void refuse(const Mistakes& mistakes);
+  // The running configuration stays, except that a camera stops if `wanted` may be meant to give it its first
+  // mask.
+  void refuse(const Settings& wanted, const Mistakes& mistakes);
 
   void stop();
 

@@ -1,49 +1,44 @@
 #pragma once
 
 #include <gst/app/gstappsrc.h>
-#include <libsoup/soup.h>
 
-#include "server/common.hpp"
-#include "server/settings.hpp"
+#include <optional>
+
+#include "kernels/jpeg/syntax/cutter.hpp"
+#include "plugin/gst/guarded.hpp"
+#include "server/http_request.hpp"
 
 namespace cudaimage::server {
 
-// Feeds an appsrc with a camera's multipart stream, or with its snapshots as the parts of one.
-// souphttpsrc cannot ask again, hands each read between two threads, and hides why a connection failed.
+// Feeds an appsrc with the pictures in a camera's answers, a frame to a buffer. It reads no boundaries, types
+// or lengths, which cameras get wrong. An answer with one picture is a snapshot, and the next is asked for.
 class HttpSource {
  public:
-  // Failures are errors of `element`. Its pipeline must stop before this goes.
-  HttpSource(GstElement* element, const CameraSettings& settings, GTlsDatabase* authorities);
+  // A failure is an error of `element`. Its pipeline must stop before this goes.
+  HttpSource(GstElement* element, const CameraSettings& settings);
 
   // Ends the wait of the streaming thread, for good.
-  void interrupt();
+  void interrupt() { request_.interrupt(); }
 
-  // The streaming thread brings each frame that leaves the demuxer, which neither limits its size nor
-  // gives every frame a time.
-  void finish_frame(GstBuffer* frame);
+  // Throws why no frame has come since the last, if that is known.
+  void throw_problem() const;
 
  private:
-  using Bytes = std::unique_ptr<GBytes, void (*)(GBytes*)>;
-
   void feed();
-  void feed_snapshot(Bytes first);
-  void request();
-  Bytes read();
-  void push(GBytes* bytes, Clock::time_point time);
+  void advance();
+  void take(std::span<const uint8_t> bytes);
+  void push(std::vector<jpeg::Cutter::Picture> pictures);
 
   GstElement* element_;
-  const Source& source_;
   const Clock::duration snapshot_period_;
   const Clock::time_point start_ = Clock::now();
   Clock::time_point request_due_ = start_;
-  Clock::time_point last_push_;
+  HttpRequest request_;
+  std::optional<jpeg::Cutter> cutter_;
   size_t unframed_bytes_ = 0;
-  const ObjectPtr<GCancellable> cancellable_{g_cancellable_new()};
-  const ObjectPtr<SoupSession> session_;
-  ObjectPtr<GInputStream> body_;
+  uint64_t pushed_ = 0, pushed_before_answer_ = 0;
+  bool sends_snapshots_ = false, has_ended_ = false;
+  plugin::Guarded<std::exception_ptr> problem_;
 };
-
-// What a status of HTTP or RTSP means for a camera.
-std::string describe_refusal(unsigned status);
 
 }  // namespace cudaimage::server

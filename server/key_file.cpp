@@ -2,8 +2,6 @@
 
 #include <glib/gstdio.h>
 
-#include <sstream>
-
 #include "server/common.hpp"
 
 namespace cudaimage::server {
@@ -46,23 +44,26 @@ void read_entry(const std::string& line, const std::string& place, Group& group,
 
 void Group::blame(const Entry& entry, const std::string& cause, Mistakes& mistakes) const {
   mistakes.messages.push_back(entry.place + ": " + cause);
-  if (kind == "camera" && entry.key.starts_with("mask")) mistakes.wrongly_masked.insert(name);
+  if (kind == "camera") mistakes.cameras.insert(name);
+  if ((kind == "defaults" || kind == "server" || kind == "viewer") && entry.is_about_masks())
+    mistakes.has_stray_mask = true;
 }
 
 // GKeyFile gets one line at a time. Given a whole file it stops at the first mistake, quotes that line with
 // any password in it, and lets a second masks= replace the first in silence.
 std::vector<Group> read_groups(const std::string& text, Mistakes& mistakes) {
   std::vector<Group> groups;
-  std::istringstream lines(text);
-  std::string line;
-  for (int number = 1; std::getline(lines, line); ++number) {
-    line = trimmed(line);
+  // Whatever an editor may show as a line end is one, or the next line would hide in a comment.
+  g_auto(GStrv) lines = g_regex_split_simple(R"(\R)", text.c_str(), {}, {});
+  for (int number = 1; lines[number - 1]; ++number) {
+    const std::string line = trimmed(lines[number - 1]);
     if (line.empty() || line.starts_with('#')) continue;
     const std::string place = "line " + std::to_string(number);
     if (line.starts_with('[')) {
       groups.push_back(read_header(line, place));
     } else if (groups.empty()) {
       mistakes.messages.push_back(place + ": A group such as [camera Door] must come first.");
+      mistakes.has_unknown_group = true;
     } else {
       read_entry(line, place + ", " + groups.back().place, groups.back(), mistakes);
     }
@@ -70,7 +71,7 @@ std::vector<Group> read_groups(const std::string& text, Mistakes& mistakes) {
   return groups;
 }
 
-std::string read_text_file(const std::string& path) {
+std::string read_file(const std::string& path) {
   constexpr off_t kMostBytes = 4 << 20;
   GStatBuf status{};
   if (g_stat(path.c_str(), &status) != 0)
@@ -81,8 +82,13 @@ std::string read_text_file(const std::string& path) {
   gsize size = 0;
   if (!g_file_get_contents(path.c_str(), &text, &size, nullptr))
     throw std::invalid_argument("This user may not read the file.");
-  if (!g_utf8_validate_len(text, size, nullptr)) throw std::invalid_argument("Save the file as UTF-8 text.");
-  return g_str_has_prefix(text, "\xEF\xBB\xBF") ? text + 3 : text;
+  return {text, size};
+}
+
+std::string text_of(const std::string& bytes) {
+  if (!g_utf8_validate_len(bytes.data(), bytes.size(), nullptr))
+    throw std::invalid_argument("Save the file as UTF-8 text.");
+  return bytes.starts_with("\xEF\xBB\xBF") ? bytes.substr(3) : bytes;
 }
 
 std::string trimmed(std::string text) { return g_strstrip(text.data()); }

@@ -9,6 +9,8 @@ struct Entry {
   std::string key;  // in lower case
   std::string value;
   std::string place;  // as in: line 7, [camera Door] size
+
+  bool is_about_masks() const { return key.find("mask") != std::string::npos; }
 };
 
 // [camera Door] has the kind "camera" and the name "Door".
@@ -21,8 +23,10 @@ struct Group {
 
 std::vector<Group> read_groups(const std::string& text, Mistakes& mistakes);
 
-// Without a byte order mark. Throws std::invalid_argument.
-std::string read_text_file(const std::string& path);
+// These throw std::invalid_argument. The text has no byte order mark.
+std::string read_file(const std::string& path);
+std::string text_of(const std::string& bytes);
+inline std::string read_text_file(const std::string& path) { return text_of(read_file(path)); }
 
 std::string trimmed(std::string text);
 

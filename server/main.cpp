@@ -1,12 +1,13 @@
 // Denoises, masks and scales MJPEG cameras, and serves them over HTTP.
+#include <curl/curl.h>
 #include <glib-unix.h>
 #include <malloc.h>
 
 #include <clocale>
-#include <csignal>
 
 #include "server/camera_trust.hpp"
 #include "server/listener.hpp"
+#include "server/reloader.hpp"
 
 namespace cudaimage::server {
 namespace {
@@ -73,13 +74,6 @@ Options parse_options(int argc, char** argv) {
   return options;
 }
 
-sigset_t reload_signal() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGHUP);
-  return signals;
-}
-
 void prepare_process() {
   // The usual limit of 1024 files is enough for some 100 cameras.
   rlimit limit{};
@@ -90,14 +84,15 @@ void prepare_process() {
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 16 << 20);
   gst_init(nullptr, nullptr);
+  curl_global_init(CURL_GLOBAL_DEFAULT);
   check_trust_in_socket_clients();
 }
 
 // The main thread waits for nothing but the signal to end.
 class Program {
  public:
-  Program(Options options, const ServerSettings& server)
-      : options_(std::move(options)), listener_(server, fleet_, threads_) {}
+  Program(const Options& options, const ServerSettings& server)
+      : reloader_(options.command_line, options.watch), listener_(server, fleet_, threads_) {}
 
   [[noreturn]] void run(Settings settings) {
     const GSourceFunc on_signal = [](gpointer self) -> gboolean { static_cast<Program*>(self)->exit(); };
@@ -109,42 +104,12 @@ class Program {
     std::thread([this, &settings] {
       fleet_.apply(std::move(settings));
       if (!threads_.start("listener", [this] { listener_.run(); })) g_error("The system has no thread left.");
-      follow_configuration();
+      reloader_.run(fleet_);
     }).detach();
     while (true) g_main_context_iteration(nullptr, TRUE);
   }
 
  private:
-  [[noreturn]] void follow_configuration() {
-    const sigset_t signals = reload_signal();
-    constexpr timespec kWatchPeriod{2, 0};
-    while (true) {
-      const bool asked = sigtimedwait(&signals, nullptr, &kWatchPeriod) == SIGHUP;
-      if (asked || options_.watch) reload(asked);
-    }
-  }
-
-  // Unless it is asked for, it does and says nothing when the files are as before.
-  void reload(bool asked) {
-    Mistakes mistakes;
-    Settings settings = load_settings(options_.command_line, mistakes);
-    const std::shared_ptr<const Site> site = fleet_.site();
-    if (mistakes.messages.empty()) {
-      if (settings.server.address != site->settings.server.address)
-        mistakes.messages.emplace_back("[server] address: A new one takes a restart.");
-      if (settings.server.port != site->settings.server.port)
-        mistakes.messages.emplace_back("[server] port: A new one takes a restart.");
-    }
-    const bool as_before =
-        mistakes.messages == last_mistakes_ && (fleet_.has_refused() || settings == site->settings);
-    if (as_before && !asked) return;
-    last_mistakes_ = mistakes.messages;
-    if (mistakes.messages.empty()) return log_line("Reloaded. " + fleet_.apply(std::move(settings)));
-    std::ranges::for_each(mistakes.messages, log_line);
-    fleet_.refuse(mistakes);
-    log_line("Not reloaded. The running configuration stays.");
-  }
-
   // It runs no destructors: a source that hangs in the kernel may still use what they would destroy.
   [[noreturn]] void exit() {
     listener_.stop();
@@ -154,15 +119,14 @@ class Program {
     std::_Exit(EXIT_SUCCESS);
   }
 
-  const Options options_;
+  Reloader reloader_;
   Threads threads_;
   Fleet fleet_{threads_};
   Listener listener_;
-  std::vector<std::string> last_mistakes_;
 };
 
 int run(int argc, char** argv) {
-  const sigset_t signals = reload_signal();
+  const sigset_t signals = Reloader::signals();
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);  // before there are other threads, which inherit it
   const Options options = parse_options(argc, argv);
   Mistakes mistakes;

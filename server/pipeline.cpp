@@ -26,8 +26,9 @@ std::string source_elements(const Source& source) {
       " ! image/jpeg ! queue name=queue leaky=downstream max-size-buffers=8 max-size-time=0";
   if (source.kind == Kind::Device) return "v4l2src name=source" + newest_frames;
   if (source.kind == Kind::Http)
-    return "appsrc name=source is-live=true format=time ! multipartdemux" + newest_frames;
-  if (source.kind == Kind::Rtsp) return "rtspsrc name=source latency=200 ! rtpjpegdepay" + newest_frames;
+    return "appsrc name=source is-live=true format=time caps=image/jpeg,parsed=true" + newest_frames;
+  if (source.kind == Kind::Rtsp)
+    return "rtspsrc name=source latency=200 ! rtpjpegdepay name=unpacker" + newest_frames;
   const std::string demuxer = demuxer_of(source);
   return "filesrc name=source blocksize=65536 ! " +
          (demuxer.empty() ? "image/jpeg,framerate=30/1" : demuxer + " ! image/jpeg");
@@ -41,7 +42,8 @@ std::string unless_zero(const char* property, int value) {
 std::string description_of(const CameraSettings& camera, int gpu) {
   // max-pixels keeps one camera from taking the others' memory. The other elements follow the decoder's GPU.
   std::string line = source_elements(camera.source) +
-                     " ! cudajpegdec name=decoder max-pixels=40000000 cuda-device-id=" + std::to_string(gpu);
+                     " ! cudajpegdec name=decoder auto-orient=true max-pixels=40000000 cuda-device-id=" +
+                     std::to_string(gpu);
   if (camera.rate > 0) {
     int frames = 0, seconds = 1;
     gst_util_double_to_fraction(camera.rate, &frames, &seconds);
@@ -49,6 +51,9 @@ std::string description_of(const CameraSettings& camera, int gpu) {
   }
   // Masks come first, so that no filter carries hidden pixels outward and no crop or turn moves them.
   if (!camera.masks.empty()) line += " ! cudamask name=mask";
+  // The decoder leaves a container's rotation, and that of an interlaced frame, to a tag.
+  if (camera.source.kind == Kind::File && !demuxer_of(camera.source).empty())
+    line += " ! cudadownscale factor=1 video-direction=auto";
   if (camera.denoise) line += " ! cudamedian replace=specks ! cudabilateral strength=auto history=8";
   line += " ! cudadownscale fit=contain" + unless_zero("width", camera.width) +
           unless_zero("height", camera.height) + unless_zero("crop-left", camera.crop_left) +
@@ -64,17 +69,35 @@ GstCaps* arrival_clock() {
   return caps;
 }
 
-std::string describe_rtsp_error(GstMessage* message, const GError* error, bool has_answered) {
-  const GstStructure* details = nullptr;
-  gst_message_parse_error_details(message, &details);
-  if (guint status = 0; details && gst_structure_get_uint(details, "rtsp-status-code", &status))
-    return describe_refusal(status);
-  if (g_error_matches(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_READ))
-    return describe_refusal(SOUP_STATUS_UNAUTHORIZED);
-  if (g_error_matches(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_READ_WRITE) ||
-      (g_error_matches(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_WRITE) && !has_answered))
-    return "The camera cannot be reached, or its certificate is not trusted.";
-  return "The connection to the camera broke.";
+// The messages of stock elements quote the path.
+std::string describe_local_error(const GError* error, Kind kind) {
+  const std::string subject = kind == Kind::Device ? "The camera's device " : "The camera's file ";
+  if (error->domain != GST_RESOURCE_ERROR) return subject + "gives no MJPEG.";
+  if (error->code == GST_RESOURCE_ERROR_NOT_FOUND) return subject + "is not found.";
+  if (error->code == GST_RESOURCE_ERROR_BUSY) return subject + "is in use by another program.";
+  if (error->code == GST_RESOURCE_ERROR_READ) return subject + "cannot be read.";
+  return subject + "cannot be opened: it is of another kind, or this user may not read it.";
+}
+
+// Why a frame is lost, if the message is about one.
+std::string fault_in(GstMessage* message, bool over_rtp) {
+  constexpr const char* kRtpLimit =
+      "RTP carries JPEG of at most 2040 pixels a side. Lower the camera's size, or use its HTTP URL.";
+  if (gst_message_has_name(message, "cudaimage-frame-error")) {
+    // Some cameras send what is left of a larger size in the header's byte.
+    return std::string("No frame can be decoded: ") +
+           gst_structure_get_string(gst_message_get_structure(message), "cause") +
+           (over_rtp ? std::string(". ") + kRtpLimit : "");
+  }
+  if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_WARNING) return "";
+  g_autoptr(GError) warning = nullptr;
+  gst_message_parse_warning(message, &warning, nullptr);
+  const std::string origin = GST_MESSAGE_SRC_NAME(message);
+  if (origin == "unpacker" && g_error_matches(warning, GST_STREAM_ERROR, GST_STREAM_ERROR_FORMAT))
+    return std::string("The camera's frames state no size. ") + kRtpLimit;
+  return origin == "mask" && warning->domain == GST_STREAM_ERROR
+             ? "No frame can be masked safely: each has stray bytes."
+             : "";
 }
 
 }  // namespace
@@ -89,7 +112,7 @@ Pipeline::Pipeline(const CameraSettings& settings, int gpu, Counters& counters, 
   pipeline_.reset(gst_parse_launch(description_of(settings, gpu).c_str(), &error));
   if (pipeline_) g_object_ref_sink(pipeline_.get());
   if (error) throw std::runtime_error(error->message);
-  if (!settings.masks.empty()) g_object_set(element("mask"), "regions", settings.masks.c_str(), nullptr);
+  if (!settings.masks.empty()) set_up_mask();
   set_up_source();
   watch_input();
 
@@ -117,26 +140,23 @@ GstElement* Pipeline::element(const char* name) const {
 void Pipeline::set_up_source() {
   const Source& source = settings_.source;
   GstElement* reader = element("source");
-  g_autoptr(GTlsDatabase) authorities = nullptr;
-  if (!source.ca_file.empty()) {
-    authorities = g_tls_file_database_new(source.ca_file.c_str(), nullptr);
-    if (!authorities) throw std::runtime_error("The camera's ca-file cannot be read.");
-  }
-  if (source.kind == Kind::Http) return static_cast<void>(http_.emplace(reader, settings_, authorities));
+  if (source.kind == Kind::Http) return static_cast<void>(http_.emplace(reader, settings_));
+  if (source.kind == Kind::Rtsp) return static_cast<void>(rtsp_.emplace(reader, source));
   g_object_set(reader, source.kind == Kind::Device ? "device" : "location", source.location.c_str(), nullptr);
-  if (source.kind != Kind::Rtsp) return;
+}
 
-  gst_util_set_object_arg(G_OBJECT(reader), "protocols", source.transport.c_str());
-  g_object_set(reader, "tls-database", authorities, nullptr);
-  if (!source.user.empty())
-    g_object_set(reader, "user-id", source.user.c_str(), "user-pw", source.password.c_str(), nullptr);
-  const auto select = +[](GstElement*, guint, GstCaps* caps, Pipeline* self) -> gboolean {
-    const char* codec = gst_structure_get_string(gst_caps_get_structure(caps, 0), "encoding-name");
-    if (g_strcmp0(codec, "JPEG") == 0) return !self->saw_jpeg_.exchange(true);
-    self->saw_other_codec_ = true;
-    return FALSE;
+// The mask covers a damaged frame whole. Viewers keep the one before instead.
+void Pipeline::set_up_mask() {
+  GstElement* mask = element("mask");
+  g_object_set(mask, "regions", settings_.masks.c_str(), nullptr);
+  const ObjectPtr<GstPad> pad(gst_element_get_static_pad(mask, "src"));
+  const GstPadProbeCallback on_frame = [](GstPad*, GstPadProbeInfo* info, gpointer counters) {
+    if (!GST_BUFFER_FLAG_IS_SET(GST_PAD_PROBE_INFO_BUFFER(info), GST_BUFFER_FLAG_CORRUPTED))
+      return GST_PAD_PROBE_OK;
+    ++static_cast<Counters*>(counters)->withheld;
+    return GST_PAD_PROBE_DROP;
   };
-  g_signal_connect(reader, "select-stream", G_CALLBACK(select), this);
+  gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, on_frame, &counters_, nullptr);
 }
 
 void Pipeline::watch_input() {
@@ -158,7 +178,6 @@ void Pipeline::take_input(GstPadProbeInfo* info) {
   info->data = buffer;
   gst_buffer_add_reference_timestamp_meta(buffer, arrival_clock(), gst_util_get_timestamp(),
                                           GST_CLOCK_TIME_NONE);
-  if (http_) http_->finish_frame(buffer);
 }
 
 void Pipeline::take_output(GstSample* sample) {
@@ -192,17 +211,20 @@ void Pipeline::run(const std::stop_token& stop) {
     if (message) handle(message);
     collect_decoder_counts();
     // A camera that loses power or its cable leaves the connection open, and no error ever comes.
-    if (const Clock::time_point last = last_output_; Clock::now() - last > patience) {
-      throw std::runtime_error(last_fault_time_ > last ? "No frame can be decoded: " + last_fault_
-                                                       : "The camera is silent.");
-    }
+    if (Clock::now() - last_output_.load() > patience) give_up();
   }
+}
+
+void Pipeline::give_up() const {
+  if (last_fault_time_ > last_output_.load()) throw std::runtime_error(last_fault_);
+  if (http_) http_->throw_problem();
+  throw std::runtime_error("The camera is silent.");
 }
 
 void Pipeline::handle(GstMessage* message) {
   if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) fail(message);
-  if (gst_message_has_name(message, "cudaimage-frame-error")) {
-    last_fault_ = gst_structure_get_string(gst_message_get_structure(message), "cause");
+  if (std::string fault = fault_in(message, rtsp_.has_value()); !fault.empty()) {
+    last_fault_ = std::move(fault);
     last_fault_time_ = Clock::now();
   }
   if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_EOS) return;
@@ -221,13 +243,12 @@ void Pipeline::fail(GstMessage* message) const {
         g_error_matches(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND)) {
       throw GpuFailure(error->message);
     }
-  } else if (settings_.source.kind == Kind::Rtsp) {
-    throw std::runtime_error(saw_other_codec_ && !saw_jpeg_ ? "The camera offers no MJPEG at this URL."
-                                                            : describe_rtsp_error(message, error, saw_jpeg_));
-  } else if (http_ && error->domain == GST_STREAM_ERROR) {
-    throw std::runtime_error("The camera does not answer with MJPEG.");
+    throw std::runtime_error(error->message);
   }
-  throw std::runtime_error(error->message);
+  if (rtsp_) rtsp_->fail(message, error);
+  if (!http_) throw std::runtime_error(describe_local_error(error, settings_.source.kind));
+  http_->throw_problem();
+  throw std::runtime_error("The camera does not answer with MJPEG.");
 }
 
 void Pipeline::collect_decoder_counts() {

@@ -5,14 +5,11 @@
 #include <stop_token>
 
 #include "server/counters.hpp"
+#include "server/failures.hpp"
 #include "server/http_source.hpp"
+#include "server/rtsp_source.hpp"
 
 namespace cudaimage::server {
-
-// CUDA cannot be used, or a call of it has failed. After that it often fails until the process ends.
-struct GpuFailure : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
 
 // One connection to a camera: JPEG in; masked, denoised, scaled JPEG out. Every failure is a
 // std::runtime_error whose text may be shown to viewers.
@@ -32,11 +29,13 @@ class Pipeline {
  private:
   GstElement* element(const char* name) const;
   void set_up_source();
+  void set_up_mask();
   void watch_input();
   void take_input(GstPadProbeInfo* info);
   void take_output(GstSample* sample);
   void handle(GstMessage* message);
   [[noreturn]] void fail(GstMessage* message) const;
+  [[noreturn]] void give_up() const;
   void collect_decoder_counts();
   void keep_cuda_context() const;
 
@@ -47,9 +46,9 @@ class Pipeline {
   const Receiver receiver_;
   ObjectPtr<GstElement> pipeline_;
   std::optional<HttpSource> http_;
+  std::optional<RtspSource> rtsp_;
   std::string backend_;
   std::atomic<Clock::time_point> last_output_;
-  std::atomic<bool> saw_other_codec_ = false, saw_jpeg_ = false;  // among the streams that RTSP offers
   std::string last_fault_;
   Clock::time_point last_fault_time_;
   std::map<std::string, uint64_t> collected_;

@@ -69,6 +69,7 @@ void add_cameras(Metrics& metrics, const Site& site) {
   for (const Row& row : rows) {
     metrics.add(row.label + R"(,reason="overload")", row.counters.overloaded);
     metrics.add(row.label + R"(,reason="undecodable")", row.counters.undecodable);
+    metrics.add(row.label + R"(,reason="damaged")", row.counters.withheld);
   }
   count("camera_skipped_frames_total", &Counters::skipped, "Frames left out to keep the camera's rate.");
   count("camera_damaged_frames_total", &Counters::damaged, "Frames that decoded only in part.");

@@ -129,11 +129,11 @@ class Loader {
       : command_line_(command_line), mistakes_(mistakes) {}
 
   Settings load() {
-    const std::vector<Group> groups = read_file();
+    const std::vector<Group> groups = read_configuration();
     std::set<std::string> titles;
     for (const Group& group : groups) {
       if (!titles.insert(group.kind + " " + group.name).second) {
-        blame(group.place, "This group is there twice.");
+        blame(group, "", "This group is there twice.");
       } else if (group.kind != "camera" || group.name.empty()) {
         read_general(group);
       }
@@ -158,21 +158,41 @@ class Loader {
     mistakes_.messages.push_back(place + ": " + cause);
   }
 
-  std::vector<Group> read_file() {
-    if (command_line_.config_file.empty()) return {};
-    folder_ = take_string(g_path_get_dirname(command_line_.config_file.c_str()));
+  void blame(const Group& group, const std::string& key, const std::string& cause) {
+    group.blame({key, "", key.empty() ? group.place : group.place + " " + key}, cause, mistakes_);
+  }
+
+  std::vector<Group> read_configuration() {
+    const std::string& path = command_line_.config_file;
+    if (path.empty()) return {};
+    folder_ = take_string(g_path_get_dirname(path.c_str()));
+    settings_.files.insert(path);
+    std::string bytes;
     try {
-      return read_groups(read_text_file(command_line_.config_file), mistakes_);
+      bytes = read_file(path);
+      std::vector<Group> groups = read_groups(text_of(bytes), mistakes_);
+      settings_.file_is_empty = groups.empty();
+      return groups;
     } catch (const std::invalid_argument& cause) {
-      blame(command_line_.config_file, cause.what());
-      return {};
+      blame(path, cause.what());
     }
+    // Text in another encoding still shows which cameras are to get a mask.
+    std::erase_if(bytes, [](char byte) { return !g_ascii_isprint(byte) && !g_ascii_isspace(byte); });
+    Mistakes unnamed;
+    for (const Group& group : read_groups(bytes, unnamed)) {
+      if (std::ranges::any_of(group.entries, &Entry::is_about_masks)) unnamed.cameras.insert(group.name);
+    }
+    mistakes_.cameras = unnamed.cameras;
+    mistakes_.has_unknown_group = !unnamed.cameras.empty();
+    return {};
   }
 
   // Returns the keys, with X for X-file.
   std::set<std::string> read(const Group& group, const Setter& set) {
     std::set<std::string> keys;
     for (const Entry& entry : group.entries) {
+      if (entry.key.ends_with("-file") || entry.key.starts_with("tls-"))
+        settings_.files.insert(path_in(group.kind.empty() ? "" : folder_, entry.value));
       try {
         const std::string key = entry.key.substr(0, entry.key.rfind("-file"));
         require(keys.insert(key).second, "The group has given this already.");
@@ -197,6 +217,7 @@ class Loader {
       add_login(group);
     } else {
       blame(group.place, "The groups are [server], [defaults], [viewer NAME] and [camera NAME].");
+      mistakes_.has_unknown_group = true;
     }
   }
 
@@ -231,9 +252,9 @@ class Loader {
       return set_own_key(camera, key, value, folder) || set_picture_key(camera, key, value) ||
              set_access_key(camera.source, key, value, folder);
     });
-    if (!keys.contains("source")) blame(group.place + " source", "A camera needs one.");
+    if (!keys.contains("source")) blame(group, "source", "A camera needs one.");
     if (camera.source.user.empty() && !camera.source.password.empty())
-      blame(group.place + " user", "A password needs one.");
+      blame(group, "user", "A password needs one.");
     settings_.cameras.push_back(std::move(camera));
   }
 

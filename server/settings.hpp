@@ -55,13 +55,17 @@ struct Settings {
   ServerSettings server;
   std::map<std::string, std::string> logins;  // from a viewer's name to the password's digest
   std::vector<CameraSettings> cameras;        // of all replicas
+  std::set<std::string> files;                // that were read, or could not be
+  bool file_is_empty = false;
 
   bool operator==(const Settings&) const = default;
 };
 
 struct Mistakes {
   std::vector<std::string> messages;  // they quote no value, since any may be a password
-  std::set<std::string> wrongly_masked;
+  std::set<std::string> cameras;      // whose groups have one
+  bool has_unknown_group = false;     // which may be meant for a camera
+  bool has_stray_mask = false;        // outside the groups of cameras
 };
 
 struct CommandLine {
@@ -70,7 +74,7 @@ struct CommandLine {
   std::vector<std::pair<std::string, std::string>> cameras;
 };
 
-// The result is of use only if `mistakes` stays empty.
+// The result can run only if `mistakes` stays empty.
 Settings load_settings(const CommandLine& command_line, Mistakes& mistakes);
 
 // Comparing digests takes a time that says nothing about a password.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "server/counters.hpp"
+#include "server/login_brake.hpp"
 
 namespace cudaimage::server {
 
@@ -12,6 +13,7 @@ namespace cudaimage::server {
 struct Traffic {
   Counter connections, viewers;
   Counter refused_viewers, refused_logins, refused_hosts, timeouts;
+  LoginBrake login_brake;
 };
 
 // A connection takes two files. Viewers and other clients each get a quarter of them at most, since GLib

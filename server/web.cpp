@@ -86,13 +86,29 @@ class Client {
       return is_healthy(*site_) ? reply(kText, "ok\n")
                                 : refuse(SOUP_STATUS_SERVICE_UNAVAILABLE, "A GPU has failed.");
     }
-    if (!site_->settings.logins.empty() &&
-        take_string(soup_auth_domain_accepts(logins_.get(), message)).empty()) {
-      if (!login_.digest.empty()) ++traffic_.refused_logins;
-      soup_auth_domain_challenge(logins_.get(), message);
-      return refuse(SOUP_STATUS_UNAUTHORIZED, "This needs a login.");
+    if (site_->settings.logins.empty() || admits()) route(path);
+  }
+
+  // Else it has answered.
+  bool admits() {
+    constexpr auto kTooManyRequests = static_cast<SoupStatus>(429);
+    const bool is_right = !take_string(soup_auth_domain_accepts(logins_.get(), message_)).empty();
+    if (!login_.digest.empty()) {
+      if (!is_right) ++traffic_.refused_logins;
+      const auto [wait, is_answered] = traffic_.login_brake.judge(
+          g_inet_socket_address_get_address(G_INET_SOCKET_ADDRESS(remote_.get())),
+          {login_.name, login_.digest, site_->settings.logins.contains(login_.name), is_right});
+      if (wait > Clock::duration::zero()) connection_.pause(wait);
+      if (!is_answered) {
+        set_header("Retry-After", "5");
+        refuse(kTooManyRequests, "Too many wrong logins have come from this address.");
+        return false;
+      }
     }
-    route(path);
+    if (is_right) return true;
+    soup_auth_domain_challenge(logins_.get(), message_);
+    refuse(SOUP_STATUS_UNAUTHORIZED, "This needs a login.");
+    return false;
   }
 
   // A foreign page can make its own name resolve to this server, and its scripts may then read the answers.

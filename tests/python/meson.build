@@ -18,7 +18,7 @@ test(
   oracle_python,
   args: ['-m', 'pytest', '-q', '-rs', '-p', 'no:cacheprovider', meson.current_source_dir()],
   env: python_env,
-  depends: [plugin, example_programs],
+  depends: [plugin, server_programs, example_programs],
   suite: 'python',
   timeout: 600,
 )

@@ -20,7 +20,7 @@ SAMPLE = re.compile(r'^cudaimage_(\w+)(?:\{((?:\w+="(?:[^"\\\n]|\\["\\n])*",?)+)
 
 
 def program():
-    return built("examples/camera-server")
+    return built("server/camera-server")
 
 
 def run(*arguments):

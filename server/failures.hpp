@@ -1,0 +1,32 @@
+// Why a connection to a camera has ended. Every text may be shown to viewers, so none quotes a source.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+#include "server/settings.hpp"
+
+namespace cudaimage::server {
+
+// CUDA cannot be used, or a call of it has failed. After that it often fails until the process ends.
+struct GpuFailure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// The camera has counted a wrong login.
+struct LoginRefused : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+inline constexpr unsigned kUnauthorized = 401, kForbidden = 403, kNotFound = 404;
+
+// For a status of HTTP or RTSP.
+[[noreturn]] inline void throw_refusal(unsigned status, const Source& source) {
+  std::string text = "The camera answers with status " + std::to_string(status) + ".";
+  if (status == kUnauthorized) text = "The camera wants another login.";
+  if (status == kNotFound) text = "The camera has nothing at this URL.";
+  if (!source.user.empty() && (status == kUnauthorized || status == kForbidden)) throw LoginRefused(text);
+  throw std::runtime_error(text);
+}
+
+}  // namespace cudaimage::server

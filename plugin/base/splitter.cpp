@@ -149,8 +149,8 @@ void Splitter::add_pieces(std::span<const jpeg::Piece> pieces, GstBuffer* buffer
     if (!in_doubt) photo_.reset();
     if (!in_doubt && !frame->pictures.empty() && (&piece != &pieces.back() || framer_->expects_previews()))
       photo_ = frame->pictures[0];
-    const bool like_the_photo = in_doubt && shows_the_photo(*frame);
-    for (CodedFrame& sure : previews_.take(std::move(*frame), piece.role, like_the_photo))
+    const jpeg::Likeness likeness = in_doubt ? likeness_to_photo(*frame) : jpeg::Likeness::Other;
+    for (CodedFrame& sure : previews_.take(std::move(*frame), piece.role, likeness))
       add_frame(std::move(sure), piece.is_field);
   }
   const uint64_t needed_from = framer_->needed_from();
@@ -160,12 +160,12 @@ void Splitter::add_pieces(std::span<const jpeg::Piece> pieces, GstBuffer* buffer
   forget_times_before(needed_from);
 }
 
-bool Splitter::shows_the_photo(const CodedFrame& frame) {
-  if (!photo_ || frame.pictures.empty()) return false;
+jpeg::Likeness Splitter::likeness_to_photo(const CodedFrame& frame) {
+  if (!photo_ || frame.pictures.empty()) return jpeg::Likeness::Other;
   const Context::Scope scope(device_->context());
   const CodedFrame::Picture& picture = frame.pictures[0];
-  return jpeg::shows_the_same({photo_->header, photo_->file.bytes}, {picture.header, picture.file.bytes},
-                              Lane(device_).workspace());
+  return jpeg::likeness_of({photo_->header, photo_->file.bytes}, {picture.header, picture.file.bytes},
+                           Lane(device_).workspace());
 }
 
 void Splitter::add_frame(CodedFrame frame, bool says_field) {

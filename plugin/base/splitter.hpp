@@ -72,7 +72,7 @@ class Splitter {
   void add_whole_frame(GstBuffer* buffer, uint64_t max_pixels);
   void end_input(uint64_t max_pixels);
   void add_pieces(std::span<const jpeg::Piece> pieces, GstBuffer* buffer, uint64_t max_pixels);
-  bool shows_the_photo(const CodedFrame& frame);
+  jpeg::Likeness likeness_to_photo(const CodedFrame& frame);
   void add_frame(CodedFrame frame, bool says_field);
   std::optional<CodedFrame> read_picture(CodedBytes file, BufferPtr stamp, uint64_t max_pixels);
   std::optional<CodedFrame> cut_out(const jpeg::Piece& piece, GstBuffer* buffer, uint64_t max_pixels);

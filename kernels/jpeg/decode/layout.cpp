@@ -98,6 +98,11 @@ size_t read_intervals(ByteSpan file, size_t offset, const Scan& scan, FileLayout
       ++index;
     }
   }
+  // Some cameras end the last interval with a marker too, but only a scan with repeated bytes has more.
+  if (marker::is_restart(next.code) && intervals.size() > 1) {
+    const ByteSpan rest = file.subspan(next.end, find_marker(file, next.end).begin - next.end);
+    if (std::ranges::any_of(rest, std::identity())) layout.findings.add(Finding::BlocksLeftOver);
+  }
   return next.begin;
 }
 
@@ -119,6 +124,14 @@ void note_progress(const Scan& scan, const ComponentSet& scanned, FileLayout& la
   }
 }
 
+bool lacks_bits(const FileLayout& layout) {
+  return !layout.frame.arithmetic &&
+         std::ranges::any_of(std::span(layout.progress).first(layout.frame.component_count),
+                             [](const ComponentProgress& part) {
+                               return std::ranges::any_of(part.low_bits, std::identity());
+                             });
+}
+
 // Reads scans until every component has had its own. A progressive file is read to its end.
 void read_scans(ByteSpan file, FileLayout::Search search, CodingState& coding, ComponentSet& scanned,
                 FileLayout& layout) {
@@ -132,6 +145,9 @@ void read_scans(ByteSpan file, FileLayout::Search search, CodingState& coding, C
     const Scan scan = coding.read_scan(segment->payload);
     layout.frame = frame;
     if (scan.is_broken) return layout.findings.add(Finding::ScanMissing);
+    // Bytes that were lost or repeated in a table or a scan's header show no other way.
+    if (reader.skipped_bytes() || has(coding.quirks(), Quirk::WrongSpectralFields))
+      layout.findings.add(Finding::UnevenSpareBytes);
     if (frame.progressive && !frame.arithmetic) note_progress(scan, scanned, layout);
     ComponentSet components;
     for (int index = 0; index < scan.component_count; ++index) components.set(scan.components[index].index);
@@ -153,9 +169,12 @@ void read_scans(ByteSpan file, FileLayout::Search search, CodingState& coding, C
     layout.parts_through_scan.push_back(layout.parts.size());
     if (!frame.progressive && static_cast<int>(scanned.count()) == frame.component_count) return;
   }
-  // Any scan of a progressive file may be its last, but a segment that is cut off shows that it was not.
-  if (!marker::stands_alone(find_marker(file, reader.offset()).code))
+  // Any scan of a progressive file may be its last, but a file that is cut off shows that it was not.
+  const MarkerPosition last = find_marker(file, reader.offset());
+  const bool lacks_eoi = last.end == file.size() && file.back() != last.code;
+  if (!marker::stands_alone(last.code) || (lacks_eoi && lacks_bits(layout)))
     layout.findings.add(Finding::ScanMissing);
+  if (last.begin != reader.offset()) layout.findings.add(Finding::UnevenSpareBytes);
 }
 
 }  // namespace

@@ -61,12 +61,15 @@ Rectangle between_bars(const Header& photo, const Header& preview) {
 
 }  // namespace
 
-bool shows_the_same(const FileView& photo, const FileView& preview, Workspace& workspace) {
+Likeness likeness_of(const FileView& photo, const FileView& preview, Workspace& workspace) {
   const auto whole = [](const Header& header) { return Rectangle{0, 0, header.width, header.height}; };
   const Sketch original = sketches_of(photo, {whole(photo.header)}, workspace)[0];
-  return std::ranges::any_of(
+  const bool same = std::ranges::any_of(
       sketches_of(preview, {whole(preview.header), between_bars(photo.header, preview.header)}, workspace),
       [&](const Sketch& sketch) { return are_alike(original, sketch); });
+  if (same) return Likeness::Same;
+  return std::max(preview.header.width, preview.header.height) < kSmallestFrameSide ? Likeness::Icon
+                                                                                    : Likeness::Other;
 }
 
 }  // namespace cudaimage::jpeg

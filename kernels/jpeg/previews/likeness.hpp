@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/jpeg/previews/sieve.hpp"
 #include "kernels/jpeg/syntax/header.hpp"
 #include "kernels/runtime/workspace.hpp"
 
@@ -10,7 +11,7 @@ struct FileView {
   std::span<const uint8_t> bytes;
 };
 
-// Whether `preview` shows the photo at another size, perhaps between bars. It decodes both, and waits.
-bool shows_the_same(const FileView& photo, const FileView& preview, Workspace& workspace);
+// It decodes both, and waits.
+Likeness likeness_of(const FileView& photo, const FileView& preview, Workspace& workspace);
 
 }  // namespace cudaimage::jpeg

@@ -31,6 +31,7 @@ enum class Quirk {
 using QuirkSet = std::bitset<static_cast<size_t>(Quirk::Count)>;
 const char* describe(Quirk quirk);
 inline void note(QuirkSet& quirks, Quirk quirk) { quirks.set(static_cast<size_t>(quirk)); }
+inline bool has(const QuirkSet& quirks, Quirk quirk) { return quirks[static_cast<size_t>(quirk)]; }
 
 inline constexpr int kMaxScans = 500;
 // The scans of a progressive file may pass over its blocks this often, or over this many blocks.

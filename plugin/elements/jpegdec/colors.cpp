@@ -74,7 +74,7 @@ void Colors::settle(jpeg::Header& header, bool trust_caps, bool to_srgb) {
   const bool inks = has_inks(header.color_space);
   if (!inks && !to_srgb) return;
   if (profile.empty()) {
-    if (!header.quirks[static_cast<size_t>(jpeg::Quirk::BrokenIccProfile)]) return;
+    if (!has(header.quirks, jpeg::Quirk::BrokenIccProfile)) return;
     learn(profile);  // warns once
     return;
   }

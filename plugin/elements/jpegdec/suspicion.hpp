@@ -25,8 +25,8 @@ class Suspicion {
  private:
   // Only a header with a fault is suspected of that.
   bool changes_orientation(const jpeg::Header& header) {
-    const auto has = [&](jpeg::Quirk quirk) { return header.quirks[static_cast<size_t>(quirk)]; };
-    if (!orientation_ || !(has(jpeg::Quirk::BrokenExif) || has(jpeg::Quirk::SpareBytes)))
+    if (!orientation_ ||
+        !(has(header.quirks, jpeg::Quirk::BrokenExif) || has(header.quirks, jpeg::Quirk::SpareBytes)))
       orientation_ = header.metadata.orientation;
     return header.metadata.orientation != orientation_;
   }

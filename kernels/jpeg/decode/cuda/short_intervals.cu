@@ -61,6 +61,9 @@ __global__ void __launch_bounds__(kGroupThreads)
   for_each_marker(job.bytes, byte_count, offset, [&](uint32_t at, uint8_t code) {
     if (number < last && code != marker::kRst0 + number % marker::kRestartCycle)
       job.requests->add(Finding::NeedsSearch);
+    if (number == last && marker::is_restart(code) && at + 2 < byte_count &&
+        (job.bytes[at + 1] != marker::kPrefix || job.bytes[at + 2] == marker::kStuffing))
+      job.requests->add(Finding::NeedsSearch);  // there is data after the last interval
     if (number <= last) job.interval_ends[number] = at;
     ++number;
     if (at == byte_count) *job.piece_count = number;  // here, the intervals that have an end

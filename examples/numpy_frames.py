@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 gi.require_version("Gst", "1.0")
 from gi.repository import Gst  # noqa: E402
 
-PIPELINE = """filesrc name=source ! cudajpegdec ! cudamedian ! video/x-raw,format=RGB
+PIPELINE = """filesrc name=source ! cudajpegdec auto-orient=true ! cudamedian ! video/x-raw,format=RGB
     ! appsink name=sink sync=false max-buffers=4"""
 
 

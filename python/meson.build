@@ -10,13 +10,31 @@ nanobind_library = static_library(
   pic: true,
 )
 
+gil_library = static_library(
+  'gil',
+  'src/gil.cpp',
+  dependencies: python.dependency(),
+  gnu_symbol_visibility: 'hidden',
+  include_directories: include_directories('..'),
+  override_options: ['cpp_eh=none'],
+  pic: true,
+)
+
 # The CUDA and C++ runtimes stay private, since PyTorch brings its own.
 python.extension_module(
   '_core',
-  files('src/gpu.cpp', 'src/loader.cpp', 'src/module.cpp', 'src/tensors.cpp'),
+  files(
+    'src/activity.cpp',
+    'src/gpu.cpp',
+    'src/loader.cpp',
+    'src/module.cpp',
+    'src/stream_frames.cpp',
+    'src/tensor_object.cpp',
+    'src/tensors.cpp',
+  ),
   cpp_args: nanobind_args,
-  dependencies: kernel_deps['tensor'],
-  link_with: nanobind_library,
+  dependencies: [kernel_deps['tensor'], kernel_deps['jpeg-previews']],
+  link_with: [gil_library, nanobind_library],
   link_args: ['-Wl,--exclude-libs,ALL', '-static-libstdc++', '-static-libgcc'],
   override_options: ['optimization=2'],
   install: true,

@@ -54,7 +54,7 @@ class Batch:
 
     def numpy(self) -> NDArray[Any]:
         """Copies from a GPU, and shares host memory. NumPy has no bfloat16, so that is widened to float32."""
-        values = (self._tensor if self.device == "cpu" else self._tensor.host_copy()).host_bytes()
+        values = (self._tensor if self.device == "cpu" else self._tensor.copy(on_the_host=True)).host_bytes()
         if self.dtype == "bfloat16":
             return (values.view(np.uint16).astype(np.uint32) << 16).view(np.float32).reshape(self.shape)
         return values.view(self.dtype).reshape(self.shape)
@@ -76,8 +76,8 @@ class Batch:
         """Any stream may read the values at once, and they stay until its queued work is done."""
         own = self.__dlpack_device__()
         wanted = own if dl_device is None else tuple(dl_device)
-        if wanted == own and not copy:
-            return self._tensor.capsule()
-        if wanted != (_DLPACK_CPU, 0) or copy is False:
-            raise BufferError(f"a batch on {self.device} can be shared there, or copied to the CPU")
-        return self._tensor.host_copy().capsule()
+        if wanted != own and (wanted != (_DLPACK_CPU, 0) or copy is False):
+            raise BufferError(f"a batch on {self.device} can be shared or copied there, or copied to the CPU")
+        is_copy = bool(copy) or wanted != own
+        tensor = self._tensor.copy(on_the_host=wanted != own) if is_copy else self._tensor
+        return tensor.capsule(max_version, is_copy)

@@ -1,8 +1,8 @@
 from __future__ import annotations
 
 import itertools
+import numbers
 import os
-import weakref
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -46,12 +46,12 @@ class Batcher:
 
     def __init__(self, options: _settings.Options) -> None:
         settings = _settings.tensor_settings(options)
-        self.batch = settings.batch
+        self.batch, self.max_pixels = settings.batch, settings.max_pixels
         self._raises = _settings.raises_errors(options)
         self._queue = _core.Queue(settings, _settings.open_device(options), _settings.thread_count(options))
         self._ordered: deque[tuple[_core._Source, ...]] = deque()
         self._taken = 0
-        self.close = weakref.finalize(self, self._queue.close)  # also at exit, before CUDA goes
+        self.close = self._queue.close
 
     def __len__(self) -> int:
         return len(self._ordered)
@@ -93,20 +93,35 @@ def _next_crop(crops: Iterator[Sequence[Any] | None]) -> _core._Crop:
     if fields is None:
         return None, False, False
     crop = Crop(*fields)
-    return [float(value) for value in crop[:4]], bool(crop.fractions), bool(crop.flip)
+    box = [float(value) for value in crop[:4]]
+    whole = all(isinstance(value, numbers.Integral) for value in crop[:4])
+    if not crop.fractions and not whole and max(box) <= 1:
+        raise ValueError(f"the crop {tuple(box)} is a pixel or less: for fractions, add fractions=True")
+    return box, bool(crop.fractions), bool(crop.flip)
 
 
 def _batches(
     batcher: Batcher, files: Iterator[File], crops: Iterator[Sequence[Any] | None] | None
 ) -> Generator[Batch, None, None]:
     ahead = max(_BATCHES_AHEAD, _LEAST_FILES_AHEAD // batcher.batch)
+    failure, ended = None, False
     try:
-        while sources := tuple(map(_source, itertools.islice(files, batcher.batch))):
-            batcher.order(sources, [_next_crop(crops) for _ in sources] if crops else ())
-            if len(batcher) > ahead:
+        while not ended:
+            sources, boxes = [], []
+            try:
+                for source in map(_source, itertools.islice(files, batcher.batch)):
+                    if crops is not None:
+                        boxes.append(_next_crop(crops))
+                    sources.append(source)
+            except Exception as error:  # raised after the files that came before it
+                failure = error
+            ended = len(sources) < batcher.batch
+            if sources:
+                batcher.order(tuple(sources), boxes)
+            while len(batcher) > (0 if ended else ahead):
                 yield batcher.take()
-        while len(batcher) > 0:
-            yield batcher.take()
+        if failure is not None:
+            raise failure
     finally:
         batcher.close()
 
@@ -120,8 +135,8 @@ def load(
     """Yields the pictures of JPEG files as batches, in order. `files` holds paths or bytes.
 
     Keywords and defaults: size=(224, 224) as width and height, batch=1, fit="stretch", resize_short=0,
-    bar_color=0xFF000000, method="bilinear", order="rgb", layout="nchw", dtype="float32", mean=0, std=1,
-    auto_orient=False, max_pixels=2**28, on_error="raise", device="auto" and threads, at most 8.
+    bar_color=0xFF000000, method="bilinear", pillow=12, order="rgb", layout="nchw", dtype="float32", mean=0,
+    std=1, auto_orient=False, max_pixels=2**28, on_error="raise", device="auto" and threads, at most 8.
     `crops` holds a Crop, its fields, or None for each file.
     """
     if isinstance(files, str | bytes | os.PathLike):

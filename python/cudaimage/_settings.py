@@ -21,8 +21,9 @@ class Options(TypedDict, total=False):
     batch: int
     fit: Literal["stretch", "cover", "pad"]
     resize_short: int
-    bar_color: int
+    bar_color: int | Sequence[int]
     method: Literal["area", "bilinear", "bicubic", "lanczos", "nearest"]
+    pillow: Literal[12, 13]
     order: Literal["rgb", "bgr", "grey", "gray"]
     layout: Literal["nchw", "nhwc"]
     dtype: object
@@ -49,6 +50,15 @@ def _whole(keyword: str, value: int, least: int = 0, most: int = 2**31 - 1) -> i
     return int(value)
 
 
+def _argb(color: int | Sequence[int]) -> int:
+    parts = np.ravel(color).tolist()
+    if len(parts) not in (1, 3) or not all(isinstance(part, int) for part in parts):
+        raise ValueError(f"bar_color={color!r} is neither 0xAARRGGBB nor (red, green, blue) in whole numbers")
+    if len(parts) == 1:
+        return _whole("bar_color", parts[0], most=2**32 - 1)
+    return int.from_bytes([255, *(_whole("bar_color", part, most=255) for part in parts)], "big")
+
+
 def _numbers(values: ArrayLike) -> list[float]:
     return [float(value) for value in np.ravel(np.asarray(values))]
 
@@ -63,7 +73,8 @@ def tensor_settings(options: Options) -> _core.Settings:
     settings.width, settings.height = _whole("size", sides[0]), _whole("size", sides[-1])
     settings.batch = _whole("batch", options.get("batch", settings.batch))
     settings.resize_short = _whole("resize_short", options.get("resize_short") or 0)
-    settings.bar_color = _whole("bar_color", options.get("bar_color", settings.bar_color), most=2**32 - 1)
+    settings.bar_color = _argb(options.get("bar_color", settings.bar_color))
+    settings.pillow = _whole("pillow", options.get("pillow", settings.pillow))
     settings.max_pixels = _whole("max_pixels", options.get("max_pixels", settings.max_pixels), 1, 2**64 - 1)
     settings.auto_orient = bool(options.get("auto_orient"))
     settings.fit = _choice(_core.Fit, "fit", options.get("fit", "stretch"))

@@ -39,27 +39,32 @@ Gpu::Gpu(int number) : number_(number) {
     throw std::runtime_error("this build has no code for device " + std::to_string(number_));
 }
 
-std::shared_ptr<CUevent_st> Gpu::mark_all_work() const {
-  static const auto record = driver_function<void*, cudaEvent_t>("cuCtxRecordEvent");  // from driver 555 on
-  cudaEvent_t event = nullptr;
-  check_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreateWithFlags");
-  std::shared_ptr<CUevent_st> owned(event, cudaEventDestroy);
-  if (record) {
-    check_driver(record(context_, event), "cuCtxRecordEvent");
-  } else {
-    check_cuda(cudaDeviceSynchronize(), "cudaDeviceSynchronize");
-  }
-  return owned;
+// cudaDeviceSynchronize and cuCtxRecordEvent would end every stream capture of the context. cudaFree waits
+// for the same work, and leaves them alone.
+void Gpu::wait_for_all_work() const {
+  if (context_) const Buffer freed_at_once(Memory::Device, 1);
 }
 
-Gpu::Scope::Scope(const Gpu& gpu) : pushed_(gpu.context_ != nullptr) {
+Block Gpu::allocate(size_t bytes) const {
+  const Scope scope(*this);
+  return {new Buffer(context_ ? Memory::Device : Memory::Pageable, bytes), [gpu = *this](Buffer* buffer) {
+            const Scope own_scope(gpu);
+            delete buffer;
+          }};
+}
+
+Gpu::Scope::Scope(const Gpu& gpu) {
+  if (!gpu.context_) return;
   static const auto push = driver_function<void*>("cuCtxPushCurrent_v2");
-  pushed_ = pushed_ && push(gpu.context_) == 0;  // it fails only while the process ends
+  pushed_ = push(gpu.context_) == 0;  // it fails only after a fork, and while the process ends
+  if (pushed_) cudaThreadExchangeStreamCaptureMode(&other_mode_);
 }
 
 Gpu::Scope::~Scope() {
+  if (!pushed_) return;
   static const auto pop = driver_function<void**>("cuCtxPopCurrent_v2");
-  if (pushed_) pop(nullptr);
+  cudaThreadExchangeStreamCaptureMode(&other_mode_);
+  pop(nullptr);
 }
 
 }  // namespace cudaimage::python

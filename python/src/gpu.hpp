@@ -18,11 +18,14 @@ class Gpu {
   Backend backend() const { return context_ ? Backend::Cuda : Backend::Cpu; }
   int number() const { return number_; }
 
-  // An event that is reached when all that any stream of the context has queued so far is done. Needs a
-  // Scope.
-  std::shared_ptr<CUevent_st> mark_all_work() const;
+  // Returns when all that any stream of the context has queued so far is done. Needs a Scope.
+  void wait_for_all_work() const;
 
-  // Makes the context current. cudaSetDevice could not be undone without creating a context on device 0.
+  // Memory that may be let go on any thread.
+  Block allocate(size_t bytes) const;
+
+  // Makes the context current: cudaSetDevice could not be undone without creating a context on device 0.
+  // Within it, allocating and waiting do not end a graph capture of the program.
   class Scope {
    public:
     explicit Scope(const Gpu& gpu);
@@ -31,7 +34,8 @@ class Gpu {
     ~Scope();
 
    private:
-    bool pushed_;
+    bool pushed_ = false;
+    cudaStreamCaptureMode other_mode_ = cudaStreamCaptureModeRelaxed;
   };
 
  private:

@@ -4,6 +4,8 @@
 #include <fstream>
 
 #include "kernels/jpeg/syntax/header.hpp"
+#include "kernels/jpeg/syntax/mender.hpp"
+#include "python/src/activity.hpp"
 
 namespace cudaimage::python {
 namespace {
@@ -15,6 +17,8 @@ class ReadFiles {
     tensor::FileInput& input = inputs.emplace_back(
         tensor::FileInput{item.bytes.value_or(std::span<const uint8_t>()), item.variation});
     if (!item.bytes) input.fault = read(item.path, input.bytes);
+    if (std::vector<uint8_t> file = jpeg::Mender().mend(input.bytes).file; !file.empty())
+      input.bytes = mended_.emplace_back(std::move(file));
     bytes += input.bytes.size();
   }
 
@@ -38,6 +42,7 @@ class ReadFiles {
   }
 
   std::vector<Buffer> contents_;
+  std::vector<std::vector<uint8_t>> mended_;
 };
 
 tensor::SlotReport fill_from_rows(const Item& item, std::span<const uint8_t> rows,
@@ -62,22 +67,29 @@ Loader::Loader(const tensor::Settings& settings, const Gpu& gpu, int threads)
       tensors_(std::make_shared<TensorStore>(gpu, settings.batch * settings.slot_bytes())) {}
 
 Loader::~Loader() {
+  stop();
+  const Gpu::Scope scope(gpu_);
+  pool_.reset();
+}
+
+void Loader::stop() {
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
   slice_added_.notify_all();
   for (std::thread& thread : threads_) thread.join();
-  const Gpu::Scope scope(gpu_);
-  pool_.reset();
+  threads_.clear();
 }
 
 std::shared_ptr<const Order> Loader::submit(std::vector<Item> items) {
+  const Activity activity;
   const size_t count = items.size();
   auto order = std::make_shared<Order>(
       Order{std::move(items), tensors_->take(), std::vector<tensor::SlotReport>(count)});
   const size_t slice_items = std::min<size_t>(divide_up(count, most_threads_), tensor::kSliceFiles);
   const std::lock_guard lock(mutex_);
+  if (stopping_) throw std::runtime_error("the loader is closed");
   for (size_t first = 0; first < count; first += slice_items, ++order->unfinished_slices)
     slices_.push_back({order, first, std::min(first + slice_items, count)});
   for (; idle_threads_ < slices_.size() && threads_.size() < most_threads_; ++idle_threads_)
@@ -94,11 +106,7 @@ bool Loader::wait_for(const Order& order, std::chrono::milliseconds time) {
 void Loader::work() {
   pthread_setname_np(pthread_self(), "cudaimage");
   const Gpu::Scope scope(gpu_);
-  if (gpu_.backend() == Backend::Cuda) {
-    cudaStreamCaptureMode mode =
-        cudaStreamCaptureModeRelaxed;  // our calls must not end the consumer's captures
-    cudaThreadExchangeStreamCaptureMode(&mode);
-  }
+  const Interruption interruption([this] { return stopping_ || Activity::is_python_ending(); });
   std::optional<Workspace> workspace;
   auto tidied_at = std::chrono::steady_clock::now();
   for (std::unique_lock lock(mutex_);; ++idle_threads_) {
@@ -110,8 +118,12 @@ void Loader::work() {
     lock.unlock();
     std::exception_ptr failure;
     try {
-      fill(slice, workspace ? *workspace : workspace.emplace(gpu_.backend(), pool_));
-      give_back_unused(workspace.value(), tidied_at);
+      for (size_t next = slice.first; next < slice.end;) {
+        const Activity activity;
+        if (!workspace) workspace.emplace(gpu_.backend(), pool_);
+        next = fill_some(*slice.order, next, slice.end, *workspace);
+        give_back_unused(*workspace, tidied_at);
+      }
     } catch (const std::exception&) {
       failure = std::current_exception();
     }
@@ -121,22 +133,18 @@ void Loader::work() {
   }
 }
 
-void Loader::fill(const Slice& slice, Workspace& workspace) const {
-  Order& order = *slice.order;
-  for (size_t next = slice.first; next < slice.end;) {
-    const size_t first = next;
-    uint8_t* slot = order.values->data() + first * settings_.slot_bytes();
-    if (const Item& item = order.items[first]; item.raw_height > 0 && item.bytes) {
-      order.reports[next++] = fill_from_rows(item, *item.bytes, settings_, slot, workspace);
-      continue;
-    }
-    ReadFiles files;
-    for (; next < slice.end && order.items[next].raw_height == 0 && files.bytes < tensor::kSliceBytes; ++next)
-      files.add(order.items[next]);
-    std::ranges::move(tensor::fill_from_files(files.inputs, settings_, slot, workspace,
-                                              {[this] { return stopping_.load(); }}),
-                      &order.reports[first]);
+size_t Loader::fill_some(Order& order, size_t first, size_t end, Workspace& workspace) const {
+  uint8_t* slot = order.values->data() + first * settings_.slot_bytes();
+  if (const Item& item = order.items[first]; item.raw_height > 0 && item.bytes) {
+    order.reports[first] = fill_from_rows(item, *item.bytes, settings_, slot, workspace);
+    return first + 1;
   }
+  ReadFiles files;
+  size_t next = first;
+  for (; next < end && order.items[next].raw_height == 0 && files.bytes < tensor::kSliceBytes; ++next)
+    files.add(order.items[next]);
+  std::ranges::move(tensor::fill_from_files(files.inputs, settings_, slot, workspace), &order.reports[first]);
+  return next;
 }
 
 // What one huge file took does not stay for the whole run.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <deque>
 #include <thread>
 
 #include "kernels/tensor/tensor.hpp"
@@ -32,7 +33,10 @@ class Loader {
   Loader& operator=(const Loader&) = delete;
   ~Loader();
 
-  // The items' bytes must stay until the order is done, or the loader is gone.
+  // Ends the threads. Orders that are under way are never done.
+  void stop();
+
+  // The items' bytes must stay until the order is done, or the loader has stopped.
   std::shared_ptr<const Order> submit(std::vector<Item> items);
 
   // Whether the order was done in time.
@@ -45,7 +49,8 @@ class Loader {
   };
 
   void work();
-  void fill(const Slice& slice, Workspace& workspace) const;
+  // Returns the first slot that it has left.
+  size_t fill_some(Order& order, size_t first, size_t end, Workspace& workspace) const;
   void give_back_unused(Workspace& workspace, std::chrono::steady_clock::time_point& tidied_at);
 
   const tensor::Settings settings_;

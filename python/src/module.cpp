@@ -1,6 +1,5 @@
 // cudaimage._core, whose stubs are in _core.pyi.
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -8,76 +7,16 @@
 #include <nanobind/stl/vector.h>
 #include <unistd.h>
 
-#include "kernels/core/error.hpp"
+#include "python/src/activity.hpp"
+#include "python/src/gil.hpp"
 #include "python/src/loader.hpp"
+#include "python/src/stream_frames.hpp"
+#include "python/src/tensor_object.hpp"
 
 namespace nb = nanobind;
 
 namespace cudaimage::python {
 namespace {
-
-nb::dlpack::dtype dtype_of(const tensor::Settings& settings) {
-  using enum nb::dlpack::dtype_code;
-  const auto code = settings.type == tensor::Type::Uint8
-                        ? UInt
-                        : (settings.type == tensor::Type::Bfloat16 ? Bfloat : Float);
-  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * settings.value_bytes()), 1};
-}
-
-// A batch whose work is done.
-struct Tensor {
-  tensor::Settings settings;
-  Gpu gpu;
-  Block values;
-  std::vector<tensor::SlotReport> reports;
-
-  std::array<int, 4> shape() const { return settings.shape(static_cast<int>(reports.size())); }
-
-  nb::ndarray<> capsule() const {
-    const auto [first, second, third, fourth] = shape();
-    const nb::capsule owner(new Block(values),
-                            [](void* block) noexcept { delete static_cast<Block*>(block); });
-    const bool on_gpu = gpu.backend() == Backend::Cuda;
-    return {values->data(),
-            {size_t(first), size_t(second), size_t(third), size_t(fourth)},
-            owner,
-            {},
-            dtype_of(settings),
-            on_gpu ? nb::device::cuda::value : nb::device::cpu::value,
-            on_gpu ? gpu.number() : 0};
-  }
-
-  Tensor host_copy() const {
-    const size_t size = reports.size() * settings.slot_bytes();
-    const auto copy = std::make_shared<const Buffer>(Memory::Pageable, size);
-    const Gpu::Scope scope(gpu);
-    if (gpu.backend() == Backend::Cuda) {
-      check_cuda(cudaMemcpy(copy->data(), values->data(), size, cudaMemcpyDeviceToHost), "cudaMemcpy");
-    } else {
-      std::copy_n(values->data(), size, copy->data());
-    }
-    return {settings, Gpu(), copy, reports};
-  }
-
-  nb::list geometry() const {
-    nb::list list;
-    for (const tensor::SlotReport& report : reports) {
-      const auto& [picture_width, picture_height, x, y, width, height, flipped] = report.geometry;
-      list.append(nb::make_tuple(picture_width, picture_height, x, y, width, height, flipped));
-    }
-    return list;
-  }
-
-  nb::dict errors() const {
-    nb::dict faults;
-    for (size_t slot = 0; slot < reports.size(); ++slot) {
-      const std::string& fault = reports[slot].fault;
-      if (!fault.empty())
-        faults[nb::int_(slot)] = nb::bytes(fault.data(), fault.size()).attr("decode")("utf-8", "replace");
-    }
-    return faults;
-  }
-};
 
 using CropFields = std::tuple<std::optional<std::array<double, 4>>, bool, bool>;
 
@@ -120,7 +59,7 @@ class Queue {
     const std::shared_ptr<Loader> own = loader();
     std::shared_ptr<const Order> order;
     {
-      const nb::gil_scoped_release release;
+      const WithoutGil without_gil;
       order = own->submit(std::move(items));
     }
     pending_.push_back({std::move(order), sources});
@@ -131,7 +70,7 @@ class Queue {
     const std::shared_ptr<Loader> own = loader();
     const std::shared_ptr<const Order> order = pending_.front().order;
     const auto is_done = [&] {
-      const nb::gil_scoped_release release;
+      const WithoutGil without_gil;
       return own->wait_for(*order, std::chrono::milliseconds(20));
     };
     while (!is_done()) {
@@ -146,6 +85,7 @@ class Queue {
   void close() {
     if (getpid() != process_)
       new std::shared_ptr<Loader>(std::move(loader_));  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
+    if (loader_) loader_->stop();                       // before the bytes go that its threads read
     loader_.reset();
     pending_.clear();
   }
@@ -202,6 +142,7 @@ void bind_settings(nb::module_& module) {
       .def_rw("resize_short", &Settings::resize_short)
       .def_rw("bar_color", &Settings::bar_color)
       .def_rw("method", &Settings::method)
+      .def_rw("pillow", &Settings::pillow)
       .def_rw("order", &Settings::order)
       .def_rw("layout", &Settings::layout)
       .def_rw("type", &Settings::type)
@@ -214,35 +155,45 @@ void bind_settings(nb::module_& module) {
            });
 }
 
+template <class Work>
+nb::list files_from(const Work& work) {
+  std::vector<StreamFrames::File> files;
+  {
+    const WithoutGil without_gil;
+    const Activity activity;
+    files = work();
+  }
+  nb::list list;
+  for (const StreamFrames::File& file : files) list.append(nb::bytes(file.data(), file.size()));
+  return list;
+}
+
+void bind_stream_frames(nb::module_& module) {
+  nb::class_<StreamFrames>(module, "StreamFrames")
+      .def(nb::init<bool, uint64_t>())
+      .def("push",
+           [](StreamFrames& frames, const nb::bytes& chunk) {
+             return files_from([&frames, bytes = bytes_of(chunk)] { return frames.push(bytes); });
+           })
+      .def("finish", [](StreamFrames& frames) { return files_from([&] { return frames.finish(); }); })
+      .def("take_warning", &StreamFrames::take_warning);
+}
+
 }  // namespace
 }  // namespace cudaimage::python
 
 NB_MODULE(_core, module) {  // NOLINT: the macro's own code
   using namespace cudaimage::python;
   nb::set_leak_warnings(false);  // a batch may live as long as the process
+  Activity::guard_forks_and_exit();
   bind_settings(module);
   nb::class_<Gpu>(module, "Gpu")
       .def(nb::init<>())
       .def(nb::init<int>())
       .def_static("has_driver", &Gpu::has_driver)
       .def_prop_ro("number", &Gpu::number);
-  nb::class_<Tensor>(module, "Tensor")
-      .def_prop_ro("shape", &Tensor::shape)
-      .def_prop_ro("type", [](const Tensor& tensor) { return tensor.settings.type; })
-      .def_ro("gpu", &Tensor::gpu)
-      .def("capsule", &Tensor::capsule, nb::rv_policy::reference)
-      .def("host_copy", &Tensor::host_copy, nb::call_guard<nb::gil_scoped_release>())
-      .def(
-          "host_bytes",
-          [](const Tensor& tensor) {
-            const size_t size = tensor.gpu.backend() == cudaimage::Backend::Cpu
-                                    ? tensor.reports.size() * tensor.settings.slot_bytes()
-                                    : 0;
-            return nb::ndarray<nb::numpy, uint8_t>(tensor.values->data(), {size});
-          },
-          nb::rv_policy::reference_internal)
-      .def("geometry", &Tensor::geometry)
-      .def("errors", &Tensor::errors);
+  bind_tensor(module);
+  bind_stream_frames(module);
   nb::class_<Queue>(module, "Queue")
       .def(nb::init<const cudaimage::tensor::Settings&, const Gpu&, int>())
       .def("submit", &Queue::submit)

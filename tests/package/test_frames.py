@@ -1,6 +1,9 @@
+import io
+
 import cudaimage
 import numpy as np
 import pytest
+from PIL import Image
 from tensors import USUAL, expected_batch, photo
 
 
@@ -15,6 +18,40 @@ def test_jpeg_frames_give_the_batches_of_their_files(tmp_path):
     )
     assert [len(batch) for batch in batches] == [2, 2, 1]
     np.testing.assert_array_equal(np.concatenate(batches), expected_batch(files, **USUAL))
+
+
+def frames_of(contents, folder, source="filesrc", **options):
+    (folder / "clip").write_bytes(contents)
+    return list(
+        cudaimage.frames(source.replace("filesrc", f"filesrc location={folder}/clip"), **USUAL | options)
+    )
+
+
+@pytest.mark.parametrize(
+    "source", ["filesrc", "filesrc blocksize=7 ! image/jpeg", "filesrc blocksize=999999 ! queue ! image/jpeg"]
+)
+def test_a_stream_of_bytes_is_cut_into_its_frames(source, tmp_path):
+    files = [photo(seed) for seed in range(12)]
+    batches = frames_of(b"--boundary\r\n\r\n".join(files), tmp_path, source, batch=5)
+    np.testing.assert_array_equal(np.concatenate(batches), expected_batch(files, **USUAL))
+
+
+def test_a_cut_frame_of_a_stream_costs_only_its_slot(tmp_path):
+    files = [photo(seed, (120, 90)) for seed in (0, 6, 12, 18)]
+    stream = b"".join([files[0], files[1][:-300], files[2], files[3][:-300]])
+    (batch,) = frames_of(stream, tmp_path, batch=9, on_error="zero")
+    assert (len(batch), list(batch.errors)) == (4, [1, 3])
+    np.testing.assert_array_equal(batch.numpy()[::2], expected_batch(files[::2], **USUAL))
+
+
+def test_a_preview_after_a_photo_is_left_out_with_a_warning(tmp_path):
+    picture = Image.open(io.BytesIO(photo(0, (40, 30)))).resize((1600, 1200), Image.BICUBIC)
+    whole, preview = io.BytesIO(), io.BytesIO()
+    picture.save(whole, "JPEG", exif=Image.open(io.BytesIO(photo(0))).getexif())
+    picture.reduce(5).save(preview, "JPEG")
+    with pytest.warns(RuntimeWarning, match="1 preview"):
+        assert len(frames_of(whole.getvalue() + preview.getvalue(), tmp_path)) == 1
+    assert len(frames_of(whole.getvalue() + photo(6, (320, 240)), tmp_path)) == 2
 
 
 def test_raw_frames():

@@ -13,7 +13,7 @@ import cudaimage
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
-from tensors import SETTINGS, USUAL, expected_batch, photo
+from tensors import METHODS, SETTINGS, USUAL, expected_batch, photo
 
 FILES = [photo(seed) for seed in range(50)]
 
@@ -39,6 +39,72 @@ def test_large_pictures_are_pillows_too():
     np.testing.assert_array_equal(
         load_all(files, batch=4, **settings), expected_batch(files, **USUAL | settings)
     )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_tall_pictures_have_the_installed_pillows_order_of_passes(method):
+    sizes = [
+        (50, 400),
+        (48, 41),
+        (30, 90),
+        (60, 64),
+        (60, 65),
+        (9, 900),
+        (9, 901),
+        (300, 3000),
+        (20, 40),
+        (20, 39),
+    ]
+    files = [photo(seed, size) for seed, size in enumerate(sizes)]
+    np.testing.assert_array_equal(
+        load_all(files, batch=16, method=method), expected_batch(files, **USUAL | {"method": method})
+    )
+
+
+def test_the_default_is_pillow_12():
+    file = photo(0, (50, 400))
+    narrowed = Image.open(io.BytesIO(file)).resize((48, 400), Image.BILINEAR)
+    (batch,) = cudaimage.load([file], size=(48, 40), dtype="uint8", layout="nhwc")
+    np.testing.assert_array_equal(batch.numpy()[0], narrowed.resize((48, 40), Image.BILINEAR))
+
+
+@pytest.mark.parametrize("color", [(1, 2, 250), [1, 2, 250], np.array([1, 2, 250], np.uint8), 0xFF0102FA])
+def test_the_bars_take_a_colour_in_either_form(color):
+    values = load_all([photo(0, (100, 10))], fit="pad", bar_color=color, layout="nhwc")
+    assert values[0, 0, 0].tolist() == [1, 2, 250]
+
+
+@pytest.mark.parametrize("crop", [(0.1, 0.1, 0.5, 0.5), (0, 0, 1.0, 1.0), np.float32([0, 0.5, 1, 0.5])])
+def test_a_crop_in_fractions_must_say_so(crop):
+    with pytest.raises(ValueError, match="fractions=True"):
+        load_all(FILES[:1], crops=[crop])
+
+
+def failing_after(items):
+    yield from items
+    raise OSError("the shard ends")
+
+
+@pytest.mark.parametrize("count", [0, 3, 8, 41])
+@pytest.mark.parametrize("fault", ["files", "crops", "no file", "too few crops"])
+def test_what_came_before_an_error_is_delivered(count, fault):
+    files, crops, cause = {
+        "files": (failing_after(FILES[:count]), None, "the shard ends"),
+        "crops": (FILES, failing_after([None] * count), "the shard ends"),
+        "no file": ([*FILES[:count], 5, *FILES], None, "not int"),
+        "too few crops": (FILES, [None] * count, "fewer crops"),
+    }[fault]
+    slots = []
+    with pytest.raises((OSError, TypeError, ValueError), match=cause):
+        for batch in cudaimage.load(files, crops=crops, batch=4, **USUAL):
+            slots += list(batch.numpy())
+    np.testing.assert_array_equal(slots, list(expected_batch(FILES, **USUAL)[:count]))
+
+
+def test_a_header_may_start_again():
+    file = FILES[0]
+    files = [file[:20] + file, b"\xff\xd8\xff\xd9" + file, file[:20] + b"\xff\xd8" + file[20:]]
+    np.testing.assert_array_equal(load_all(files), expected_batch([file] * 3, **USUAL))
 
 
 def test_paths_and_bytes_of_any_kind_keep_their_order(tmp_path):
@@ -114,6 +180,12 @@ def test_an_error_names_its_file_after_the_batches_before_it(tmp_path):
         ({"batch": -1}, "batch=-1"),
         ({"dtype": "float64"}, "none of float32, float16"),
         ({"mean": (1, 2)}, "mean has 2 numbers"),
+        ({"mean": (123.7, 116.3, 103.5)}, "divide mean and std by 255"),
+        ({"std": 57.4}, "divide mean and std by 255"),
+        ({"bar_color": (1, 2)}, "red, green, blue"),
+        ({"bar_color": (0.5, 0.5, 0.5)}, "whole numbers"),
+        ({"bar_color": (0, 0, 256)}, "0 to 255"),
+        ({"pillow": 11}, "Pillow"),
         ({"on_error": "skip"}, "on_error='skip'"),
         ({"device": "gpu"}, "none of auto, cpu"),
         ({"device": "cuda:99"}, "CUDA cannot be used"),
@@ -160,12 +232,3 @@ def test_ctrl_c_ends_it_within_a_long_batch(tmp_path):
             assert b"KeyboardInterrupt" in process.communicate(timeout=5)[1]
         finally:
             process.kill()
-
-
-def test_a_process_may_end_with_an_iterator_under_way(tmp_path):
-    (tmp_path / "a.jpg").write_bytes(FILES[0])
-    program = "import cudaimage; batches = cudaimage.load(['a.jpg'] * 9999, batch=64); kept = next(batches)"
-    result = subprocess.run(
-        [sys.executable, "-c", program], cwd=tmp_path, capture_output=True, timeout=60, check=False
-    )
-    assert (result.returncode, result.stderr) == (0, b"")

@@ -177,6 +177,27 @@ def test_the_values_of_the_manual_render():
 
 
 @pytest.mark.parametrize(
+    "env",
+    [
+        [{"name": "GST_DEBUG", "value": "2"}, {"name": "GST_CUDAIMAGE_BACKEND", "value": "auto"}],
+        {"GST_DEBUG": 2, "GST_CUDAIMAGE_BACKEND": "auto"},
+    ],
+)
+def test_variables_and_the_name_of_the_gpus_reach_the_container(env):
+    values = {**OPEN, "env": env, "gpuResource": "nvidia.com/mig-1g.10gb"}
+    objects = yaml.safe_load_all(
+        output_of("helm", "template", CHART, "--values=-", input=yaml.safe_dump(values))
+    )
+    pods = next(item for item in objects if item["kind"] == "StatefulSet")["spec"]["template"]
+    (container,) = pods["spec"]["containers"]
+    assert container["resources"]["limits"] == {"nvidia.com/mig-1g.10gb": 1}
+    assert sorted((variable["name"], variable["value"]) for variable in container["env"][1:]) == [
+        ("GST_CUDAIMAGE_BACKEND", "auto"),
+        ("GST_DEBUG", "2"),
+    ]
+
+
+@pytest.mark.parametrize(
     ("values", "cause"),
     [
         (BASICS, "allow-anyone"),

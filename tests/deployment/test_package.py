@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -59,6 +60,29 @@ def test_systemd_accepts_the_unit(tmp_path):
     command = ["systemd-analyze", "verify", f"--root={tmp_path}", unit.name]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (result.returncode, result.stdout + result.stderr) == (0, "")
+
+
+def test_the_unit_asks_for_every_device_file(tmp_path):
+    for address, minor in (("0000:17:00.0", 0), ("0000:65:00.0", 3)):
+        (tmp_path / address).mkdir()
+        (tmp_path / address / "information").write_text(f"Model: \t\t NVIDIA L4\nDevice Minor: \t {minor}\n")
+    unit = next(ROOT.glob("debian/*.camera-server.service")).read_text()
+    unit = unit.replace("/usr/bin/nvidia-modprobe", "echo").replace("/proc/driver/nvidia/gpus", str(tmp_path))
+    commands = [line.partition("-+")[2] for line in unit.splitlines() if line.startswith("ExecStartPre=")]
+    option = "--create-nvidia-device-file"
+    assert [output_of(*shlex.split(command)).split() for command in commands] == [
+        [f"{option}=255"],
+        [f"{option}=0", f"{option}=3"],
+        ["--unified-memory", f"{option}=0"],
+    ]
+
+
+def test_the_image_finds_a_driver_where_gke_mounts_it(buildah, container, root):
+    folder = root / "usr/local/nvidia/lib64"
+    folder.mkdir(parents=True)
+    output_of("cc", "-shared", "-xc", "/dev/null", "-o", folder / "libdriver.so.1")
+    program = ["env", "LD_PRELOAD=libdriver.so.1", "cat", "/proc/self/maps"]
+    assert "/usr/local/nvidia/lib64/" in output_of(*buildah, "run", "--isolation=chroot", container, *program)
 
 
 def test_the_service_is_off_and_only_its_user_reads_the_configuration(buildah, container, root):

@@ -10,6 +10,8 @@ image:
 replicas: 1
 # For each replica. With 0, the CPU does the work.
 gpus: 1
+# What the cluster calls them, such as nvidia.com/mig-1g.10gb or nvidia.com/gpu.shared.
+gpuResource: nvidia.com/gpu
 
 # The groups of the configuration file, with its keys. A list becomes a value with ; between its items.
 server: {}
@@ -39,6 +41,9 @@ clusterDomain: cluster.local
 service:
   type: ClusterIP
   port: 8080
+
+# More variables for the server: a list as in a pod, or a map from name to value.
+env:
 
 # The GPUs are added to the limits.
 resources:

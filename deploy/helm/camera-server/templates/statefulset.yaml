@@ -2,7 +2,14 @@
 {{- $scheme := ternary "HTTP" "HTTPS" (empty .Values.tlsSecret) }}
 {{- $resources := deepCopy .Values.resources }}
 {{- if .Values.gpus }}
-{{- $_ := mergeOverwrite $resources (dict "limits" (dict "nvidia.com/gpu" .Values.gpus)) }}
+{{- $_ := mergeOverwrite $resources (dict "limits" (dict .Values.gpuResource .Values.gpus)) }}
+{{- end }}
+{{- $env := list }}
+{{- $ownBackend := false }}
+{{- range $key, $value := .Values.env }}
+{{- $variable := ternary $value (dict "name" $key "value" (toString $value)) (kindIs "map" $value) }}
+{{- $env = append $env (merge (deepCopy $variable) (dict "name" $key)) }}
+{{- $ownBackend = or $ownBackend (eq (last $env).name "GST_CUDAIMAGE_BACKEND") }}
 {{- end }}
 # Neither the cameras nor the number of replicas appear in the pod's template, so changing them restarts no pod.
 apiVersion: apps/v1
@@ -54,9 +61,14 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.labels['apps.kubernetes.io/pod-index']
+            {{- if not $ownBackend }}
             # A pod whose GPU does not work fails its probes, instead of falling back to the CPU.
             - name: GST_CUDAIMAGE_BACKEND
               value: {{ ternary "cpu" "cuda" (empty .Values.gpus) }}
+            {{- end }}
+            {{- range $env }}
+            - {{ toJson . }}
+            {{- end }}
           ports:
             - name: web
               containerPort: 8080

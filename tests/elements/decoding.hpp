@@ -46,6 +46,15 @@ inline bool corrupted(const SamplePtr& sample) {
   return GST_BUFFER_FLAG_IS_SET(gst_sample_get_buffer(sample.get()), GST_BUFFER_FLAG_CORRUPTED);
 }
 
+// Without the one that says that there is no GPU.
+inline ptrdiff_t stream_warnings(const Pipeline& pipeline) {
+  return std::ranges::count_if(pipeline.messages(GST_MESSAGE_WARNING), [](const MessagePtr& message) {
+    g_autoptr(GError) warning = nullptr;
+    gst_message_parse_warning(message.get(), &warning, nullptr);
+    return warning->domain == GST_STREAM_ERROR;
+  });
+}
+
 inline GstClockTime time_of(const SamplePtr& sample) { return gst_sample_get_buffer(sample.get())->pts; }
 
 }  // namespace cudaimage::test

@@ -203,5 +203,25 @@ TEST(Framing, BarsHaveTheirColour) {
             "");
 }
 
+TEST(HeaderRestarts, LoseNoFrameWhereverTheyLieAndHoweverTheStreamIsCut) {
+  const Bytes file = with_exif(scene_jpeg(48, 32, 1), 1), soi = {marker::kPrefix, marker::kSoi};
+  const Bytes eoi = {marker::kPrefix, marker::kEoi};
+  std::vector<Bytes> files = {join({soi, eoi, file})};
+  for (size_t at = 2; at <= find_marker(file, marker::kSos); at = segment_end(file, at)) {
+    files.push_back(inserted(file, at, soi));
+    files.push_back(join({slice(file, 0, at), file}));
+  }
+  for (const size_t cut : {0, 1, 100, 1 << 20}) {
+    Bytes stream;
+    for (const Bytes& one : files) stream.insert(stream.end(), one.begin(), one.end());
+    const Feed feed = cut == 0 ? Feed::Stamped : Feed::Unstamped;
+    Pipeline pipeline(decoder_line("", "RGB", feed));
+    const std::vector<SamplePtr> frames =
+        feed_buffers(pipeline, cut == 0 ? files : cut_into(stream, cut), feed);
+    EXPECT_EQ(frames.size(), files.size()) << cut << pipeline.error();
+    for (const SamplePtr& frame : frames) EXPECT_EQ(differs_from_libjpeg(frame, file), "") << cut;
+  }
+}
+
 }  // namespace
 }  // namespace cudaimage::test

@@ -207,8 +207,8 @@ TEST(JointPairing, AFlushDiscardsWaitingFramesAndStartsAnew) {
   EXPECT_EQ(pairing.guides_until_the_end(), (Numbers{2}));
 }
 
-TEST(JointPairing, LateFramesAreSkipped) {
-  Pairing pairing;
+TEST(JointPairing, LateFramesAreSkippedWithQos) {
+  Pairing pairing("", "qos=true");
   pairing.guide(1, 0);
   pairing.map(0);
   pairing.pull();

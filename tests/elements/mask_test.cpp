@@ -78,6 +78,8 @@ TEST_F(MaskElement, HidesRegionMetasOfItsTypes) {
                                                                {"dog", {}},
                                                                {"car", {car}},
                                                                {"Face; number plate ", {face, plate}},
+                                                               {"face,car", {face, car}},
+                                                               {"[\"FACE\", 'number plate']", {face, plate}},
                                                                {"*", {face, plate, car}}};
   Pipeline pipeline(std::string("appsrc name=in ! cudamask name=mask") + kSink);
   for (const auto& [types, areas] : cases) {
@@ -88,6 +90,23 @@ TEST_F(MaskElement, HidesRegionMetasOfItsTypes) {
     EXPECT_EQ(
         gst_buffer_get_n_meta(gst_sample_get_buffer(frame.get()), GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE),
         3);
+  }
+}
+
+TEST_F(MaskElement, RegionsFollowTheOrientationAndRegionMetasDoNot) {
+  const auto mark = [](GstBuffer* buffer) {
+    gst_buffer_add_video_region_of_interest_meta(buffer, "face", 18, 8, 3, 3);
+  };
+  const std::map<std::string, Rectangle> top_lefts = {
+      {"rotate-0", {0, 0, 10, 10}},       {"rotate-90", {0, 15, 20, 5}},
+      {"rotate-180", {30, 10, 10, 10}},   {"rotate-270", {20, 0, 20, 5}},
+      {"flip-rotate-0", {30, 0, 10, 10}}, {"flip-rotate-180", {0, 10, 10, 10}},
+      {"flip-rotate-270", {0, 0, 20, 5}}, {"flip-rotate-90", {20, 15, 20, 5}}};
+  for (const auto& [tag, area] : top_lefts) {
+    Pipeline pipeline("appsrc name=in ! taginject tags=image-orientation=" + tag +
+                      " ! cudamask regions=0,0,0.25,0.5 roi-type=face" + kSink);
+    push(pipeline, mark);
+    EXPECT_EQ(differs(pipeline.pull(), with_black(input_, {area, {18, 8, 3, 3}})), "") << tag;
   }
 }
 

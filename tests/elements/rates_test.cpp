@@ -7,15 +7,6 @@
 namespace cudaimage::test {
 namespace {
 
-// Without the one that says that there is no GPU.
-ptrdiff_t stream_warnings(const Pipeline& pipeline) {
-  return std::ranges::count_if(pipeline.messages(GST_MESSAGE_WARNING), [](const MessagePtr& message) {
-    g_autoptr(GError) warning = nullptr;
-    gst_message_parse_warning(message.get(), &warning, nullptr);
-    return warning->domain == GST_STREAM_ERROR;
-  });
-}
-
 // The indices of the frames that come out. Frame N is at times_ms[N].
 std::vector<int> survivors(const std::string& rate, const std::vector<int>& times_ms) {
   Pipeline pipeline(decoder_line("max-rate=" + rate, ""));
@@ -96,15 +87,15 @@ TEST(MaxRate, ChangesWhilePlaying) {
   }
 }
 
-TEST(MaxRate, PlaceholdersKeepToItAndUntimedFramesGiveOneWarning) {
+TEST(MaxRate, PlaceholdersKeepToItAndUntimedFramesCountThirtyASecond) {
   const Bytes file = scene_jpeg(8, 8, 1), junk(20, 7);
   Pipeline pipeline(decoder_line("max-rate=25/2 placeholders=true", ""));
   EXPECT_EQ(feed_buffers(pipeline, {file, junk, junk, file, file}).size(), 3);
   EXPECT_EQ(pipeline.stat("dec", "dropped"), 2);
 
-  Pipeline untimed(decoder_line("max-rate=1/1", "", Feed::Unstamped));
-  EXPECT_EQ(feed_buffers(untimed, {file, file, file}, Feed::Unstamped, "image/jpeg").size(), 3);
-  EXPECT_EQ(stream_warnings(untimed), 1);
+  Pipeline untimed(decoder_line("max-rate=10/1", "", Feed::Unstamped));
+  EXPECT_EQ(feed_buffers(untimed, std::vector(12, file), Feed::Unstamped, "image/jpeg").size(), 4);
+  EXPECT_EQ(stream_warnings(untimed), 0);
 }
 
 constexpr int kWidth = 64, kHeight = 48;

@@ -240,11 +240,11 @@ TEST_F(Streaming, ReportsLatency) {
   EXPECT_GT(most, least);
 }
 
-TEST_F(Streaming, LateFramesAreSkipped) {
+TEST_F(Streaming, LateFramesAreSkippedWithQos) {
   for (const char* late_at : {"dec", "median"}) {
     Pipeline pipeline(
         "appsrc name=in ! cudajpegdec name=dec ! cudamedian name=median ! appsink name=out sync=false");
-    pipeline.set(late_at == std::string("dec") ? "median" : "dec", "qos", "false");
+    pipeline.set(late_at, "qos", "true");
     pipeline.push(to_buffer(frame(0), 0), kJpegCaps);
     pipeline.pull();
     gst_pad_push_event(pipeline.pad("out", "sink"),
@@ -256,6 +256,31 @@ TEST_F(Streaming, LateFramesAreSkipped) {
     EXPECT_EQ(pipeline.stat(late_at, "frames"), 2);
     EXPECT_EQ(pipeline.messages(GST_MESSAGE_QOS).size(), 3);
   }
+}
+
+TEST_F(Streaming, ASlowDisplayCostsNoFrameByDefault) {
+  Pipeline pipeline(std::string("appsrc name=in ! ") + kMainJob +
+                    " ! cudajpegdec ! cudamask regions=0,0,0.1,0.1 ! appsink name=out sync=false");
+  pipeline.push(to_buffer(frame(0), 0), kJpegCaps);
+  pipeline.pull();
+  gst_pad_push_event(pipeline.pad("out", "sink"),
+                     gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 2, GST_SECOND, 0));
+  for (const int index : {1, 2, 3}) pipeline.push(to_buffer(frame(index), index));
+  EXPECT_EQ(pipeline.finish().size(), 3);
+}
+
+TEST(Elements, NoneHasQosOn) {
+  GList* features = gst_registry_get_feature_list_by_plugin(gst_registry_get(), "cudaimage");
+  EXPECT_GE(g_list_length(features), 8);
+  for (const GList* feature = features; feature; feature = feature->next) {
+    if (!GST_IS_ELEMENT_FACTORY(feature->data)) continue;
+    const Pipeline pipeline(std::string("fakesrc ") + GST_OBJECT_NAME(feature->data) + " name=ours");
+    gboolean qos = FALSE;
+    if (g_object_class_find_property(G_OBJECT_GET_CLASS(pipeline.element("ours")), "qos"))
+      g_object_get(pipeline.element("ours"), "qos", &qos, nullptr);
+    EXPECT_FALSE(qos) << GST_OBJECT_NAME(feature->data);
+  }
+  gst_plugin_feature_list_free(features);
 }
 
 }  // namespace

@@ -8,17 +8,17 @@ import numpy as np
 CHANNELS = {"GRAY8": 1, "GRAY16_LE": 1, "RGB": 3, "BGR": 3, "RGBA": 4, "BGRA": 4, "RGBx": 4, "RGBA64_LE": 4}
 
 
-def launch(line, cwd=None, timeout=120):
+def launch(line, cwd=None, timeout=120, stdin=b""):
     result = subprocess.run(
         ["gst-launch-1.0", *shlex.split(line)],
         cwd=cwd,
         capture_output=True,
-        text=True,
+        input=stdin,
         timeout=timeout,
         check=False,
     )
-    assert result.returncode == 0, f"{line}\n{result.stdout}{result.stderr}"
-    return result.stdout
+    assert result.returncode == 0, f"{line}\n{(result.stdout + result.stderr).decode(errors='replace')}"
+    return result.stdout.decode(errors="replace")
 
 
 def row_bytes(width, pixel_bytes):

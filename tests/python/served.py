@@ -150,3 +150,8 @@ def parts_of(stream):
 def is_moving(numbers):
     """A busy machine may skip frames, but most follow one another."""
     return np.median(np.diff(numbers) % FRAMES) in (1, 2, 3)
+
+
+def is_masked(picture):
+    """Its left half."""
+    return picture[:, : picture.shape[1] // 2 - 4].max() < 16

@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import PIL
 from PIL import Image, ImageOps
 
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -32,10 +33,10 @@ SETTINGS = [
     {"auto_orient": True, "resize_short": 48},
     {"dtype": "float32", "mean": MEAN, "std": STD},
     {"dtype": "float16", "mean": MEAN, "std": STD, "order": "bgr"},
-    {"dtype": "float16", "std": 9000, "layout": "nhwc"},
+    {"dtype": "float16", "mean": 0.50195, "std": 4, "layout": "nhwc"},
     {"dtype": "bfloat16", "mean": 0.5, "std": 0.5},
 ]
-USUAL = {"size": (48, 40), "dtype": "uint8"}
+USUAL = {"size": (48, 40), "dtype": "uint8", "pillow": 13 if int(PIL.__version__.split(".")[0]) >= 13 else 12}
 
 
 def photo(seed, size=None):

@@ -155,3 +155,16 @@ def test_a_sink_may_list_colorimetries_for_jpeg(tmp_path):
         cwd=tmp_path,
     )
     assert np.asarray(Image.open(tmp_path / "out.jpg")).min() >= 254
+
+
+@pytest.mark.parametrize("scaler", ["", "cudadownscale factor=2 !"])
+@pytest.mark.parametrize(
+    ("setting", "color"), [("", (255, 255, 255)), ("background=0xff2040c0", (32, 64, 192))]
+)
+def test_hidden_colour_is_not_encoded(tmp_path, scaler, setting, color):
+    launch(
+        "videotestsrc num-buffers=1 pattern=solid-color foreground-color=0x00ff0000 ! video/x-raw,format=BGRA"
+        f" ! {scaler} cudajpegenc {setting} ! filesink location=out.jpg",
+        tmp_path,
+    )
+    assert np.abs(np.asarray(Image.open(tmp_path / "out.jpg"), int) - color).max() <= 2

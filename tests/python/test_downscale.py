@@ -92,11 +92,13 @@ def test_area_with_alpha_is_pillows_reduce(tmp_path):
         )
 
 
-def test_alpha_is_dropped_after_the_scaling(tmp_path):
+def test_without_alpha_the_scaled_picture_lies_on_the_background(tmp_path):
     picture = noise("RGBA", (90, 60), 1)
-    elements = "cudadownscale method=lanczos factor=3 ! video/x-raw,format=RGBx"
+    elements = "cudadownscale method=lanczos factor=3 background=0xff204080 ! video/x-raw,format=RGBx"
     (ours,) = filter_pictures(tmp_path, [(elements, "RGBA", picture, (30, 20))])
-    theirs = Image.fromarray(picture, "RGBA").resize((30, 20), Image.LANCZOS).convert("RGB")
+    scaled = Image.fromarray(picture, "RGBA").resize((30, 20), Image.LANCZOS)
+    theirs = Image.new("RGB", scaled.size, "#204080")
+    theirs.paste(scaled, mask=scaled)
     np.testing.assert_array_equal(ours[..., :3], theirs)
 
 

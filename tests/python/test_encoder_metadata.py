@@ -1,10 +1,10 @@
 """What travels from a photograph to cudajpegenc's file, as Pillow reads it."""
 
-import io
 from xml.etree import ElementTree
 
 import pytest
 from host import require_elements
+from jpeg_segments import XMP, directory, jpeg_of, segment
 from launch import launch
 from PIL import Image, IptcImagePlugin
 
@@ -44,27 +44,6 @@ def test_an_injected_tag_and_the_pixel_aspect_ratio_are_written(tmp_path):
     written = Image.open(tmp_path / "out.jpg")
     assert written.getexif()[ORIENTATION] == 8
     assert (written.info["jfif_unit"], written.info["jfif_density"]) == (0, (16, 11))
-
-
-def segment(code, payload):
-    return bytes([0xFF, code]) + (len(payload) + 2).to_bytes(2, "big") + payload
-
-
-def jpeg_of(width, height):
-    file = io.BytesIO()
-    Image.new("RGB", (width, height), "teal").save(file, "JPEG")
-    return file.getvalue()
-
-
-def directory(*entries, after=0):
-    return (
-        bytes([0, len(entries)])
-        + b"".join(bytes.fromhex(entry) for entry in entries)
-        + after.to_bytes(4, "big")
-    )
-
-
-XMP = b"http://ns.adobe.com/xap/1.0/\0"
 
 
 @pytest.fixture

@@ -19,14 +19,10 @@ from footage import (
     write_clip,
 )
 from host import ROOT, on_gpu, wait_until
-from served import Server, is_moving, parts_of, refusal, run
+from served import Server, is_masked, is_moving, parts_of, refusal, run
 
 DOOR = "[camera Door]\nsource=clip.mjpeg\n"
 LEFT_HALF = "masks=0,0,0.5,1\n"
-
-
-def is_masked(picture):
-    return picture[:, : picture.shape[1] // 2 - 4].max() < 16
 
 
 def shares(config, replicas):

@@ -134,11 +134,12 @@ def test_denoising_gains_on_photographs(elements, still, panning):
         assert float(gain) >= least and float(worst) >= -0.5, table
 
 
-def test_reported_cases():
+@pytest.mark.parametrize("folder", ["reported-cases", "new-cases"])
+def test_reported_cases(folder):
     # Each case runs in a folder of its own.
     plugins = os.path.abspath(os.environ["GST_PLUGIN_PATH"])
-    command = [sys.executable, SHARED / "tools/check-cases"]
-    result = subprocess.run(
-        command, env=os.environ | {"GST_PLUGIN_PATH": plugins}, capture_output=True, text=True, check=False
-    )
+    command = [sys.executable, SHARED / "tools/check-cases", SHARED / folder]
+    server = os.path.abspath(os.environ["CUDAIMAGE_BUILD_DIR"]) + "/server/camera-server"
+    env = os.environ | {"GST_PLUGIN_PATH": plugins, "CAMERA_SERVER": server}
+    result = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout + result.stderr

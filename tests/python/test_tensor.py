@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from launch import launch
+from PIL import Image
 from tensors import SETTINGS, USUAL, expected_batch, photo
 
 FILES = [photo(seed) for seed in range(24)]
@@ -46,3 +47,23 @@ def test_the_values_are_pillows(folder, index):
 
 def test_a_stream_of_bytes_is_cut_into_its_files(folder):
     assert (folder / "stream.out").read_bytes() == expected_batch(FILES, **USUAL).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("pillow", "size", "height_first"),
+    [
+        (12, (50, 400), False),
+        (12, (9, 901), True),
+        (13, (50, 400), True),
+        (13, (60, 64), False),
+        (13, (60, 65), True),
+    ],
+)
+def test_the_passes_have_the_order_of_that_pillow(tmp_path, pillow, size, height_first):
+    (tmp_path / "in.jpg").write_bytes(photo(0, size))
+    settings = properties(**USUAL | {"pillow": pillow, "layout": "nhwc"})
+    launch(f"filesrc location=in.jpg ! cudatensor {settings} ! filesink location=out", cwd=tmp_path)
+    between = Image.open(tmp_path / "in.jpg").resize(
+        (size[0], 40) if height_first else (48, size[1]), Image.BILINEAR
+    )
+    assert (tmp_path / "out").read_bytes() == between.resize((48, 40), Image.BILINEAR).tobytes()

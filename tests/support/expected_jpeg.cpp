@@ -6,6 +6,7 @@
 #include <jpeglib.h>
 
 #include "tests/support/reference_jpeg.hpp"
+#include "tests/support/reference_scale.hpp"
 
 namespace cudaimage::test {
 namespace {
@@ -52,11 +53,13 @@ void transform_pixels(const ComponentView& pixels, const ColorTransform& transfo
 
 }  // namespace
 
-Bytes expected_jpeg(const ImageView& image, const jpeg::EncodeSettings& settings) {
+Bytes expected_jpeg(ImageView image, const jpeg::EncodeSettings& settings) {
   const FormatInfo& info = image.info();
-  const Picture pixels = full_size_pixels(image);
+  if (!settings.convert_color) image.colorimetry = {};
+  const Picture pixels =
+      full_size_pixels(info.has_alpha ? on_background(image, settings.background).view() : image);
   const bool other_matrix = info.model == ColorModel::Yuv && image.colorimetry.matrix != ColorMatrix::Bt601;
-  const bool converted = settings.convert_color && (other_matrix || !image.colorimetry.full_range);
+  const bool converted = other_matrix || !image.colorimetry.full_range;
   if (converted) {
     transform_pixels(pixels.view().component(0),
                      color_transform(info.model, image.colorimetry, ColorModel::Yuv, {}));

@@ -129,6 +129,24 @@ Picture reference_decode(std::span<const uint8_t> file, Format format) {
   return picture;
 }
 
+bool reference_complains(std::span<const uint8_t> file) {
+  jpeg_error_mgr errors{};
+  jpeg_decompress_struct codec{};
+  codec.err = throwing_errors(errors);
+  jpeg_create_decompress(&codec);
+  const std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> owner(&codec,
+                                                                                  jpeg_destroy_decompress);
+  try {
+    jpeg_mem_src(&codec, file.data(), file.size());
+    jpeg_read_header(&codec, TRUE);
+    jpeg_read_coefficients(&codec);
+    jpeg_finish_decompress(&codec);
+  } catch (const std::runtime_error&) {
+    return true;
+  }
+  return errors.num_warnings > 0;
+}
+
 Bytes scene_jpeg(int width, int height, unsigned seed, const ReferenceJpegSettings& settings) {
   Random random(seed);
   const Picture scene(Format::RGB, width, height);

@@ -30,6 +30,9 @@ Bytes reference_encode(const ImageView& image, const ReferenceJpegSettings& sett
 // `djpeg -dct int` to RGB or GRAY8. With I420, Y42B or Y444, the planes of a file that has that sampling.
 Picture reference_decode(std::span<const uint8_t> file, Format format = Format::RGB);
 
+// Whether djpeg refuses the file or warns about it.
+bool reference_complains(std::span<const uint8_t> file);
+
 // A generated scene as a 4:2:0 file.
 Bytes scene_jpeg(int width, int height, unsigned seed, const ReferenceJpegSettings& settings = {});
 

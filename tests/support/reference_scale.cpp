@@ -21,16 +21,28 @@ double filter_at(ScaleMethod method, double offset) {
   return x < 3 ? 3 * std::sin(angle) * std::sin(angle / 3) / (angle * angle) : 0;
 }
 
-// Area weights are whole numbers, so that its sums, and which of them are halves, are exact.
-double weight_of(ScaleMethod method, int64_t source, int64_t sources, int64_t target, int64_t targets) {
-  if (method == ScaleMethod::Nearest) return (2 * target + 1) * sources / (2 * targets) == source ? 1 : 0;
+// One side of a component, by the pixels of its picture.
+struct Side {
+  int samples;
+  int64_t pixels, pixels_a_sample;
+};
+
+// Places count in parts of which a pixel of either picture has a whole number. So the sums of Area, and which
+// of them are halves, are exact.
+double weight_of(ScaleMethod method, int source, const Side& from, int target, const Side& to) {
+  const int64_t source_size = from.pixels_a_sample * to.pixels,
+                target_size = to.pixels_a_sample * from.pixels;
+  if (method == ScaleMethod::Nearest)
+    return std::min<int64_t>((2 * target + 1) * target_size / (2 * source_size), from.samples - 1) == source;
   if (method == ScaleMethod::Area) {
-    const int64_t overlap = std::min((source + 1) * targets, (target + 1) * sources) -
-                            std::max(source * targets, target * sources);
+    const int64_t overlap = std::min({source + 1 == from.samples ? INT64_MAX : (source + 1) * source_size,
+                                      (target + 1) * target_size, from.pixels * to.pixels}) -
+                            std::max(source * source_size, target * target_size);
     return static_cast<double>(std::max<int64_t>(overlap, 0));
   }
-  const double ratio = static_cast<double>(sources) / static_cast<double>(targets);
-  return filter_at(method, (source + 0.5 - (target + 0.5) * ratio) / std::max(ratio, 1.0));
+  const double ratio = static_cast<double>(target_size) / static_cast<double>(source_size);
+  return filter_at(
+      method, (source + 0.5 - std::min<double>((target + 0.5) * ratio, from.samples)) / std::max(ratio, 1.0));
 }
 
 struct Mix {
@@ -38,13 +50,13 @@ struct Mix {
   double total = 0;
 };
 
-std::vector<Mix> mixes(ScaleMethod method, int sources, int targets) {
-  const int reach = 3 * (sources / targets + 2);
+std::vector<Mix> mixes(ScaleMethod method, const Side& from, const Side& to) {
+  const int sources = from.samples, targets = to.samples, reach = 5 * (sources / targets + 2);
   std::vector<Mix> all(targets);
   for (int target = 0; target < targets; ++target) {
     const int middle = static_cast<int>((target + 0.5) * sources / targets);
     for (int source = std::max(middle - reach, 0); source < std::min(middle + reach, sources); ++source) {
-      const double weight = weight_of(method, source, sources, target, targets);
+      const double weight = weight_of(method, source, from, target, to);
       if (weight != 0) all[target].terms.emplace_back(source, weight);
       all[target].total += weight;
     }
@@ -56,12 +68,16 @@ int rounded(double value, int white) {
   return std::clamp(static_cast<int>(std::floor(value + 0.5)), 0, white);
 }
 
-void scale_component(const ComponentView& from, const ComponentView& to, const Depth& depth,
-                     ScaleMethod method) {
+void scale_component(const ImageView& input, const ImageView& output, int index, ScaleMethod method) {
+  const ComponentView from = input.component(index), to = output.component(index);
+  const ComponentInfo &part = input.info().components[index], &new_part = output.info().components[index];
+  const Depth& depth = output.info().depth;
   const int bytes = depth.is_deep() ? 2 : 1, white = depth.white();
   const bool rounds_between = bytes == 1 && is_filter(method);
-  const std::vector<Mix> across = mixes(method, from.width, to.width);
-  const std::vector<Mix> down = mixes(method, from.height, to.height);
+  const std::vector<Mix> across = mixes(method, {from.width, input.width, 1 << part.shift_x},
+                                        {to.width, output.width, 1 << new_part.shift_x});
+  const std::vector<Mix> down = mixes(method, {from.height, input.height, 1 << part.shift_y},
+                                      {to.height, output.height, 1 << new_part.shift_y});
 
   std::vector<double> narrowed(size_t(to.width) * from.height);
   for (int y = 0; y < from.height; ++y) {
@@ -113,10 +129,8 @@ Picture unpremultiplied(const ImageView& image) {
 
 Picture scale_components(const ImageView& input, Format format, int width, int height, ScaleMethod method) {
   Picture result(ImageLayout::aligned(format, width, height), input.colorimetry);
-  const FormatInfo& info = format_info(format);
-  for (int index = 0; index < info.component_count; ++index) {
-    scale_component(input.component(index), result.view().component(index), info.depth, method);
-  }
+  for (int index = 0; index < format_info(format).component_count; ++index)
+    scale_component(input, result.view(), index, method);
   return result;
 }
 
@@ -205,7 +219,53 @@ std::string scale_difference(const ImageView& actual, const ImageView& expected,
   return difference(premultiplied(actual).view(), premultiplied(expected).view(), 2);
 }
 
-Picture reference_convert(const ImageView& input, Format format, Colorimetry colorimetry) {
+Picture reference_scale_fields(const ImageView& input, int width, int height, ScaleMethod method) {
+  Picture result(ImageLayout::aligned(input.format, width, height), input.colorimetry);
+  for (const Field field : {Field::Bottom, Field::Top}) {
+    for (int index = 0; result.view().field(field).height > 0 && index < input.info().component_count;
+         ++index)
+      scale_component(input.field(field), result.view().field(field), index, method);
+  }
+  return result;
+}
+
+Picture reference_turn(const ImageView& input, const Turn& turn) {
+  const int width = turn.swaps_sides ? input.height : input.width;
+  const int height = turn.swaps_sides ? input.width : input.height;
+  return painted(input.format, width, height, [&](int component, int x, int y) {
+    const ComponentInfo& part = input.info().components[component];
+    const int columns = 1 << part.shift_x, rows = 1 << part.shift_y, count = columns * rows;
+    int sum = count / 2;
+    for (int pixel = 0; pixel < count; ++pixel) {
+      int column = std::min(x * columns + pixel % columns, width - 1);
+      int row = std::min(y * rows + pixel / columns, height - 1);
+      if (turn.swaps_sides) std::swap(column, row);
+      if (turn.mirrors_columns) column = input.width - 1 - column;
+      if (turn.mirrors_rows) row = input.height - 1 - row;
+      sum += sample(input, component, column / columns, row / rows);
+    }
+    return sum / count;
+  });
+}
+
+Picture on_background(const ImageView& input, uint32_t argb) {
+  const Encoding encoding(input);
+  return painted(
+      input.format, input.width, input.height,
+      [&](int index, int x, int y) {
+        const double cover = input.info().has_alpha ? sample(input, 3, x, y) / encoding.white : 1;
+        if (index == 3) return input.info().depth.white();
+        const double under =
+            std::round(encoding.black + encoding.luma_span * (argb >> (16 - 8 * index) & 255) / 255);
+        return rounded(cover * sample(input, index, x, y) + (1 - cover) * under, input.info().depth.white());
+      },
+      input.colorimetry);
+}
+
+Picture reference_convert(const ImageView& source, Format format, Colorimetry colorimetry) {
+  const bool loses_alpha = source.info().has_alpha && !format_info(format).has_alpha;
+  const std::optional<Picture> opaque = loses_alpha ? std::optional(on_background(source)) : std::nullopt;
+  const ImageView input = opaque ? opaque->view() : source;
   // Grey from YUV is its luma.
   if (format_info(format).model == ColorModel::Grey && input.info().model == ColorModel::Yuv)
     colorimetry.matrix = input.colorimetry.matrix;

@@ -138,7 +138,8 @@ TEST_F(DecodeFormats, OtherSamplingsGiveY444) {
 TEST_F(DecodeFormats, EveryTurn) {
   const Bytes file = scene_file(Format::RGB, {});
   const Bytes full_chroma = scene_file(Format::RGB, sampled(1, 1), 42, 20);
-  const Picture rgb = reference_decode(file), planes = reference_decode(file, Format::I420);
+  const Bytes even = scene_file(Format::RGB, {}, 42, 22);
+  const Picture rgb = reference_decode(file), planes = reference_decode(even, Format::I420);
   for (int value = 1; value <= 8; ++value) {
     SCOPED_TRACE(value);
     const auto turn = static_cast<Orientation>(value);
@@ -146,10 +147,33 @@ TEST_F(DecodeFormats, EveryTurn) {
       expect_output(file, turned(resampled(rgb.view(), format).view(), turn), 0, turn);
     }
     for (const Format format : {Format::I420, Format::NV12}) {
-      expect_output(file, turned(resampled(planes.view(), format).view(), turn), 0, turn);
+      expect_output(even, turned(resampled(planes.view(), format).view(), turn), 0, turn);
     }
     const Picture upright = turned(reference_decode(full_chroma, Format::Y444).view(), turn);
     expect_output(full_chroma, resampled(upright.view(), Format::Y42B), 0, turn);
+  }
+}
+
+// Ramps show where each sample lies: half a pixel off would be 4 levels.
+TEST_F(DecodeFormats, ChromaOfAnOddSizeStaysOnItsPixelsInEveryTurn) {
+  const Picture ramps =
+      painted(Format::RGB, 27, 21, [](int index, int x, int y) { return 20 + 8 * (index == 2 ? y : x); });
+  const Picture full = painted(Format::Y444, 27, 21,
+                               [&](int index, int x, int y) { return sample(ramps.view(), index, x, y); });
+  for (ReferenceJpegSettings settings : {sampled(2, 2), sampled(2, 1), sampled(1, 1)}) {
+    settings.quality = 100;
+    settings.adjust = [](jpeg_compress_struct& codec) { codec.in_color_space = JCS_YCbCr; };
+    const Bytes file = reference_encode(ramps.view(), settings);
+    for (int value = 1; value <= 8; ++value) {
+      SCOPED_TRACE(value);
+      const auto turn = static_cast<Orientation>(value);
+      for (const Format format : {Format::I420, Format::NV12, Format::Y42B}) {
+        const Picture expected = resampled(turned(full.view(), turn).view(), format);
+        const Picture actual = decode_into(expected.layout(), workspace_, file, turn).picture;
+        const Rectangle inside{2, 2, expected.view().width - 5, expected.view().height - 5};
+        EXPECT_EQ(difference(actual.view().crop(inside), expected.view().crop(inside), 1), "");
+      }
+    }
   }
 }
 

@@ -22,8 +22,13 @@ class Fields : public DownscaleFixture {
       } else {
         const Picture ours = field_of(result, component, parity);
         const ImageView view = ours.view();
-        const Picture expected = reference_scale(field_of(source, component, parity).view(), view.format,
-                                                 view.width, view.height, method);
+        // Where chroma lies depends on the size of the luma too.
+        const Picture expected =
+            component == 0
+                ? reference_scale(field_of(source, 0, parity).view(), view.format, view.width, view.height,
+                                  method)
+                : field_of(reference_scale_fields(source, result.width, result.height, method).view(),
+                           component, parity);
         const Depth depth = source.info().depth;
         paint(expected.view(),
               [&](int, int x, int y) { return std::min(sample(expected.view(), 0, x, y), depth.white()); });

@@ -8,38 +8,12 @@ using Turns = DownscaleFixture;
 
 Turn turn_number(int number) { return {(number & 1) != 0, (number & 2) != 0, (number & 4) != 0}; }
 
-// Each component as a grey picture, where it has the same shape afterwards. Else each sample is the mean over
-// the pixels that it stands for.
-Picture naive_turn(const ImageView& input, const Turn& turn) {
-  const int width = turn.swaps_sides ? input.height : input.width;
-  const int height = turn.swaps_sides ? input.width : input.height;
-  const auto source_of = [&](int x, int y, int columns, int rows) {
-    if (turn.swaps_sides) std::swap(x, y);
-    return std::pair(turn.mirrors_columns ? columns - 1 - x : x, turn.mirrors_rows ? rows - 1 - y : y);
-  };
-  return painted(input.format, width, height, [&](int component, int x, int y) {
-    const ComponentInfo& part = input.info().components[component];
-    if (!turn.swaps_sides || part.shift_x == part.shift_y) {
-      const auto [column, row] =
-          source_of(x, y, input.component(component).width, input.component(component).height);
-      return sample(input, component, column, row);
-    }
-    const int count = 1 << part.shift_x;
-    int sum = count / 2;
-    for (int pixel = x * count; pixel < (x + 1) * count; ++pixel) {
-      const auto [column, row] = source_of(std::min(pixel, width - 1), y, input.width, input.height);
-      sum += sample(input, component, column / count, row);
-    }
-    return sum / count;
-  });
-}
-
 TEST_F(Turns, MoveTheSamplesOfEveryFormat) {
   for (const Format format : kFilterFormats) {
     for (int number = 1; number < 8; ++number) {
       const Picture input =
           noise(format, between(1, number == 5 ? 70 : 20), between(1, number == 5 ? 70 : 20));
-      const Picture expected = naive_turn(input.view(), turn_number(number));
+      const Picture expected = reference_turn(input.view(), turn_number(number));
       const Picture actual = run(input, blank(format, expected.view().width, expected.view().height),
                                  {.turn = turn_number(number)});
       EXPECT_EQ(difference(actual.view(), expected.view()), "") << format_info(format).name << ' ' << number;
@@ -55,7 +29,7 @@ TEST_F(Turns, ComeAfterTheCropAndBeforeTheScaling) {
     const Picture input = noise(format, 40, 30);
     const Rectangle source{4 * between(0, 3), 2 * between(0, 3), between(1, 28), between(1, 24)};
     const int width = between(1, 24), height = between(1, 24);
-    const Picture turned = naive_turn(input.view().crop(source), turn);
+    const Picture turned = reference_turn(input.view().crop(source), turn);
     const Picture actual =
         run(input, blank(format, width, height), {.method = method, .source = source, .turn = turn});
     EXPECT_EQ(scale_difference(actual.view(),
@@ -78,7 +52,7 @@ TEST_F(Turns, KeepChromaInPlaceAtAnOddCornerAndInAConversion) {
       return (component == 2 ? source.y + y : source.x + x) * 8 + 4;
     });
     for (int number = 1; number < 8; ++number) {
-      const Picture expected = naive_turn(full.view(), turn_number(number));
+      const Picture expected = reference_turn(full.view(), turn_number(number));
       const Picture actual = run(input, blank(Format::Y444, expected.view().width, expected.view().height),
                                  {.source = source, .turn = turn_number(number)});
       // Chroma whose sides swap is repeated, and so off by up to half of its own step.
@@ -102,11 +76,11 @@ TEST_F(Turns, TakeEachFieldAsAPicture) {
     for (int parity = 0; parity < 2; ++parity) {
       const bool is_upside_down = turn.mirrors_rows && !turn.swaps_sides;
       const int source_parity = is_upside_down ? (input.view().height - 1 - parity) % 2 : parity;
-      const Picture turned = naive_turn(field_of(input.view(), source_parity).view(), turn);
+      const Picture turned = reference_turn(field_of(input.view(), source_parity).view(), turn);
       const Picture expected = reference_scale(turned.view(), format, actual.view().width,
                                                actual.view().height / 2, ScaleMethod::Area);
-      EXPECT_EQ(scale_difference(field_of(actual.view(), parity).view(), expected.view(), ScaleMethod::Area),
-                "")
+      // The reference rounds between the turn and the scaling.
+      EXPECT_EQ(difference(field_of(actual.view(), parity).view(), expected.view(), 1), "")
           << "round " << round;
     }
   }
@@ -123,6 +97,27 @@ TEST_F(Turns, MixNoFieldsAtAnyHeight) {
                                  {.interlaced = true, .turn = turn_number(number)});
       EXPECT_EQ(difference(actual.view(), expected.view()), "") << height << ' ' << number;
     }
+  }
+}
+
+// The same ramp lies in the luma and the chroma, so half a pixel between them would be 4 levels.
+TEST_F(Turns, ChromaStaysOnItsLumaAtOddSizes) {
+  const Picture input = painted(Format::I420, 27, 21, [](int component, int x, int y) {
+    return component == 0 ? 8 * x + 4 : 16 * (component == 1 ? x : y) + 8;
+  });
+  const Picture full = painted(Format::Y444, 27, 21,
+                               [](int component, int x, int y) { return 8 * (component == 2 ? y : x) + 4; });
+  for (int round = 0; round < rounds(64); ++round) {
+    const DownscaleSettings settings{.method = kMethods[round / 8 % 4], .turn = turn_number(round % 8)};
+    const int width = between(14, 21), height = between(14, 21);
+    const Picture actual = run(input, blank(Format::I420, width, height), settings);
+    const Picture scaled = reference_scale(reference_turn(full.view(), settings.turn).view(), Format::Y444,
+                                           width, height, settings.method);
+    const Rectangle inside{4, 4, (width - 8) & ~1, (height - 8) & ~1};
+    EXPECT_EQ(difference(actual.view().crop(inside),
+                         reference_convert(scaled.view(), Format::I420, {}).view().crop(inside), 2),
+              "")
+        << "round " << round;
   }
 }
 

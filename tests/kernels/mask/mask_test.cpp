@@ -108,9 +108,9 @@ TEST_F(Mask, TakesLargeBlocks) {
 
 TEST_F(Mask, TheColourIsConvertedToTheFormat) {
   constexpr std::array kOrange = {0xe0, 0x70, 0x10, 0x80};
-  const Picture orange =
-      painted(Format::RGBA, 4, 4, [&](int component, int, int) { return kOrange[component]; });
   for (const Format format : kFilterFormats) {
+    const Picture orange = painted(format_info(format).has_alpha ? Format::RGBA : Format::RGB, 4, 4,
+                                   [&](int component, int, int) { return kOrange[component]; });
     for (const Colorimetry& colorimetry : {Colorimetry{}, Colorimetry{ColorMatrix::Bt709, false}}) {
       EXPECT_EQ(difference(flat(format, 0x80e07010, colorimetry).view(),
                            reference_convert(orange.view(), format, colorimetry).view()),

@@ -63,14 +63,17 @@ bool HttpRequest::may_get_the_login(const std::string& url) const {
 
 // The reset keeps the connection and the cookies, and forgets Digest's nonce. An old one may have expired,
 // and many cameras then count a wrong login.
-void HttpRequest::ask_for(const std::string& url) {
+void HttpRequest::ask_for(std::string url, Manner manner) {
+  url_ = std::move(url);
+  manner_ = manner;
+  if (manner == Manner::Http) sent_request_.clear();
   CURL* handle = handle_.get();
   curl_easy_reset(handle);
-  curl_easy_setopt(handle, CURLOPT_URL, url.c_str());
+  curl_easy_setopt(handle, CURLOPT_URL, url_.c_str());
+  curl_easy_setopt(handle, CURLOPT_CONNECT_ONLY, long{manner == Manner::BareConnection});
   curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
   curl_easy_setopt(handle, CURLOPT_HTTP09_ALLOWED, 1L);
-  curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "");
   curl_easy_setopt(handle, CURLOPT_USERAGENT, "camera-server");
   curl_easy_setopt(handle, CURLOPT_COOKIEFILE, "");
   curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
@@ -80,7 +83,7 @@ void HttpRequest::ask_for(const std::string& url) {
     curl_easy_setopt(handle, CURLOPT_CAINFO, source_.ca_file.c_str());
     curl_easy_setopt(handle, CURLOPT_CAPATH, nullptr);
   }
-  if (!source_.user.empty() && may_get_the_login(url)) {
+  if (!source_.user.empty() && may_get_the_login(url_)) {
     curl_easy_setopt(handle, CURLOPT_HTTPAUTH, schemes_);
     curl_easy_setopt(handle, CURLOPT_USERNAME, source_.user.c_str());
     curl_easy_setopt(handle, CURLOPT_PASSWORD, source_.password.c_str());
@@ -90,12 +93,33 @@ void HttpRequest::ask_for(const std::string& url) {
   };
   curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, on_bytes);
   curl_easy_setopt(handle, CURLOPT_WRITEDATA, this);
+  const curl_debug_callback on_traffic = [](CURL*, curl_infotype kind, char* text, size_t size,
+                                            void* request) {
+    if (kind == CURLINFO_HEADER_OUT) static_cast<std::string*>(request)->assign(text, size);
+    return 0;
+  };
+  curl_easy_setopt(handle, CURLOPT_DEBUGFUNCTION, on_traffic);
+  curl_easy_setopt(handle, CURLOPT_DEBUGDATA, &sent_request_);
+  curl_easy_setopt(handle, CURLOPT_VERBOSE, long{manner == Manner::Http});
   curl_multi_add_handle(waiter_.get(), handle);
   is_under_way_ = true;
 }
 
 void HttpRequest::end() {
+  raw_answer_.reset();
   if (std::exchange(is_under_way_, false)) curl_multi_remove_handle(waiter_.get(), handle_.get());
+}
+
+bool HttpRequest::is_multipart() const {
+  const char* type = nullptr;
+  curl_easy_getinfo(handle_.get(), CURLINFO_CONTENT_TYPE, &type);
+  return type && lower_case(type).starts_with("multipart");
+}
+
+bool HttpRequest::is_a_file(size_t most_bytes) const {
+  curl_off_t length = -1;
+  curl_easy_getinfo(handle_.get(), CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+  return !is_multipart() && length > 0 && std::cmp_less_equal(length, most_bytes);
 }
 
 long HttpRequest::number(CURLINFO which) const {
@@ -117,12 +141,33 @@ size_t HttpRequest::take(std::span<const uint8_t> bytes) noexcept {
   }
 }
 
+void HttpRequest::advance_raw_answer() {
+  try {
+    if (raw_answer_.value().advance(receiver_)) return;
+  } catch (const std::exception&) {
+    end();
+    throw;
+  }
+  const long status = raw_answer_.value().status();
+  const bool has_challenged =
+      status == kUnauthorized && schemes_ != CURLAUTH_BASIC && raw_answer_.value().asks_for_basic();
+  end();
+  if (has_challenged && !source_.user.empty()) {
+    schemes_ = CURLAUTH_BASIC;
+    return ask_for(url_);
+  }
+  if (status != 0 && !is_success(status)) throw_refusal(status, source_);
+}
+
 void HttpRequest::advance() {
+  if (raw_answer_) return advance_raw_answer();
   int count = 0;
   curl_multi_perform(waiter_.get(), &count);
   const CURLMsg* message = curl_multi_info_read(waiter_.get(), &count);
   if (!message) return;
   const CURLcode result = message->data.result;
+  if (manner_ == Manner::BareConnection && result == CURLE_OK)
+    return static_cast<void>(raw_answer_.emplace(handle_.get(), sent_request_));
   end();
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   judge(result);
@@ -130,6 +175,10 @@ void HttpRequest::advance() {
 
 void HttpRequest::judge(CURLcode result) {
   const long status = number(CURLINFO_RESPONSE_CODE);
+  const bool is_malformed = result == CURLE_WEIRD_SERVER_REPLY || result == CURLE_UNSUPPORTED_PROTOCOL ||
+                            result == CURLE_BAD_CONTENT_ENCODING;
+  if (is_malformed && manner_ == Manner::Http && !sent_request_.empty())
+    return ask_for(url_, Manner::BareConnection);
   const bool has_answered =
       result == CURLE_OK || result == CURLE_WRITE_ERROR || result == CURLE_TOO_MANY_REDIRECTS;
   if (!has_answered) throw std::runtime_error(describe(result, number(CURLINFO_OS_ERRNO)));
@@ -142,15 +191,15 @@ void HttpRequest::judge(CURLcode result) {
   if (status / 100 != 3 || ++redirects_ > kMostRedirects ||
       curl_easy_header(handle_.get(), "Location", 0, CURLH_HEADER, -1, &location) != CURLHE_OK)
     throw_refusal(status, source_);
-  const char* here = nullptr;
-  curl_easy_getinfo(handle_.get(), CURLINFO_EFFECTIVE_URL, &here);
-  ask_for(take_string(g_uri_resolve_relative(here, location->value, G_URI_FLAGS_ENCODED, nullptr)));
+  ask_for(take_string(g_uri_resolve_relative(url_.c_str(), location->value, G_URI_FLAGS_ENCODED, nullptr)));
 }
 
 void HttpRequest::wait(Clock::duration longest) {
   const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(longest).count();
+  curl_waitfd raw = raw_answer_ ? raw_answer_->awaited() : curl_waitfd{};
   if (!is_interrupted_)
-    curl_multi_poll(waiter_.get(), nullptr, 0, static_cast<int>(std::max<int64_t>(milliseconds, 0)), nullptr);
+    curl_multi_poll(waiter_.get(), &raw, raw_answer_ ? 1 : 0,
+                    static_cast<int>(std::max<int64_t>(milliseconds, 0)), nullptr);
 }
 
 void HttpRequest::interrupt() {

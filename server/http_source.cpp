@@ -68,6 +68,7 @@ void HttpSource::feed() {
 
 // A snapshot camera that is busy is asked again, until the pipeline has waited too long for a frame.
 void HttpSource::advance() {
+  constexpr uint64_t kMostPicturesASnapshot = 4;  // with its previews
   const auto pictures = [this] { return pushed_ - pushed_before_answer_; };
   try {
     request_.advance();
@@ -81,7 +82,7 @@ void HttpSource::advance() {
     problem_.set(std::current_exception());
   }
   sends_snapshots_ = true;
-  has_ended_ = pictures() > 1;
+  has_ended_ = pictures() > (request_.is_multipart() ? 1 : kMostPicturesASnapshot);
   request_due_ = pictures() == 0 ? Clock::now() + std::min(snapshot_period_, kPauseAfterBusy)
                                  : std::max(request_due_ + snapshot_period_, Clock::now());
 }
@@ -99,8 +100,10 @@ void HttpSource::take(std::span<const uint8_t> bytes) {
 
 // A picture in doubt is a snapshot's preview, or the first of a new size, which a live stream can spare.
 void HttpSource::push(std::vector<jpeg::Cutter::Picture> pictures) {
-  for (auto& [bytes, role] : pictures) {
-    if (role == jpeg::Role::Doubtful || bytes.empty()) continue;
+  for (auto& [bytes, role, follows_binary_data] : pictures) {
+    const bool follows_a_snapshot = pushed_ > pushed_before_answer_ && request_.is_a_file(kMostBytesAFrame);
+    if (role == jpeg::Role::Doubtful || follows_a_snapshot || bytes.empty()) continue;
+    if (follows_binary_data) bytes.insert(bytes.begin(), 1);  // the decoder then looks out for a thumbnail
     cut_off_part_header(bytes);
     auto* owned = new std::vector<uint8_t>(std::move(bytes));
     GstBuffer* frame = gst_buffer_new_wrapped_full(

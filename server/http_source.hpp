@@ -10,8 +10,9 @@
 
 namespace cudaimage::server {
 
-// Feeds an appsrc with the pictures in a camera's answers, a frame to a buffer. It reads no boundaries, types
-// or lengths, which cameras get wrong. An answer with one picture is a snapshot, and the next is asked for.
+// Feeds an appsrc with the pictures in a camera's answers, a frame to a buffer. It reads no boundaries, nor
+// the types and lengths of parts, which cameras get wrong. An answer with one picture is a snapshot, and the
+// next is asked for.
 class HttpSource {
  public:
   // A failure is an error of `element`. Its pipeline must stop before this goes.

@@ -64,6 +64,7 @@ std::vector<Group> read_groups(const std::string& text, Mistakes& mistakes) {
     } else if (groups.empty()) {
       mistakes.messages.push_back(place + ": A group such as [camera Door] must come first.");
       mistakes.has_unknown_group = true;
+      mistakes.has_stray_mask |= Entry{lower_case(line), "", place}.is_about_masks();
     } else {
       read_entry(line, place + ", " + groups.back().place, groups.back(), mistakes);
     }

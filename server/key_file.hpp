@@ -1,6 +1,8 @@
 // The configuration file as groups of entries, each with its place for messages.
 #pragma once
 
+#include <algorithm>
+
 #include "server/settings.hpp"
 
 namespace cudaimage::server {
@@ -17,6 +19,10 @@ struct Entry {
 struct Group {
   std::string kind, name, place;
   std::vector<Entry> entries;
+
+  bool is_about_masks() const {
+    return kind.find("mask") != std::string::npos || std::ranges::any_of(entries, &Entry::is_about_masks);
+  }
 
   void blame(const Entry& entry, const std::string& cause, Mistakes& mistakes) const;
 };

@@ -20,6 +20,7 @@ server_programs += executable(
   'login_brake.cpp',
   'main.cpp',
   'pipeline.cpp',
+  'raw_answer.cpp',
   'reloader.cpp',
   'reports.cpp',
   'rtsp_source.cpp',

@@ -1,6 +1,7 @@
 #include "server/settings.hpp"
 
 #include <functional>
+#include <optional>
 
 #include "server/certificate.hpp"
 #include "server/values.hpp"
@@ -137,6 +138,10 @@ class Loader {
       } else if (group.kind != "camera" || group.name.empty()) {
         read_general(group);
       }
+      // What looks like a group without keys may be a value of the camera before it.
+      if (&group != groups.data() && group.entries.empty() && mistakes_.has_unknown_group) {
+        mistakes_.cameras.insert(std::prev(&group)->name);
+      }
     }
     read_flags();
     for (const auto& [name, source] : command_line_.cameras) {
@@ -146,6 +151,7 @@ class Loader {
     for (const Group& group : groups) {
       if (group.kind == "camera" && !group.name.empty()) add_camera(group, folder_);
     }
+    if (named_mistakes_) mistakes_.messages.resize(*named_mistakes_);
     if (mistakes_.messages.empty()) check_tls();
     if (mistakes_.messages.empty()) check_logins();
     return std::move(settings_);
@@ -176,15 +182,10 @@ class Loader {
     } catch (const std::invalid_argument& cause) {
       blame(path, cause.what());
     }
-    // Text in another encoding still shows which cameras are to get a mask.
+    // Text in another encoding still shows which cameras have a mistake, or are to get a mask.
     std::erase_if(bytes, [](char byte) { return !g_ascii_isprint(byte) && !g_ascii_isspace(byte); });
-    Mistakes unnamed;
-    for (const Group& group : read_groups(bytes, unnamed)) {
-      if (std::ranges::any_of(group.entries, &Entry::is_about_masks)) unnamed.cameras.insert(group.name);
-    }
-    mistakes_.cameras = unnamed.cameras;
-    mistakes_.has_unknown_group = !unnamed.cameras.empty();
-    return {};
+    named_mistakes_ = mistakes_.messages.size();
+    return read_groups(bytes, mistakes_);
   }
 
   // Returns the keys, with X for X-file.
@@ -218,6 +219,8 @@ class Loader {
     } else {
       blame(group.place, "The groups are [server], [defaults], [viewer NAME] and [camera NAME].");
       mistakes_.has_unknown_group = true;
+      mistakes_.cameras.insert(group.name);
+      mistakes_.has_stray_mask |= group.is_about_masks();
     }
   }
 
@@ -252,7 +255,10 @@ class Loader {
       return set_own_key(camera, key, value, folder) || set_picture_key(camera, key, value) ||
              set_access_key(camera.source, key, value, folder);
     });
-    if (!keys.contains("source")) blame(group, "source", "A camera needs one.");
+    if (!keys.contains("source")) {
+      blame(group, "source", "A camera needs one.");
+      mistakes_.has_stray_mask |= group.is_about_masks();
+    }
     if (camera.source.user.empty() && !camera.source.password.empty())
       blame(group, "user", "A password needs one.");
     settings_.cameras.push_back(std::move(camera));
@@ -282,6 +288,7 @@ class Loader {
 
   const CommandLine& command_line_;
   Mistakes& mistakes_;
+  std::optional<size_t> named_mistakes_;  // later ones come from a guess at the text
   std::string folder_;
   Settings settings_;
   CameraSettings defaults_;

@@ -1,14 +1,31 @@
 #include "server/write_watch.hpp"
 
+#include <fcntl.h>
 #include <sys/inotify.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 #include <stdexcept>
 #include <utility>
 
 namespace cudaimage::server {
+
+namespace {
+
+// Events miss a writer if another has closed the file meanwhile, or it was renamed while open. The kernel
+// refuses a lease then, though it tells only the file's owner.
+bool is_open_for_writing(const std::string& path) {
+  const int file = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (file < 0) return false;
+  fcntl(file, F_SETSIG, SIGURG);  // for a writer that comes during the lease: this signal is ignored
+  const bool is_open = fcntl(file, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
+  close(file);
+  return is_open;
+}
+
+}  // namespace
 
 WriteWatch::WriteWatch() : events_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {
   if (events_ < 0)
@@ -60,7 +77,7 @@ bool WriteWatch::are_at_rest(const std::set<std::string>& paths) {
     inotify_rm_watch(events_, old_watch);
     unclosed_.erase(unclosed_.lower_bound({old_watch, ""}), unclosed_.lower_bound({old_watch + 1, ""}));
   }
-  return !read_events() && places_ == before &&
+  return !read_events() && places_ == before && std::ranges::none_of(paths, is_open_for_writing) &&
          std::ranges::none_of(places_, [this](const Place& place) { return unclosed_.contains(place); });
 }
 

@@ -145,7 +145,8 @@ void Splitter::add_pieces(std::span<const jpeg::Piece> pieces, GstBuffer* buffer
     std::optional<CodedFrame> frame = cut_out(piece, buffer, max_pixels);
     if (!frame) continue;
     frame->lacks_a_scan = !piece.has_scan;
-    const bool in_doubt = piece.role == jpeg::Role::Doubtful;
+    frame->follows_binary_data = piece.follows_binary_data;
+    const bool in_doubt = frame->may_be_a_preview = piece.role == jpeg::Role::Doubtful;
     if (!in_doubt) photo_.reset();
     if (!in_doubt && !frame->pictures.empty() && (&piece != &pieces.back() || framer_->expects_previews()))
       photo_ = frame->pictures[0];

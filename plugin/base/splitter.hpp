@@ -28,6 +28,7 @@ struct CodedFrame {
   bool bottom_field_first = false;
   bool only_tables = false;  // no fault, unless each input must have an output
   bool lacks_a_scan = false;
+  bool follows_binary_data = false, may_be_a_preview = false;
 };
 
 // Turns the buffers that reach an element into frames, and reads their headers.

@@ -2,6 +2,9 @@
 
 #include <gst/video/video.h>
 
+#include <utility>
+
+#include "plugin/gst/file_metas.hpp"
 #include "plugin/gst/neighbours.hpp"
 #include "plugin/gst/orientation_tag.hpp"
 
@@ -23,6 +26,12 @@ bool was_turned_upright(GstPad* sink_pad) {
   return turned;
 }
 
+bool was_turned(GstBuffer* frame) {
+  if (!file_metadata_of(frame)) return false;
+  const std::optional<jpeg::Affine> places = derivation_of(frame, 0, 0).places;
+  return !places || places->is_turned();
+}
+
 }  // namespace
 
 // Lists without an orientation change nothing: elements upstream each send their own.
@@ -41,6 +50,21 @@ Orientation StreamOrientation::at(GstPad* sink_pad) const {
   const Orientation stated =
       scopes_[GST_TAG_SCOPE_STREAM].value_or(scopes_[GST_TAG_SCOPE_GLOBAL].value_or(Orientation::Upright));
   return stated == Orientation::Upright || was_turned_upright(sink_pad) ? Orientation::Upright : stated;
+}
+
+std::optional<Orientation> StreamOrientation::of_late_frame(GstBuffer* frame, GstPad* sink_pad) {
+  const Orientation stated = at(sink_pad);
+  const std::optional<Orientation> last = std::exchange(stated_at_last_frame_, stated);
+  const bool is_repeated = GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_GAP);
+  if (last == stated) return late_ = is_repeated ? late_ : std::nullopt;
+  late_.reset();
+  walk_from(sink_pad, [&](GstElement* element) {
+    const jpeg::Metadata* file = file_metadata_of(frame);
+    if (is_a(element, "videorate")) late_ = file ? file->orientation : Orientation::Upright;
+    return !late_;
+  });
+  if (late_ == stated || (!last && stated == Orientation::Upright && was_turned(frame))) late_.reset();
+  return late_;
 }
 
 }  // namespace cudaimage::plugin

@@ -20,7 +20,12 @@ class StreamOrientation {
   // The stream's tag goes before a global one.
   jpeg::Orientation at(GstPad* sink_pad) const;
 
+  // videorate sends a frame after the tag of the next. For such a frame, its own orientation. Call it for
+  // each.
+  std::optional<jpeg::Orientation> of_late_frame(GstBuffer* frame, GstPad* sink_pad);
+
  private:
+  std::optional<jpeg::Orientation> stated_at_last_frame_, late_;
   std::array<std::optional<jpeg::Orientation>, 2> scopes_;
 };
 

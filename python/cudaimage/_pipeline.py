@@ -64,6 +64,7 @@ class Pipeline:
         self._error = ""
         self._max_pixels = max_pixels
         self._stream: _core.StreamFrames | None = None
+        self._has_frames = False
         self._ready: deque[_core._Source] = deque()
 
     def play(self) -> None:
@@ -86,8 +87,9 @@ class Pipeline:
                 gst.gst_mini_object_unref(sample)
         elif self._error:  # the frames before it have come first
             raise PipelineError(self._error)
-        elif ended and self._stream:
-            self._add(self._stream, self._stream.finish())
+        elif ended and self._stream and self._pipeline in _running:  # else Python has stopped it, at its end
+            # Bytes without any picture are one bad file.
+            self._add(self._stream, self._stream.finish() or ([] if self._has_frames else [b""]))
             self._stream = None
         else:
             self.ended = ended
@@ -137,5 +139,6 @@ class Pipeline:
 
     def _add(self, stream: _core.StreamFrames, files: list[bytes]) -> None:
         self._ready.extend(files)
+        self._has_frames |= bool(files)
         if warning := stream.take_warning():
             warnings.warn(warning, RuntimeWarning, stacklevel=1)

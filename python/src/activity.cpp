@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <chrono>
 
 namespace cudaimage::python {
 namespace {
@@ -12,9 +13,14 @@ namespace {
 constexpr pthread_rwlock_t kOpenGate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 pthread_rwlock_t gate = kOpenGate;
 std::atomic<bool> python_is_ending = false;
+using Clock = std::chrono::steady_clock;
+std::atomic<Clock::time_point> fork_waits_since = Clock::time_point::max();
 
 void close_gate() {
-  if (!python_is_ending) pthread_rwlock_wrlock(&gate);
+  if (python_is_ending) return;
+  fork_waits_since = Clock::now();
+  pthread_rwlock_wrlock(&gate);
+  fork_waits_since = Clock::time_point::max();
 }
 
 void open_gate() {
@@ -33,6 +39,11 @@ void Activity::guard_forks_and_exit() {
     python_is_ending = true;
     pthread_rwlock_wrlock(&gate);
   });
+}
+
+bool Activity::holds_up_a_fork() {
+  const Clock::time_point since = fork_waits_since;
+  return since != Clock::time_point::max() && Clock::now() - since > std::chrono::milliseconds(100);
 }
 
 bool Activity::is_python_ending() { return python_is_ending; }

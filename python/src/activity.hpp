@@ -15,6 +15,9 @@ class Activity {
   static void guard_forks_and_exit();
 
   static bool is_python_ending();
+
+  // Whether a fork has waited for so long that the work should start afresh after it.
+  static bool holds_up_a_fork();
 };
 
 }  // namespace cudaimage::python

@@ -106,7 +106,6 @@ bool Loader::wait_for(const Order& order, std::chrono::milliseconds time) {
 void Loader::work() {
   pthread_setname_np(pthread_self(), "cudaimage");
   const Gpu::Scope scope(gpu_);
-  const Interruption interruption([this] { return stopping_ || Activity::is_python_ending(); });
   std::optional<Workspace> workspace;
   auto tidied_at = std::chrono::steady_clock::now();
   for (std::unique_lock lock(mutex_);; ++idle_threads_) {
@@ -118,10 +117,19 @@ void Loader::work() {
     lock.unlock();
     std::exception_ptr failure;
     try {
-      for (size_t next = slice.first; next < slice.end;) {
+      constexpr int kMostYields = 32;  // so that a program that keeps forking still gets its files
+      for (size_t next = slice.first, yields = 0; next < slice.end && !stopping_;) {
         const Activity activity;
+        const Interruption interruption([&] {
+          return stopping_ || Activity::is_python_ending() ||
+                 (yields < kMostYields && Activity::holds_up_a_fork());
+        });
         if (!workspace) workspace.emplace(gpu_.backend(), pool_);
-        next = fill_some(*slice.order, next, slice.end, *workspace);
+        try {
+          next = fill_some(*slice.order, next, slice.end, *workspace);
+        } catch (const Interrupted&) {
+          ++yields;
+        }
         give_back_unused(*workspace, tidied_at);
       }
     } catch (const std::exception&) {

@@ -17,7 +17,7 @@ std::vector<StreamFrames::File> StreamFrames::finish() {
 
 std::vector<StreamFrames::File> StreamFrames::sieve(std::vector<jpeg::Cutter::Picture> pictures) {
   std::vector<File> files;
-  for (auto& [file, role] : pictures) {
+  for (auto& [file, role, follows_binary_data] : pictures) {
     jpeg::Mender::Result mended = mender_.mend(file);
     if (mended.only_tables) continue;
     if (!mended.file.empty()) file = std::move(mended.file);

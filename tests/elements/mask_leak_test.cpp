@@ -128,6 +128,72 @@ TEST(MaskLeaks, RepeatedIntervalsAreCoveredEvenInASinglePhoto) {
   }
 }
 
+// Each frame is covered, or is the same for two secrets.
+void expect_no_secret(const std::string& elements,
+                      const std::function<std::vector<Bytes>(unsigned)>& stream_with, Feed feed,
+                      size_t least_shown) {
+  std::vector<std::vector<SamplePtr>> runs;
+  for (const unsigned secret : {1, 2}) {
+    Pipeline pipeline(std::string("appsrc name=in") + (feed == Feed::Stamped ? "" : " format=bytes") +
+                      " ! cudajpegdec ! " + elements + "cudamask regions=" + region_as_shown(6) + kSink);
+    runs.push_back(feed_buffers(pipeline, stream_with(secret), feed));
+  }
+  ASSERT_EQ(runs[0].size(), runs[1].size());
+  size_t shown = 0;
+  for (size_t index = 0; index < runs[0].size(); ++index) {
+    EXPECT_EQ(difference(to_picture(runs[0][index]).view(), to_picture(runs[1][index]).view()), "") << index;
+    shown += !is_plain(to_picture(runs[0][index]));
+  }
+  EXPECT_GE(shown, least_shown);
+}
+
+TEST(MaskLeaks, TheThumbnailOfAFrameThatHasLostItsStartIsCovered) {
+  for (const Feed feed : {Feed::Stamped, Feed::Unstamped}) {
+    expect_no_secret(
+        "",
+        [](unsigned secret) {
+          const Bytes file = with_exif(without_segments(file_with_secret(secret, 6, {}), marker::kApp1), 6,
+                                       scene_jpeg(40, 24, secret));
+          return std::vector{slice(file, 9),      file, file, file, slice(file, 2), slice(file, 20),
+                             erased(file, 2, 20), file};
+        },
+        feed, 4);
+  }
+}
+
+TEST(MaskLeaks, AnOrientationOutlivesAFaultInItsHeader) {
+  expect_no_secret(
+      "",
+      [](unsigned secret) {
+        const Bytes file = file_with_secret(secret, 6, {}), soi = slice(file, 0, 2);
+        const Bytes xmp =
+            with_segment(soi, marker::kApp1, std::string_view("http://ns.adobe.com/xap/1.0/\0<x/>", 33));
+        Bytes misnamed = file;
+        misnamed[6] = 'X';
+        return std::vector{inserted(file, segment_end(file, 2), xmp), file, misnamed};
+      },
+      Feed::Stamped, 2);
+}
+
+TEST(MaskLeaks, ASmallerPictureAfterAPhotoMayBeItsPreviewAndIsCovered) {
+  expect_no_secret(
+      "",
+      [](unsigned secret) {
+        return std::vector<Bytes>{join({file_with_secret(secret, 6, {}), scene_jpeg(120, 96, secret)})};
+      },
+      Feed::Unstamped, 1);
+}
+
+TEST(MaskLeaks, AFrameThatVideorateHoldsPastTheNextTagKeepsItsMask) {
+  expect_no_secret(
+      "videorate ! ",
+      [](unsigned secret) {
+        const Bytes six = file_with_secret(secret, 6, {}), other = file_with_secret(1, 3, {});
+        return std::vector{six, other, six, six, other};
+      },
+      Feed::Stamped, 5);
+}
+
 TEST(MaskLeaks, TheFlagOfADamagedFrameSurvivesEveryElement) {
   const Bytes clean = scene_jpeg(kWidth, kHeight, 1), cut = slice(clean, 0, clean.size() / 2);
   for (const std::string between :

@@ -54,6 +54,11 @@ def test_a_preview_after_a_photo_is_left_out_with_a_warning(tmp_path):
     assert len(frames_of(whole.getvalue() + photo(6, (320, 240)), tmp_path)) == 2
 
 
+def test_bytes_without_a_picture_are_a_bad_file(tmp_path):
+    with pytest.raises(cudaimage.BadImageError, match="not a JPEG"):
+        frames_of(b"text" * 5000, tmp_path)
+
+
 def test_raw_frames():
     line = "videotestsrc num-buffers=2 pattern=solid-color foreground-color=0xff102030"
     line += " ! video/x-raw,width=37,height=21"

@@ -44,8 +44,16 @@ def test_a_program_ends_cleanly_with_work_under_way(program, seconds, tmp_path):
     run(f"{program}; time.sleep({seconds})", tmp_path)
 
 
-@pytest.mark.parametrize("source", ["videotestsrc", "multifilesrc location=a.jpg loop=true ! image/jpeg"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "videotestsrc",
+        "multifilesrc location=a.jpg loop=true ! image/jpeg",
+        "filesrc location=a.mjpeg blocksize=99",
+    ],
+)
 def test_a_program_ends_cleanly_while_daemons_read_frames(source, tmp_path):
+    (tmp_path / "a.mjpeg").write_bytes(photo(0, (900, 700)) * 100)
     run(f"in_daemons(lambda: all(cudaimage.frames({source!r}))); time.sleep(1)", tmp_path)
 
 
@@ -55,6 +63,20 @@ def test_a_child_loads_whenever_it_is_forked(device, tmp_path):
 first = next(cudaimage.load(photos, device={device!r})).numpy()
 in_daemons(lambda: all(cudaimage.load(photos, batch=2, threads=2, device={device!r})))
 assert all(loads_in_a_child(device=device) for device in ["cpu", "auto"] * 12)
+"""
+    run(program, tmp_path)
+
+
+def test_a_file_whose_work_gives_way_to_forks_is_right_all_the_same(tmp_path):
+    (tmp_path / "slow.jpg").write_bytes(photo(3, (4000, 3000)))
+    program = """
+alone = next(cudaimage.load(["slow.jpg"], device="cpu")).numpy()
+first, got = next(cudaimage.load(photos, device="cpu")).numpy(), []
+thread = threading.Thread(target=lambda: got.extend(cudaimage.load(["slow.jpg"], device="cpu")))
+thread.start()
+assert all(loads_in_a_child(device="cpu") for _ in range(5))
+thread.join()
+assert (got[0].numpy() == alone).all()
 """
     run(program, tmp_path)
 

@@ -3,6 +3,8 @@
 import base64
 import io
 import re
+import textwrap
+from html import escape
 
 import numpy as np
 import pytest
@@ -161,9 +163,16 @@ def test_no_copy_of_the_picture_survives_anywhere(copy_of, kind):
     )
     forms = [preview, base64.b64encode(preview), base64.encodebytes(preview), preview.hex().encode()]
     texts = f"<own:a>{forms[2].decode()}</own:a><own:b>{forms[3].decode()}</own:b><own:title>Kept</own:title>"
+    for name, form in {"d": textwrap.fill(forms[1].decode(), 32), "e": preview[:900].hex(" ")}.items():
+        texts += f"<own:{name}>{form}</own:{name}>"
+    items = "".join(f"<rdf:li>{line}</rdf:li>" for line in forms[2].decode().split())
+    texts += f"<own:f><rdf:Seq>{items}</rdf:Seq></own:f>"
+    texts += f"<own:g>{escape(base64.b85encode(preview).decode())}</own:g>"
+    texts += f"<own:link>https://example.org/{'a-long/path?with=words&amp;' * 9}</own:link>"
     segments = segment(0xED, iptc) + xmp(texts, f'own:c="{forms[1].decode()}"') + segment(0xE5, preview)
     file = photo(segments, exif=exif_with({0xC4A5: preview}, {0x927C: b"Apple iOS\0\0\1MM" + preview}))
     copy = copy_of(file, "cudajpegdec ! cudamask regions=0,0,0.5,0.5")
     assert [index for index, form in enumerate(forms) if form[-200:-160] in copy] == []
+    assert set(re.findall(rb"<own:(\w+)", copy)) == {b"title", b"link"}
     assert IptcImagePlugin.getiptcinfo(opened(copy)) == {(2, 120): b"Hello"}
     assert b"Kept" in copy and opened(copy).getexif()[0x010F] == "Acme"

@@ -35,6 +35,21 @@ def test_mjpeg_without_times_is_recorded_whole_at_30_frames_a_second(tmp_path, s
     assert "pts: 0:00:00.366666666" in log
 
 
+@pytest.mark.parametrize("source", ["fdsrc", "fdsrc do-timestamp=true ! multipartdemux"])
+def test_a_piped_camera_with_exif_is_recorded_whole(tmp_path, source):
+    exif = Image.Exif()
+    exif[0x010F] = "Acme"
+    head = b"--edge\r\nContent-Type: image/jpeg\r\n\r\n"
+    stream = b"".join(head + to_jpeg(scene(number), exif=exif) + b"\r\n" for number in range(FRAMES)) + head
+    launch(f"{source} ! cudajpegdec ! cudajpegenc ! avimux ! filesink location=out", tmp_path, stdin=stream)
+    assert (tmp_path / "out").read_bytes().count(SOI) == FRAMES
+
+
+def test_a_display_gets_an_untimed_camera_as_it_comes(tmp_path):
+    line = "-v fdsrc ! cudajpegdec ! fakesink sync=true silent=false"
+    assert launch(line, tmp_path, stdin=b"".join(clip())).count("pts: none") >= FRAMES - 1
+
+
 def test_one_photo_stays_a_still(tmp_path):
     (tmp_path / "in.jpg").write_bytes(clip()[0])
     assert "framerate=(fraction)0/1" in launch(

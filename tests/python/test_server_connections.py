@@ -1,5 +1,6 @@
 """Cameras that bend HTTP, and logins that must not lock the server out."""
 
+import base64
 import hashlib
 import itertools
 import re
@@ -46,6 +47,11 @@ DIALECTS = {
     "long length": (MULTIPART + b"\r\n", lambda f: b"--edge\r\nContent-Length: 9999999\r\n\r\n" + f),
     "chunks": (MULTIPART + b"Transfer-Encoding: chunked\r\n\r\n", lambda f: chunk(PART) + chunk(f)),
     "bare frames": (b"HTTP/1.0 200 OK\r\nContent-Type: image/jpeg\r\n\r\n", lambda f: f),
+    "odd encoding": (MULTIPART + b"Content-Encoding: binary\r\n\r\n", lambda f: PART + f),
+    "odd transfer": (MULTIPART + b"Transfer-Encoding: binary\r\n\r\n", lambda f: PART + f),
+    "no colon": (MULTIPART + b"Access-Control-Allow-Origin *\r\n\r\n", lambda f: PART + f),
+    "negative length": (MULTIPART + b"Content-Length: -1\r\n\r\n", lambda f: PART + f),
+    "no blank line": (MULTIPART, lambda f: PART + f),
     "no type": (b"HTTP/1.0 200 OK\n\n", lambda f: f),
 }
 
@@ -92,6 +98,34 @@ def test_digest_with_nonces_that_serve_once(serve, cleanup, algorithm):
     server = serve("snapshots", with_login(cleanup(answering(answer)).url))
     assert is_moving(server.watch(0, 6))
     assert (wrong, server.metric("camera_reconnections_total", "snapshots")) == ([], 0)
+
+
+def test_malformed_headers_keep_their_status_and_their_basic_login(serve, cleanup):
+    numbers, frames, proof = (
+        itertools.count(),
+        clip(),
+        base64.b64encode(f"{USER}:{PASSWORD}".encode()).decode(),
+    )
+
+    def answer(request):
+        admitted = request.headers.get("Authorization") == f"Basic {proof}"
+        status = b"200 OK" if admitted else b'401 No\r\nWWW-Authenticate: Basic realm="c"'
+        with suppress(OSError):
+            request.wfile.write(
+                b"HTTP/1.0 " + status + b"\r\nno colon\r\n\r\n" + frames[next(numbers) % FRAMES]
+            )
+
+    url = cleanup(answering(answer)).url
+    server = serve("right", with_login(url), "wrong", with_login(url, "other"))
+    assert len(set(server.watch(0, 4))) > 1
+    assert server.problem(1) == "The camera wants another login."
+
+
+def test_only_the_first_picture_of_a_snapshot_is_served(serve, cleanup):
+    frames = clip()
+    server = serve("twice", cleanup(answering(lambda request: send(request, 200, frames[3] + frames[8]))).url)
+    assert server.watch(0, 5) == [3] * 5
+    assert server.metric("camera_reconnections_total", "twice") == 0
 
 
 def test_a_busy_snapshot_camera_ends_no_stream(serve, cleanup):

@@ -57,6 +57,25 @@ def test_after_any_mistake_in_its_group_a_camera_without_masks_is_withheld(
     assert is_masked(server.picture(0))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{DOOR}[camrea Door]\n{LEFT_HALF}",
+        f"{DOOR}[camera door]\n{LEFT_HALF}",
+        f"{DOOR}[masks]\nDoor=0,0,0.5,1\n",
+        LEFT_HALF + DOOR,
+        f"{DOOR}[0,0,0.5,1]\n",
+        f"{DOOR}# T\u00fcr\nmaks=0,0,0.5,1\n",
+    ],
+)
+def test_a_mask_that_misses_its_group_withholds_the_camera(serve_config, config, clip_file, text):
+    server = serve_config(f"# \u00c5lesund\n{DOOR}")
+    server.wait_for(0, online=True)
+    config.write_text(text, "latin-1")
+    assert "Not reloaded" in server.reload()
+    assert server.get("/cameras/0.jpg").status == 503
+
+
 @pytest.mark.parametrize("line_end", ["\r", "\r\r\n", "\n\r", "\u2028", "\x85"])
 def test_any_line_end_ends_a_comment(serve_config, clip_file, line_end):
     assert is_masked(serve_config(f"{DOOR}# the neighbour{line_end}{LEFT_HALF}").picture(0))
@@ -68,6 +87,7 @@ def test_watch_waits_until_the_writer_is_done(serve_config, config, clip_file):
     with config.open("w") as file:
         time.sleep(1.5)
         print(DOOR, file=file, flush=True)
+        config.open("a").close()
         time.sleep(2.5)
         assert is_masked(server.picture(0)) and "eloaded" not in server.log()
         file.write(LEFT_HALF + "size=40\n")

@@ -56,7 +56,7 @@ void Annotations::read(const Segment& segment) {
     fields = segment.payload.subspan(name.size());
     return std::equal(name.begin(), name.end(), segment.payload.begin());
   };
-  constexpr size_t kJfifFields = 9, kIccFields = 2, kAdobeFields = 7;
+  constexpr size_t kJfifFields = 9, kIccFields = 2, kAdobeFields = 7, kExifNameBytes = 6, kTiffMarkBytes = 4;
   if (is(marker::kApp0, "JFIF\0"sv, kJfifFields)) {
     read_jfif(fields);
   } else if (is(marker::kApp1, "Exif\0"sv, 1)) {
@@ -71,6 +71,9 @@ void Annotations::read(const Segment& segment) {
     adobe_transform_ = fields[kAdobeFields - 1];
   } else if (is(marker::kCom, "CS=ITU601"sv, 0)) {
     limited_range_ = true;
+  } else if (is(marker::kApp1, "", kExifNameBytes + kTiffMarkBytes)) {
+    const std::string_view mark(reinterpret_cast<const char*>(&fields[kExifNameBytes]), kTiffMarkBytes);
+    if (mark == "II*\0"sv || mark == "MM\0*"sv) note(quirks_, Quirk::BrokenExif);  // only its name
   }
 }
 

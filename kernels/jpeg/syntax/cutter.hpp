@@ -10,6 +10,7 @@ class Cutter {
   struct Picture {
     std::vector<uint8_t> bytes;  // none for junk, or if it passed the limit
     Role role;
+    bool follows_binary_data;
   };
 
   Cutter(uint64_t max_picture_bytes, Framer::Source source) : framer_(max_picture_bytes) {
@@ -31,7 +32,8 @@ class Cutter {
       return kept_.end() - static_cast<ptrdiff_t>(framer_.position() - position);
     };
     std::vector<Picture> pictures;
-    for (const Piece& piece : pieces) pictures.push_back({{at(piece.begin), at(piece.end)}, piece.role});
+    for (const Piece& piece : pieces)
+      pictures.push_back({{at(piece.begin), at(piece.end)}, piece.role, piece.follows_binary_data});
     kept_.erase(kept_.begin(), at(framer_.needed_from()));
     return pictures;
   }

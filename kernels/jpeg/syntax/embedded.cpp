@@ -18,10 +18,44 @@ bool starts_with_segments(ByteSpan bytes) {
   return starts_with_marker(bytes);
 }
 
-bool is_base64(uint8_t letter) {
-  const auto within = [letter](char first, char last) { return letter >= first && letter <= last; };
-  return within('A', 'Z') || within('a', 'z') || within('/', '9') || letter == '+' || letter == '-' ||
-         letter == '_';
+bool is_hexadecimal(uint8_t letter) {
+  return (letter >= '0' && letter <= '9') || ((letter | ' ') >= 'a' && (letter | ' ') <= 'f');
+}
+
+// A long stretch of ASCII whose words are all too long for any language. Zeros are those of UTF-16.
+bool holds_long_words(ByteSpan text) {
+  constexpr size_t kShortestLine = 16, kLongestRun = 160;
+  size_t run = 0, word = 0, changes = 0;
+  uint8_t last = 0;
+  for (const uint8_t letter : text) {
+    if (letter > ' ' && letter <= '~') {
+      ++word;
+      changes += letter >= 'A' && letter <= 'Z' && last >= 'a' && last <= 'z';
+      last = letter;
+      // A URL is as long, but seldom changes its case.
+      if (++run > kLongestRun && 16 * changes > run) return true;
+    } else if (letter != 0) {
+      if (letter > '~' || (word > 0 && word < kShortestLine)) run = changes = 0;
+      word = 0;
+    }
+  }
+  return false;
+}
+
+// Bytes as numbers, or a plain picture in Base64, which changes its case too seldom for the above.
+bool holds_digits(ByteSpan text) {
+  constexpr size_t kLongestRun = 160;
+  size_t digits = 0, alphanumerics = 0;
+  for (const uint8_t letter : text) {
+    const bool is_gap = letter <= ' ' || letter == ',';
+    const bool is_base64 = is_hexadecimal(letter) || ((letter | ' ') >= 'a' && (letter | ' ') <= 'z') ||
+                           letter == '+' || letter == '/';
+    digits = is_hexadecimal(letter) ? digits + 1 : (is_gap ? digits : 0);
+    alphanumerics =
+        is_base64 ? alphanumerics + 1 : (letter == 0 || letter == '\r' || letter == '\n' ? alphanumerics : 0);
+    if (std::max(digits, alphanumerics) > kLongestRun) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -39,20 +73,8 @@ bool holds_picture_file(ByteSpan bytes) {
   });
 }
 
-// A run goes on after the end of a line that is longer than any word, and past the zeros of UTF-16.
 bool holds_encoded_data(ByteSpan text) {
-  constexpr size_t kLongestWord = 39, kLongestRun = 160;
-  size_t run = 0, line = 0;
-  for (const uint8_t letter : text) {
-    if (is_base64(letter)) {
-      ++line;
-      if (++run > kLongestRun) return true;
-    } else if (letter != 0) {
-      if (letter > ' ' || (line > 0 && line <= kLongestWord)) run = 0;
-      line = 0;
-    }
-  }
-  return holds_picture_file(text);
+  return holds_long_words(text) || holds_digits(text) || holds_picture_file(text);
 }
 
 }  // namespace cudaimage::jpeg

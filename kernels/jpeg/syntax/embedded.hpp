@@ -13,7 +13,7 @@ inline constexpr size_t kMostOpaqueBytes = 256;
 // Whether a file of a known picture format lies anywhere in these bytes.
 bool holds_picture_file(ByteSpan bytes);
 
-// The same, or whether they hold a long run of Base64 or hexadecimal digits.
+// The same, or whether they hold a long run of digits, Base64 or the like.
 bool holds_encoded_data(ByteSpan text);
 
 inline bool holds_encoded_data(std::string_view text) {

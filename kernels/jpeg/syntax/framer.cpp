@@ -67,7 +67,7 @@ std::span<const Piece> Framer::finish() {
   if (sends_files() && (source_ == Source::FileABuffer || !may_be_in_trailer_))
     add_junk(buffer_ - counted_buffer_, position_);
   counted_buffer_ = buffer_;
-  after_prefix_ = after_soi_ = after_other_data_ = false;
+  after_prefix_ = after_soi_ = after_other_data_ = after_binary_data_ = false;
   sequence_ = {};
   return pieces_;
 }
@@ -90,6 +90,8 @@ size_t Framer::read_to_marker(ByteSpan bytes) {
   const size_t plain = plain_bytes(bytes.data(), bytes.size());
   after_prefix_ = plain < bytes.size();
   if (state_ == State::Outside) after_other_data_ = after_other_data_ || !is_padding(bytes.first(plain));
+  if (state_ == State::Outside)
+    after_binary_data_ = after_binary_data_ || !is_text_or_padding(bytes.first(plain));
   if (state_ == State::BetweenSegments && !is_padding(bytes.first(plain))) open_.spare_bytes += plain;
   return plain + after_prefix_;
 }
@@ -99,6 +101,7 @@ void Framer::on_soi(uint64_t at) {
   // A picture keeps its first buffer only if the SOI that counts lies in it.
   if (is_doubled && (open_.buffer == buffer_ || at + kMarkerBytes <= open_.buffer_end)) {
     open_.begin = at;
+    open_.follows_binary_data |= open_.spare_bytes > 0;
     return;
   }
   if (!is_doubled && header_may_start_again()) return static_cast<void>(++open_.restarts);
@@ -106,6 +109,7 @@ void Framer::on_soi(uint64_t at) {
   open_ = {.begin = at, .buffer = buffer_, .starts_buffer = at == buffer_begin_};
   if (at < buffer_begin_) --open_.buffer;
   open_.traits.after_other_data = after_other_data_;
+  open_.follows_binary_data = after_binary_data_;
   state_ = State::BetweenSegments;
 }
 

@@ -21,6 +21,7 @@ struct Piece {
   bool is_field = false;    // its AVI1 segment says so
   Role role = Role::Frame;  // never Companion
   bool has_scan = false;
+  bool follows_binary_data = false;  // as the thumbnail of a frame that has lost its start does
 
   bool operator==(const Piece&) const = default;
 };
@@ -59,7 +60,7 @@ class Framer {
     uint64_t begin = 0;
     int64_t buffer = 0;  // in which it begins
     uint64_t buffer_end = 0;
-    bool starts_buffer = false;
+    bool starts_buffer = false, follows_binary_data = false;
     bool is_field = false;
     int segments = 0, restarts = 0;
     bool has_named_segment = false, has_coding = false;
@@ -96,7 +97,7 @@ class Framer {
   State state_ = State::Outside;
   bool after_prefix_ = false;  // the last byte was 0xFF
   bool after_soi_ = false;     // the last two were SOI, which may count only if a marker follows
-  bool after_other_data_ = false;
+  bool after_other_data_ = false, after_binary_data_ = false;
   uint8_t segment_code_ = 0;
   size_t payload_left_ = 0, bytes_ahead_ = 0;
   size_t bytes_after_name_ = 0;  // of a segment between scans, which is believed only if it has a name

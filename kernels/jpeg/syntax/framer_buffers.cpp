@@ -30,7 +30,7 @@ void Framer::start_buffer(ByteSpan buffer) {
                                 !after_prefix_ && !after_soi_)) {
     if (state_ != State::Outside)
       close_picture(position_, ends_with_eoi(buffer) ? Ending::BeforeAFile : Ending::BrokenOff);
-    after_prefix_ = after_soi_ = after_other_data_ = false;
+    after_prefix_ = after_soi_ = after_other_data_ = after_binary_data_ = false;
     sequence_ = {};
   }
   ++buffer_;
@@ -41,7 +41,7 @@ void Framer::close_picture(uint64_t end, Ending ending) {
   state_ = State::Outside;
   bytes_after_name_ = 0;
   if (on_probation()) return;
-  after_other_data_ = false;
+  after_other_data_ = after_binary_data_ = false;
   const bool is_sound = ending == Ending::Eoi && open_.has_scan && !open_.odd_in_later_buffer;
   const bool spans_buffers = buffer_ > open_.buffer && open_.buffer_end <= end;
   // From a source of files, the buffers that seemed to go on with a broken picture are bad files of their
@@ -59,9 +59,10 @@ void Framer::close_picture(uint64_t end, Ending ending) {
   // Buffers between two frames that each had their own were frames too. Elsewhere they are padding.
   if (source_ == Source::Unknown ? has_own_buffer && framing_ != Framing::Cut : sends_files())
     add_junk(buffers_before, open_.begin);
-  pieces_.push_back(end - open_.begin > max_picture_bytes_ ? Piece{Piece::Kind::Oversized, end, end}
-                                                           : Piece{Piece::Kind::Picture, open_.begin, end,
-                                                                   open_.is_field, role, open_.has_scan});
+  pieces_.push_back(end - open_.begin > max_picture_bytes_
+                        ? Piece{Piece::Kind::Oversized, end, end}
+                        : Piece{Piece::Kind::Picture, open_.begin, end, open_.is_field, role, open_.has_scan,
+                                open_.follows_binary_data});
   if (holds_files) add_junk(buffer_ - open_.buffer, end);
   if (role == Role::Doubtful) return;
   const bool second_field = framing_ == Framing::FrameABuffer && !spans_buffers && open_.is_field;

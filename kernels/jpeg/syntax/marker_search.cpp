@@ -92,6 +92,12 @@ CUDAIMAGE_VECTORIZED size_t plain_bytes(const uint8_t* bytes, size_t size) {
 
 bool is_padding(ByteSpan bytes) { return std::ranges::all_of(bytes, is_padding_byte); }
 
+bool is_text_or_padding(ByteSpan bytes) {
+  return std::ranges::all_of(bytes, [](uint8_t byte) {
+    return (byte >= ' ' && byte <= '~') || byte == '\t' || is_padding_byte(byte);
+  });
+}
+
 bool starts_with_soi(ByteSpan bytes) {
   return bytes.size() >= 2 && bytes[0] == marker::kPrefix && bytes[1] == marker::kSoi;
 }

@@ -10,6 +10,7 @@ size_t plain_bytes(const uint8_t* bytes, size_t size);
 
 // Whether these are only what cameras put between frames.
 bool is_padding(ByteSpan bytes);
+bool is_text_or_padding(ByteSpan bytes);
 ByteSpan without_padding(ByteSpan bytes);  // at their end
 
 // Whether this is an APP segment that begins with a name, as chance bytes hardly do.

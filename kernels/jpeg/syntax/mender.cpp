@@ -1,7 +1,9 @@
 #include "kernels/jpeg/syntax/mender.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <string_view>
 #include <utility>
 
 #include "kernels/jpeg/syntax/frame.hpp"
@@ -32,6 +34,14 @@ std::optional<int> height_in_dnl(ByteSpan file, size_t scan_offset, bool search)
   return big_endian16(after_scan->payload, 0);
 }
 
+// EXIF and XMP share a marker.
+using SegmentKind = std::pair<uint8_t, std::string_view>;
+
+SegmentKind kind_of(const Segment& segment) {
+  const ByteSpan name = segment.payload.first(std::min(segment.payload.size(), kSegmentNameBytes));
+  return {segment.code, {reinterpret_cast<const char*>(name.data()), name.size()}};
+}
+
 // The file without the SOI and EOI markers in its header, from `offset` on. As in ffmpeg, the segments before
 // such a marker still count, unless they are said again or were those of another frame. Empty without a scan.
 std::vector<uint8_t> with_one_header(ByteSpan file, size_t offset) {
@@ -40,7 +50,7 @@ std::vector<uint8_t> with_one_header(ByteSpan file, size_t offset) {
     int start;  // of the header
   };
   std::vector<Part> parts;
-  std::array<int, 256> last_start{};  // that has each kind of segment
+  std::map<SegmentKind, int> last_start;  // that has each kind
   int starts = 0, frame_start = -1, first_start = 0;
   SegmentReader reader(file, offset);
   std::optional<Segment> segment;
@@ -52,13 +62,18 @@ std::vector<uint8_t> with_one_header(ByteSpan file, size_t offset) {
     }
     if (marker::is_start_of_frame(segment->code) && frame_start != starts)
       first_start = std::exchange(frame_start, starts) + 1;
-    last_start[segment->code] = starts;
+    last_start[kind_of(*segment)] = starts;
     parts.push_back({*segment, starts});
   }
   std::vector<uint8_t> joined = {marker::kPrefix, marker::kSoi};
+  if (reader.skipped_bytes())
+    joined.insert(joined.end(), {marker::kPrefix, marker::kCom, 0, 2, 0});  // they stay a fault
   for (const auto& [kept, start] : parts) {
-    if (start >= first_start && (!marker::is_metadata(kept.code) || start == last_start[kept.code]))
-      joined.insert(joined.end(), kept.bytes.begin(), kept.bytes.end());
+    if (start < first_start || (marker::is_metadata(kept.code) && start != last_start[kind_of(kept)]))
+      continue;
+    joined.insert(joined.end(), kept.bytes.begin(), kept.bytes.end());
+    // The orientation may be that of a frame which was cut off, so the header keeps a fault: a spare byte.
+    if (kept.code == marker::kApp1 && start < starts) joined.push_back(0);
   }
   joined.insert(joined.end(), segment->bytes.data(), file.data() + file.size());
   return joined;

@@ -52,6 +52,7 @@ std::optional<Segment> SegmentReader::next() {
 bool SegmentReader::pass_soi_or_eoi() {
   const MarkerPosition found = find_structural_marker(file_, offset_);
   if (!marker::stands_alone(found.code) || found.end == file_.size()) return false;
+  skipped_bytes_ |= found.begin != offset_;
   offset_ = found.end;
   return true;
 }

@@ -50,7 +50,7 @@ Decoder::Result Decoder::FrameJob::result() {
                           task_.upstream_orientation};
   if (pictures.empty() || !decoded_.report.damage.empty())
     GST_BUFFER_FLAG_SET(result.buffer.get(), GST_BUFFER_FLAG_CORRUPTED);
-  if (!pictures.empty() && owner_.suspicion_.judge(pictures[0].header, decoded_.report))
+  if (!pictures.empty() && owner_.suspicion_.judge(task_.coded, decoded_.report))
     GST_BUFFER_FLAG_SET(result.buffer.get(), kSuspectFlag);
   return result;
 }

@@ -1,14 +1,37 @@
 #include "plugin/elements/jpegdec/timing.hpp"
 
+#include <gst/base/gstbasesink.h>
+
 #include <algorithm>
+#include <cstring>
 #include <ranges>
 #include <utility>
+
+#include "plugin/gst/neighbours.hpp"
 
 namespace cudaimage::plugin {
 namespace {
 
 // Sources of bytes give their first buffer the time 0, which says nothing.
 bool tells_time(GstClockTime time) { return GST_CLOCK_TIME_IS_VALID(time) && time > 0; }
+
+// What the elements after the decoder do with the frames' times.
+struct Needs {
+  bool a_rate = false, times = false, waits_for_them = false;
+};
+
+Needs needs_behind(GstPad* source_pad) {
+  Needs needs;
+  walk_from(source_pad, [&](GstElement* element) {
+    const char* kinds = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
+    const auto is = [kinds](const char* kind) { return kinds && std::strstr(kinds, kind); };
+    needs.a_rate |= is_a(element, "avimux");
+    needs.times |= is("Muxer") || is("Payloader") || is("Compositor") || is_a(element, "videorate");
+    needs.waits_for_them |= GST_IS_BASE_SINK(element) && gst_base_sink_get_sync(GST_BASE_SINK(element));
+    return true;
+  });
+  return needs;
+}
 
 }  // namespace
 
@@ -30,15 +53,21 @@ void Timing::flush(uint64_t next_index) {
 }
 
 // Nothing while that is open.
-std::optional<Timing::Kind> Timing::judge(bool ends) const {
+std::optional<Timing::Kind> Timing::judge(bool ends, bool max_rate_is_set) const {
   auto pictures = std::views::filter(held_, [](const CodedFrame& frame) { return !frame.pictures.empty(); });
   if (pictures.empty()) return std::nullopt;
   const auto has_time = [](const CodedFrame& frame) { return tells_time(frame.stamp->pts); };
-  if (stated_rate_.numerator > 0 || std::ranges::any_of(held_, has_time)) return Kind::AsStated;
+  if (stated_rate_.numerator > 0) return Kind::AsStated;
+  const Needs needs = needs_behind(source_pad_);
+  if (needs.a_rate) return Kind::Untimed;
+  if (std::ranges::any_of(held_, has_time)) return Kind::AsStated;
+  const bool reads_files = Splitter::reads_files(sink_pad_);
+  // At any other rate than the camera's own, a display would drop its frames or fall behind.
+  if (!reads_files && needs.waits_for_them && !needs.times && !max_rate_is_set) return Kind::ShownAtOnce;
   constexpr size_t kMostHeld = 16;  // so many bad inputs after a picture are a stream too
   if (std::ranges::distance(pictures) > 1 || held_.size() > kMostHeld) return Kind::Untimed;
   if (ends) return Kind::AsStated;
-  if (Splitter::reads_files(sink_pad_)) return std::nullopt;
+  if (reads_files || (needs.times && !in_time_segment_)) return std::nullopt;
   // An application may send the next frame only when it has this one, so the picture itself must tell.
   const CodedFrame& first = pictures.front();
   const bool is_timed = in_time_segment_ && GST_BUFFER_PTS_IS_VALID(first.stamp.get());
@@ -48,7 +77,7 @@ std::optional<Timing::Kind> Timing::judge(bool ends) const {
 std::vector<CodedFrame> Timing::pass(std::vector<CodedFrame> frames, bool ends, bool max_rate_is_set) {
   if (kind_ && held_.empty()) return frames;
   std::ranges::move(frames, std::back_inserter(held_));
-  kind_ = judge(ends);
+  kind_ = judge(ends, max_rate_is_set);
   if (kind_ == Kind::Untimed) assume_rate(max_rate_is_set);
   const auto first_picture =
       std::ranges::find_if(held_, [](const CodedFrame& frame) { return !frame.pictures.empty(); });
@@ -82,6 +111,7 @@ void Timing::add_rate_to_caps() {
 void Timing::stamp(CodedFrame& frame, const GstSegment& segment) {
   if (GST_BUFFER_PTS_IS_VALID(frame.stamp.get())) last_input_time_ = frame.stamp->pts;
   if (stated_rate_.numerator > 0 || GST_BUFFER_PTS_IS_VALID(frame.stamp.get())) return;
+  if (kind_ == Kind::ShownAtOnce && !tells_time(last_input_time_)) return;
   frame.stamp->pts = tells_time(last_input_time_) ? last_input_time_ : time_of(frame, segment);
 }
 

@@ -31,10 +31,10 @@ class Timing {
   GstCaps* caps() const { return kind_ == Kind::Untimed ? with_rate_.get() : caps_.get(); }
 
  private:
-  enum class Kind { AsStated, Untimed };
+  enum class Kind { AsStated, Untimed, ShownAtOnce };
   static constexpr Fraction kUsualRate{30, 1};
 
-  std::optional<Kind> judge(bool ends) const;
+  std::optional<Kind> judge(bool ends, bool max_rate_is_set) const;
   void assume_rate(bool max_rate_is_set);
   void add_rate_to_caps();
 

@@ -42,6 +42,17 @@ void set_all(XmpNode& tree, std::string_view name, double number) {
   set_all(tree, name, g_ascii_formatd(text, sizeof text, "%.9g", number + 0.0));
 }
 
+// Data may be split over the items of a list.
+std::string text_with_items(const XmpNode& node) {
+  std::string text = node.text;
+  for (const XmpNode& list : node.children) {
+    for (const XmpNode& item : list.children) {
+      if (item.name == "rdf:li") text += ' ' + item.text;
+    }
+  }
+  return text;
+}
+
 void remove_other_pictures(XmpNode& tree) {
   // These hold another picture, or point behind the end of the old file.
   remove_all(tree, {"xmp:Thumbnails", "xmpGImg:", "xmpNote:HasExtendedXMP",
@@ -51,7 +62,8 @@ void remove_other_pictures(XmpNode& tree) {
     const std::string name = take_string(g_ascii_strdown(node.name.c_str(), -1));
     const auto has = [&](const char* word) { return name.find(word) != std::string::npos; };
     if (name.starts_with("xmlns")) return false;
-    return has("thumb") || has("preview") || has("blurhash") || jpeg::holds_encoded_data(node.text);
+    return has("thumb") || has("preview") || has("blurhash") ||
+           jpeg::holds_encoded_data(text_with_items(node));
   });
 }
 

@@ -73,15 +73,17 @@ class Mask final : public Filter {
     covers_all_ = wanted.any() && damage_flags_of(input) != 0;
     areas_ = covers_all_ ? std::vector{Rectangle{0, 0, width, height}}
                          : wanted.in(input, width, height, orientation_.at(transform()->sinkpad));
+    if (const std::optional<jpeg::Orientation> own = orientation_.of_late_frame(input, transform()->sinkpad))
+      std::ranges::copy(wanted.in(input, width, height, *own), std::back_inserter(areas_));
   }
 
   void finish_output(GstBuffer* output) override {
     if (!areas_.empty()) note_hidden_part(output);
     if (!covers_all_ || GST_BUFFER_FLAG_IS_SET(output, GST_BUFFER_FLAG_CORRUPTED)) return;
     GST_BUFFER_FLAG_SET(output, GST_BUFFER_FLAG_CORRUPTED);
-    reporter().warn(
-        GST_STREAM_ERROR_DECODE,
-        "Covered a whole frame: its file has stray bytes, so its pixels may lie in the wrong places");
+    reporter().warn(GST_STREAM_ERROR_DECODE,
+                    "Covered a whole frame: it has stray bytes or may be a preview, so its pixels may lie in "
+                    "the wrong places");
   }
 
   bool changes_nothing(GstBuffer*) const override { return areas_.empty(); }

@@ -199,7 +199,11 @@ class Loader {
         require(keys.insert(key).second, "The group has given this already.");
         require(set(entry.key, entry.value), "This group has no such key.");
       } catch (const std::invalid_argument& cause) {
-        group.blame(entry, cause.what(), mistakes_);
+        const bool is_dressed = g_regex_match_simple(R"(^["']|\s#)", entry.value.c_str(), {}, {});
+        group.blame(
+            entry,
+            std::string(cause.what()) + (is_dressed ? " A value takes no quotes, and no comment." : ""),
+            mistakes_);
       }
     }
     return keys;

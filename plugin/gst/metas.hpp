@@ -17,7 +17,7 @@ void copy_meta(GstMeta* meta, GstBuffer* from, GstBuffer* to);
 
 // A frame's pixels may lie in the wrong places, though the decoder has found no damage. It is a buffer flag,
 // so that other elements keep it.
-inline constexpr auto kSuspectFlag = static_cast<GstBufferFlags>(GST_VIDEO_BUFFER_FLAG_LAST);
+inline constexpr guint kSuspectFlag = GST_VIDEO_BUFFER_FLAG_LAST;
 inline constexpr guint kDamageFlags = GST_BUFFER_FLAG_CORRUPTED | kSuspectFlag;
 
 inline guint damage_flags_of(GstBuffer* buffer) { return GST_BUFFER_FLAGS(buffer) & kDamageFlags; }

@@ -59,7 +59,7 @@ class Pipeline:
         self._bus = gst.gst_element_get_bus(pipeline)
         _running[pipeline] = self._sink, self._bus
         self.close = weakref.finalize(self, _release, pipeline)
-        self.close.atexit = False
+        self.close.atexit = False  # type: ignore[misc]  # the stubs miss this property
         self.ended = False
         self._error = ""
         self._max_pixels = max_pixels

@@ -195,13 +195,13 @@ TEST(MaskLeaks, AFrameThatVideorateHoldsPastTheNextTagKeepsItsMask) {
 }
 
 TEST(MaskLeaks, TheFlagOfADamagedFrameSurvivesEveryElement) {
+  constexpr const char* kOwnGuide =
+      "tee name=both ! queue ! joint.guide both. ! queue ! cudadownscale factor=1 ! video/x-raw,format=GRAY8"
+      " ! cudajointbilateral name=joint";
   const Bytes clean = scene_jpeg(kWidth, kHeight, 1), cut = slice(clean, 0, clean.size() / 2);
   for (const std::string between :
        {"cudamedian", "cudabilateral strength=auto history=8", "cudadownscale video-direction=90r",
-        "cudamask regions=0,0,0.1,0.1", "cudajpegenc ! cudajpegdec",
-        "tee name=both ! queue ! joint.guide both. ! queue ! cudadownscale factor=1 ! "
-        "video/x-raw,format=GRAY8"
-        " ! cudajointbilateral name=joint"}) {
+        "cudamask regions=0,0,0.1,0.1", "cudajpegenc ! cudajpegdec", kOwnGuide}) {
     Pipeline pipeline("appsrc name=in ! cudajpegdec ! " + between +
                       " ! cudamask roi-type=face mode=pixelate ! cudadownscale factor=1" + kSink);
     const std::vector<SamplePtr> frames = feed_buffers(pipeline, {clean, cut, clean});

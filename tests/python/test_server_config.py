@@ -120,6 +120,8 @@ WRONG_MASKS = [
         (f"{DOOR}masks[de]=0,0,1,1", "line 3, [camera Door]: This is not key=value"),
         (f"[defaults]\nmasks=0,0,1,1\n{DOOR}", "[defaults] masks: This group has no such key"),
         (f"{DOOR}size=640 # wide", "[camera Door] size: Give a whole number from 1 to 65535"),
+        (f"{DOOR}quality=70 # less", "A value takes no quotes, and no comment"),
+        (f'{DOOR}turn="90"', "A value takes no quotes, and no comment"),
         (f"{DOOR}rate=-1", "[camera Door] rate: Give a number from 0.001 to 1000"),
         (f"{DOOR}turn=45", "[camera Door] turn: Give one of: 0, 90, 180, 270, mirror, flip"),
         (f"{DOOR}password=secret", "[camera Door] user: A password needs one"),

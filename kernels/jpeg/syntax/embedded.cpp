@@ -30,10 +30,11 @@ bool holds_long_words(ByteSpan text) {
   for (const uint8_t letter : text) {
     if (letter > ' ' && letter <= '~') {
       ++word;
+      ++run;
       changes += letter >= 'A' && letter <= 'Z' && last >= 'a' && last <= 'z';
       last = letter;
       // A URL is as long, but seldom changes its case.
-      if (++run > kLongestRun && 16 * changes > run) return true;
+      if (run > kLongestRun && 16 * changes > run) return true;
     } else if (letter != 0) {
       if (letter > '~' || (word > 0 && word < kShortestLine)) run = changes = 0;
       word = 0;

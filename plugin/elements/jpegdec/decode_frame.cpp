@@ -47,7 +47,7 @@ jpeg::DecodeReport weave_fields(const CodedFrame& coded, const ImageView& frame,
 }  // namespace
 
 FrameDecoding::FrameDecoding(const CodedFrame& coded, jpeg::DecodeOptions options, const Outlet& outlet)
-    : coded_(coded), options_(std::move(options)), outlet_(outlet), lane_(outlet.device) {
+    : coded_(coded), options_(options), outlet_(outlet), lane_(outlet.device) {
   start();
 }
 

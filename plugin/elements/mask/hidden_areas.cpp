@@ -36,7 +36,7 @@ Span pixels_touched(double start, double length, int whole) {
 }
 
 std::string folded(std::string_view text) {
-  return take_string(g_utf8_casefold(text.data(), std::ssize(text)));
+  return take_string(g_utf8_casefold(std::string(text).c_str(), -1));
 }
 
 // As a list is pasted, too: in brackets, with quotes, or a type to a line. A label that has commas of its own

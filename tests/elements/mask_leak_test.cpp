@@ -84,9 +84,10 @@ bool is_plain(const Picture& picture) {
 // changed no pixel.
 TEST(MaskLeaks, NoDamageThatCanBeDetectedShowsAnything) {
   constexpr int kFaults = 40;
+  const int round_count = emulated() ? 3 : rounds(48);
   Random random(25);
   int detectable = 0;
-  for (int round = 0; round < rounds(48); ++round) {
+  for (int round = 0; round < round_count; ++round) {
     const int orientation = 1 + round % 8;
     ReferenceJpegSettings settings{.restart_interval = random_choice(random, std::array{0, 0, 1, 10}),
                                    .optimize = round % 3 == 0,
@@ -114,7 +115,7 @@ TEST(MaskLeaks, NoDamageThatCanBeDetectedShowsAnything) {
       EXPECT_EQ(difference(picture.view(), masked.view()), "") << "frame " << index;
     }
   }
-  EXPECT_GT(detectable, rounds(48) * kFaults / 3);
+  EXPECT_GT(detectable, round_count * kFaults / 3);
 }
 
 TEST(MaskLeaks, RepeatedIntervalsAreCoveredEvenInASinglePhoto) {

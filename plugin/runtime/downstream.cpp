@@ -34,12 +34,18 @@ gboolean visit_branches(GstPad* source_pad, gpointer data) {
   if (!peer) return FALSE;
   const ObjectPtr<GstElement> element(gst_pad_get_parent_element(peer.get()));
   if (element && Object::is_ours(element.get())) return FALSE;
-  const bool for_any_caps = GST_IS_PROXY_PAD(peer.get()) ||
-                            gst_caps_is_any(CapsPtr(gst_pad_get_pad_template_caps(peer.get())).get());
+  const CapsPtr listed(gst_pad_get_pad_template_caps(peer.get()));
+  const bool for_any_caps = GST_IS_PROXY_PAD(peer.get()) || gst_caps_is_any(listed.get());
   const bool is_sink =
       element && !GST_IS_BIN(element.get()) && GST_OBJECT_FLAG_IS_SET(element.get(), GST_ELEMENT_FLAG_SINK);
   if (for_any_caps && !is_sink) return gst_pad_forward(peer.get(), visit_branches, data);
-  const bool cuda_memory = names_cuda_memory(CapsPtr(gst_pad_query_caps(peer.get(), nullptr)).get());
+  bool cuda_memory = names_cuda_memory(CapsPtr(gst_pad_query_caps(peer.get(), nullptr)).get());
+  // A filter for any memory only repeats what lies behind it. videocrop would take CUDAMemory, and then fail.
+  if (cuda_memory && !is_sink && !names_cuda_memory(listed.get())) {
+    Consumers behind;
+    gst_pad_forward(peer.get(), visit_branches, &behind);
+    cuda_memory = behind.names_cuda_memory;
+  }
   found.foreign = true;
   found.names_cuda_memory |= cuda_memory;
   found.takes_anything |= for_any_caps && !cuda_memory;

@@ -183,5 +183,13 @@ TEST(HandOver, SamplesMayLieAtOddAddresses) {
   EXPECT_EQ(difference(filter_picture("cudamedian", odd).view(), naive_median(aligned).view()), "");
 }
 
+TEST(StockFilters, VideocropWorksBetweenTwoOfOurs) {
+  const Picture input = noise_picture(Format::I420, 40, 20, 1);
+  const Picture cropped =
+      filter_picture("cudadownscale factor=1 width=20 ! videocrop left=4 ! cudamedian radius=0", input);
+  EXPECT_EQ(difference(cropped.view(), filter_picture("cudadownscale", input).view().crop({4, 0, 16, 10})),
+            "");
+}
+
 }  // namespace
 }  // namespace cudaimage::test

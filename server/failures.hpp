@@ -18,6 +18,10 @@ struct LoginRefused : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+inline constexpr const char* kNoMjpeg = "The camera does not answer with MJPEG.";
+inline constexpr const char* kConnectionBroke = "The connection to the camera broke.";
+inline constexpr const char* kUnreadableCaFile = "The camera's ca-file cannot be read.";
+
 inline constexpr unsigned kUnauthorized = 401, kForbidden = 403, kNotFound = 404;
 
 // For a status of HTTP or RTSP.

@@ -20,7 +20,7 @@ const char* describe(CURLcode result, long system_error) {
     case CURLE_PEER_FAILED_VERIFICATION:
       return "The camera's certificate is not trusted, or not for this name; see ca-file.";
     case CURLE_SSL_CACERT_BADFILE:
-      return "The camera's ca-file cannot be read.";
+      return kUnreadableCaFile;
     case CURLE_SSL_CONNECT_ERROR:
       return "TLS with the camera failed.";
     case CURLE_COULDNT_CONNECT:
@@ -29,9 +29,9 @@ const char* describe(CURLcode result, long system_error) {
                                           : "The camera cannot be reached.";
     case CURLE_UNSUPPORTED_PROTOCOL:
     case CURLE_WEIRD_SERVER_REPLY:
-      return "The camera does not answer with MJPEG.";
+      return kNoMjpeg;
     default:
-      return "The connection to the camera broke.";
+      return kConnectionBroke;
   }
 }
 

@@ -11,7 +11,6 @@ using namespace std::chrono_literals;
 constexpr double kDefaultSnapshotRate = 5;
 constexpr size_t kMostBytesAFrame = 32 << 20;
 constexpr Clock::duration kPauseAfterBusy = 250ms;
-constexpr const char* kNoMjpeg = "The camera does not answer with MJPEG.";
 
 // A picture without EOI reaches to the next. The lines between them would pass for the data that it has lost.
 void cut_off_part_header(std::vector<uint8_t>& picture) {
@@ -19,8 +18,7 @@ void cut_off_part_header(std::vector<uint8_t>& picture) {
   const auto is_text = [](uint8_t byte) { return g_ascii_isprint(byte) || byte == '\r' || byte == '\n'; };
   const auto length =
       static_cast<size_t>(std::find_if_not(picture.rbegin(), picture.rend(), is_text) - picture.rbegin());
-  const std::string_view text(reinterpret_cast<const char*>(picture.data()) + picture.size() - length,
-                              length);
+  const std::string_view text = jpeg::as_text(picture).substr(picture.size() - length);
   const size_t start = std::min({text.find("\r\n"), text.find("\n--"), text.find("--"), length});
   picture.resize(picture.size() - length + start);
 }

@@ -248,7 +248,7 @@ void Pipeline::fail(GstMessage* message) const {
   if (rtsp_) rtsp_->fail(message, error);
   if (!http_) throw std::runtime_error(describe_local_error(error, settings_.source.kind));
   http_->throw_problem();
-  throw std::runtime_error("The camera does not answer with MJPEG.");
+  throw std::runtime_error(kNoMjpeg);
 }
 
 void Pipeline::collect_decoder_counts() {

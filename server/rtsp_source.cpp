@@ -48,7 +48,7 @@ std::string found_in(const std::string& text, const char* pattern) {
 RtspSource::RtspSource(GstElement* element, const Source& source) : element_(element), source_(source) {
   if (!source.ca_file.empty()) {
     authorities_.reset(g_tls_file_database_new(source.ca_file.c_str(), nullptr));
-    if (!authorities_) throw std::runtime_error("The camera's ca-file cannot be read.");
+    if (!authorities_) throw std::runtime_error(kUnreadableCaFile);
   }
   g_object_set(element, "location", source.location.c_str(), "tls-database", authorities_.get(), nullptr);
   gst_util_set_object_arg(G_OBJECT(element), "protocols", source.transport.c_str());
@@ -120,7 +120,7 @@ void RtspSource::fail(GstMessage* message, const GError* error) const {
   if (status != 0) throw_refusal(status, source_);
   if (is(GST_RESOURCE_ERROR_OPEN_READ_WRITE) || (is(GST_RESOURCE_ERROR_WRITE) && !saw_jpeg_))
     throw std::runtime_error("The camera cannot be reached, or its certificate is not trusted.");
-  throw std::runtime_error("The connection to the camera broke.");
+  throw std::runtime_error(kConnectionBroke);
 }
 
 }  // namespace cudaimage::server

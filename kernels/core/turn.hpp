@@ -8,6 +8,10 @@ namespace cudaimage {
 struct Turn {
   bool mirrors_columns = false, mirrors_rows = false, swaps_sides = false;
 
+  // The same mirrorings, by the sides of the turned picture.
+  bool mirrors_turned_columns() const { return swaps_sides ? mirrors_rows : mirrors_columns; }
+  bool mirrors_turned_rows() const { return swaps_sides ? mirrors_columns : mirrors_rows; }
+
   // Chroma samples move as they are. No siting names the far edge, so the centre is the nearest one.
   Colorimetry of(Colorimetry colorimetry) const {
     colorimetry.chroma_left &= !mirrors_columns && !swaps_sides;

@@ -91,10 +91,8 @@ bool turns_losslessly(const ImageView& image, const Turn& turn) {
 
 // Whether the turn that gives `output` leaves each chroma sample with its own pixels.
 bool stays_on_grid(const ImageView& output, const Turn& turn) {
-  const bool across = turn.swaps_sides ? turn.mirrors_rows : turn.mirrors_columns;
-  const bool down = turn.swaps_sides ? turn.mirrors_columns : turn.mirrors_rows;
-  return (!across || output.width % (1 << chroma_of(output).shift_x) == 0) &&
-         (!down || output.height % (1 << chroma_of(output).shift_y) == 0);
+  return (!turn.mirrors_turned_columns() || output.width % (1 << chroma_of(output).shift_x) == 0) &&
+         (!turn.mirrors_turned_rows() || output.height % (1 << chroma_of(output).shift_y) == 0);
 }
 
 // A mean is the same whichever way the picture lies, so the smaller of the two pictures can be the one that

@@ -21,6 +21,19 @@ jpeg_error_mgr* throwing_errors(jpeg_error_mgr& manager) {
   return &manager;
 }
 
+struct Decompressor {
+  jpeg_error_mgr errors{};
+  jpeg_decompress_struct codec{};
+
+  Decompressor() {
+    codec.err = throwing_errors(errors);
+    jpeg_create_decompress(&codec);
+  }
+  Decompressor(const Decompressor&) = delete;
+  Decompressor& operator=(const Decompressor&) = delete;
+  ~Decompressor() { jpeg_destroy_decompress(&codec); }
+};
+
 void read_planes(jpeg_decompress_struct& codec, const ImageView& image) {
   const int group_rows = codec.max_v_samp_factor * DCTSIZE;
   const size_t stride = round_up<size_t>(codec.image_width, 32);
@@ -100,12 +113,8 @@ Bytes reference_encode(const ImageView& image, const ReferenceJpegSettings& sett
 }
 
 Picture reference_decode(std::span<const uint8_t> file, Format format) {
-  jpeg_error_mgr errors{};
-  jpeg_decompress_struct codec{};
-  codec.err = throwing_errors(errors);
-  jpeg_create_decompress(&codec);
-  const std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> owner(&codec,
-                                                                                  jpeg_destroy_decompress);
+  Decompressor owner;
+  jpeg_decompress_struct& codec = owner.codec;
   jpeg_mem_src(&codec, file.data(), file.size());
   jpeg_read_header(&codec, TRUE);
   codec.dct_method = JDCT_ISLOW;
@@ -130,12 +139,8 @@ Picture reference_decode(std::span<const uint8_t> file, Format format) {
 }
 
 bool reference_complains(std::span<const uint8_t> file) {
-  jpeg_error_mgr errors{};
-  jpeg_decompress_struct codec{};
-  codec.err = throwing_errors(errors);
-  jpeg_create_decompress(&codec);
-  const std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> owner(&codec,
-                                                                                  jpeg_destroy_decompress);
+  Decompressor owner;
+  jpeg_decompress_struct& codec = owner.codec;
   try {
     jpeg_mem_src(&codec, file.data(), file.size());
     jpeg_read_header(&codec, TRUE);
@@ -144,7 +149,7 @@ bool reference_complains(std::span<const uint8_t> file) {
   } catch (const std::runtime_error&) {
     return true;
   }
-  return errors.num_warnings > 0;
+  return owner.errors.num_warnings > 0;
 }
 
 Bytes scene_jpeg(int width, int height, unsigned seed, const ReferenceJpegSettings& settings) {

@@ -11,11 +11,11 @@ namespace {
 Target turned(const ComponentView& view, Orientation turn) {
   const Turn steps = steps_of(turn);
   Target target{view.data, view.step, view.stride, view.width, view.height};
-  if (steps.swaps_sides ? steps.mirrors_rows : steps.mirrors_columns) {
+  if (steps.mirrors_turned_columns()) {
     target.origin = target.at(view.width - 1, 0);
     target.step_x = -target.step_x;
   }
-  if (steps.swaps_sides ? steps.mirrors_columns : steps.mirrors_rows) {
+  if (steps.mirrors_turned_rows()) {
     target.origin = target.at(0, view.height - 1);
     target.step_y = -target.step_y;
   }

@@ -72,7 +72,7 @@ void Annotations::read(const Segment& segment) {
   } else if (is(marker::kCom, "CS=ITU601"sv, 0)) {
     limited_range_ = true;
   } else if (is(marker::kApp1, "", kExifNameBytes + kTiffMarkBytes)) {
-    const std::string_view mark(reinterpret_cast<const char*>(&fields[kExifNameBytes]), kTiffMarkBytes);
+    const std::string_view mark = as_text(fields).substr(kExifNameBytes, kTiffMarkBytes);
     if (mark == "II*\0"sv || mark == "MM\0*"sv) note(quirks_, Quirk::BrokenExif);  // only its name
   }
 }

@@ -6,6 +6,8 @@
 
 #include "kernels/jpeg/syntax/tiff.hpp"
 
+#include "kernels/jpeg/syntax/segment_reader.hpp"
+
 namespace cudaimage::jpeg {
 namespace {
 
@@ -20,7 +22,7 @@ int occurrences(std::string_view text, std::string_view word) {
 }  // namespace
 
 void Companions::read_segment(std::span<const uint8_t> payload) {
-  const std::string_view text(reinterpret_cast<const char*>(payload.data()), payload.size());
+  const std::string_view text = as_text(payload);
   constexpr std::string_view kMpf = "MPF\0"sv;
   if (text.starts_with(kMpf)) read_mpf_index(payload.subspan(kMpf.size()));
   if (text.starts_with("http://ns.adobe.com/xap/1.0/")) {

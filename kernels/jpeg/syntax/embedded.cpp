@@ -68,7 +68,7 @@ bool holds_picture_file(ByteSpan bytes) {
   }
   constexpr std::string_view kSignatures[] = {"\x89PNG\r\n", "GIF87a",  "GIF89a",  "WEBPVP8",
                                               "jP  \r\n",    "ftyphei", "ftypavi", "ftypmif"};
-  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  const std::string_view text = as_text(bytes);
   return std::ranges::any_of(kSignatures, [text](std::string_view signature) {
     return text.find(signature) != std::string_view::npos;
   });

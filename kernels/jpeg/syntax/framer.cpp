@@ -89,9 +89,10 @@ size_t Framer::read_to_marker(ByteSpan bytes) {
   }
   const size_t plain = plain_bytes(bytes.data(), bytes.size());
   after_prefix_ = plain < bytes.size();
-  if (state_ == State::Outside) after_other_data_ = after_other_data_ || !is_padding(bytes.first(plain));
-  if (state_ == State::Outside)
+  if (state_ == State::Outside) {
+    after_other_data_ = after_other_data_ || !is_padding(bytes.first(plain));
     after_binary_data_ = after_binary_data_ || !is_text_or_padding(bytes.first(plain));
+  }
   if (state_ == State::BetweenSegments && !is_padding(bytes.first(plain))) open_.spare_bytes += plain;
   return plain + after_prefix_;
 }
@@ -179,7 +180,7 @@ void Framer::end_segment() {
     if (payload_left_ > 0) return;
     read_again(payload_.size());
   }
-  const std::string_view text(reinterpret_cast<const char*>(payload_.data()), payload_.size());
+  const std::string_view text = as_text(payload_);
   Traits& traits = open_.traits;
   if (segment_code_ == marker::kApp0 && text.size() > 4 && text.starts_with("AVI1")) {
     open_.is_field = text[4] != 0;

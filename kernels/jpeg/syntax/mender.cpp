@@ -38,8 +38,7 @@ std::optional<int> height_in_dnl(ByteSpan file, size_t scan_offset, bool search)
 using SegmentKind = std::pair<uint8_t, std::string_view>;
 
 SegmentKind kind_of(const Segment& segment) {
-  const ByteSpan name = segment.payload.first(std::min(segment.payload.size(), kSegmentNameBytes));
-  return {segment.code, {reinterpret_cast<const char*>(name.data()), name.size()}};
+  return {segment.code, as_text(segment.payload).substr(0, kSegmentNameBytes)};
 }
 
 // The file without the SOI and EOI markers in its header, from `offset` on. As in ffmpeg, the segments before

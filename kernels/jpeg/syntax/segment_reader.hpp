@@ -3,10 +3,15 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 
 namespace cudaimage::jpeg {
 
 using ByteSpan = std::span<const uint8_t>;
+
+inline std::string_view as_text(ByteSpan bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
 
 inline int big_endian16(ByteSpan bytes, size_t offset) { return bytes[offset] << 8 | bytes[offset + 1]; }
 

@@ -78,12 +78,12 @@ def answering(function):
 
 
 class RtspCamera:
-    def __init__(self, folder, login="none", certificate=None):
+    def __init__(self, folder, login="none", certificate=None, frames=None):
         require_elements("rtspsrc", "audiotestsrc")
         probe = [sys.executable, "-c", "import gi; gi.require_version('GstRtspServer', '1.0')"]
         if subprocess.run(probe, capture_output=True, check=False).returncode != 0:
             pytest.skip("this Python has no gst-rtsp-server")
-        for number, frame in enumerate(clip()):
+        for number, frame in enumerate(frames or clip()):
             (folder / f"{number}.jpg").write_bytes(frame)
         tls = [certificate.file, certificate.key] if certificate else []
         command = [Path(__file__).with_name("rtsp_camera.py"), folder / "%d.jpg", login, USER, PASSWORD, *tls]

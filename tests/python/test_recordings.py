@@ -80,3 +80,13 @@ def test_a_smaller_picture_after_a_photo_is_a_preview_only_if_it_shows_the_photo
     assert decoded([photo, others[2]], tmp_path) == ([(640, 360)], True)
     assert decoded([photo, *others], tmp_path) == ([(640, 360), *sizes], False)
     assert decoded([photo, *[previews[0]] * 3], tmp_path) == ([(640, 360), *[(320, 180)] * 3], False)
+
+
+@pytest.mark.parametrize("video_format", ["Y444", "Y41B", "GRAY8"])
+def test_rtp_carries_the_frames_of_any_format(tmp_path, video_format):
+    launch(
+        f"videotestsrc num-buffers=3 ! video/x-raw,format={video_format} ! cudajpegenc ! rtpjpegpay"
+        " ! rtpjpegdepay ! multifilesink location=%d.jpg",
+        tmp_path,
+    )
+    assert [to_pixels(path.read_bytes()).shape for path in tmp_path.iterdir()] == [(240, 320, 3)] * 3

@@ -204,3 +204,9 @@ def test_rtsp_needs_no_name_for_payload_type_26(serve, cleanup, tmp_path):
     camera = cleanup(RtspCamera(tmp_path))
     bare = cleanup(Front(camera, change=lambda data: data.replace(b"rtpmap:26", b"ignore:26")))
     assert is_moving(serve("bare", bare.url).watch(0, 5))
+
+
+def test_the_limit_of_rtp_is_named(serve, cleanup, tmp_path):
+    camera = cleanup(RtspCamera(tmp_path, frames=clip(2048, 32)))
+    silent = cleanup(Front(camera, change=lambda data: data.replace(b"x-dimensions", b"x-irrelevant")))
+    assert "at most 2040 pixels" in serve("--timeout=2", "wide", silent.url).problem(0)

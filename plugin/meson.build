@@ -77,7 +77,7 @@ plugin_sources = files(
   'runtime/filter_runner.cpp',
   'runtime/frame_memory.cpp',
   'runtime/input_frame.cpp',
-  'runtime/lane.cpp',
+  'runtime/stream_lease.cpp',
   'runtime/outlet.cpp',
   'runtime/reporter.cpp',
   'runtime/turnstile.cpp',

@@ -100,7 +100,7 @@ void HttpSource::take(std::span<const uint8_t> bytes) {
 void HttpSource::push(std::vector<jpeg::Cutter::Picture> pictures) {
   for (auto& [bytes, role, follows_binary_data] : pictures) {
     const bool follows_a_snapshot = pushed_ > pushed_before_answer_ && request_.is_a_file(kMostBytesAFrame);
-    if (role == jpeg::Role::Doubtful || follows_a_snapshot || bytes.empty()) continue;
+    if (role == jpeg::Role::PossiblePreview || follows_a_snapshot || bytes.empty()) continue;
     if (follows_binary_data) bytes.insert(bytes.begin(), 1);  // the decoder then looks out for a thumbnail
     cut_off_part_header(bytes);
     auto* owned = new std::vector<uint8_t>(std::move(bytes));

@@ -41,7 +41,7 @@ void add_gain(Bench& bench, std::optional<Picture>& scene, const Setting& settin
     scene = test::reference_scale(bench.photo(FrameSize::P2160, Format::GRAY8).view(), Format::GRAY8, 1920,
                                   1080, ScaleMethod::Area);
   Workspace workspace(bench.options().on_cuda() ? Backend::Cuda : Backend::Cpu);
-  Denoiser denoiser;
+  DenoiseFilter denoiser;
   test::Random random(sigma);
   double before = 0, after = 0;
   for (int frame = setting.history > 0 ? 0 : kFrames - kScored; frame < kFrames; ++frame) {
@@ -78,7 +78,7 @@ void add_time(Bench& bench, const Setting& setting) {
     noisy.emplace_back(tidy, workspace.stream());
   }
   test::BackendPicture result(clean[0], workspace.stream());
-  Denoiser denoiser;
+  DenoiseFilter denoiser;
   int last = 0;
   row.ours = device_us(workspace.stream(), [&](int call) {
     denoiser.run(noisy[last = call % kFrames].view(), result.view(), settings_for(setting), workspace);

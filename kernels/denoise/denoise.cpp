@@ -100,13 +100,13 @@ float NoiseGauge::sigma() const { return std::atomic_ref(*address()).load(std::m
 
 // While queued work still holds the history before last, it is written again. So a run has at most two, and a
 // live camera, whose frames end one by one, keeps one.
-Block Denoiser::take_block(size_t size, Stream& stream) const {
-  Block older = older_history_.lock();
+PooledBuffer DenoiseFilter::take_block(size_t size, Stream& stream) const {
+  PooledBuffer older = older_history_.lock();
   return older ? older : stream.pool().take(stream.image_memory(), size);
 }
 
-void Denoiser::run(const ImageView& input, const ImageView& output, const DenoiseSettings& settings,
-                   Workspace& workspace, const std::shared_ptr<const NoiseGauge>& gauge) {
+void DenoiseFilter::run(const ImageView& input, const ImageView& output, const DenoiseSettings& settings,
+                        Workspace& workspace, const std::shared_ptr<const NoiseGauge>& gauge) {
   check_range("the history", settings.history, 0, kMaxHistory);
   if (settings.history == 0) forget();
   if (!settings.adapts()) return bilateral(input, output, settings, workspace);
@@ -118,9 +118,9 @@ void Denoiser::run(const ImageView& input, const ImageView& output, const Denois
   const Shape shape{input.format, input.width, input.height, frame.layers.count};
   if (shape != shape_) forget();
   // If anything below throws, the next picture starts afresh.
-  const Denoiser before = std::exchange(*this, {});
+  const DenoiseFilter before = std::exchange(*this, {});
 
-  Block history;
+  PooledBuffer history;
   if (settings.history > 0) {
     history = before.take_block(place_history(frame.next, frame.layers, nullptr), stream);
     place_history(frame.next, frame.layers, history->data());
@@ -134,12 +134,12 @@ void Denoiser::run(const ImageView& input, const ImageView& output, const Denois
   }
   if (gauge) stream.hold(gauge);
   run_stage(Survey(frame, measurements.tallies.as<Tallies>(), gauge ? gauge->address() : nullptr), stream);
-  Mark merged;
+  Fence merged;
   if (history) {
     stream.follow(before.older_finished_);  // the means are written again
     run_stage(Merge(frame, settings.history), stream);
-    merged = stream.mark();
-    merged.fix();  // the next picture need not wait for the rest
+    merged = stream.fence();
+    merged.record();  // the next picture need not wait for the rest
   }
   if (settings.strength == Strength::Auto || settings.radius == 0) {
     smooth(frame, input, output, settings, stream);
@@ -148,8 +148,8 @@ void Denoiser::run(const ImageView& input, const ImageView& output, const Denois
   }
 
   if (!history) return;
-  finished_ = stream.mark();
-  finished_.fix();
+  finished_ = stream.fence();
+  finished_.record();
   older_finished_ = before.finished_;
   merged_ = merged;
   shape_ = shape;

@@ -25,12 +25,12 @@ class NoiseGauge {
   float* address() const { return block_->as<float>(); }
 
  private:
-  Block block_;
+  PooledBuffer block_;
 };
 
 // The bilateral filter for a run of pictures, as strong as their noise asks for. Each call may use another
 // workspace of one context, and none waits for the device.
-class Denoiser {
+class DenoiseFilter {
  public:
   // The pictures are as for bilateral(), which is all that runs unless the settings adapt. Another format or
   // size starts afresh.
@@ -48,13 +48,13 @@ class Denoiser {
     bool operator==(const Shape&) const = default;
   };
 
-  Block take_block(size_t size, Stream& stream) const;
+  PooledBuffer take_block(size_t size, Stream& stream) const;
 
   Shape shape_;
-  Block history_;
+  PooledBuffer history_;
   std::weak_ptr<const Buffer> older_history_;
-  Mark merged_;                     // the history is written, and the older one no longer compared
-  Mark finished_, older_finished_;  // nor smoothed
+  Fence merged_;                     // the history is written, and the older one no longer compared
+  Fence finished_, older_finished_;  // nor smoothed
 };
 
 }  // namespace cudaimage

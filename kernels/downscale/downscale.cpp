@@ -85,12 +85,12 @@ Format unconverted_format(const ImageView& input, const ImageView& output) {
 }
 
 // Whether the format can hold its own chroma after the turn. None has 4:4:0.
-bool turns_losslessly(const ImageView& image, const Turn& turn) {
+bool turns_losslessly(const ImageView& image, const Flips& turn) {
   return !turn.swaps_sides || chroma_of(image).shift_x == chroma_of(image).shift_y;
 }
 
 // Whether the turn that gives `output` leaves each chroma sample with its own pixels.
-bool stays_on_grid(const ImageView& output, const Turn& turn) {
+bool stays_on_grid(const ImageView& output, const Flips& turn) {
   return (!turn.mirrors_turned_columns() || output.width % (1 << chroma_of(output).shift_x) == 0) &&
          (!turn.mirrors_turned_rows() || output.height % (1 << chroma_of(output).shift_y) == 0);
 }
@@ -105,7 +105,7 @@ bool may_turn_last(const Rectangle& area, const ImageView& output, const Downsca
 }
 
 // Room for `image` before or after the turn.
-ImageView turned_scratch(const ImageView& image, Format format, const Turn& turn, Workspace& workspace) {
+ImageView turned_scratch(const ImageView& image, Format format, const Flips& turn, Workspace& workspace) {
   if (turn.swaps_sides)
     return scratch_picture<Turned>(format, image.height, image.width, image.colorimetry, workspace);
   ImageView turned = scratch_picture<Turned>(format, image.width, image.height, image.colorimetry, workspace);
@@ -216,8 +216,8 @@ void Downscaler::scale_picture(const ImageView& input, const Rectangle& area, co
 
 void Downscaler::turn_and_scale(ImageView input, const Rectangle& area, const ImageView& output,
                                 const DownscaleSettings& settings, Workspace& workspace) {
-  const Turn& turn = settings.turn;
-  if (turn == Turn{}) return scale_picture(input, area, output, settings, workspace);
+  const Flips& turn = settings.turn;
+  if (turn == Flips{}) return scale_picture(input, area, output, settings, workspace);
   input.colorimetry = turn.of(input.colorimetry);
   if (may_turn_last(area, output, settings)) {
     const ImageView scaled = turned_scratch(output, output.format, turn, workspace);

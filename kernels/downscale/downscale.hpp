@@ -19,7 +19,7 @@ struct DownscaleSettings {
   std::optional<Rectangle> target{};  // the part of the output that it fills, with bars on the chroma grid
   // Each field is a picture of its own. The source then starts on an even row, and the grid is twice as high.
   bool interlaced = false;
-  Turn turn{};  // of the source, before it is scaled
+  Flips turn{};  // of the source, before it is scaled
   uint32_t bar_color = kOpaqueBlack;
   uint32_t background = kOpaqueWhite;  // under a picture with alpha, if the output has none
 };

@@ -39,7 +39,7 @@ class Arena {
 
   Stream& stream_;
   size_t block_bytes_;
-  std::vector<Block> blocks_;
+  std::vector<PooledBuffer> blocks_;
   uint8_t* next_ = nullptr;
   size_t left_ = 0;
 };

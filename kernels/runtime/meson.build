@@ -3,7 +3,7 @@ kernel_modules += {
     'host': files(
       'buffer.cpp',
       'launch.cpp',
-      'mark.cpp',
+      'fence.cpp',
       'parallel.cpp',
       'pool.cpp',
       'shared_launches.cpp',

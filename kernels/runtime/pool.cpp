@@ -22,15 +22,15 @@ size_t size_class(size_t size) {
 
 }  // namespace
 
-Block MemoryPool::take(Memory memory, size_t size, std::shared_ptr<const void> token) {
-  if (Block block = take_idle(memory, size, token)) return block;
+PooledBuffer MemoryPool::take(Memory memory, size_t size, std::shared_ptr<const void> token) {
+  if (PooledBuffer block = take_idle(memory, size, token)) return block;
   Buffer buffer = allocate(memory, size_class(size));
   const size_t capacity = buffer.capacity();
   BySize fresh;
   return lend(fresh.extract(fresh.emplace(capacity, Idle{std::move(buffer), 0, 0})), std::move(token));
 }
 
-Block MemoryPool::take_idle(Memory memory, size_t size, std::shared_ptr<const void> token) {
+PooledBuffer MemoryPool::take_idle(Memory memory, size_t size, std::shared_ptr<const void> token) {
   const size_t least = size_class(size);
   Shelf& own = shelf(memory);
   std::unique_lock lock(mutex_);
@@ -44,7 +44,7 @@ Block MemoryPool::take_idle(Memory memory, size_t size, std::shared_ptr<const vo
   return lend(std::move(entry), std::move(token));
 }
 
-Block MemoryPool::lend(BySize::node_type entry, std::shared_ptr<const void> token) {
+PooledBuffer MemoryPool::lend(BySize::node_type entry, std::shared_ptr<const void> token) {
   struct Loan {
     Loan(std::shared_ptr<MemoryPool> lender, BySize::node_type lent, std::shared_ptr<const void> held)
         : pool(std::move(lender)), entry(std::move(lent)), token(std::move(held)) {}

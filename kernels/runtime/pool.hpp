@@ -11,15 +11,15 @@ namespace cudaimage {
 
 // Memory on loan. It goes back when its last owner lets go, which takes no context and no driver call. The
 // next borrower may write at once, so a stream holds the blocks that its work uses.
-using Block = std::shared_ptr<const Buffer>;
+using PooledBuffer = std::shared_ptr<const Buffer>;
 
 // Keeps one context's memory for later frames, whatever their size or pipeline. Any thread may use it.
 class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
  public:
   // At least `size` bytes, and at most about twice as many. The loan holds `token`.
-  Block take(Memory memory, size_t size, std::shared_ptr<const void> token = {});
+  PooledBuffer take(Memory memory, size_t size, std::shared_ptr<const void> token = {});
   // The same without the context, but null if it would have to allocate.
-  Block take_idle(Memory memory, size_t size, std::shared_ptr<const void> token = {});
+  PooledBuffer take_idle(Memory memory, size_t size, std::shared_ptr<const void> token = {});
 
   // Starts a new period. A block is unused if it has lain idle through the whole of the last one.
   void age();
@@ -40,7 +40,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   bool is_unused(const Idle& idle) const { return idle.period + 1 < period_; }
   Shelf& shelf(Memory memory) { return shelves_[static_cast<size_t>(memory)]; }
   // A block keeps its entry while it is lent, so that its return allocates nothing.
-  Block lend(BySize::node_type entry, std::shared_ptr<const void> token);
+  PooledBuffer lend(BySize::node_type entry, std::shared_ptr<const void> token);
   Buffer allocate(Memory memory, size_t size);
   void free_oldest(Memory memory, size_t bytes);
   void put_back(BySize::node_type entry);

@@ -33,7 +33,7 @@ class Scratch {
  private:
   Stream& stream_;
   Memory memory_;
-  Block block_;
+  PooledBuffer block_;
 };
 
 }  // namespace cudaimage

@@ -58,8 +58,8 @@ class KernelChain::SharedLaunches {
     size_t size = 0;
     for (const Group& group : groups_) size += group.table_bytes();
     if (size == 0) return nullptr;
-    const Block staged = stream.pool().take(Memory::Pinned, size),
-                tables = stream.pool().take(Memory::Device, size);
+    const PooledBuffer staged = stream.pool().take(Memory::Pinned, size),
+                       tables = stream.pool().take(Memory::Device, size);
     uint8_t* row = staged->data();
     for (const Group& group : groups_) {
       if (group.calls.size() == 1) continue;

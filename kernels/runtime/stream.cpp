@@ -106,13 +106,13 @@ void Stream::hold(std::shared_ptr<const void> used) {
   if (on_gpu() && std::ranges::find(held_, used) == held_.end()) held_.push_back(std::move(used));
 }
 
-Mark Stream::mark() const { return on_gpu() ? Mark(timeline_, timeline_->next_number()) : Mark(); }
+Fence Stream::fence() const { return on_gpu() ? Fence(timeline_, timeline_->next_number()) : Fence(); }
 
-void Stream::follow(const Mark& mark) {
-  if (!mark.is_on(timeline_.get()) && !mark.known_reached()) mark.hold_back(handle());
+void Stream::follow(const Fence& fence) {
+  if (!fence.is_on(timeline_.get()) && !fence.known_reached()) fence.hold_back(handle());
 }
 
-void Stream::wait(const Mark& end, Waiting waiting) {
+void Stream::wait(const Fence& end, Waiting waiting) {
   end.wait(waiting);
   held_.clear();
 }
@@ -130,7 +130,7 @@ void Stream::finish() noexcept {
   if (!on_gpu()) return;
   try {
     submit_gathered();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the marks keep the failure
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the fences keep the failure
   }
   cudaStreamSynchronize(handle_);
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kernels/core/image.hpp"
-#include "kernels/runtime/mark.hpp"
+#include "kernels/runtime/fence.hpp"
 #include "kernels/runtime/pool.hpp"
 
 namespace cudaimage {
@@ -43,7 +43,7 @@ class Stream {
   void allow_shared_bytes(const void* kernel, size_t bytes);
 
   // Launches now wait on the host, to start together: at submit_gathered(), before any other kind of work, or
-  // when a mark is asked about. That ends the gathering. If one of them fails, the stream is of no more use.
+  // when a fence is asked about. That ends the gathering. If one of them fails, the stream is of no more use.
   void begin_gathering();
   bool gather(const KernelLaunch& launch);  // false if it is to start at once
   void submit_gathered() const;
@@ -57,13 +57,13 @@ class Stream {
   // Keeps something alive until the host has waited for the work that is queued by then.
   void hold(std::shared_ptr<const void> used);
 
-  // Any thread may take a mark.
-  Mark mark() const;
-  // Later work starts after `mark`. The host does not wait.
-  void follow(const Mark& mark);
+  // Any thread may take a fence.
+  Fence fence() const;
+  // Later work starts after `fence`. The host does not wait.
+  void follow(const Fence& fence);
 
-  // The host waits for all the work, and the stream lets go of what it holds. `end` is its last mark.
-  void wait(const Mark& end, Waiting waiting);
+  // The host waits for all the work, and the stream lets go of what it holds. `end` is its last fence.
+  void wait(const Fence& end, Waiting waiting);
   void synchronize();      // the same, spinning in the driver
   void finish() noexcept;  // the same, for destructors
 

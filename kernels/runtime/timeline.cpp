@@ -20,7 +20,7 @@ void Timeline::advance(uint64_t number) {
     spare_.splice(spare_.begin(), recorded_, recorded_.begin());
 }
 
-void Timeline::fix(uint64_t number) {
+void Timeline::record(uint64_t number) {
   const std::lock_guard lock(mutex_);
   if (!known_reached(number)) recording_for(number);
 }

@@ -10,7 +10,7 @@
 
 namespace cudaimage {
 
-// What a stream shares with its marks: their numbers, the events of those that were asked about, and the
+// What a stream shares with its fences: their numbers, the events of those that were asked about, and the
 // gathered launches, which must start before any event.
 class Timeline {
  public:
@@ -19,7 +19,7 @@ class Timeline {
   uint64_t next_number() { return ++issued_; }
   bool known_reached(uint64_t number) const { return number <= reached_; }
 
-  void fix(uint64_t number);
+  void record(uint64_t number);
   bool reached(uint64_t number);
   void hold_back(uint64_t number, cudaStream_t other);
 
@@ -33,7 +33,7 @@ class Timeline {
  private:
   struct Recording {
     Event event;
-    uint64_t through = 0;  // the last mark that it covers
+    uint64_t through = 0;  // the last fence that it covers
   };
 
   const Recording& recording_for(uint64_t number);
@@ -46,7 +46,7 @@ class Timeline {
   std::list<Recording> recorded_, spare_;
   std::atomic<bool> gathering_ = false;
   std::optional<KernelChain> gathered_{std::in_place};  // its graphs go with the stream
-  std::exception_ptr lost_work_;                        // no later mark is ever reached
+  std::exception_ptr lost_work_;                        // no later fence is ever reached
 };
 
 }  // namespace cudaimage

@@ -84,8 +84,9 @@ struct Taps {
 };
 
 // A pixel is a word with red in its lowest byte. Grey is in all three.
-CUDAIMAGE_HOST_DEVICE uint32_t pixel_of(int red, int green, int blue, Order order) {
-  if (order == Order::Grey) return ((19595 * red + 38470 * green + 7471 * blue + 0x8000) >> 16) * 0x010101;
+CUDAIMAGE_HOST_DEVICE uint32_t pixel_of(int red, int green, int blue, ChannelOrder order) {
+  if (order == ChannelOrder::Grey)
+    return ((19595 * red + 38470 * green + 7471 * blue + 0x8000) >> 16) * 0x010101;
   return red | green << 8 | blue << 16;
 }
 
@@ -121,7 +122,7 @@ struct FirstPass {
   color::RgbSource source;
   Taps taps;
   Intermediate output;
-  Order order;
+  ChannelOrder order;
 
   // `x` is a multiple of a run's length.
   CUDAIMAGE_HOST_DEVICE void read_run(int x, int y, uint32_t* pixels) const {
@@ -184,7 +185,7 @@ struct SecondPass {
   CUDAIMAGE_HOST_DEVICE void write(int x, int y) const {
     const uint32_t pixel = pixel_at(x, y);
     const int channels = settings.channels(), place = y * settings.width + x, bytes = settings.value_bytes();
-    const bool is_planar = settings.layout == Layout::Nchw, is_reversed = settings.order == Order::Bgr;
+    const bool is_planar = settings.layout == Layout::Nchw, is_reversed = settings.order == ChannelOrder::Bgr;
     const int first = is_planar ? place : place * channels,
               step = is_planar ? settings.width * settings.height : 1;
     uint8_t* const target = slot;

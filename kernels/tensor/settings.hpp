@@ -15,7 +15,7 @@ inline constexpr int kOldestPillow = 12, kNewestPillow = 13;
 inline constexpr size_t kMaxBatchBytes = size_t{16} << 30;
 
 enum class Fit { Stretch, Cover, Pad };
-enum class Order { Rgb, Bgr, Grey };
+enum class ChannelOrder { Rgb, Bgr, Grey };
 enum class Layout { Nchw, Nhwc };
 enum class Type { Float32, Float16, Bfloat16, Uint8 };
 
@@ -27,14 +27,14 @@ struct Settings {
   uint32_t bar_color = 0xff000000;
   ScaleMethod method = ScaleMethod::Bilinear;  // Area is Pillow's BOX
   int pillow = kOldestPillow;                  // the major version whose pixels it gives
-  Order order = Order::Rgb;
+  ChannelOrder order = ChannelOrder::Rgb;
   Layout layout = Layout::Nchw;
   Type type = Type::Float32;
   std::array<float, 3> mean{0, 0, 0}, deviation{1, 1, 1};  // in the tensor's order of channels
   bool auto_orient = false;
   uint64_t max_pixels = uint64_t{1} << 28;
 
-  CUDAIMAGE_HOST_DEVICE int channels() const { return order == Order::Grey ? 1 : 3; }
+  CUDAIMAGE_HOST_DEVICE int channels() const { return order == ChannelOrder::Grey ? 1 : 3; }
   CUDAIMAGE_HOST_DEVICE int value_bytes() const {
     return type == Type::Float32 ? 4 : (type == Type::Uint8 ? 1 : 2);
   }

@@ -105,7 +105,7 @@ class Round {
     if (!files.empty()) decode_together(files, shared, alone);
     for (Picture* picture : alone) decode_alone(*picture);
     resampler_.launch();
-    stream_.wait(stream_.mark(), Waiting::Thrifty);
+    stream_.wait(stream_.fence(), Waiting::Thrifty);
   }
 
  private:
@@ -172,7 +172,7 @@ class Round {
     }
     turns.launch_singly(stream_);
     resampler_.launch();
-    stream_.wait(stream_.mark(), Waiting::Thrifty);
+    stream_.wait(stream_.fence(), Waiting::Thrifty);
     for (size_t index = 0; index < pictures.size(); ++index) {
       const jpeg::DecodeReport report =
           decoder.picture(index) ? decoder.report(index)

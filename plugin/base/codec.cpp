@@ -129,15 +129,15 @@ GstFlowReturn Codec::chain(BufferPtr buffer) {
 }
 
 // A camera's thread has time to spare, and waking another would cost it more than the frame does.
-bool Codec::caller_works_alone(Starter starter) {
+bool Codec::caller_works_alone(RunOn run_on) {
   const int wanted = settings_.get().async_depth;
-  return wanted == 1 || (wanted == 0 && starter != Starter::Worker && is_live());
+  return wanted == 1 || (wanted == 0 && run_on != RunOn::Worker && is_live());
 }
 
-GstFlowReturn Codec::submit(std::unique_ptr<Job> job, Starter starter) {
-  if (caller_works_alone(starter) && queue_.in_flight() == 0)
+GstFlowReturn Codec::submit(std::unique_ptr<Job> job, RunOn run_on) {
+  if (caller_works_alone(run_on) && queue_.in_flight() == 0)
     return queue_.run_here(std::move(job), waiting());
-  return queue_.add(std::move(job), starter);
+  return queue_.add(std::move(job), run_on);
 }
 
 GstFlowReturn Codec::pass_to_base(BufferPtr buffer) {
@@ -183,7 +183,7 @@ bool Codec::sink_event(EventPtr event) {
     receive_event(event);
     if (waits_for_frames(type) || queue_.in_flight() == 0) return;
     queue_.wait_for_room(kMaxAsyncDepth);
-    queue_.add(std::make_unique<EventJob>(*this, std::move(event)), Starter::Caller);
+    queue_.add(std::make_unique<EventJob>(*this, std::move(event)), RunOn::Caller);
   });
   if (!event) return accepted;
   if (!waits_for_frames(type)) return accepted && pass_to_base(std::move(event));

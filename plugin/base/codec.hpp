@@ -42,9 +42,9 @@ class Codec : public Element {
   // Waits for room, and returns what upstream is to be told. A frame is submitted only after GST_FLOW_OK.
   bool has_room() { return queue_.in_flight() < depth(); }
   GstFlowReturn wait_for_room() { return queue_.wait_for_room(depth()); }
-  GstFlowReturn submit(std::unique_ptr<Job> job, Starter starter);
+  GstFlowReturn submit(std::unique_ptr<Job> job, RunOn run_on);
   // Whether submit() takes such a job all the way on the streaming thread, unless others are in flight.
-  bool caller_works_alone(Starter starter);
+  bool caller_works_alone(RunOn run_on);
 
   // For a job's deliver(): ends in the base class's handle_frame.
   GstFlowReturn pass_to_base(BufferPtr buffer);

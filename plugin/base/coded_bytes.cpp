@@ -18,7 +18,7 @@ CodedBytes CodedBytes::of(std::vector<uint8_t> file) {
 
 void CodedBytes::pin(Device& device) {
   if (memory == Memory::Pinned) return;
-  const Block copy = device.take_for_waiting_file(bytes.size());
+  const PooledBuffer copy = device.take_for_waiting_file(bytes.size());
   if (!copy) return;
   copy_uncached(copy->data(), bytes);
   *this = {copy, {copy->data(), bytes.size()}, Memory::Pinned};
@@ -40,7 +40,7 @@ void Gatherer::append(std::span<const uint8_t> bytes) {
     const size_t capacity =
         std::max(needed + needed / 2, std::min(usual_size_ + usual_size_ / 4, kMostPinnedBytes));
     const bool pinned = device_->on_gpu() && capacity <= kMostPinnedBytes;
-    Block larger = pinned ? device_->take_for_waiting_file(capacity) : nullptr;
+    PooledBuffer larger = pinned ? device_->take_for_waiting_file(capacity) : nullptr;
     if (!larger) larger = device_->take(Memory::Pageable, capacity);
     if (block_) std::copy_n(block_->data(), size_, larger->data());
     block_ = std::move(larger);
@@ -55,7 +55,7 @@ std::span<const uint8_t> Gatherer::gathered_from(uint64_t position) const {
 }
 
 void Gatherer::restart_with(std::span<const uint8_t> bytes) {
-  const Block keeps_the_bytes = std::move(block_);
+  const PooledBuffer keeps_the_bytes = std::move(block_);
   block_ = nullptr;
   size_ = 0;
   append(bytes);

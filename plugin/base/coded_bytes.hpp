@@ -43,7 +43,7 @@ class Gatherer {
   DevicePtr device_;
   CodedBytes buffer_;
   uint64_t buffer_begin_ = 0;
-  Block block_;  // holds the `size_` bytes before the buffer
+  PooledBuffer block_;  // holds the `size_` bytes before the buffer
   size_t size_ = 0, usual_size_ = 0;
 };
 

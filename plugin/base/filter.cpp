@@ -177,11 +177,12 @@ BufferPtr Filter::filter_buffer(GstBuffer* input) {
   }
   const TraceRange range(element());
   const Interruption interruption = interruptible();
-  BufferPtr output = runner_.run({input, input_format_, effort(), works_in_place()}, *outlet_, waiting(),
-                                 [this](const InputFrame& source, const ImageView& target, Lane& lane) {
-                                   process(source, target, lane.workspace());
-                                   return false;
-                                 });
+  BufferPtr output =
+      runner_.run({input, input_format_, effort(), works_in_place()}, *outlet_, waiting(),
+                  [this](const InputFrame& source, const ImageView& target, StreamLease& lease) {
+                    process(source, target, lease.workspace());
+                    return false;
+                  });
   for_each_content_meta(input, [&](GstMeta* meta) { carry_meta(meta, input, output.get()); });
   return offered_.adopt(std::move(output));
 }

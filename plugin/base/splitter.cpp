@@ -6,7 +6,7 @@
 #include "kernels/jpeg/previews/likeness.hpp"
 #include "plugin/gst/file_metas.hpp"
 #include "plugin/gst/metas.hpp"
-#include "plugin/runtime/lane.hpp"
+#include "plugin/runtime/stream_lease.hpp"
 
 namespace cudaimage::plugin {
 namespace {
@@ -146,11 +146,12 @@ void Splitter::add_pieces(std::span<const jpeg::Piece> pieces, GstBuffer* buffer
     if (!frame) continue;
     frame->lacks_a_scan = !piece.has_scan;
     frame->follows_binary_data = piece.follows_binary_data;
-    const bool in_doubt = frame->may_be_a_preview = piece.role == jpeg::Role::Doubtful;
-    if (!in_doubt) photo_.reset();
-    if (!in_doubt && !frame->pictures.empty() && (&piece != &pieces.back() || framer_->expects_previews()))
+    const bool may_be_a_preview = frame->may_be_a_preview = piece.role == jpeg::Role::PossiblePreview;
+    if (!may_be_a_preview) photo_.reset();
+    if (!may_be_a_preview && !frame->pictures.empty() &&
+        (&piece != &pieces.back() || framer_->expects_previews()))
       photo_ = frame->pictures[0];
-    const jpeg::Likeness likeness = in_doubt ? likeness_to_photo(*frame) : jpeg::Likeness::Other;
+    const jpeg::Likeness likeness = may_be_a_preview ? likeness_to_photo(*frame) : jpeg::Likeness::Other;
     for (CodedFrame& sure : previews_.take(std::move(*frame), piece.role, likeness))
       add_frame(std::move(sure), piece.is_field);
   }
@@ -166,7 +167,7 @@ jpeg::Likeness Splitter::likeness_to_photo(const CodedFrame& frame) {
   const Context::Scope scope(device_->context());
   const CodedFrame::Picture& picture = frame.pictures[0];
   return jpeg::likeness_of({photo_->header, photo_->file.bytes}, {picture.header, picture.file.bytes},
-                           Lane(device_).workspace());
+                           StreamLease(device_).workspace());
 }
 
 void Splitter::add_frame(CodedFrame frame, bool says_field) {

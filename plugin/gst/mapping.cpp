@@ -52,7 +52,7 @@ Mapping Mapping::turning(int width, int height, jpeg::Orientation turn) {
 std::optional<Rectangle> Mapping::map(const Rectangle& region) const {
   const auto part = cut_to(region, source);
   if (!part) return std::nullopt;
-  const auto [mirrors_columns, mirrors_rows, swaps] = steps_of(turn);
+  const auto [mirrors_columns, mirrors_rows, swaps] = flips_of(turn);
   const Span columns =
       map_span(across(*part), across(source), mirrors_columns, swaps ? down(target) : across(target));
   const Span rows = map_span(down(*part), down(source), mirrors_rows, swaps ? across(target) : down(target));
@@ -61,7 +61,7 @@ std::optional<Rectangle> Mapping::map(const Rectangle& region) const {
 
 Mapping::Point Mapping::map_point(Point point) const {
   Point share{(point.x - source.x) / source.width, (point.y - source.y) / source.height};
-  const Turn steps = steps_of(turn);
+  const Flips steps = flips_of(turn);
   if (steps.mirrors_columns) share.x = 1 - share.x;
   if (steps.mirrors_rows) share.y = 1 - share.y;
   if (steps.swaps_sides) std::swap(share.x, share.y);

@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "plugin/runtime/lane.hpp"
+#include "plugin/runtime/stream_lease.hpp"
 
 namespace cudaimage::plugin {
 

@@ -85,20 +85,20 @@ void CudaFrames::put_back(GstMemory* memory) {
     ++frames;
     bytes += entry.memory->maxsize;
   }
-  std::optional<Mark> release;
-  if (frames >= kEnoughFrames || bytes >= kEnoughBytes) release = mark_release();
+  std::optional<Fence> release;
+  if (frames >= kEnoughFrames || bytes >= kEnoughBytes) release = fence_release();
   for (Idle& entry : gathered) entry.release = release;
   idle_.push_back({nullptr, release, period_});
   idle_.back().memory.reset(gst_memory_ref(memory));
   idle_bytes_ += memory->maxsize;
 }
 
-Mark CudaFrames::mark_release() {
+Fence CudaFrames::fence_release() {
   const Context::Scope scope(context_);
   // The timeline keeps its events until it is asked, and nobody asks for frames whose size does not recur.
   if (!idle_.empty() && idle_.front().release) idle_.front().release->reached();
-  Mark release(default_stream_, default_stream_->next_number());
-  release.fix();
+  Fence release(default_stream_, default_stream_->next_number());
+  release.record();
   return release;
 }
 

@@ -34,14 +34,14 @@ class CudaFrames : public std::enable_shared_from_this<CudaFrames> {
   };
   struct Idle {
     std::unique_ptr<GstMemory, Free> memory;
-    std::optional<Mark> release;  // after it came back; none until enough frames have gathered for one
+    std::optional<Fence> release;  // after it came back; none until enough frames have gathered for one
     uint64_t period;
   };
   using IdleList = std::list<Idle>;
 
   static gboolean on_last_unref(GstMiniObject* memory);
   void put_back(GstMemory* memory);
-  Mark mark_release();
+  Fence fence_release();
   GstMemory* reuse(const ImageLayout& shape, Stream& stream);
   IdleList over_the_limit();
 

@@ -47,10 +47,10 @@ Device::~Device() {
   pool_.reset();
 }
 
-Block Device::take_for_waiting_file(size_t size) {
+PooledBuffer Device::take_for_waiting_file(size_t size) {
   constexpr long kMostFiles = 128;
   if (file_token_.use_count() > kMostFiles) return nullptr;
-  if (Block block = pool_->take_idle(Memory::Pinned, size, file_token_)) return block;
+  if (PooledBuffer block = pool_->take_idle(Memory::Pinned, size, file_token_)) return block;
   const Context::Scope scope(context_);
   return pool_->take(Memory::Pinned, size, file_token_);
 }
@@ -156,14 +156,14 @@ bool Device::in_use() {
 // A free waits for all the work on the GPU, and keeps other threads out of the driver meanwhile.
 bool Device::work_is_brief() {
   constexpr auto kBrief = 2ms;
-  std::vector<Mark> ends;
+  std::vector<Fence> ends;
   {
     const std::lock_guard lock(mutex_);
-    for (Slot& slot : lent_) ends.push_back(slot.workspace.stream().mark());
+    for (Slot& slot : lent_) ends.push_back(slot.workspace.stream().fence());
   }
-  if (std::ranges::count_if(ends, &Mark::reached) == std::ssize(ends)) return true;
+  if (std::ranges::count_if(ends, &Fence::reached) == std::ssize(ends)) return true;
   std::this_thread::sleep_for(kBrief);
-  return std::ranges::all_of(ends, &Mark::reached);
+  return std::ranges::all_of(ends, &Fence::reached);
 }
 
 }  // namespace cudaimage::plugin

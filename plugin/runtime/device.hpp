@@ -27,18 +27,18 @@ class Device {
   bool on_gpu() const { return context_.backend() == Backend::Cuda; }
 
   // Whoever keeps a block keeps the device too. Needs the context, but for pageable memory.
-  Block take(Memory memory, size_t size) { return pool_->take(memory, size); }
+  PooledBuffer take(Memory memory, size_t size) { return pool_->take(memory, size); }
   // Pinned, or null if many such blocks are out: a crowd that allocated its backlog would only add to it.
-  Block take_for_waiting_file(size_t size);
+  PooledBuffer take_for_waiting_file(size_t size);
 
   CudaFrames& cuda_frames() { return *cuda_frames_; }
   Turnstile& turnstile() { return turnstile_; }
 
-  // Whether a frame would get a lane at once, and keep no other from it.
+  // Whether a frame would get a stream at once, and keep no other from it.
   bool has_lane_to_spare();
 
  private:
-  friend class Lane;
+  friend class StreamLease;
 
   struct Slot {
     Slot(Backend backend, std::shared_ptr<MemoryPool> pool) : workspace(backend, std::move(pool)) {}

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plugin/runtime/lane.hpp"
 #include "plugin/runtime/stats.hpp"
+#include "plugin/runtime/stream_lease.hpp"
 
 namespace cudaimage::plugin {
 
@@ -10,7 +10,7 @@ struct DeviceFrame {
   DevicePtr device;
   std::shared_ptr<Stats> producer;
   ImageLayout layout, host_layout;  // the same on the CPU, where a map returns the frame itself
-  Block pixels;
+  PooledBuffer pixels;
   std::shared_ptr<PendingWork> writing{};  // null if the frame is complete
 
   ImageView view(const Colorimetry& colorimetry = {}) const {

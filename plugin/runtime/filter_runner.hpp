@@ -8,7 +8,7 @@
 
 namespace cudaimage::plugin {
 
-// Takes a filter's frames through their lanes. One thread uses it.
+// Takes a filter's frames through their streams. One thread uses it.
 class FilterRunner {
  public:
   struct Input {
@@ -19,7 +19,7 @@ class FilterRunner {
   };
 
   // Queues the work, with the context current. Returns whether it has read a further frame that is borrowed.
-  using Work = std::function<bool(const InputFrame& input, const ImageView& output, Lane& lane)>;
+  using Work = std::function<bool(const InputFrame& input, const ImageView& output, StreamLease& lease)>;
 
   // Waits for the frame only if its consumer is not one of ours, or its input must go back to a foreign pool.
   BufferPtr run(const Input& input, const Outlet& outlet, Waiting waiting, const Work& work);

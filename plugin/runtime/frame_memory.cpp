@@ -11,14 +11,14 @@ constexpr int kMostPinnedCopies = 16;
 
 class HostCopy {
  public:
-  HostCopy(const DeviceFrame& frame, Lane& lane)
+  HostCopy(const DeviceFrame& frame, StreamLease& lease)
       : device_(frame.device),
         producer_(frame.producer),
         bytes_(device_->take(producer_->host_copies < kMostPinnedCopies ? Memory::Pinned : Memory::Pageable,
                              frame.host_layout.size)) {
     // What was in that memory before must not reach a file.
     clear_padding(frame.host_layout, data());
-    Stream& stream = lane.stream();
+    Stream& stream = lease.stream();
     frame.open_for(stream);
     stream.hold(bytes_);
     stream.copy(frame.host_layout.view(data()), frame.view());
@@ -35,7 +35,7 @@ class HostCopy {
  private:
   DevicePtr device_;
   std::shared_ptr<Stats> producer_;
-  Block bytes_;
+  PooledBuffer bytes_;
 };
 
 struct Contents final : MemoryContents {
@@ -49,12 +49,12 @@ struct Contents final : MemoryContents {
   std::atomic<bool> had_reader = false;
 };
 
-// On a lane of its own: the frame's may be another branch's by now.
+// On a stream of its own: the frame's may be another branch's by now.
 std::unique_ptr<HostCopy> download(const DeviceFrame& frame) {
   const Context::Scope scope(frame.device->context());
-  Lane lane(frame.device);
-  auto copy = std::make_unique<HostCopy>(frame, lane);
-  lane.wait(Waiting::Thrifty);
+  StreamLease lease(frame.device);
+  auto copy = std::make_unique<HostCopy>(frame, lease);
+  lease.wait(Waiting::Thrifty);
   return copy;
 }
 
@@ -73,8 +73,8 @@ BufferPtr buffer_around(DeviceFrame frame) {
   return buffer_around(std::make_shared<Contents>(std::move(frame)), size);
 }
 
-BufferPtr start_download(const DeviceFrame& frame, Lane& lane) {
-  auto* copy = new HostCopy(frame, lane);
+BufferPtr start_download(const DeviceFrame& frame, StreamLease& lease) {
+  auto* copy = new HostCopy(frame, lease);
   const size_t size = frame.host_layout.size;
   return BufferPtr(gst_buffer_new_wrapped_full(GstMemoryFlags{}, copy->data(), size, 0, size, copy,
                                                [](gpointer owned) { delete static_cast<HostCopy*>(owned); }));
@@ -103,7 +103,7 @@ void note_reader(GstBuffer* buffer) {
   static_cast<Contents*>(contents_of(gst_buffer_peek_memory(buffer, 0)))->had_reader = true;
 }
 
-Block overwritable_pixels(GstBuffer* buffer, const DevicePtr& device, const ImageLayout& host_layout) {
+PooledBuffer overwritable_pixels(GstBuffer* buffer, const DevicePtr& device, const ImageLayout& host_layout) {
   if (!gst_buffer_is_writable(buffer) || !device_frame_in(buffer, device, host_layout)) return nullptr;
   GstMemory* memory = gst_buffer_peek_memory(buffer, 0);
   const auto* contents = static_cast<const Contents*>(contents_of(memory));

@@ -9,8 +9,8 @@ namespace cudaimage::plugin {
 
 BufferPtr buffer_around(DeviceFrame frame);
 
-// A buffer in system memory, which holds the frame once the lane has done its work. Needs the context.
-BufferPtr start_download(const DeviceFrame& frame, Lane& lane);
+// A buffer in system memory, which holds the frame once the stream has done its work. Needs the context.
+BufferPtr start_download(const DeviceFrame& frame, StreamLease& lease);
 
 // The frame in `buffer`, if that is exactly one of ours, on `device`, in `host_layout`, and no one has
 // written to its host copy. Else null.
@@ -24,6 +24,6 @@ void submit_work_on(GstBuffer* buffer);
 void note_reader(GstBuffer* buffer);
 
 // The pixels of that frame, if the caller has the only reference and no element has read them. Else null.
-Block overwritable_pixels(GstBuffer* buffer, const DevicePtr& device, const ImageLayout& host_layout);
+PooledBuffer overwritable_pixels(GstBuffer* buffer, const DevicePtr& device, const ImageLayout& host_layout);
 
 }  // namespace cudaimage::plugin

@@ -42,25 +42,25 @@ bool samples_aligned(const ImageView& image) {
 
 }  // namespace
 
-Lane lane_for(GstBuffer* buffer, const RawFormat& format, const DevicePtr& device) {
+StreamLease lease_for(GstBuffer* buffer, const RawFormat& format, const DevicePtr& device) {
   const DeviceFrame* frame = device_frame_in(buffer, device, format.layout_of(buffer));
-  if (!frame || !frame->writing) return Lane(device);
+  if (!frame || !frame->writing) return StreamLease(device);
   // Behind a tee, the other branches must not come to wait for this one's work.
   if (!gst_buffer_is_writable(buffer) || !gst_buffer_is_all_memory_writable(buffer)) {
     const Context::Scope scope(device->context());
-    frame->writing->end().fix();
+    frame->writing->end().record();
   }
-  std::optional<Lane> own = frame->writing->claim();
-  return own ? std::move(*own) : Lane(device);
+  std::optional<StreamLease> own = frame->writing->claim();
+  return own ? std::move(*own) : StreamLease(device);
 }
 
 bool is_foreign(GstBuffer* buffer, const RawFormat& format, const DevicePtr& device) {
   return !device_frame_in(buffer, device, format.layout_of(buffer));
 }
 
-InputFrame::InputFrame(GstBuffer* buffer, const RawFormat& format, Lane& lane, Stats& stats)
+InputFrame::InputFrame(GstBuffer* buffer, const RawFormat& format, StreamLease& lease, Stats& stats)
     : buffer_(share(buffer)),
-      device_(lane.device()),
+      device_(lease.device()),
       width_(format.layout.width),
       height_(format.layout.height) {
   const ImageLayout layout = format.layout_of(buffer);
@@ -69,7 +69,7 @@ InputFrame::InputFrame(GstBuffer* buffer, const RawFormat& format, Lane& lane, S
     pixels_ = frame->pixels;
     note_reader(buffer);
     if (frame->writing) written_ = frame->writing->end();
-    open_for(lane);
+    open_for(lease);
     return;
   }
   require_planes_inside(layout, gst_buffer_get_size(buffer));
@@ -81,13 +81,13 @@ InputFrame::InputFrame(GstBuffer* buffer, const RawFormat& format, Lane& lane, S
   }
   whole_.colorimetry = format.colorimetry;
   if (!device_->on_gpu() || cuda_map_) return;
-  upload(lane);
+  upload(lease);
   ++stats.uploads;
 }
 
-void InputFrame::open_for(Lane& lane) const {
-  lane.stream().follow(written_);
-  if (pixels_) lane.stream().hold(pixels_);
+void InputFrame::open_for(StreamLease& lease) const {
+  lease.stream().follow(written_);
+  if (pixels_) lease.stream().hold(pixels_);
 }
 
 void InputFrame::map_planes(const ImageLayout& layout) {
@@ -132,16 +132,16 @@ void InputFrame::open_cuda_memory(GstMemory* memory, const ImageLayout& layout, 
 }
 
 // The driver would stage pageable memory too, but for one thread of the process at a time.
-void InputFrame::upload(Lane& lane) {
+void InputFrame::upload(StreamLease& lease) {
   const ImageLayout layout = ImageLayout::aligned(whole_.format, whole_.width, whole_.height);
-  const Block staging = device_->take(Memory::Pinned, layout.size);
+  const PooledBuffer staging = device_->take(Memory::Pinned, layout.size);
   copy_on_host(layout.view(staging->data()), whole_);
   pixels_ = device_->take(Memory::Device, layout.size);
-  Stream& stream = lane.stream();
+  Stream& stream = lease.stream();
   stream.hold(staging);
   stream.hold(pixels_);
   stream.copy(pixels_->data(), staging->data(), layout.size);
-  written_ = stream.mark();
+  written_ = stream.fence();
   whole_ = layout.view(pixels_->data(), whole_.colorimetry);
 }
 

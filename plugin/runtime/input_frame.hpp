@@ -9,8 +9,8 @@
 
 namespace cudaimage::plugin {
 
-// The lane for the work on `buffer`: the frame's own, unless it has none or another branch has taken it.
-Lane lane_for(GstBuffer* buffer, const RawFormat& format, const DevicePtr& device);
+// The stream for the work on `buffer`: the frame's own, unless it has none or another branch has taken it.
+StreamLease lease_for(GstBuffer* buffer, const RawFormat& format, const DevicePtr& device);
 
 // Whether reading `buffer` takes the host's time: for a copy, or a wait for its producer.
 bool is_foreign(GstBuffer* buffer, const RawFormat& format, const DevicePtr& device);
@@ -18,16 +18,16 @@ bool is_foreign(GstBuffer* buffer, const RawFormat& format, const DevicePtr& dev
 // Makes any raw buffer readable on a device: one of our frames, CUDAMemory of any context, or system memory.
 class InputFrame {
  public:
-  // Work on `lane` may read it. This and the next need the context.
-  InputFrame(GstBuffer* buffer, const RawFormat& format, Lane& lane, Stats& stats);
+  // Work on `stream` may read it. This and the next need the context.
+  InputFrame(GstBuffer* buffer, const RawFormat& format, StreamLease& lease, Stats& stats);
   InputFrame(const InputFrame&) = delete;
   InputFrame& operator=(const InputFrame&) = delete;
 
-  // So may work on another lane.
-  void open_for(Lane& lane) const;
+  // So may work on another stream.
+  void open_for(StreamLease& lease) const;
 
   // Nothing stops a foreign pool from reusing CUDAMemory that a queued kernel still reads. So if this is
-  // true, wait for the lanes before the frame goes.
+  // true, wait for the streams before the frame goes.
   bool is_borrowed() const { return cuda_map_.has_value(); }
 
   GstBuffer* buffer() const { return buffer_.get(); }
@@ -42,14 +42,14 @@ class InputFrame {
   void map_planes(const ImageLayout& layout);
   void align_samples();
   void open_cuda_memory(GstMemory* memory, const ImageLayout& layout, Stats& stats);
-  void upload(Lane& lane);
+  void upload(StreamLease& lease);
 
   BufferPtr buffer_;
   DevicePtr device_;
   int width_, height_;
   ImageView whole_;
-  Block pixels_;
-  Mark written_;
+  PooledBuffer pixels_;
+  Fence written_;
   std::optional<MemoryMap> cuda_map_;
   std::list<BufferMap> host_maps_;
 };

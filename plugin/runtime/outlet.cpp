@@ -25,11 +25,11 @@ const char* Outlet::route_name() const {
   return kNames[static_cast<int>(route)];
 }
 
-OutputFrame::OutputFrame(const Outlet& outlet, Lane& lane, const Block& reused)
+OutputFrame::OutputFrame(const Outlet& outlet, StreamLease& lease, const PooledBuffer& reused)
     : route_(outlet.route),
       frame_{outlet.device, outlet.stats, outlet.format.layout, outlet.format.layout, {}} {
   const RawFormat& format = outlet.format;
-  Stream& stream = lane.stream();
+  Stream& stream = lease.stream();
   if (route_ == Outlet::Route::CudaMemory) {
     buffer_ = outlet.device->cuda_frames().take(format.layout, stream);
     GstMemory* memory = gst_buffer_peek_memory(buffer_.get(), 0);
@@ -53,10 +53,10 @@ BufferPtr OutputFrame::leave_unfinished(std::shared_ptr<PendingWork> work) {
   return buffer_around(std::move(frame_));
 }
 
-void OutputFrame::close(Lane& lane) {
-  if (!lane.stream().on_gpu())
-    fill_spare_chroma_rows(frame_.layout, frame_.pixels->data(), view_, lane.stream());
-  if (route_ == Outlet::Route::SystemMemory) buffer_ = start_download(frame_, lane);
+void OutputFrame::close(StreamLease& lease) {
+  if (!lease.stream().on_gpu())
+    fill_spare_chroma_rows(frame_.layout, frame_.pixels->data(), view_, lease.stream());
+  if (route_ == Outlet::Route::SystemMemory) buffer_ = start_download(frame_, lease);
 }
 
 BufferPtr OutputFrame::take() {

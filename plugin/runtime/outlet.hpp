@@ -25,11 +25,11 @@ struct Outlet {
   bool ours_is_next = false;
 };
 
-// A frame to write with work that is queued on a lane. It is made, and closed, with the context current.
+// A frame to write with work that is queued on a stream. It is made, and closed, with the context current.
 class OutputFrame {
  public:
   // `reused` are the pixels of a frame of the same layout. CUDAMemory cannot take them over.
-  OutputFrame(const Outlet& outlet, Lane& lane, const Block& reused = nullptr);
+  OutputFrame(const Outlet& outlet, StreamLease& lease, const PooledBuffer& reused = nullptr);
   OutputFrame(const OutputFrame&) = delete;
   OutputFrame& operator=(const OutputFrame&) = delete;
 
@@ -41,8 +41,8 @@ class OutputFrame {
   }
   BufferPtr leave_unfinished(std::shared_ptr<PendingWork> work);
 
-  // Else: close it after the last write, wait for the lane, and take it.
-  void close(Lane& lane);
+  // Else: close it after the last write, wait for the stream, and take it.
+  void close(StreamLease& lease);
   BufferPtr take();
 
  private:

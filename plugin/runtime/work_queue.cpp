@@ -39,10 +39,10 @@ GstFlowReturn WorkQueue::wait_for_room(size_t depth) {
   return flushing_ || ended() ? answer() : GST_FLOW_OK;
 }
 
-GstFlowReturn WorkQueue::add(std::unique_ptr<Job> job, Starter starter) {
+GstFlowReturn WorkQueue::add(std::unique_ptr<Job> job, RunOn run_on) {
   const bool is_frame = job->is_frame();
-  Entry entry{std::move(job), starter, is_frame};
-  if (starter == Starter::Caller) {
+  Entry entry{std::move(job), run_on, is_frame};
+  if (run_on == RunOn::Caller) {
     entry.state = State::Started;
     try {
       entry.job->start();
@@ -60,7 +60,7 @@ GstFlowReturn WorkQueue::add(std::unique_ptr<Job> job, Starter starter) {
 
 GstFlowReturn WorkQueue::run_here(std::unique_ptr<Job> job, Waiting waiting) {
   Lock lock(mutex_);
-  entries_.push_back({std::move(job), Starter::Deliverer, true});
+  entries_.push_back({std::move(job), RunOn::Deliverer, true});
   if (deliverer_ != std::thread::id()) {
     wait_until_fewer_than(1, lock);
     return answer();
@@ -125,19 +125,19 @@ void WorkQueue::end_unlinking() {
 bool WorkQueue::can_deliver() const {
   if (flushing_ || entries_.empty() || (in_doubt() && awaited_depth_ == 0)) return false;
   const Entry& first = entries_.front();
-  return first.starter != Starter::Worker || first.state == State::Finished;
+  return first.run_on != RunOn::Worker || first.state == State::Finished;
 }
 
-WorkQueue::Entry* WorkQueue::next_new(Starter starter) {
+WorkQueue::Entry* WorkQueue::next_new(RunOn run_on) {
   const auto found = std::ranges::find_if(
-      entries_, [&](const Entry& entry) { return entry.state == State::New && entry.starter == starter; });
+      entries_, [&](const Entry& entry) { return entry.state == State::New && entry.run_on == run_on; });
   return flushing_ || found == entries_.end() ? nullptr : &*found;
 }
 
 void WorkQueue::call_for_threads() {
   if (flushing_) return;
   size_t wanted = std::ranges::count_if(entries_, [](const Entry& entry) {
-    return entry.state == State::New && entry.starter == Starter::Worker;
+    return entry.state == State::New && entry.run_on == RunOn::Worker;
   });
   wanted += deliverer_ == std::thread::id() && can_deliver();
   for (size_t woken = 0; woken < std::min(wanted, idle_threads_); ++woken) work_added_.notify_one();
@@ -160,7 +160,7 @@ void WorkQueue::work() {
         lock.unlock();
         return gst_object_unref(element);
       }
-    } else if (Entry* entry = next_new(Starter::Worker)) {
+    } else if (Entry* entry = next_new(RunOn::Worker)) {
       --idle_threads_;
       advance(*entry, State::Finished, lock, [](Job& job) {
         const Turnstile::Turn turn = take_turn(job);
@@ -201,9 +201,9 @@ bool WorkQueue::is_worth_spinning_for() const {
   return entries_.size() == 1 && (awaited_depth_ > 0 || lone_frames_ >= kLoneFramesForSpinning);
 }
 
-// Threads that waited for more lanes, while they held some, could come to hold them all.
+// Threads that waited for more streams, while they held some, could come to hold them all.
 WorkQueue::Entry* WorkQueue::next_to_start() {
-  Entry* entry = next_new(Starter::Deliverer);
+  Entry* entry = next_new(RunOn::Deliverer);
   if (!entry || entry == &entries_.front()) return entry;
   Device* device = entry->job->enters();
   return !device || device->has_lane_to_spare() ? entry : nullptr;
@@ -212,7 +212,7 @@ WorkQueue::Entry* WorkQueue::next_to_start() {
 // The GPU is kept busy first. Only the first frame takes a turn: the others may have to wait for downstream.
 void WorkQueue::deliver_all(Lock& lock, Waiting waiting) {
   deliverer_ = std::this_thread::get_id();
-  std::optional<Pauses> pauses;
+  std::optional<Backoff> backoff;
   Turnstile::Turn turn;
   while (retired_ != deliverer_ && can_deliver()) {
     if (Entry* entry = next_to_start()) {
@@ -222,15 +222,15 @@ void WorkQueue::deliver_all(Lock& lock, Waiting waiting) {
         job.start();
       });
     } else if (Entry& first = entries_.front(); first.state == State::Started) {
-      if (!pauses) pauses.emplace(is_worth_spinning_for() ? waiting : Waiting::Thrifty);
+      if (!backoff) backoff.emplace(is_worth_spinning_for() ? waiting : Waiting::Thrifty);
       bool waits = false;
       advance(first, State::Finished, lock, [&](Job& job) {
         waits = !job.done();
-        waits ? pauses->pause() : job.finish(waiting);
+        waits ? backoff->pause() : job.finish(waiting);
       });
       if (waits) first.state = State::Started;
     } else {
-      pauses.reset();
+      backoff.reset();
       turn.reset();
       deliver_first(lock);
     }

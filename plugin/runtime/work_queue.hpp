@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "kernels/runtime/mark.hpp"
+#include "kernels/runtime/fence.hpp"
 #include "plugin/runtime/device.hpp"
 #include "plugin/runtime/reporter.hpp"
 
@@ -34,7 +34,7 @@ class Job {
 };
 
 // Whose thread starts a job.
-enum class Starter {
+enum class RunOn {
   Caller,     // the one that submits it
   Deliverer,  // between two deliveries
   Worker,     // a thread of its own, which also finishes it: for jobs that keep the host busy
@@ -57,7 +57,7 @@ class WorkQueue {
   //
   // Waits until fewer than `depth` frames are in flight. Only after GST_FLOW_OK may a frame be added.
   GstFlowReturn wait_for_room(size_t depth);
-  GstFlowReturn add(std::unique_ptr<Job> job, Starter starter);
+  GstFlowReturn add(std::unique_ptr<Job> job, RunOn run_on);
   // Takes the job all the way on this thread. Nothing may be in flight.
   GstFlowReturn run_here(std::unique_ptr<Job> job, Waiting waiting);
   GstFlowReturn drain();
@@ -87,7 +87,7 @@ class WorkQueue {
   enum class State { New, Working, Started, Finished };
   struct Entry {
     std::unique_ptr<Job> job;
-    Starter starter;
+    RunOn run_on;
     bool is_frame;
     State state = State::New;
     std::exception_ptr failure{};
@@ -105,7 +105,7 @@ class WorkQueue {
   bool can_deliver() const;
   bool is_worth_spinning_for() const;
   bool notice_unlinking();
-  Entry* next_new(Starter starter);
+  Entry* next_new(RunOn run_on);
   Entry* next_to_start();
 
   void wait_until_fewer_than(size_t depth, Lock& lock);

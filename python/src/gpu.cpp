@@ -45,7 +45,7 @@ void Gpu::wait_for_all_work() const {
   if (context_) const Buffer freed_at_once(Memory::Device, 1);
 }
 
-Block Gpu::allocate(size_t bytes) const {
+PooledBuffer Gpu::allocate(size_t bytes) const {
   const Scope scope(*this);
   return {new Buffer(context_ ? Memory::Device : Memory::Pageable, bytes), [gpu = *this](Buffer* buffer) {
             const Scope own_scope(gpu);

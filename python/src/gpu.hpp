@@ -22,7 +22,7 @@ class Gpu {
   void wait_for_all_work() const;
 
   // Memory that may be let go on any thread.
-  Block allocate(size_t bytes) const;
+  PooledBuffer allocate(size_t bytes) const;
 
   // Makes the context current: cudaSetDevice could not be undone without creating a context on device 0.
   // Within it, allocating and waiting do not end a graph capture of the program.

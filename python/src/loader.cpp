@@ -48,13 +48,13 @@ class ReadFiles {
 tensor::SlotReport fill_from_rows(const Item& item, std::span<const uint8_t> rows,
                                   const tensor::Settings& settings, uint8_t* slot, Workspace& workspace) {
   Stream& stream = workspace.stream();
-  const Block pixels = stream.pool().take(stream.image_memory(), rows.size());
+  const PooledBuffer pixels = stream.pool().take(stream.image_memory(), rows.size());
   stream.hold(pixels);
   stream.copy(pixels->data(), rows.data(), rows.size());
   const Plane plane{pixels->data(), static_cast<ptrdiff_t>(rows.size()) / item.raw_height};
   tensor::SlotReport report = tensor::fill_from_picture(
       {Format::RGB, item.raw_width, item.raw_height, {plane}}, item.variation, settings, slot, workspace);
-  stream.wait(stream.mark(), Waiting::Thrifty);
+  stream.wait(stream.fence(), Waiting::Thrifty);
   return report;
 }
 

@@ -19,7 +19,7 @@ struct Item {
 
 struct Order {
   std::vector<Item> items;
-  Block values;
+  PooledBuffer values;
   std::vector<tensor::SlotReport> reports;
   size_t unfinished_slices = 0;
   std::exception_ptr failure{};

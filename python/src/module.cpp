@@ -122,11 +122,11 @@ void bind_settings(nb::module_& module) {
       .value("bicubic", ScaleMethod::Bicubic)
       .value("lanczos", ScaleMethod::Lanczos)
       .value("nearest", ScaleMethod::Nearest);
-  nb::enum_<tensor::Order>(module, "Order")
-      .value("rgb", tensor::Order::Rgb)
-      .value("bgr", tensor::Order::Bgr)
-      .value("grey", tensor::Order::Grey)
-      .value("gray", tensor::Order::Grey);
+  nb::enum_<tensor::ChannelOrder>(module, "Order")
+      .value("rgb", tensor::ChannelOrder::Rgb)
+      .value("bgr", tensor::ChannelOrder::Bgr)
+      .value("grey", tensor::ChannelOrder::Grey)
+      .value("gray", tensor::ChannelOrder::Grey);
   nb::enum_<Layout>(module, "Layout").value("nchw", Layout::Nchw).value("nhwc", Layout::Nhwc);
   nb::enum_<Type>(module, "Type")
       .value("float32", Type::Float32)

@@ -21,9 +21,9 @@ std::vector<StreamFrames::File> StreamFrames::sieve(std::vector<jpeg::Cutter::Pi
     jpeg::Mender::Result mended = mender_.mend(file);
     if (mended.only_tables) continue;
     if (!mended.file.empty()) file = std::move(mended.file);
-    const bool in_doubt = role == jpeg::Role::Doubtful;
-    const jpeg::Likeness likeness = in_doubt ? likeness_to_photo(file) : jpeg::Likeness::Other;
-    if (!in_doubt) photo_ = file;
+    const bool may_be_a_preview = role == jpeg::Role::PossiblePreview;
+    const jpeg::Likeness likeness = may_be_a_preview ? likeness_to_photo(file) : jpeg::Likeness::Other;
+    if (!may_be_a_preview) photo_ = file;
     std::ranges::move(previews_.take(std::move(file), role, likeness), std::back_inserter(files));
   }
   return files;

@@ -39,8 +39,8 @@ nb::dlpack::dtype dtype_of(const tensor::Settings& settings) {
 
 nb::object capsule_of(const Tensor& tensor, nb::handle max_version, bool is_copy) {
   const auto [first, second, third, fourth] = shape_of(tensor);
-  const nb::capsule owner(new Block(tensor.values),
-                          [](void* block) noexcept { delete static_cast<Block*>(block); });
+  const nb::capsule owner(new PooledBuffer(tensor.values),
+                          [](void* block) noexcept { delete static_cast<PooledBuffer*>(block); });
   nb::ndarray<nb::array_api> array(
       tensor.values->data(), {size_t(first), size_t(second), size_t(third), size_t(fourth)}, owner, {},
       dtype_of(tensor.settings), is_on_gpu(tensor) ? nb::device::cuda::value : nb::device::cpu::value,

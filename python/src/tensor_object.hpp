@@ -11,7 +11,7 @@ namespace cudaimage::python {
 struct Tensor {
   tensor::Settings settings;
   Gpu gpu;
-  Block values;
+  PooledBuffer values;
   std::vector<tensor::SlotReport> reports;
 };
 

@@ -28,15 +28,15 @@ void TensorStore::reclaim() {
   gpu_.wait_for_all_work();
 }
 
-Block TensorStore::take() {
+PooledBuffer TensorStore::take() {
   const Gpu::Scope scope(gpu_);
   reclaim();
   if (free_.empty()) free_.push_back(gpu_.allocate(bytes_));
-  Block block = std::move(free_.back());
+  PooledBuffer block = std::move(free_.back());
   free_.pop_back();
   const auto* buffer = block.get();
   return {buffer, [store = weak_from_this(), block = std::move(block)](const Buffer* /*same*/) mutable {
-            Block released = std::move(block);
+            PooledBuffer released = std::move(block);
             if (const std::shared_ptr<TensorStore> alive = store.lock()) {
               const std::lock_guard lock(alive->mutex_);
               alive->returned_.push_back(std::move(released));

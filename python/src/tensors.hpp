@@ -14,7 +14,7 @@ class TensorStore : public std::enable_shared_from_this<TensorStore> {
   TensorStore(const Gpu& gpu, size_t bytes);
 
   // For one thread at a time. The block may outlive the store.
-  Block take();
+  PooledBuffer take();
 
  private:
   void reclaim();
@@ -23,7 +23,7 @@ class TensorStore : public std::enable_shared_from_this<TensorStore> {
   size_t bytes_;
   size_t blocks_a_wait_;
   std::mutex mutex_;
-  std::vector<Block> returned_, free_;
+  std::vector<PooledBuffer> returned_, free_;
 };
 
 }  // namespace cudaimage::python

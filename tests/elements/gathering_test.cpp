@@ -104,7 +104,7 @@ TEST(Gathering, AFrameWhoseLaunchFailedGoesNoFurther) {
   }
 }
 
-// What the first filter had started is whole, though the lane that it was on is lost.
+// What the first filter had started is whole, though the stream that it was on is lost.
 TEST(Gathering, AFailedLaunchSparesTheOtherBranchOfATee) {
   if (!emulated() || !on_cuda()) GTEST_SKIP() << "needs CUDA in the emulator";
   const Picture input = noise_picture(Format::GRAY8, 32, 32, 1);

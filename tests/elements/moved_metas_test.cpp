@@ -34,10 +34,10 @@ std::array<int, 4> bright_area(const ImageView& image) {
   return {left, top, right - left, bottom - top};
 }
 
-using Mark = std::function<void(GstBuffer*)>;
+using Fence = std::function<void(GstBuffer*)>;
 using Check = std::function<void(GstBuffer*, const std::array<int, 4>& patch)>;
 
-void run(const std::string& element, BufferPtr input, const std::string& caps, const Mark& mark,
+void run(const std::string& element, BufferPtr input, const std::string& caps, const Fence& mark,
          const Check& check) {
   SCOPED_TRACE(element);
   mark(input.get());
@@ -48,12 +48,12 @@ void run(const std::string& element, BufferPtr input, const std::string& caps, c
   check(gst_sample_get_buffer(output.get()), bright_area(to_picture(output).view()));
 }
 
-void scale(const std::string& properties, const Mark& mark, const Check& check) {
+void scale(const std::string& properties, const Fence& mark, const Check& check) {
   run("cudadownscale " + properties, to_buffer(patched()), raw_caps(Format::GRAY8, kWidth, kHeight), mark,
       check);
 }
 
-void turn(int orientation, const Mark& mark, const Check& check) {
+void turn(int orientation, const Fence& mark, const Check& check) {
   SCOPED_TRACE(orientation);
   Pipeline encoder("appsrc name=in ! jpegenc ! appsink name=out sync=false");
   encoder.push(to_buffer(patched()), raw_caps(Format::GRAY8, kWidth, kHeight));
@@ -62,7 +62,7 @@ void turn(int orientation, const Mark& mark, const Check& check) {
 }
 
 // Scaling, both kinds of bars, a crop through the patch, and every turn.
-void move_in_every_way(const Mark& mark, const Check& check) {
+void move_in_every_way(const Fence& mark, const Check& check) {
   for (const char* properties :
        {"factor=4", "width=24 height=32 fit=stretch", "width=48 height=48", "width=80 height=32",
         "width=16 height=32 fit=cover", "crop-left=16 crop-top=4 video-direction=90r",

@@ -34,7 +34,7 @@ struct MemoryUse {
   }
 };
 
-// Pools and lanes come and go with the load, so the allowance is a few frames, not nothing.
+// Pools and streams come and go with the load, so the allowance is a few frames, not nothing.
 void expect_flat(const MemoryUse& early, const MemoryUse& late) {
   constexpr double kAllowanceMegabytes = 64;
   early.print("early");

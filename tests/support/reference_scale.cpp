@@ -229,7 +229,7 @@ Picture reference_scale_fields(const ImageView& input, int width, int height, Sc
   return result;
 }
 
-Picture reference_turn(const ImageView& input, const Turn& turn) {
+Picture reference_turn(const ImageView& input, const Flips& turn) {
   const int width = turn.swaps_sides ? input.height : input.width;
   const int height = turn.swaps_sides ? input.width : input.height;
   return painted(input.format, width, height, [&](int component, int x, int y) {

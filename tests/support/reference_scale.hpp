@@ -16,7 +16,7 @@ Picture reference_scale_fields(const ImageView& input, int width, int height, Sc
 std::string scale_difference(const ImageView& actual, const ImageView& expected, ScaleMethod method);
 
 // Each chroma sample is the mean over the pixels that it stands for.
-Picture reference_turn(const ImageView& input, const Turn& turn);
+Picture reference_turn(const ImageView& input, const Flips& turn);
 
 // Opaque, in the same format.
 Picture on_background(const ImageView& input, uint32_t argb = 0xffffffff);

@@ -20,8 +20,8 @@ void TableUpload::add(const Taps& taps, TapsView& on_device) {
 }
 
 DeviceTables TableUpload::upload(Stream& stream) {
-  const Block staging = stream.pool().take(Memory::Pinned, size_);
-  const Block memory = stream.pool().take(Memory::Device, size_);
+  const PooledBuffer staging = stream.pool().take(Memory::Pinned, size_);
+  const PooledBuffer memory = stream.pool().take(Memory::Device, size_);
   for (const Placement& placement : placements_) {
     std::memcpy(staging->data() + placement.offset, placement.table, placement.size);
     *placement.on_device = memory->data() + placement.offset;
@@ -29,7 +29,7 @@ DeviceTables TableUpload::upload(Stream& stream) {
   stream.hold(staging);
   stream.hold(memory);
   stream.copy(memory->data(), staging->data(), size_);
-  return {memory, stream.mark()};
+  return {memory, stream.fence()};
 }
 
 }  // namespace cudaimage::scaling

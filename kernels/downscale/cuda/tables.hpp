@@ -9,8 +9,8 @@ namespace cudaimage::scaling {
 
 // A scaler's tables, which one stream uploads and any may read.
 struct DeviceTables {
-  Block memory;
-  Mark uploaded;
+  PooledBuffer memory;
+  Fence uploaded;
 
   void use_on(Stream& stream) const {
     stream.follow(uploaded);

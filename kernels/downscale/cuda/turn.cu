@@ -105,7 +105,7 @@ void turn_on_host(const Strand& shared) {
   });
 }
 
-Strand make_strand(const ImageView& input, const ImageView& output, int component, const Turn& turn) {
+Strand make_strand(const ImageView& input, const ImageView& output, int component, const Flips& turn) {
   const ComponentInfo &from = input.info().components[component], &to = output.info().components[component];
   const ComponentView source = input.component(component);
   const auto walk = [](bool mirrors, ptrdiff_t step, int samples, int shift, int pixels) {
@@ -142,7 +142,7 @@ bool moves_whole(const ImageView& input, const ImageView& output, const Componen
 
 }  // namespace
 
-void turn_picture(const ImageView& input, const ImageView& output, const Turn& turn, Stream& stream) {
+void turn_picture(const ImageView& input, const ImageView& output, const Flips& turn, Stream& stream) {
   Strands all{};
   for (int component = 0; component < input.info().component_count; ++component) {
     const ComponentInfo& part = input.info().components[component];

@@ -44,7 +44,7 @@ class BatchDecoder {
   Findings& findings(size_t index) const { return findings_.as<Findings>()[index]; }
 
   Stream& stream_;
-  Block variables_;
+  PooledBuffer variables_;
   Scratch findings_{stream_, Memory::Pinned, kMostFiles * sizeof(Findings)};
   std::deque<Slot> slots_;
 };

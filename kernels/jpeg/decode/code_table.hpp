@@ -52,9 +52,9 @@ inline constexpr int kLongCodesFrom = 0xFE80;
 inline constexpr int kShortEntries = kLongCodesFrom >> (kMaxCodeLength - kShortCodeBits);
 inline constexpr int kLookupEntries = round_up(kShortEntries + (1 << kMaxCodeLength) - kLongCodesFrom, 8);
 
-// A walk needs no values, so its own AC table takes all the codes that the short index holds in one leap.
-// Only the last of them can end the block, if the leap starts before this coefficient.
-inline constexpr int kLeapsBelow = 56;
+// A walk needs no values, so its own AC table takes all the codes that the short index holds in one lookup.
+// Only the last of them can end the block, if the lookup starts before this coefficient.
+inline constexpr int kMultiSymbolBelow = 56;
 
 // For the codes that neither part holds.
 struct CodeSearch {

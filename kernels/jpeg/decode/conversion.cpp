@@ -9,7 +9,7 @@ using namespace color;
 namespace {
 
 Target turned(const ComponentView& view, Orientation turn) {
-  const Turn steps = steps_of(turn);
+  const Flips steps = flips_of(turn);
   Target target{view.data, view.step, view.stride, view.width, view.height};
   if (steps.mirrors_turned_columns()) {
     target.origin = target.at(view.width - 1, 0);
@@ -60,7 +60,7 @@ ComponentConversion plan_component(const PlanarPicture& picture, const ImageView
                              .box_width = 1 << (swaps_sides(turn) ? part.shift_y : part.shift_x),
                              .box_height = 1 << (swaps_sides(turn) ? part.shift_x : part.shift_y),
                              .target = turned(output.component(index), turn)};
-  const Turn steps = steps_of(turn);
+  const Flips steps = flips_of(turn);
   result.lag_x = steps.mirrors_columns ? result.width % result.box_width : 0;
   result.lag_y = steps.mirrors_rows ? result.height % result.box_height : 0;
   if (!has_luma(picture.color_space) || index >= picture.frame.component_count) return result;

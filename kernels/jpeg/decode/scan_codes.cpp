@@ -67,17 +67,17 @@ void build_table(const HuffmanSpec& spec, SymbolPacker pack, uint16_t* lookup, C
   enter(lookup, window, 1 << kMaxCodeLength, search.invalid);
 }
 
-void build_leaps(const uint16_t* lookup, uint16_t* leaps) {
-  std::copy_n(lookup, kLookupEntries, leaps);
+void build_multi_symbol_table(const uint16_t* lookup, uint16_t* multi_symbol) {
+  std::copy_n(lookup, kLookupEntries, multi_symbol);
   for (int index = 0; index < kShortEntries; ++index) {
     int length = Symbol{lookup[index]}.length(), advance = Symbol{lookup[index]}.advance();
-    while (length > 0 && length < kShortCodeBits && advance <= kBlockSize - kLeapsBelow) {
+    while (length > 0 && length < kShortCodeBits && advance <= kBlockSize - kMultiSymbolBelow) {
       const int rest = index << length & ((1 << kShortCodeBits) - 1);
       const Symbol next{rest < kShortEntries ? lookup[rest] : 0U};
       if (next.none() || length + next.length() - next.value_bits() > kShortCodeBits) break;
       length += next.length();
       advance = std::min(advance + next.advance(), Symbol::kEndOfBlock);
-      leaps[index] = Symbol::pack(length, 0, advance);
+      multi_symbol[index] = Symbol::pack(length, 0, advance);
     }
   }
 }
@@ -113,7 +113,7 @@ void ScanCodes::update(const Scan& scan, CodeStorage& storage) {
     build_table(pairs_[index].second, packer_for(coding_, true), lookup + kLookupEntries,
                 storage.searches[2 * index + 1]);
     if (coding_ == Coding::Blocks)
-      build_leaps(lookup + kLookupEntries, storage.leaps + index * kLookupEntries);
+      build_multi_symbol_table(lookup + kLookupEntries, storage.multi_symbol + index * kLookupEntries);
   }
 }
 

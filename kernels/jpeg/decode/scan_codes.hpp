@@ -10,7 +10,7 @@ namespace cudaimage::jpeg {
 
 struct CodeStorage {
   alignas(16) uint16_t lookups[kMaxComponents * CodeTables::kPairEntries];
-  alignas(16) uint16_t leaps[kMaxComponents * kLookupEntries];  // for Coding::Blocks
+  alignas(16) uint16_t multi_symbol[kMaxComponents * kLookupEntries];  // for Coding::Blocks
   CodeSearch searches[2 * kMaxComponents];
 
   CUDAIMAGE_HOST_DEVICE CodeTables tables() const { return {lookups, searches}; }

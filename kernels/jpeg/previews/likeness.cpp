@@ -18,7 +18,7 @@ std::vector<Sketch> sketches_of(const FileView& file, std::initializer_list<Rect
                                 Workspace& workspace) {
   Stream& stream = workspace.stream();
   const auto reserve = [&](const ImageLayout& layout) {
-    const Block memory = stream.pool().take(stream.image_memory(), layout.size);
+    const PooledBuffer memory = stream.pool().take(stream.image_memory(), layout.size);
     return std::pair(memory, layout.view(memory->data()));
   };
   const auto [large, picture] =

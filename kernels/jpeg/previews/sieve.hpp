@@ -29,7 +29,7 @@ class PreviewSieve {
       waiting_.push_back(std::move(picture));
       return {};
     }
-    others_follow_the_photo_ = role == Role::Doubtful;
+    others_follow_the_photo_ = role == Role::PossiblePreview;
     if (role != Role::Confirming) finish();
     waiting_.push_back(std::move(picture));
     return std::exchange(waiting_, {});

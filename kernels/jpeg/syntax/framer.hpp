@@ -47,7 +47,7 @@ class Framer {
   uint64_t needed_from() const;
   uint64_t position() const { return position_; }
 
-  // Whether a later picture can be Role::Doubtful beside the last frame.
+  // Whether a later picture can be Role::PossiblePreview beside the last frame.
   bool expects_previews() const {
     return !sequence_.is_video() && !(sends_files() && last_end_ == position_);
   }

@@ -64,7 +64,7 @@ void Framer::close_picture(uint64_t end, Ending ending) {
                         : Piece{Piece::Kind::Picture, open_.begin, end, open_.is_field, role, open_.has_scan,
                                 open_.follows_binary_data});
   if (holds_files) add_junk(buffer_ - open_.buffer, end);
-  if (role == Role::Doubtful) return;
+  if (role == Role::PossiblePreview) return;
   const bool second_field = framing_ == Framing::FrameABuffer && !spans_buffers && open_.is_field;
   framing_ = has_own_buffer || second_field ? Framing::FrameABuffer : Framing::Cut;
   ++picture_count_;

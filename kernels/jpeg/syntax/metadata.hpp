@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/core/turn.hpp"
+#include "kernels/core/flips.hpp"
 #include "kernels/jpeg/syntax/derivation.hpp"
 
 namespace cudaimage::jpeg {
@@ -24,7 +24,7 @@ enum class Orientation {
 
 inline bool swaps_sides(Orientation orientation) { return orientation >= Orientation::Transpose; }
 
-inline Turn steps_of(Orientation turn) {
+inline Flips flips_of(Orientation turn) {
   using enum Orientation;
   const bool mirrors_both = turn == Rotate180 || turn == Transverse;
   return {mirrors_both || turn == MirrorHorizontally || turn == Rotate270,

@@ -35,7 +35,7 @@ Role Sequence::judge(Traits picture, uint64_t bytes) {
   if (suspect && !confirms) {
     doubtful_ = std::move(picture);
     ++doubtful_count_;
-    return Role::Doubtful;
+    return Role::PossiblePreview;
   }
   like_frames_ = !doubtful_ && same_size(frame_, picture) ? like_frames_ + 1 : 1;
   doubtful_.reset();

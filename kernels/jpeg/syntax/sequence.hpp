@@ -17,9 +17,9 @@ struct Traits {
 
 enum class Role {
   Frame,
-  Companion,   // a part of the photo before it, which says so
-  Doubtful,    // perhaps its preview: see PreviewSieve
-  Confirming,  // a frame, and so are the doubtful pictures before it
+  Companion,        // a part of the photo before it, which says so
+  PossiblePreview,  // perhaps its preview: see PreviewSieve
+  Confirming,       // a frame, and so are the doubtful pictures before it
 };
 
 // Tells the frames of MJPEG from the pictures that follow a photo in its file.

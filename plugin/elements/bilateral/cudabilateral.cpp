@@ -91,8 +91,8 @@ class Bilateral final : public Filter {
   void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
     const DenoiseSettings settings = current();
     // A damaged frame stays out of the history, from where it would show in frames that have no flag.
-    std::array<Denoiser, 2> apart;
-    std::array<Denoiser, 2>& denoisers = damage_flags_of(input.buffer()) ? apart : denoisers_;
+    std::array<DenoiseFilter, 2> apart;
+    std::array<DenoiseFilter, 2>& denoisers = damage_flags_of(input.buffer()) ? apart : denoisers_;
     if (settings.adapts() != (gauge_ != nullptr))
       set_gauge(settings.adapts() ? std::make_shared<NoiseGauge>(workspace.stream()) : nullptr, 0);
     size_t picture = 0;
@@ -127,8 +127,8 @@ class Bilateral final : public Filter {
   }
 
   Guarded<Settings> settings_;
-  std::array<Denoiser, 2> denoisers_;  // the second is for the other field
-  mutable std::mutex gauge_mutex_;     // the streaming thread reads without it
+  std::array<DenoiseFilter, 2> denoisers_;  // the second is for the other field
+  mutable std::mutex gauge_mutex_;          // the streaming thread reads without it
   std::shared_ptr<const NoiseGauge> gauge_;
   double noise_without_gauge_ = 0;
 };

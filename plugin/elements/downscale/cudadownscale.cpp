@@ -29,7 +29,7 @@ Size size_of(const RawFormat& format) { return {format.layout.width, format.layo
 Size size_of(const Rectangle& area) { return {area.width, area.height}; }
 
 bool swaps_fields(const Mapping& placement) {
-  return steps_of(placement.turn).swaps_fields(placement.source.height);
+  return flips_of(placement.turn).swaps_fields(placement.source.height);
 }
 
 class Downscale final : public Filter {
@@ -213,7 +213,7 @@ class Downscale final : public Filter {
     const DownscaleSettings settings = settings_.get();
     const auto [source, target, turn] = placement();
     downscaler_.run(input.whole_view(), output,
-                    {settings.method, source, target, interlaced_, steps_of(turn), settings.bar_color,
+                    {settings.method, source, target, interlaced_, flips_of(turn), settings.bar_color,
                      settings.background},
                     workspace);
   }

@@ -67,7 +67,7 @@ Lengths lengths_in(const GstStructure* structure, const char* name) {
 }
 
 std::string natural_chroma_site(const Colorimetry& unturned, const Mapping& placement) {
-  const Colorimetry input = steps_of(placement.turn).of(unturned);
+  const Colorimetry input = flips_of(placement.turn).of(unturned);
   int site = 0;
   if (stays_cosited(input.chroma_left, placement.source.width, placement.target.width)) {
     site |= GST_VIDEO_CHROMA_SITE_H_COSITED;
@@ -196,7 +196,7 @@ class Negotiation {
     const std::optional<bool> was_top_first = states_top_field_first(input_);
     if (!was_top_first) return true;
     const bool swaps =
-        GST_VIDEO_INFO_IS_INTERLACED(&info_) && steps_of(turn_).swaps_fields(placement.source.height);
+        GST_VIDEO_INFO_IS_INTERLACED(&info_) && flips_of(turn_).swaps_fields(placement.source.height);
     const char* name = *was_top_first != swaps ? kTopFirst : kBottomFirst;
     suggest(structure, kFieldOrder, name);
     return g_strcmp0(string_field(structure, kFieldOrder), name) == 0;

@@ -138,13 +138,13 @@ BufferPtr GuidedFilter::filter(const TimedFrame& map, const TimedFrame& guide) {
   const TraceRange range(element());
   const Interruption interruption = interruptible();
   GstBuffer* input = map.buffer.get();
-  const auto work = [&](const InputFrame& source, const ImageView& target, Lane& lane) {
+  const auto work = [&](const InputFrame& source, const ImageView& target, StreamLease& lease) {
     if (guide_frame_ && guide_frame_->buffer() == guide.buffer.get()) {
-      guide_frame_->open_for(lane);
+      guide_frame_->open_for(lease);
     } else {
-      guide_frame_.emplace(guide.buffer.get(), guide.format, lane, *outlet_->stats);
+      guide_frame_.emplace(guide.buffer.get(), guide.format, lease, *outlet_->stats);
     }
-    process(source.view(), guide_frame_->view(), target, map.format.is_interlaced(input), lane.workspace());
+    process(source.view(), guide_frame_->view(), target, map.format.is_interlaced(input), lease.workspace());
     return guide_frame_->is_borrowed();
   };
   BufferPtr output = runner_.run({input, map.format, effort()}, *outlet_, waiting(), work);

@@ -7,10 +7,10 @@ namespace cudaimage::plugin {
 namespace {
 
 void start_picture(const CodedFrame::Picture& picture, const ImageView& output, jpeg::DecodeOptions options,
-                   Lane& lane) {
-  lane.stream().hold(picture.file.owner);
+                   StreamLease& lease) {
+  lease.stream().hold(picture.file.owner);
   options.file_memory = picture.file.memory;
-  jpeg::start_decode(picture.header, picture.file.bytes, output, options, lane.workspace());
+  jpeg::start_decode(picture.header, picture.file.bytes, output, options, lease.workspace());
 }
 
 // A field goes through a picture of its own: with 4:2:0 and an odd height, it has one chroma row more than
@@ -20,8 +20,8 @@ struct DecodedField : Scratch {
 };
 
 jpeg::DecodeReport weave_fields(const CodedFrame& coded, const ImageView& frame,
-                                const jpeg::DecodeOptions& options, Lane& lane) {
-  Workspace& workspace = lane.workspace();
+                                const jpeg::DecodeOptions& options, StreamLease& lease) {
+  Workspace& workspace = lease.workspace();
   Scratch& scratch = workspace.state<DecodedField>();
   jpeg::DecodeReport total;
   for (int field = 0; field < 2; ++field) {
@@ -34,7 +34,7 @@ jpeg::DecodeReport weave_fields(const CodedFrame& coded, const ImageView& frame,
         jpeg::decode(picture.header, picture.file.bytes, decoded, options, workspace);
     for (int plane = 0; plane < frame.info().plane_count; ++plane) {
       const ImageView target = frame.plane_bytes(plane).field(place);
-      lane.stream().copy(target, decoded.plane_bytes(plane).crop({0, 0, target.width, target.height}));
+      lease.stream().copy(target, decoded.plane_bytes(plane).crop({0, 0, target.width, target.height}));
     }
     if (total.damage.empty()) total.damage = report.damage;
     total.cpu_fallback |= report.cpu_fallback;
@@ -47,32 +47,32 @@ jpeg::DecodeReport weave_fields(const CodedFrame& coded, const ImageView& frame,
 }  // namespace
 
 FrameDecoding::FrameDecoding(const CodedFrame& coded, jpeg::DecodeOptions options, const Outlet& outlet)
-    : coded_(coded), options_(options), outlet_(outlet), lane_(outlet.device) {
+    : coded_(coded), options_(options), outlet_(outlet), lease_(outlet.device) {
   start();
 }
 
 void FrameDecoding::start() {
   const Context::Scope scope(outlet_.device->context());
-  const ImageView& frame = output_.emplace(outlet_, lane_).view();
+  const ImageView& frame = output_.emplace(outlet_, lease_).view();
   try {
     if (coded_.pictures.empty()) {
-      fill_grey(frame, lane_.workspace());
+      fill_grey(frame, lease_.workspace());
     } else if (coded_.pictures.size() == 2) {
-      report_ = weave_fields(coded_, frame, options_, lane_);
+      report_ = weave_fields(coded_, frame, options_, lease_);
     } else {
-      start_picture(coded_.pictures[0], frame, options_, lane_);
+      start_picture(coded_.pictures[0], frame, options_, lease_);
     }
   } catch (const std::exception&) {
-    lane_.stream().finish();  // before the output goes
+    lease_.stream().finish();  // before the output goes
     throw;
   }
-  output_->close(lane_);
-  lane_.end().fix();
+  output_->close(lease_);
+  lease_.end().record();
 }
 
 DecodedFrame FrameDecoding::finish(Waiting waiting) {
-  for (lane_.wait(waiting); coded_.pictures.size() == 1; lane_.wait(waiting)) {
-    report_ = jpeg::finish_decode(lane_.results());
+  for (lease_.wait(waiting); coded_.pictures.size() == 1; lease_.wait(waiting)) {
+    report_ = jpeg::finish_decode(lease_.results());
     if (!report_.next_attempt) break;
     options_.attempt = *report_.next_attempt;
     start();

@@ -11,13 +11,13 @@ struct DecodedFrame {
   jpeg::DecodeReport report;
 };
 
-// One frame on its lane. Two fields are woven, and a frame without pictures gives grey.
+// One frame on its stream. Two fields are woven, and a frame without pictures gives grey.
 class FrameDecoding {
  public:
   // Starts the work. `coded` and `outlet` outlive this.
   FrameDecoding(const CodedFrame& coded, jpeg::DecodeOptions options, const Outlet& outlet);
 
-  bool done() { return lane_.done(); }
+  bool done() { return lease_.done(); }
   DecodedFrame finish(Waiting waiting);
 
  private:
@@ -26,7 +26,7 @@ class FrameDecoding {
   const CodedFrame& coded_;
   jpeg::DecodeOptions options_;
   const Outlet& outlet_;
-  Lane lane_;
+  StreamLease lease_;
   std::optional<OutputFrame> output_;
   jpeg::DecodeReport report_;
 };

@@ -239,21 +239,21 @@ GstFlowReturn Decoder::submit_task(Task task) {
   GST_LOG_OBJECT(element(), "input %" G_GUINT64_FORMAT "%s", task.coded.index, late ? " is late" : "");
   std::shared_ptr<const OutputPlan> plan;
   if (task.shape && !late) plan = planner_.plan_for(*task.shape, pacer_.paced(timing_.caps()));
-  const Starter starter = plan ? prepare(task.coded) : Starter::Caller;
-  return submit(std::make_unique<FrameJob>(*this, std::move(task), std::move(plan), timestamp), starter);
+  const RunOn run_on = plan ? prepare(task.coded) : RunOn::Caller;
+  return submit(std::make_unique<FrameJob>(*this, std::move(task), std::move(plan), timestamp), run_on);
 }
 
 // The source's core has just read the file, and copies it faster than another would. Upstream then also frees
 // its buffer on the thread that allocated it.
-Starter Decoder::prepare(CodedFrame& coded) {
+RunOn Decoder::prepare(CodedFrame& coded) {
   constexpr size_t kMostCopiedBytes = size_t{32} << 20;
-  if (!may_use_cuda() || coded.pictures.size() != 1) return Starter::Worker;
+  if (!may_use_cuda() || coded.pictures.size() != 1) return RunOn::Worker;
   auto& [file, header] = coded.pictures[0];
-  if (!header.is_quick || file.bytes.size() > kMostCopiedBytes) return Starter::Worker;
-  // The lane stages the file, so waiting cameras hold no pinned memory.
-  if (caller_works_alone(Starter::Deliverer)) return Starter::Deliverer;
+  if (!header.is_quick || file.bytes.size() > kMostCopiedBytes) return RunOn::Worker;
+  // The stream stages the file, so waiting cameras hold no pinned memory.
+  if (caller_works_alone(RunOn::Deliverer)) return RunOn::Deliverer;
   file.pin(*device());
-  return header.plain_scan ? Starter::Deliverer : Starter::Worker;
+  return header.plain_scan ? RunOn::Deliverer : RunOn::Worker;
 }
 
 bool Decoder::is_late(GstClockTime timestamp) const {

@@ -81,7 +81,7 @@ class Decoder final : public Codec {
   GstFlowReturn submit_unusable(CodedFrame coded);
   GstFlowReturn submit_task(Task task);
   bool is_due(CodedFrame& coded, Fraction max_rate);
-  Starter prepare(CodedFrame& coded);
+  RunOn prepare(CodedFrame& coded);
   GstClockTime timestamp_of(const CodedFrame& coded) const { return timing_.time_of(coded, segment()); }
   bool is_late(GstClockTime timestamp) const;
 

@@ -5,7 +5,7 @@
 
 namespace cudaimage::plugin {
 
-// One input on its way through the queue: decoded on a lane, then reported and handed to the base class.
+// One input on its way through the queue: decoded on a stream, then reported and handed to the base class.
 class Decoder::FrameJob final : public Job {
  public:
   // Without a plan, nothing is put out.

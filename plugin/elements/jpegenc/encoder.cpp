@@ -175,9 +175,9 @@ GstFlowReturn Encoder::receive(BufferPtr buffer) {
   const bool late = !snapshot && is_late(start);
   GST_LOG_OBJECT(element(), "%" GST_PTR_FORMAT "%s", buffer.get(), late ? " is late" : "");
   auto job = std::make_unique<FrameJob>(*this, std::move(buffer), late);
-  const Starter starter = job->starter();
+  const RunOn run_on = job->run_on();
   if (snapshot) snapshot_taken_ = true;
-  const GstFlowReturn flow = submit(std::move(job), starter);
+  const GstFlowReturn flow = submit(std::move(job), run_on);
   return snapshot && flow == GST_FLOW_OK ? GST_FLOW_EOS : flow;
 }
 

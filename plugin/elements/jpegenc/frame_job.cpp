@@ -39,17 +39,17 @@ void Encoder::FrameJob::take_limits(const SizeLimits& limits) {
 }
 
 // A camera's thread has time for an upload.
-Starter Encoder::FrameJob::starter() const {
+RunOn Encoder::FrameJob::run_on() const {
   const bool uploads = is_foreign(frame_.get(), input_.format, device_) && !owner_.is_live();
-  return !device_->on_gpu() || settings_.progressive || uploads ? Starter::Worker : Starter::Caller;
+  return !device_->on_gpu() || settings_.progressive || uploads ? RunOn::Worker : RunOn::Caller;
 }
 
 void Encoder::FrameJob::start() {
   if (skipped_) return;
   const TraceRange range(owner_.element());
   const Context::Scope scope(device_->context());
-  Lane& lane = lane_.emplace(lane_for(frame_.get(), input_.format, device_));
-  pixels_.emplace(frame_.get(), input_.format, lane, *owner_.stats());
+  StreamLease& lease = lease_.emplace(lease_for(frame_.get(), input_.format, device_));
+  pixels_.emplace(frame_.get(), input_.format, lease, *owner_.stats());
   start_encode();
 }
 
@@ -57,8 +57,8 @@ void Encoder::FrameJob::start_encode() {
   const Interruption interruption = owner_.interruptible();
   jpeg::EncodeSettings settings = settings_;
   settings.subsampling = plan_->output.subsampling;
-  jpeg::start_encode(pixels_->view(), settings, metadata_, lane_->workspace());
-  lane_->end().fix();
+  jpeg::start_encode(pixels_->view(), settings, metadata_, lease_->workspace());
+  lease_->end().record();
 }
 
 void Encoder::FrameJob::finish(Waiting waiting) {
@@ -70,9 +70,9 @@ void Encoder::FrameJob::finish(Waiting waiting) {
 
 void Encoder::FrameJob::collect_file(Waiting waiting) {
   waiting_ = waiting;
-  lane_->wait(waiting);
+  lease_->wait(waiting);
   const Interruption interruption = owner_.interruptible();
-  file_ = jpeg::finish_encode(lane_->results());
+  file_ = jpeg::finish_encode(lease_->results());
 }
 
 GstFlowReturn Encoder::FrameJob::deliver() {
@@ -129,7 +129,7 @@ GstFlowReturn Encoder::FrameJob::handle_frame(CodecFramePtr frame) {
     owner_.last_quality_ = settings_.quality;
     if (settings_.progressive) ++owner_.stats()->cpu_fallbacks;
   }
-  lane_.reset();
+  lease_.reset();
   GST_VIDEO_CODEC_FRAME_SET_SYNC_POINT(frame.get());
   return gst_video_encoder_finish_frame(owner_.encoder(), frame.release());
 }

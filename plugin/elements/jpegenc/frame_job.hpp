@@ -11,10 +11,10 @@ class Encoder::FrameJob final : public Job {
   // A frame that is skipped is not encoded, and the base class counts it as late.
   FrameJob(Encoder& owner, BufferPtr frame, bool skipped);
 
-  Starter starter() const;
+  RunOn run_on() const;
 
   void start() override;
-  bool done() override { return !lane_ || lane_->done(); }
+  bool done() override { return !lease_ || lease_->done(); }
   void finish(Waiting waiting) override;
   GstFlowReturn deliver() override;
 
@@ -38,9 +38,9 @@ class Encoder::FrameJob final : public Job {
   bool skipped_;
   std::optional<RateControl::Frame> limited_;
   Waiting waiting_ = Waiting::Eager;
-  std::optional<InputFrame> pixels_;  // outlives the lane, which waits if the job is discarded
-  std::optional<Lane> lane_;
-  std::span<const uint8_t> file_;  // in the lane's memory, or the kept one
+  std::optional<InputFrame> pixels_;  // outlives the stream, which waits if the job is discarded
+  std::optional<StreamLease> lease_;
+  std::span<const uint8_t> file_;  // in the stream's memory, or the kept one
   std::vector<uint8_t> kept_file_;
 };
 

@@ -2,7 +2,7 @@
 
 #include "plugin/gst/cuda_library.hpp"
 #include "plugin/gst/own_memory.hpp"
-#include "plugin/runtime/lane.hpp"
+#include "plugin/runtime/stream_lease.hpp"
 
 namespace cudaimage::plugin {
 namespace {
@@ -34,16 +34,16 @@ class TensorMemory final : public MemoryContents {
   void copy_to(bool device) {
     const Context::Scope scope(device_->context());
     if (!host_copy_) host_copy_ = device_->take(Memory::Pageable, size_);
-    Lane lane(device_);
-    lane.stream().copy((device ? values_ : host_copy_)->data(), (device ? host_copy_ : values_)->data(),
-                       size_);
-    lane.wait(Waiting::Thrifty);
+    StreamLease lease(device_);
+    lease.stream().copy((device ? values_ : host_copy_)->data(), (device ? host_copy_ : values_)->data(),
+                        size_);
+    lease.wait(Waiting::Thrifty);
     ++(device ? producer_->uploads : producer_->downloads);
     current_ = Side::Both;
   }
 
   DevicePtr device_;
-  Block values_, host_copy_;
+  PooledBuffer values_, host_copy_;
   size_t size_;
   std::shared_ptr<Stats> producer_;
   std::mutex mutex_;

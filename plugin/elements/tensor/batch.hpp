@@ -27,7 +27,7 @@ struct Batch {
 
   DevicePtr device;
   tensor::Settings settings;
-  Block values;
+  PooledBuffer values;
   std::vector<Slot> delivered;
   bool is_discontinuous = false;
 };

@@ -54,10 +54,10 @@ GType TensorRequest::fit_type() {
 }
 
 GType TensorRequest::order_type() {
-  static constexpr GEnumValue kValues[] = {enum_value(tensor::Order::Rgb, "rgb", "Red, green, blue"),
-                                           enum_value(tensor::Order::Bgr, "bgr", "Blue, green, red"),
-                                           enum_value(tensor::Order::Grey, "grey", "One channel"),
-                                           enum_value(tensor::Order::Grey, "gray", "The same as grey"),
+  static constexpr GEnumValue kValues[] = {enum_value(tensor::ChannelOrder::Rgb, "rgb", "Red, green, blue"),
+                                           enum_value(tensor::ChannelOrder::Bgr, "bgr", "Blue, green, red"),
+                                           enum_value(tensor::ChannelOrder::Grey, "grey", "One channel"),
+                                           enum_value(tensor::ChannelOrder::Grey, "gray", "The same as grey"),
                                            {}};
   return enum_type("GstCudaImageTensorOrder", kValues);
 }

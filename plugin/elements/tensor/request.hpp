@@ -44,8 +44,8 @@ void add_tensor_properties(const Properties<Owner, TensorRequest>& properties) {
                                        scale_method_type());
   properties.add(&Request::pillow, "pillow", "Is the major version of Pillow whose pixels it gives.",
                  tensor::kOldestPillow, tensor::kNewestPillow);
-  properties.template add<tensor::Order>(&Request::order, "order", "Chooses the channels and their order.",
-                                         Request::order_type());
+  properties.template add<tensor::ChannelOrder>(
+      &Request::order, "order", "Chooses the channels and their order.", Request::order_type());
   properties.template add<tensor::Layout>(&Request::layout, "layout", "Chooses the order of the dimensions.",
                                           Request::layout_type());
   properties.template add<tensor::Type>(&Request::type, "type", "Chooses the type of the values.",

@@ -15,25 +15,26 @@ class TensorMaker::SliceJob final : public Job {
     const Interruption interruption = owner_.interruptible();
     const Batch& batch = *slice_.batch;
     const Context::Scope scope(batch.device->context());
-    Lane& lane = lane_.emplace(slice_.frame ? lane_for(slice_.frame.get(), slice_.format, batch.device)
-                                            : Lane(batch.device));
+    StreamLease& lease =
+        lease_.emplace(slice_.frame ? lease_for(slice_.frame.get(), slice_.format, batch.device)
+                                    : StreamLease(batch.device));
     if (slice_.ends_batch)
-      lane.stream().fill(batch.slot(slice_.end()), 0,
-                         (batch.settings.batch - slice_.end()) * batch.settings.slot_bytes());
+      lease.stream().fill(batch.slot(slice_.end()), 0,
+                          (batch.settings.batch - slice_.end()) * batch.settings.slot_bytes());
     if (slice_.frame) {
-      pixels_.emplace(slice_.frame.get(), slice_.format, lane, *owner_.stats());
+      pixels_.emplace(slice_.frame.get(), slice_.format, lease, *owner_.stats());
       slice_.slots[0].report = tensor::fill_from_picture(pixels_->view(), {}, batch.settings,
-                                                         batch.slot(slice_.first), lane.workspace());
+                                                         batch.slot(slice_.first), lease.workspace());
     } else {
-      decode_files(lane.workspace());
+      decode_files(lease.workspace());
     }
-    lane.end().fix();
+    lease.end().record();
   }
 
-  bool done() override { return !lane_ || lane_->done(); }
+  bool done() override { return !lease_ || lease_->done(); }
 
   void finish(Waiting waiting) override {
-    if (lane_) lane_->wait(waiting);
+    if (lease_) lease_->wait(waiting);
     release();
   }
 
@@ -68,7 +69,7 @@ class TensorMaker::SliceJob final : public Job {
 
   // Upstream may need its buffers while downstream blocks.
   void release() {
-    lane_.reset();
+    lease_.reset();
     if (pixels_) {
       const Context::Scope scope(slice_.batch->device->context());
       pixels_.reset();
@@ -80,7 +81,7 @@ class TensorMaker::SliceJob final : public Job {
   TensorMaker& owner_;
   Slice slice_;
   std::optional<InputFrame> pixels_;
-  std::optional<Lane> lane_;
+  std::optional<StreamLease> lease_;
 };
 
 }  // namespace cudaimage::plugin

@@ -133,8 +133,8 @@ GstFlowReturn TensorMaker::submit_slice(bool ends_batch, bool from_alarm) {
       !may_use_cuda() ||
       (!is_live() && (!slice.frame || is_foreign(slice.frame.get(), slice.format, device())));
   auto job = std::make_unique<SliceJob>(*this, std::move(slice));
-  if (from_alarm) return queue().add(std::move(job), Starter::Worker);
-  return submit(std::move(job), keeps_the_host_busy ? Starter::Worker : Starter::Caller);
+  if (from_alarm) return queue().add(std::move(job), RunOn::Worker);
+  return submit(std::move(job), keeps_the_host_busy ? RunOn::Worker : RunOn::Caller);
 }
 
 void TensorMaker::take_caps(GstCaps* caps) {

@@ -8,7 +8,8 @@ namespace {
 TEST(Pool, LendsAReturnedBlockAgainForASimilarSizeOnly) {
   const auto pool = std::make_shared<MemoryPool>();
   const void* first = pool->take(Memory::Pageable, 10'000'000)->data();
-  const Block small = pool->take(Memory::Pageable, 1000), similar = pool->take(Memory::Pageable, 9'000'000);
+  const PooledBuffer small = pool->take(Memory::Pageable, 1000),
+                     similar = pool->take(Memory::Pageable, 9'000'000);
   EXPECT_NE(small->data(), first);
   EXPECT_EQ(similar->data(), first);
   EXPECT_NE(pool->take(Memory::Pageable, 9'000'000)->data(), first);
@@ -16,7 +17,7 @@ TEST(Pool, LendsAReturnedBlockAgainForASimilarSizeOnly) {
 
 TEST(Pool, FreesOnlyWhatHasLainIdleForAWholePeriod) {
   const auto pool = std::make_shared<MemoryPool>();
-  const Block lent = pool->take(Memory::Pageable, 1'000'000);
+  const PooledBuffer lent = pool->take(Memory::Pageable, 1'000'000);
   pool->take(Memory::Pageable, 1'000'000);
   pool->age();
   EXPECT_FALSE(pool->free_one_unused());
@@ -36,21 +37,21 @@ size_t idle_bytes(MemoryPool& pool) {
 TEST(Pool, KeepsWhatABurstTookWhenAnotherSizeIsWanted) {
   constexpr size_t kFrame = size_t{8} << 20, kFrames = 80;
   const auto pool = std::make_shared<MemoryPool>();
-  std::vector<Block> burst(kFrames);
-  for (Block& block : burst) block = pool->take(Memory::Pageable, kFrame);
+  std::vector<PooledBuffer> burst(kFrames);
+  for (PooledBuffer& block : burst) block = pool->take(Memory::Pageable, kFrame);
   burst.clear();
-  const Block other = pool->take(Memory::Pageable, 1000);
+  const PooledBuffer other = pool->take(Memory::Pageable, 1000);
   EXPECT_EQ(idle_bytes(*pool), (kFrames - 1) * kFrame);
 }
 
 TEST(Pool, FreesTheBlocksThatCameBackFirstToMakeRoom) {
   constexpr size_t kMegabyte = size_t{1} << 20;
   const auto pool = std::make_shared<MemoryPool>();
-  std::vector<Block> blocks;
+  std::vector<PooledBuffer> blocks;
   for (const size_t megabytes : {64, 32, 512, 4})
     blocks.push_back(pool->take(Memory::Pageable, megabytes * kMegabyte));
-  for (Block& block : blocks) block.reset();
-  const Block other = pool->take(Memory::Pageable, 80 * kMegabyte);
+  for (PooledBuffer& block : blocks) block.reset();
+  const PooledBuffer other = pool->take(Memory::Pageable, 80 * kMegabyte);
   EXPECT_EQ(idle_bytes(*pool), (512 + 4) * kMegabyte);
 }
 
@@ -71,11 +72,12 @@ class Streams : public testing::Test {
   // What one stream reads of a byte that another sets to 2, after 1.
   static uint8_t read_across_streams(bool follows) {
     Stream writer(Backend::Cuda), reader(Backend::Cuda);
-    const Block device = writer.pool().take(Memory::Device, 1), host = writer.pool().take(Memory::Pinned, 1);
+    const PooledBuffer device = writer.pool().take(Memory::Device, 1),
+                       host = writer.pool().take(Memory::Pinned, 1);
     writer.fill(device->data(), 1, 1);
     writer.synchronize();
     writer.fill(device->data(), 2, 1);
-    if (follows) reader.follow(writer.mark());
+    if (follows) reader.follow(writer.fence());
     reader.copy(host->data(), device->data(), 1);
     reader.synchronize();
     writer.synchronize();
@@ -92,12 +94,12 @@ TEST_F(Streams, TheEmulatorShowsAMissingWait) {
 
 TEST_F(Streams, WhatIsHeldLivesUntilTheHostHasWaited) {
   Stream stream(Backend::Cuda);
-  Block block = stream.pool().take(Memory::Device, 1);
+  PooledBuffer block = stream.pool().take(Memory::Device, 1);
   const std::weak_ptr<const Buffer> watched = block;
   stream.fill(block->data(), 0, 1);
   stream.hold(std::move(block));
   EXPECT_FALSE(watched.expired());
-  stream.wait(stream.mark(), Waiting::Thrifty);
+  stream.wait(stream.fence(), Waiting::Thrifty);
   EXPECT_TRUE(watched.expired());
 }
 

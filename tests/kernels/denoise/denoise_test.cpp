@@ -45,7 +45,7 @@ class Camera {
   Random random_{3};
   DenoiseSettings settings_;
   Workspace workspace_;
-  Denoiser denoiser_;
+  DenoiseFilter denoiser_;
   std::shared_ptr<NoiseGauge> gauge_ = std::make_shared<NoiseGauge>(workspace_.stream());
 };
 
@@ -262,7 +262,7 @@ TEST(Denoise, PicturesInFlightOnSeveralStreamsComeOutAlike) {
     sources.emplace_back(inputs.back(), workspaces[frame % 3].stream());
     results.emplace_back(inputs.back(), workspaces[frame % 3].stream());
   }
-  Denoiser denoiser;
+  DenoiseFilter denoiser;
   for (int frame = 0; frame < 6; ++frame)
     denoiser.run(sources[frame].view(), results[frame].view(), kWithHistory, workspaces[frame % 3]);
   results.back().download();

@@ -6,7 +6,7 @@ namespace {
 
 using Turns = DownscaleFixture;
 
-Turn turn_number(int number) { return {(number & 1) != 0, (number & 2) != 0, (number & 4) != 0}; }
+Flips turn_number(int number) { return {(number & 1) != 0, (number & 2) != 0, (number & 4) != 0}; }
 
 TEST_F(Turns, MoveTheSamplesOfEveryFormat) {
   for (const Format format : kFilterFormats) {
@@ -25,7 +25,7 @@ TEST_F(Turns, ComeAfterTheCropAndBeforeTheScaling) {
   for (int round = 0; round < rounds(70); ++round) {
     const Format format = random_choice(random_, kFilterFormats);
     const ScaleMethod method = kMethods[round % kMethods.size()];
-    const Turn turn = turn_number(1 + round % 7);
+    const Flips turn = turn_number(1 + round % 7);
     const Picture input = noise(format, 40, 30);
     const Rectangle source{4 * between(0, 3), 2 * between(0, 3), between(1, 28), between(1, 24)};
     const int width = between(1, 24), height = between(1, 24);
@@ -68,7 +68,7 @@ TEST_F(Turns, KeepChromaInPlaceAtAnOddCornerAndInAConversion) {
 TEST_F(Turns, TakeEachFieldAsAPicture) {
   for (int round = 0; round < rounds(42); ++round) {
     const Format format = random_choice(random_, std::array{Format::NV12, Format::I420_10LE, Format::GBR});
-    const Turn turn = turn_number(1 + round % 7);
+    const Flips turn = turn_number(1 + round % 7);
     const Picture input =
         noise(format, between(2, 20), format == Format::GBR ? between(2, 20) : 4 * between(1, 5));
     const Picture actual =

@@ -23,8 +23,8 @@ std::vector<Bytes> split(const std::vector<Bytes>& buffers, uint64_t limit = 1 <
     for (const jpeg::Piece& piece : pieces) {
       EXPECT_GE(piece.begin, released);
       if (piece.role == jpeg::Role::Confirming) std::ranges::copy(doubtful, std::back_inserter(found));
-      if (piece.role != jpeg::Role::Doubtful) doubtful.clear();
-      (piece.role == jpeg::Role::Doubtful ? doubtful : found)
+      if (piece.role != jpeg::Role::PossiblePreview) doubtful.clear();
+      (piece.role == jpeg::Role::PossiblePreview ? doubtful : found)
           .push_back(piece.kind == jpeg::Piece::Kind::Oversized ? Bytes{0}
                                                                 : slice(stream, piece.begin, piece.end));
     }

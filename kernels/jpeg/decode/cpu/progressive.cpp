@@ -142,7 +142,7 @@ class Coefficients {
 
   const CpuJob& job_;
   const Frame& frame_;
-  std::array<Block, kMaxComponents> memory_;
+  std::array<PooledBuffer, kMaxComponents> memory_;
   std::array<AcBlock*, kMaxComponents> ac_{};
   std::array<DcPlane, kMaxComponents> dc_{};
   std::vector<uint32_t> last_whole_mcus_;

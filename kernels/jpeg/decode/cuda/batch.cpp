@@ -21,7 +21,7 @@ std::vector<const uint8_t*> BatchDecoder::upload(std::span<const File> files, Ar
   size_t size = 0;
   for (const File& file : files) size += room_for(scans_of(file));
   // Few sizes make few allocations, which are slow for pinned memory.
-  const Block staged = stream_.pool().take(Memory::Pinned, round_up(size, size_t{4} << 20));
+  const PooledBuffer staged = stream_.pool().take(Memory::Pinned, round_up(size, size_t{4} << 20));
   stream_.hold(staged);
   uint8_t* uploaded = arena.take(size);
   std::vector<const uint8_t*> places;

@@ -29,11 +29,11 @@ struct WalkState {
   __device__ void rotate_pairs(uint32_t top) { pairs = (pairs >> 2) + (pairs & 3) * top; }
 };
 
-// The DC table, the AC table and the leaps of each pair, in shared memory. They are there after the next
-// barrier.
+// The DC table, the AC table and the multi-symbol table of each pair, in shared memory. They are there after
+// the next barrier.
 class WalkTables {
  public:
-  static constexpr uint32_t kAc = CodeTables::kTableBytes, kLeaps = 2 * kAc, kPairBytes = 3 * kAc;
+  static constexpr uint32_t kAc = CodeTables::kTableBytes, kMultiSymbol = 2 * kAc, kPairBytes = 3 * kAc;
 
   CUDAIMAGE_HOST_DEVICE static uint32_t bytes_for(const ScanJob& job) { return job.pair_count * kPairBytes; }
 
@@ -41,15 +41,16 @@ class WalkTables {
     constexpr uint32_t kTableVectors = CodeTables::kTableBytes / sizeof(uint4);
     const CodeStorage& codes = job.variables->codes;
     const uint32_t vectors = bytes_for(job) / sizeof(uint4);
-    const uint32_t wanted = job.leaps_below > 0 ? vectors : vectors - kTableVectors;
+    const uint32_t wanted = job.multi_symbol_below > 0 ? vectors : vectors - kTableVectors;
     uint4* loaded = shared.take<uint4>(vectors);
     tables_ = {reinterpret_cast<const uint16_t*>(loaded), codes.searches};
 #pragma unroll 4
     for (uint32_t index = threadIdx.x; index < wanted; index += blockDim.x) {
       const uint32_t pair = index / (3 * kTableVectors), in_pair = index % (3 * kTableVectors);
-      const bool is_leap = in_pair >= 2 * kTableVectors;
-      const auto* source = reinterpret_cast<const uint4*>(is_leap ? codes.leaps : codes.lookups);
-      loaded[index] = __ldg(source + index - (is_leap ? 2 * pair + 2 : pair) * kTableVectors);
+      const bool is_multi_symbol = in_pair >= 2 * kTableVectors;
+      const auto* source =
+          reinterpret_cast<const uint4*>(is_multi_symbol ? codes.multi_symbol : codes.lookups);
+      loaded[index] = __ldg(source + index - (is_multi_symbol ? 2 * pair + 2 : pair) * kTableVectors);
     }
   }
 
@@ -109,7 +110,8 @@ class PieceRows {
 };
 
 // Takes the steps in `row` that start from state.bit up to `end`, and returns with state.bit counted from
-// `end`. A step is a symbol or a leap. Calls after_group(ends_block, bit) now and then, and after each block.
+// `end`. A step is one lookup, of one symbol or several. Calls after_group(ends_block, bit) now and then, and
+// after each block.
 //
 // The decoder's time is that of this loop. A branch costs as much as a step, and so does a change of tables.
 // So steps come in groups without either: one that would need another table changes nothing. And the next
@@ -119,7 +121,7 @@ __device__ __forceinline__ WalkState walk_in_groups(const ScanJob& job, const Wa
                                                     const uint32_t* row, uint32_t end, WalkState state,
                                                     AfterGroup after_group) {
   const uint32_t top_pair = WalkState::top_pair(job), block_end = job.block_end,
-                 leaps_below = job.leaps_below;
+                 multi_symbol_below = job.multi_symbol_below;
   const auto window_at = [&](uint32_t words_on) {
     const uint32_t* words = row + state.bit / kWordBits + words_on;
     return bits_at(words[0], words[1], state.bit);
@@ -142,12 +144,12 @@ __device__ __forceinline__ WalkState walk_in_groups(const ScanJob& job, const Wa
     Symbol first{};
     uint32_t first_table = 0;
     do {
-      const bool leaps = state.coefficient < leaps_below;
-      const uint32_t ac_table = dc_table + (leaps ? WalkTables::kLeaps : WalkTables::kAc);
+      const bool takes_several = state.coefficient < multi_symbol_below;
+      const uint32_t ac_table = dc_table + (takes_several ? WalkTables::kMultiSymbol : WalkTables::kAc);
       first_table = state.coefficient == 0 ? dc_table : ac_table;
       first = tables.look_up(first_table, window);
       step(first);
-      const uint32_t limit = first.none() ? 0 : (leaps ? leaps_below : block_end);
+      const uint32_t limit = first.none() ? 0 : (takes_several ? multi_symbol_below : block_end);
 #pragma unroll
       for (int count = 1; count < kSteps; ++count) {
         const Symbol symbol = tables.look_up(ac_table, window);

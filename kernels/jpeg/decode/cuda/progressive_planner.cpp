@@ -160,7 +160,7 @@ void ProgressivePlanner::refine_together(const UploadedFile& file, RefinementSte
 
 Smoothings ProgressivePlanner::smoothings(const UploadedFile& file, const ScanJob& last_scan) {
   const size_t count = last_scan.interval_count();
-  const Block intervals = stream_.pool().take(Memory::Pinned, count * sizeof(Interval));
+  const PooledBuffer intervals = stream_.pool().take(Memory::Pinned, count * sizeof(Interval));
   stream_.hold(intervals);
   stream_.copy(intervals->data(), last_scan.intervals, count * sizeof(Interval));
   wait();
@@ -189,7 +189,7 @@ ProgressiveOutput ProgressivePlanner::plan_output(const FileLayout& layout, cons
 }
 
 void ProgressivePlanner::wait() {
-  stream_.mark().wait(Waiting::Thrifty);
+  stream_.fence().wait(Waiting::Thrifty);
   Interruption::check();
 }
 

@@ -104,10 +104,10 @@ struct ScanJob {
   uint32_t group_capacity, tile_capacity;
   uint32_t piece_shift;  // log2 of the bits in a piece
   uint32_t warm_up_bits;
-  uint32_t block_end;    // the coefficients of a block; 1 where it is one symbol
-  uint32_t leaps_below;  // kLeapsBelow, or 0 for none
-  uint32_t piece_nodes;  // one for each hypothesis, or kTrailNodes
-  uint32_t by_trails;    // and not by candidates.cu
+  uint32_t block_end;           // the coefficients of a block; 1 where it is one symbol
+  uint32_t multi_symbol_below;  // kMultiSymbolBelow, or 0 for none
+  uint32_t piece_nodes;         // one for each hypothesis, or kTrailNodes
+  uint32_t by_trails;           // and not by candidates.cu
   uint32_t pair_count;
   uint32_t hypotheses;     // blocks after which the sequence of table pairs repeats
   uint32_t pair_sequence;  // two bits for each of these blocks, the first lowest
@@ -156,7 +156,7 @@ struct ScanJob {
 
   CUDAIMAGE_HOST_DEVICE void judge_end(const Interval& interval, uint32_t end_of_blocks) const {
     judge_interval_end(data_of(interval), end_of_blocks, *findings, variables->codes.tables(),
-                       {leaps_below > 0 ? hypotheses : 0, pair_sequence});
+                       {multi_symbol_below > 0 ? hypotheses : 0, pair_sequence});
   }
 
   CUDAIMAGE_HOST_DEVICE uint32_t* starts_of(uint32_t interval) const {

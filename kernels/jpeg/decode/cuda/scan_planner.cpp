@@ -47,7 +47,7 @@ void ScanPlanner::describe_components(const Scan& scan, const Planes& planes) {
   job_.strip_count = divide_up(job_.mcu_count, job_.strip_mcus);
   job_.component_count = scan.component_count;
   job_.block_end = scan.coding == Coding::LosslessDifferences ? 1 : scan.band.last - scan.band.first + 1;
-  job_.leaps_below = scan.coding == Coding::Blocks ? kLeapsBelow : 0;
+  job_.multi_symbol_below = scan.coding == Coding::Blocks ? kMultiSymbolBelow : 0;
   uint32_t first_block = 0;
   for (int index = 0; index < scan.component_count; ++index) {
     const ScanComponent& component = scan.components[index];
@@ -75,7 +75,7 @@ void ScanPlanner::choose_piece_size(uint32_t data_bytes) {
   job_.piece_shift = bits_in_block < 4 ? 7 : bits_in_block < 16 ? 8 : 9;
   job_.warm_up_bits = bits_in_block >= 16 && bits_in_block < 128 ? job_.piece_bits() / 2 : job_.piece_bits();
   constexpr uint32_t kBytesThatFillAGpu = 1 << 20, kDenseBlockBits = 512;
-  if (job_.leaps_below == 0 || job_.piece_shift < 9) return;
+  if (job_.multi_symbol_below == 0 || job_.piece_shift < 9) return;
   if (bits_in_block >= kDenseBlockBits) {
     job_.piece_shift = kTrailPieceShift;
     job_.piece_nodes = kTrailNodes;

@@ -37,7 +37,7 @@ class ScanPlanner {
   explicit ScanPlanner(Stream& stream)
       : stream_(stream), variables_(stream.pool().take(Memory::Pinned, sizeof(ScanVariables))) {}
   // Planners that are many share one block of pinned memory for their variables.
-  ScanPlanner(Stream& stream, Block variables, size_t index)
+  ScanPlanner(Stream& stream, PooledBuffer variables, size_t index)
       : stream_(stream), variables_(std::move(variables)), index_(index) {}
 
   // The last job must be done. The scan's components are written to `planes`, within their sizes; one of
@@ -58,7 +58,7 @@ class ScanPlanner {
   void place_scratch(const Scan& scan, bool has_short_intervals, Arena* arena);
 
   Stream& stream_;
-  Block variables_;
+  PooledBuffer variables_;
   size_t index_ = 0;
   Aim aim_ = Aim::Latency;
   ScanJob job_{};

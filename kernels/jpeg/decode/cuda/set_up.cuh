@@ -15,11 +15,11 @@ inline constexpr unsigned kSetUpBlocks = divide_up(kVariableVectors, kGroupThrea
 // The tables of pairs that the scan lacks need not cross the bus.
 __device__ inline bool is_used(const ScanJob& job, uint32_t offset) {
   constexpr uint32_t kCodes = offsetof(ScanVariables, codes);
-  constexpr uint32_t kLeaps = kCodes + offsetof(CodeStorage, leaps),
+  constexpr uint32_t kMultiSymbol = kCodes + offsetof(CodeStorage, multi_symbol),
                      kSearches = kCodes + offsetof(CodeStorage, searches);
-  if (offset < kLeaps) return offset < kCodes + job.lookup_bytes();
+  if (offset < kMultiSymbol) return offset < kCodes + job.lookup_bytes();
   if (offset < kSearches)
-    return job.leaps_below > 0 && offset < kLeaps + job.pair_count * CodeTables::kTableBytes;
+    return job.multi_symbol_below > 0 && offset < kMultiSymbol + job.pair_count * CodeTables::kTableBytes;
   return offset < kSearches + 2 * job.pair_count * sizeof(CodeSearch);
 }
 

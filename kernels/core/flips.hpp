@@ -5,7 +5,7 @@
 namespace cudaimage {
 
 // Every turn is these mirrorings of the source, and then perhaps a swap of its sides.
-struct Turn {
+struct Flips {
   bool mirrors_columns = false, mirrors_rows = false, swaps_sides = false;
 
   // The same mirrorings, by the sides of the turned picture.
@@ -22,7 +22,7 @@ struct Turn {
   // Upside down, an even number of interlaced rows begins with the other field.
   bool swaps_fields(int rows) const { return mirrors_rows && !swaps_sides && rows % 2 == 0; }
 
-  bool operator==(const Turn&) const = default;
+  bool operator==(const Flips&) const = default;
 };
 
 }  // namespace cudaimage

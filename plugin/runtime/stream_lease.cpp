@@ -1,10 +1,10 @@
-#include "plugin/runtime/lane.hpp"
+#include "plugin/runtime/stream_lease.hpp"
 
 #include <utility>
 
 namespace cudaimage::plugin {
 
-Lane::~Lane() {
+StreamLease::~StreamLease() {
   if (!device_) return;
   try {
     wait(Waiting::Thrifty);
@@ -16,18 +16,18 @@ Lane::~Lane() {
   device_->take_back(slot_);
 }
 
-const Mark& Lane::end() {
-  if (!end_) end_ = slot_->workspace.stream().mark();
+const Fence& StreamLease::end() {
+  if (!end_) end_ = slot_->workspace.stream().fence();
   return *end_;
 }
 
-bool Lane::done() {
+bool StreamLease::done() {
   if (!busy_ || end().known_reached()) return true;
   const Context::Scope scope(device_->context());
   return end().reached();
 }
 
-void Lane::wait(Waiting waiting) {
+void StreamLease::wait(Waiting waiting) {
   if (!busy_) return;
   std::optional<Context::Scope> scope;
   if (!end().known_reached()) scope.emplace(device_->context());
@@ -35,10 +35,10 @@ void Lane::wait(Waiting waiting) {
   busy_ = false;
 }
 
-std::optional<Lane> PendingWork::claim() {
+std::optional<StreamLease> PendingWork::claim() {
   const std::lock_guard lock(mutex_);
-  std::optional<Lane> claimed = std::move(lane_);
-  lane_.reset();
+  std::optional<StreamLease> claimed = std::move(lease_);
+  lease_.reset();
   return claimed;
 }
 

@@ -6,14 +6,14 @@
 
 namespace cudaimage::plugin {
 
-// The sole use of one of a device's workspaces. A frame's lane passes from element to element with it, so
+// The sole use of one of a device's workspaces. A frame's stream passes from element to element with it, so
 // that their work follows in one stream, with no event between. It goes back once that work is done.
-class Lane {
+class StreamLease {
  public:
-  explicit Lane(DevicePtr device) : device_(std::move(device)), slot_(device_->lend_slot()) {}
-  Lane(Lane&& other) noexcept = default;
-  Lane& operator=(Lane&&) = delete;
-  ~Lane();
+  explicit StreamLease(DevicePtr device) : device_(std::move(device)), slot_(device_->lend_slot()) {}
+  StreamLease(StreamLease&& other) noexcept = default;
+  StreamLease& operator=(StreamLease&&) = delete;
+  ~StreamLease();
 
   const DevicePtr& device() const { return device_; }
 
@@ -29,7 +29,7 @@ class Lane {
   Workspace& results() { return slot_->workspace; }
 
   // After the work that has been queued so far.
-  const Mark& end();
+  const Fence& end();
   // Both make the context current themselves.
   bool done();
   void wait(Waiting waiting);
@@ -37,28 +37,29 @@ class Lane {
  private:
   DevicePtr device_;
   Device::Slots::iterator slot_;
-  std::optional<Mark> end_;
+  std::optional<Fence> end_;
   bool busy_ = false;
 };
 
-// Work that has been left on a lane, for the next element to add to. Any thread may use it.
+// Work that has been left on a stream, for the next element to add to. Any thread may use it.
 class PendingWork {
  public:
-  explicit PendingWork(Lane lane) : device_(lane.device()), end_(lane.end()), lane_(std::move(lane)) {}
+  explicit PendingWork(StreamLease lease)
+      : device_(lease.device()), end_(lease.end()), lease_(std::move(lease)) {}
 
-  const Mark& end() const { return end_; }
+  const Fence& end() const { return end_; }
 
-  // Only the first caller gets the lane.
-  std::optional<Lane> claim();
+  // Only the first caller gets the stream.
+  std::optional<StreamLease> claim();
 
-  // Also sends the lane back, if nobody has claimed it.
+  // Also sends the stream back, if nobody has claimed it.
   void wait(Waiting waiting);
 
  private:
   DevicePtr device_;
-  Mark end_;
+  Fence end_;
   std::mutex mutex_;
-  std::optional<Lane> lane_;
+  std::optional<StreamLease> lease_;
 };
 
 }  // namespace cudaimage::plugin

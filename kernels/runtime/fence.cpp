@@ -1,4 +1,4 @@
-#include "kernels/runtime/mark.hpp"
+#include "kernels/runtime/fence.hpp"
 
 #include <algorithm>
 #include <thread>
@@ -8,7 +8,7 @@
 
 namespace cudaimage {
 
-void Pauses::pause() {
+void Backoff::pause() {
   using namespace std::chrono_literals;
   constexpr std::chrono::nanoseconds kSpin = 100us, kBetweenLooks = 2us, kShortestNap = 30us,
                                      kThriftyNap = 70us, kLongestNap = 1ms;
@@ -43,23 +43,23 @@ bool Event::reached() const {
   return true;
 }
 
-void Mark::fix() const {
-  if (!known_reached()) timeline_->fix(number_);
+void Fence::record() const {
+  if (!known_reached()) timeline_->record(number_);
 }
 
-void Mark::submit() const {
+void Fence::submit() const {
   if (!known_reached()) timeline_->submit_gathered();
 }
 
-bool Mark::known_reached() const { return !timeline_ || timeline_->known_reached(number_); }
+bool Fence::known_reached() const { return !timeline_ || timeline_->known_reached(number_); }
 
-bool Mark::reached() const { return known_reached() || timeline_->reached(number_); }
+bool Fence::reached() const { return known_reached() || timeline_->reached(number_); }
 
-void Mark::wait(Waiting waiting) const {
-  for (Pauses pauses(waiting); !reached();) pauses.pause();
+void Fence::wait(Waiting waiting) const {
+  for (Backoff backoff(waiting); !reached();) backoff.pause();
 }
 
-void Mark::hold_back(cudaStream_t stream) const {
+void Fence::hold_back(cudaStream_t stream) const {
   if (!known_reached()) timeline_->hold_back(number_, stream);
 }
 

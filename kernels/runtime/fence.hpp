@@ -14,11 +14,11 @@ enum class Waiting {
   Thrifty,
 };
 
-// The pauses between looks at the GPU. They are naps, which grow with the time waited. An event that sleeps
+// The backoff between looks at the GPU. They are naps, which grow with the time waited. An event that sleeps
 // would cost more: it wakes the caller through an interrupt and a thread of the driver's.
-class Pauses {
+class Backoff {
  public:
-  explicit Pauses(Waiting waiting) : waiting_(waiting) {}
+  explicit Backoff(Waiting waiting) : waiting_(waiting) {}
   void pause();
 
  private:
@@ -45,17 +45,17 @@ class Timeline;
 
 // The end of the work that a stream had been given at some time. The default has been reached.
 //
-// A mark costs no driver call until somebody asks about it, and none then if the host has waited for later
+// A fence costs no driver call until somebody asks about it, and none then if the host has waited for later
 // work. Any thread may use it, also after its stream has gone; all but is_on() and known_reached() need the
 // context.
-class Mark {
+class Fence {
  public:
-  Mark() = default;
-  Mark(std::shared_ptr<Timeline> timeline, uint64_t number)
+  Fence() = default;
+  Fence(std::shared_ptr<Timeline> timeline, uint64_t number)
       : timeline_(std::move(timeline)), number_(number) {}
 
-  // Without this, the mark slides to the end of what the stream has when it is first asked about.
-  void fix() const;
+  // Without this, the fence slides to the end of what the stream has when it is first asked about.
+  void record() const;
   // Starts the launches that its stream has gathered.
   void submit() const;
 

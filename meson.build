@@ -5,14 +5,21 @@ project(
   version: '2.0.0',
   license: 'MIT',
   meson_version: '>= 1.0',
-  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+  # Most of a file's time goes into headers, so a unity build takes less than half.
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2', 'unity=on', 'unity_size=12'],
 )
 
 cpp = meson.get_compiler('cpp')
 fs = import('fs')
-project_root = include_directories('.')
+project_root = include_directories('.', 'engine/include')
 jpeg_dep = dependency('libjpeg')
-metadata_deps = [dependency('lcms2', include_type: 'system'), dependency('libexif', include_type: 'system')]
+metadata_deps = []
+foreach name : ['lcms2', 'libexif', 'expat']
+  metadata_deps += dependency(name, include_type: 'system')
+endforeach
+
+# For code that touches no pixel.
+host_optimization = get_option('optimization') == '3' ? ['optimization=2'] : []
 # Kernels read pixels through wider types, on the host too.
 add_project_arguments('-fno-strict-aliasing', '-Wno-unknown-pragmas', language: 'cpp')
 
@@ -22,13 +29,15 @@ endif
 
 subdir('kernels/toolkit')
 subdir('kernels')
+subdir('engine')
 if get_option('python')
   subdir('python')
   subdir_done()
 endif
 subdir('plugin')
+subdir('tests/sanitizer')
 subdir('server')
-alias_target('installed', plugin, server_programs)
+alias_target('installed', libcudaimage, plugin, server_programs)
 subdir('examples')
 subdir('tests')
 subdir('benchmarks')

@@ -32,6 +32,7 @@ subdir('median')
 subdir('bilateral')
 subdir('denoise')
 subdir('downscale')
+subdir('library')
 subdir('pipeline')
 
 all_rows = []

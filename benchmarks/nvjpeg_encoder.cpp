@@ -26,7 +26,7 @@ nvjpegHandle_t shared_library() {
 
 class NvjpegEncoder {
  public:
-  NvjpegEncoder(const ImageView& image, const jpeg::EncodeSettings& settings, std::shared_ptr<Stream> queue)
+  NvjpegEncoder(const ImageView& image, const EncodeOptions& settings, std::shared_ptr<Stream> queue)
       : image_(image),
         stream_(std::move(queue)),
         file_(Memory::Pinned, size_t{2} * image.width * image.height) {
@@ -80,7 +80,7 @@ class NvjpegEncoder {
 
 }  // namespace
 
-EncodeCall nvjpeg_encoder(const ImageView& image, const jpeg::EncodeSettings& settings,
+EncodeCall nvjpeg_encoder(const ImageView& image, const EncodeOptions& settings,
                           const std::shared_ptr<Stream>& stream) {
   if (NVJPEG_VER_MAJOR < 13 && image.format == Format::NV12) return {};
   const auto queue = stream ? stream : std::make_shared<Stream>(Backend::Cuda);
@@ -89,7 +89,7 @@ EncodeCall nvjpeg_encoder(const ImageView& image, const jpeg::EncodeSettings& se
 
 }  // namespace cudaimage::bench
 #else
-cudaimage::bench::EncodeCall cudaimage::bench::nvjpeg_encoder(const ImageView&, const jpeg::EncodeSettings&,
+cudaimage::bench::EncodeCall cudaimage::bench::nvjpeg_encoder(const ImageView&, const EncodeOptions&,
                                                               const std::shared_ptr<Stream>&) {
   return {};
 }

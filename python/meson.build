@@ -24,16 +24,13 @@ gil_library = static_library(
 python.extension_module(
   '_core',
   files(
-    'src/activity.cpp',
-    'src/gpu.cpp',
-    'src/loader.cpp',
+    'src/devices.cpp',
     'src/module.cpp',
     'src/stream_frames.cpp',
     'src/tensor_object.cpp',
-    'src/tensors.cpp',
   ),
   cpp_args: nanobind_args,
-  dependencies: [kernel_deps['tensor'], kernel_deps['jpeg-previews']],
+  dependencies: kernel_deps['api'],
   link_with: [gil_library, nanobind_library],
   link_args: ['-Wl,--exclude-libs,ALL', '-static-libstdc++', '-static-libgcc'],
   override_options: ['optimization=2'],

@@ -30,6 +30,7 @@ server_programs += executable(
   'write_watch.cpp',
   include_directories: project_root,
   dependencies: [server_deps, kernel_deps['jpeg']],
+  link_whole: glib_locks,
   override_options: ['optimization=1'],
   install: true,
 )

@@ -9,7 +9,7 @@ namespace {
 
 using Kind = Source::Kind;
 
-constexpr GstClockTime kWatchPeriod = 200 * GST_MSECOND;
+constexpr GstClockTime kBusTimeout = 200 * GST_MSECOND;
 
 // Empty for bare MJPEG.
 std::string demuxer_of(const Source& file) {
@@ -207,7 +207,7 @@ void Pipeline::run(const std::stop_token& stop) {
   last_output_ = Clock::now();
   const Clock::duration patience = ticks(settings_.timeout + (settings_.rate > 0 ? 1 / settings_.rate : 0));
   while (!stop.stop_requested()) {
-    g_autoptr(GstMessage) message = gst_bus_timed_pop(bus, kWatchPeriod);
+    g_autoptr(GstMessage) message = gst_bus_timed_pop(bus, kBusTimeout);
     if (message) handle(message);
     collect_decoder_counts();
     // A camera that loses power or its cable leaves the connection open, and no error ever comes.

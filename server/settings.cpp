@@ -9,7 +9,7 @@
 namespace cudaimage::server {
 namespace {
 
-constexpr double kLongestWait = 1e9;
+constexpr double kLongestTimeout = 1e9;
 
 // These return false for a key that is not theirs.
 
@@ -37,7 +37,7 @@ bool set_picture_key(CameraSettings& camera, const std::string& key, const std::
   } else if (key == "denoise") {
     camera.denoise = boolean(value);
   } else if (key == "timeout") {
-    camera.timeout = number(value, 0.001, kLongestWait);
+    camera.timeout = number(value, 0.001, kLongestTimeout);
   } else {
     return false;
   }
@@ -109,7 +109,7 @@ bool set_server_key(ServerSettings& server, const std::string& key, const std::s
   } else if (key == "max-viewers") {
     server.max_viewers = integer(value, 1, 100'000);
   } else if (key == "idle-timeout") {
-    server.idle_timeout = number(value, 0.1, kLongestWait);
+    server.idle_timeout = number(value, 0.1, kLongestTimeout);
   } else if (key == "replicas") {
     server.replicas = integer(value, 1, 1024);
   } else if (key == "replica") {

@@ -6,6 +6,9 @@ if gtest_dep.found()
 endif
 subdir('elements')
 if gtest_dep.found()
+  # Each folder adds an entry: {'sources': test files, 'modules': the modules under test}.
+  kernel_tests = {}
+  subdir('engine')
   subdir('kernels')
   subdir('fuzz')
   subdir('endurance')

@@ -47,7 +47,7 @@ const Case kCases[] = {
 struct JointCase {
   const char* name;
   Format map_format;
-  JointBilateralSettings settings;
+  JointBilateralOptions settings;
   std::optional<double> bar{};
 };
 

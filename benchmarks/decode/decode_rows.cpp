@@ -39,30 +39,34 @@ struct Case {
 // One frame in flight, with its own copy of the file.
 class Decoder {
  public:
-  Decoder(const Bytes& file, Format format, Memory memory)
-      : source_(memory, file.size()), file_(source_.data(), file.size()) {
+  Decoder(const Bytes& file, Format format, Memory memory, int in_flight = 1)
+      : aim_(in_flight >= 4 ? jpeg::Aim::Throughput : jpeg::Aim::Latency),
+        source_(memory, file.size()),
+        file_(source_.data(), file.size()) {
     std::ranges::copy(file, source_.data());
     const jpeg::Header header = jpeg::read_header(file);
     layout_ = ImageLayout::aligned(format, header.width, header.height);
     pixels_ = Buffer(Memory::Device, layout_.size);
   }
 
+  // As the scheduler does, it aims at throughput where many are in flight.
   void start() {
-    jpeg::start_decode(jpeg::read_header(file_), file_, layout_.view(pixels_.data()),
-                       {.file_memory = source_.memory()}, workspace_);
+    header_ = jpeg::read_header(file_);
+    jpeg::start_decode(
+        {&header_, file_, layout_.view(pixels_.data()), {.file_memory = source_.memory(), .aim = aim_}},
+        workspace_);
   }
 
   void finish() {
-    workspace_.stream().synchronize();
-    const jpeg::DecodeReport report = jpeg::finish_decode(workspace_);
-    damage_ = report.damage;
-    if (report.next_attempt) decode(nullptr, *report.next_attempt);
+    std::optional<jpeg::DecodeReport> report;
+    do workspace_.stream().synchronize();
+    while (!(report = jpeg::finish_decode(workspace_)));
+    damage_ = report->damage;
   }
 
-  void decode(uint8_t* copy_to = nullptr, jpeg::Attempt attempt = jpeg::Attempt::Quick) {
-    damage_ = jpeg::decode(jpeg::read_header(file_), file_, layout_.view(pixels_.data()),
-                           {.file_memory = source_.memory(), .attempt = attempt}, workspace_)
-                  .damage;
+  void decode(uint8_t* copy_to = nullptr) {
+    start();
+    finish();
     if (copy_to) copies_.download(copy_to, pixels_.data(), layout_.size);
   }
 
@@ -79,6 +83,8 @@ class Decoder {
  private:
   Workspace workspace_{Backend::Cuda};
   StagedCopies copies_{workspace_.stream()};
+  jpeg::Aim aim_;
+  jpeg::Header header_;
   Buffer source_;
   std::span<const uint8_t> file_;
   ImageLayout layout_;
@@ -115,7 +121,7 @@ void time_throughput(Bench& bench, NvjpegDecoder& nvjpeg, const Case& job) {
   const Bytes file = job.file();
   std::deque<Decoder> decoders;
   for (int frame = 0; frame < kThroughputThreads * kFramesAThread; ++frame)
-    decoders.emplace_back(file, job.format, job.memory);
+    decoders.emplace_back(file, job.format, job.memory, kThroughputThreads);
   const auto decode_frames = [&](int thread) {
     const auto own =
         std::views::counted(decoders.begin() + ptrdiff_t{thread} * kFramesAThread, kFramesAThread);
@@ -291,7 +297,8 @@ void host_to_host_row(Bench& bench, int threads) {
   if (!bench.wants(row.name)) return;
   const Bytes file = photo_file(bench, 1280, 768);
   std::deque<Decoder> decoders;
-  for (int thread = 0; thread < threads; ++thread) decoders.emplace_back(file, Format::RGB, Memory::Pageable);
+  for (int thread = 0; thread < threads; ++thread)
+    decoders.emplace_back(file, Format::RGB, Memory::Pageable, threads);
   std::vector<Picture> results(threads, Picture(decoders[0].layout()));
   row.ours =
       per_second(threads, [&](int thread) { decoders[thread].decode(results[thread].bytes().data()); });

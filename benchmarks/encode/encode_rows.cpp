@@ -11,13 +11,11 @@
 namespace cudaimage::bench {
 namespace {
 
-using jpeg::EncodeSettings;
 using test::Picture;
 
 constexpr int kThroughputThreads = 8;
 
-std::span<const uint8_t> encode(const ImageView& image, const EncodeSettings& settings,
-                                Workspace& workspace) {
+std::span<const uint8_t> encode(const ImageView& image, const EncodeOptions& settings, Workspace& workspace) {
   jpeg::start_encode(image, settings, {}, workspace);
   workspace.stream().synchronize();
   return jpeg::finish_encode(workspace);
@@ -38,7 +36,7 @@ double download_us(size_t bytes) {
 struct Case {
   std::string name;
   std::function<Picture()> picture;
-  EncodeSettings settings{};
+  EncodeOptions settings{};
   std::optional<double> bar{};
   bool to_pageable = false;                 // both encoders copy the file out of their pinned memory
   std::function<Picture()> peer_picture{};  // where nvJPEG does not take the format

@@ -97,7 +97,7 @@ void hardship_rows(Bench& bench) {
   }
 }
 
-void camera_line_rows(Bench& bench) {
+void live_camera_line_rows(Bench& bench) {
   constexpr int kCameras = 200, kTimedFrames = 150;
   const std::string name = "Live camera lines, " + std::to_string(kCameras);
   if (!bench.wants_with_sets(name)) return;
@@ -109,7 +109,7 @@ void camera_line_rows(Bench& bench) {
 const Section kEven(91, even_phase_rows, Section::Runs::OnEitherBackend);
 const Section kRandom(92, random_phase_rows, Section::Runs::OnEitherBackend);
 const Section kHardship(92, hardship_rows, Section::Runs::OnEitherBackend);
-const Section kCameraLines(92, camera_line_rows, Section::Runs::OnEitherBackend);
+const Section kCameraLines(92, live_camera_line_rows, Section::Runs::OnEitherBackend);
 
 }  // namespace
 }  // namespace cudaimage::bench

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstdio>
 #include <future>
+#include <regex>
 
 #include "benchmarks/pipeline/built_plugin.hpp"
 #include "benchmarks/pipeline/scratch_file.hpp"
@@ -89,6 +90,8 @@ void require_clean_counters(const std::string& output, const std::string& backen
 
 }  // namespace
 
+std::string plain_file(const std::string& path) { return "filesrc " + location(path); }
+
 std::string looped_file(const std::string& path) {
   return "multifilesrc " + location(path) + " loop=true caps=image/jpeg,framerate=30/1";
 }
@@ -98,10 +101,13 @@ std::string looped_photo_set(const Options& options, const std::string& name) {
 }
 
 LineSpeed time_line(const Options& options, const Line& line, int runs) {
+  // Two elements of a line cannot have one name.
+  const std::string elements =
+      line.copies > 1 ? std::regex_replace(line.elements, std::regex(R"( name=\w+)"), "") : line.elements;
   std::string description;
   for (int copy = 0; copy < line.copies; ++copy) {
-    description += line.source + " num-buffers=" + std::to_string(line.frames) + " ! " + line.elements +
-                   (line.elements.empty() ? "fakesink " : " ! fakesink ");
+    description += line.source + (line.source_ends ? "" : " num-buffers=" + std::to_string(line.frames)) +
+                   " ! " + elements + (elements.empty() ? "fakesink " : " ! fakesink ");
   }
   const double frames = line.frames * line.copies;
   std::vector<double> rates, cpu_times;

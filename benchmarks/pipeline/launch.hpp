@@ -9,13 +9,15 @@ namespace cudaimage::bench {
 
 // `source ! elements ! fakesink`, `copies` times in one process.
 struct Line {
-  std::string source;    // a multifilesrc
+  std::string source;
   std::string elements;  // none for the source alone
   int frames;            // of each copy
   int copies = 1;
-  int frames_a_buffer = 1;  // at the sink
+  int frames_a_buffer = 1;   // at the sink
+  bool source_ends = false;  // by itself, after that many frames
 };
 
+std::string plain_file(const std::string& path);
 std::string looped_file(const std::string& path);
 std::string looped_photo_set(const Options& options, const std::string& name);
 

@@ -2,6 +2,7 @@
 #include "benchmarks/pipeline/launch.hpp"
 #include "benchmarks/pipeline/scratch_file.hpp"
 #include "tests/elements/pipeline.hpp"
+#include "tests/support/reference_jpeg.hpp"
 
 namespace cudaimage::bench {
 namespace {
@@ -37,7 +38,43 @@ void looped_file_rows(Bench& bench) {
   }
 }
 
-const Section kSection(90, looped_file_rows, Section::Runs::OnEitherBackend);
+// Launches bind it, not pixels.
+void small_frames_row(Bench& bench) {
+  Row row{"Main job in 16 pipelines, 640x480", Unit::PerSecond};
+  if (!bench.wants(row.name)) return;
+  const Options& options = bench.options();
+  const ScratchFile file("frame.jpg");
+  test::write_file(file.path(), test::reference_encode(
+                                    bench.photo(FrameSize::P720, Format::RGB).view().crop({0, 0, 640, 480})));
+  row.ours =
+      time_line(options, {looped_file(file.path()), test::kMainJob, options.frames(4000), 16}, options.runs)
+          .frames_a_second;
+  bench.report(row);
+}
+
+// It gives 4 kB at a time.
+void plain_file_row(Bench& bench) {
+  Row row{"Main job behind a plain filesrc, 1080p", Unit::PerSecond};
+  if (!bench.wants(row.name)) return;
+  const Options& options = bench.options();
+  const ScratchFile file("clip.mjpeg");
+  const test::Bytes frame = bench.photo_jpeg(bench.photo_names()[0], FrameSize::P1080);
+  Line line{.source = plain_file(file.path()),
+            .elements = test::kMainJob,
+            .frames = options.frames(1500),
+            .source_ends = true};
+  test::Bytes clip;
+  for (int count = 0; count < line.frames; ++count) clip.insert(clip.end(), frame.begin(), frame.end());
+  test::write_file(file.path(), clip);
+  row.ours = time_line(options, line, options.runs).frames_a_second;
+  line.elements.clear();
+  row.floor = time_line(options, line, 1).frames_a_second;
+  bench.report(row);
+}
+
+const Section kLooped(90, looped_file_rows, Section::Runs::OnEitherBackend);
+const Section kSmallFrames(90, small_frames_row, Section::Runs::OnEitherBackend);
+const Section kPlainFile(90, plain_file_row, Section::Runs::OnEitherBackend);
 
 }  // namespace
 }  // namespace cudaimage::bench

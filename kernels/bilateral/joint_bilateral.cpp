@@ -14,7 +14,7 @@ double gaussian_factor(double sigma) {
 }
 
 JointJob make_job(const ImageView& map, const ImageView& guide, const ImageView& output,
-                  const JointBilateralSettings& settings) {
+                  const JointBilateralOptions& settings) {
   JointJob job{};
   job.map = map.component(0);
   job.output = output.component(0);
@@ -40,7 +40,7 @@ JointJob make_job(const ImageView& map, const ImageView& guide, const ImageView&
 }  // namespace
 
 void joint_bilateral(const ImageView& map, const ImageView& guide, const ImageView& output,
-                     const JointBilateralSettings& settings, Workspace& workspace) {
+                     const JointBilateralOptions& settings, Workspace& workspace) {
   check_layout("map", map, kMapFormats);
   check_layout("guide", guide, kGuideFormats);
   check_same_size("map", map, "guide", guide);

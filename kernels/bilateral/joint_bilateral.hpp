@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cudaimage/options.hpp"
 #include "kernels/bilateral/bilateral.hpp"
 
 namespace cudaimage {
@@ -10,21 +11,12 @@ inline constexpr std::array kGuideFormats = {Format::RGB,  Format::BGR,  Format:
                                              Format::RGBx, Format::BGRx, Format::xRGB, Format::xBGR,
                                              Format::RGBP, Format::GRAY8};
 
-struct JointBilateralSettings {
-  int radius = 4;             // 0 to kMaxBilateralRadius
-  double sigma_space = 3;     // above 0, in pixels
-  double sigma_guide = 10;    // above 0, on the sum of the guide's absolute channel differences
-  double sigma_value = 0;     // in the map's units; 0 leaves this term out
-  bool zero_is_hole = false;  // NaN and infinity always are
-  bool fill_holes = false;    // with the weighted mean of the neighbours, without the value term
-};
-
 // Smooths `map` along the edges of `guide`, over a square window. Holes and taps outside the picture have no
 // weight, and a sample whose window has none keeps its bits.
 //
 // The pictures have one size, `output` has the format of `map`, and it overlaps neither input. Throws
 // std::invalid_argument for other pictures, and for settings out of range.
 void joint_bilateral(const ImageView& map, const ImageView& guide, const ImageView& output,
-                     const JointBilateralSettings& settings, Workspace& workspace);
+                     const JointBilateralOptions& settings, Workspace& workspace);
 
 }  // namespace cudaimage

@@ -7,8 +7,6 @@
 
 namespace cudaimage {
 
-inline constexpr uint32_t kOpaqueWhite = 0xffffffff;
-
 namespace color {
 
 struct Backdrop {

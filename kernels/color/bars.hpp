@@ -7,10 +7,7 @@
 
 namespace cudaimage {
 
-// A colour is 0xAARRGGBB in full range. It replaces the pixels, and its alpha counts only where they have
-// one.
-inline constexpr uint32_t kOpaqueBlack = 0xff000000;
-
+// A colour replaces the pixels, and its alpha counts only where they have one.
 // Each edge of an area lies on the chroma grid or on the picture's edge.
 void fill_areas(const ImageView& image, std::span<const Rectangle> areas, uint32_t color,
                 Workspace& workspace);

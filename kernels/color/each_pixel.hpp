@@ -8,7 +8,7 @@ namespace cudaimage::color {
 
 // A Job has `width`, `height` and convert_pixel(x, y). cuda/each_pixel.cu lists the kinds.
 template <class Job>
-void add_pixel_job(KernelChain& chain, const Job& job);
+void launch_pixel_job(Stream& stream, const Job& job);
 
 template <class Job>
 void run_pixel_job_on_cpu(const Job& job) {
@@ -24,9 +24,7 @@ void run_pixel_job_on_cpu(const Job& job) {
 template <class Job>
 void run_pixel_job(const Job& job, Stream& stream) {
   if (!stream.on_gpu()) return run_pixel_job_on_cpu(job);
-  KernelChain chain;
-  add_pixel_job(chain, job);
-  chain.launch_singly(stream);
+  launch_pixel_job(stream, job);
 }
 
 }  // namespace cudaimage::color

@@ -61,9 +61,9 @@ struct SrgbConversion {
   Target planes[3];
 };
 
-void add_conversion(KernelChain& chain, const SrgbConversion& conversion);
-void add_conversion(KernelChain& chain, const RgbConversion& conversion);
-void add_conversion(KernelChain& chain, const YuvConversion& conversion);
+void launch_conversion(Stream& stream, const SrgbConversion& conversion);
+void launch_conversion(Stream& stream, const RgbConversion& conversion);
+void launch_conversion(Stream& stream, const YuvConversion& conversion);
 
 void convert_on_cpu(const SrgbConversion& conversion);
 void convert_on_cpu(const RgbConversion& conversion);

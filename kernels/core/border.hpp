@@ -1,11 +1,9 @@
 #pragma once
 
+#include "cudaimage/types.hpp"
 #include "kernels/core/math.hpp"
 
 namespace cudaimage {
-
-// Reflect is OpenCV's reflect-101. Zero reads ImageView::black().
-enum class Border { Replicate, Reflect, Zero };
 
 // The sample that stands for `position` in a line of `length`, however far outside; -1 for a Zero border.
 CUDAIMAGE_HOST_DEVICE int border_position(int position, int length, Border border) {

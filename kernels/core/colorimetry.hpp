@@ -5,18 +5,6 @@
 
 namespace cudaimage {
 
-enum class ColorMatrix { Bt601, Bt709, Bt2020, Smpte240m, Fcc };
-
-// The default is JFIF's.
-struct Colorimetry {
-  ColorMatrix matrix = ColorMatrix::Bt601;  // read for YUV only
-  bool full_range = true;
-  bool chroma_left = false;  // chroma sits on its first luma column, not between the columns
-  bool chroma_top = false;   // likewise for rows
-
-  bool operator==(const Colorimetry&) const = default;
-};
-
 // An affine map between two 8-bit colour encodings, in 16.16 fixed point.
 struct ColorTransform {
   int32_t rows[3][4];  // three factors, then the offset with the rounding half in it

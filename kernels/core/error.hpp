@@ -4,6 +4,8 @@
 
 #include <stdexcept>
 
+#include "cudaimage/types.hpp"
+
 namespace cudaimage {
 
 // A failed CUDA call. what() names the call and the cause.

@@ -25,4 +25,18 @@ struct Flips {
   bool operator==(const Flips&) const = default;
 };
 
+inline bool swaps_sides(Orientation orientation) { return orientation >= Orientation::Transpose; }
+
+inline Flips flips_of(Orientation turn) {
+  using enum Orientation;
+  const bool mirrors_both = turn == Rotate180 || turn == Transverse;
+  return {mirrors_both || turn == MirrorHorizontally || turn == Rotate270,
+          mirrors_both || turn == MirrorVertically || turn == Rotate90, swaps_sides(turn)};
+}
+
+inline Orientation inverse(Orientation turn) {
+  using enum Orientation;
+  return turn == Rotate90 ? Rotate270 : (turn == Rotate270 ? Rotate90 : turn);
+}
+
 }  // namespace cudaimage

@@ -5,24 +5,13 @@
 #include <optional>
 #include <string_view>
 
+#include "cudaimage/types.hpp"
 #include "kernels/core/math.hpp"
 
 namespace cudaimage {
 
-// clang-format off
-enum class Format {
-  I420, YV12, NV12, NV21, NV16, NV24, Y42B, Y444, Y41B, YUY2, UYVY, YVYU,
-  GRAY8, GRAY16_LE, F32LE,
-  RGB, BGR, RGBA, BGRA, ARGB, ABGR, RGBx, BGRx, xRGB, xBGR, RGBP, GBR,
-  P010_10LE, P016_LE, I420_10LE, I420_12LE, I422_10LE, I422_12LE, Y444_10LE, Y444_12LE, Y444_16LE, RGBA64_LE,
-  // GStreamer has none of these. They hold the samples of P010 and P016 between scaling and conversion.
-  I420_10HI, I422_10HI, Y444_10HI, I420_16LE, I422_16LE,
-};
-// clang-format on
-
 enum class ColorModel { Yuv, Rgb, Grey };
 
-inline constexpr int kMaxPlanes = 3;
 inline constexpr int kMaxComponents = 4;
 
 struct ComponentInfo {

@@ -27,17 +27,6 @@ struct SubsampledView {
   int shift_x, shift_y;
 };
 
-struct Plane {
-  uint8_t* data = nullptr;
-  ptrdiff_t stride = 0;
-};
-
-struct Rectangle {
-  int x = 0, y = 0, width = 0, height = 0;
-
-  bool operator==(const Rectangle&) const = default;
-};
-
 // The even and the odd rows of an interlaced frame, in every plane.
 enum class Field { Top, Bottom };
 

@@ -78,10 +78,8 @@ struct Merged : Scratch {
 
 void filter_with_fixed_sigmas(const Frame& frame, const ImageView& input, const ImageView& output,
                               const DenoiseSettings& settings, Workspace& workspace) {
-  const ImageLayout layout = ImageLayout::aligned(input.format, input.width, input.height);
-  Scratch& memory = workspace.state<Merged>();
-  memory.reserve(layout.size);
-  ImageView merged = layout.view(memory.data(), input.colorimetry);
+  ImageView merged =
+      workspace.state<Merged>().reserve_picture(input.format, input.width, input.height, input.colorimetry);
   merged.most_chroma_rows = input.most_chroma_rows;
   DenoiseSettings rounding = settings;
   rounding.radius = 0;

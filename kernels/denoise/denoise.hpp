@@ -1,12 +1,11 @@
 #pragma once
 
+#include "cudaimage/options.hpp"
 #include "kernels/bilateral/bilateral.hpp"
 
 namespace cudaimage {
 
 inline constexpr int kMaxHistory = 16;
-
-enum class Strength { Fixed, Auto };
 
 struct DenoiseSettings : BilateralSettings {
   Strength strength = Strength::Fixed;  // Auto ignores the sigmas

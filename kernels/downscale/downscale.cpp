@@ -41,13 +41,10 @@ struct Turned : Scratch {
   using Scratch::Scratch;
 };
 
-template <class Purpose>
+template <class Use>
 ImageView scratch_picture(Format format, int width, int height, const Colorimetry& colorimetry,
                           Workspace& workspace) {
-  const ImageLayout layout = ImageLayout::aligned(format, width, height);
-  Scratch& scratch = workspace.state<Purpose>();
-  scratch.reserve(layout.size);
-  return layout.view(scratch.data(), colorimetry);
+  return workspace.state<Use>().reserve_picture(format, width, height, colorimetry);
 }
 
 void apply_alpha(AlphaStep step, const ImageView& input, const ImageView& output, Stream& stream) {

@@ -4,10 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "cudaimage/types.hpp"
 #include "kernels/color/backdrop.hpp"
 #include "kernels/color/bars.hpp"
 #include "kernels/core/image.hpp"
-#include "kernels/downscale/method.hpp"
 #include "kernels/downscale/turn.hpp"
 #include "kernels/runtime/workspace.hpp"
 

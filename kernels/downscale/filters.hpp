@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "cudaimage/types.hpp"
 #include "kernels/core/math.hpp"
-#include "kernels/downscale/method.hpp"
 
 namespace cudaimage::scaling {
 

@@ -2,11 +2,10 @@
 
 #include <span>
 
+#include "cudaimage/options.hpp"
 #include "kernels/color/bars.hpp"
 
 namespace cudaimage {
-
-enum class MaskMode { Solid, Pixelate };
 
 inline constexpr int kMinMaskBlock = 2, kMaxMaskBlock = 1024;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cudaimage/options.hpp"
 #include "kernels/core/border.hpp"
 #include "kernels/core/image.hpp"
 #include "kernels/runtime/workspace.hpp"
@@ -8,10 +9,6 @@ namespace cudaimage {
 
 inline constexpr int kMaxMedianRadius = 63;
 inline constexpr int kMaxMedianThreshold = 65535;
-
-// Which samples take their median: all; those that differ from it by more than the threshold; or those that
-// lie more than the threshold above all their neighbours in the picture, or below them all.
-enum class Replace { All, Outliers, Specks };
 
 struct MedianSettings {
   int radius_x = 1, radius_y = 1;  // 0 to kMaxMedianRadius

@@ -1,47 +1,45 @@
 #pragma once
 
-#include <vector>
+#include <algorithm>
 
 #include "kernels/core/math.hpp"
-#include "kernels/runtime/stream.hpp"
+#include "kernels/runtime/pool.hpp"
 
 namespace cudaimage {
 
-// Many small pieces of memory, which go back once the arena is gone and the host has waited for the stream.
-// They come from a few blocks of one size, so a pool that has served one batch serves any other.
+// A part of a pooled buffer, which it keeps.
+struct Slice {
+  PooledBuffer buffer;
+  uint8_t* data = nullptr;
+  size_t size = 0;
+};
+
+// Cuts many small slices from a few buffers of one size, so a pool that has served one batch serves any
+// other.
 class Arena {
  public:
-  Arena(Stream& stream, size_t block_bytes) : stream_(stream), block_bytes_(block_bytes) {}
+  Arena(Memory memory, size_t buffer_bytes) : memory_(memory), buffer_bytes_(buffer_bytes) {}
 
-  uint8_t* take(size_t size) {
+  Slice take(size_t size, MemoryPool& pool) {
     constexpr size_t kAlignment = 256;
-    size = round_up(size, kAlignment);
-    if (size > block_bytes_ / 4) return add_block(size);
-    if (size > left_) {
-      next_ = add_block(block_bytes_);
-      left_ = block_bytes_;
+    size = round_up(std::max<size_t>(size, 1), kAlignment);
+    if (size > buffer_bytes_ / 2) {
+      const PooledBuffer own = pool.take(memory_, size);
+      return {own, own->data(), size};
     }
-    left_ -= size;
-    next_ += size;
-    return next_ - size;
-  }
-
-  template <class T>
-  T* take_array(size_t count) {
-    return reinterpret_cast<T*>(take(count * sizeof(T)));
+    if (!buffer_ || used_ + size > buffer_bytes_) {
+      buffer_ = pool.take(memory_, buffer_bytes_);
+      used_ = 0;
+    }
+    used_ += size;
+    return {buffer_, buffer_->data() + used_ - size, size};
   }
 
  private:
-  uint8_t* add_block(size_t size) {
-    stream_.hold(blocks_.emplace_back(stream_.pool().take(stream_.image_memory(), size)));
-    return blocks_.back()->data();
-  }
-
-  Stream& stream_;
-  size_t block_bytes_;
-  std::vector<PooledBuffer> blocks_;
-  uint8_t* next_ = nullptr;
-  size_t left_ = 0;
+  Memory memory_;
+  size_t buffer_bytes_;
+  PooledBuffer buffer_;
+  size_t used_ = 0;
 };
 
 }  // namespace cudaimage

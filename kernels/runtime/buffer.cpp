@@ -24,6 +24,8 @@ uint8_t* allocate(Memory memory, size_t size) {
     case Memory::Device:
       check_cuda(cudaMalloc(&data, size), "cudaMalloc");
       break;
+    case Memory::Foreign:
+      throw std::logic_error("foreign memory is allocated by its owner");
   }
   return static_cast<uint8_t*>(data);
 }
@@ -38,12 +40,14 @@ Buffer::Buffer(Memory memory, size_t size)
 Buffer::Buffer(Buffer&& other) noexcept
     : memory_(other.memory_),
       capacity_(std::exchange(other.capacity_, 0)),
-      data_(std::exchange(other.data_, nullptr)) {}
+      data_(std::exchange(other.data_, nullptr)),
+      free_(other.free_) {}
 
 Buffer& Buffer::operator=(Buffer&& other) noexcept {
   std::swap(memory_, other.memory_);
   std::swap(data_, other.data_);
   std::swap(capacity_, other.capacity_);
+  std::swap(free_, other.free_);
   return *this;
 }
 
@@ -58,6 +62,9 @@ Buffer::~Buffer() {
       break;
     case Memory::Device:
       cudaFree(data_);
+      break;
+    case Memory::Foreign:
+      free_(data_);
       break;
   }
 }

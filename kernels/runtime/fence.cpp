@@ -48,7 +48,7 @@ void Fence::record() const {
 }
 
 void Fence::submit() const {
-  if (!known_reached()) timeline_->submit_gathered();
+  if (!known_reached()) timeline_->submit_deferred();
 }
 
 bool Fence::known_reached() const { return !timeline_ || timeline_->known_reached(number_); }

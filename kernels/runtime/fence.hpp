@@ -56,7 +56,7 @@ class Fence {
 
   // Without this, the fence slides to the end of what the stream has when it is first asked about.
   void record() const;
-  // Starts the launches that its stream has gathered.
+  // Starts the launches that its stream has deferred.
   void submit() const;
 
   bool is_on(const Timeline* timeline) const { return timeline_.get() == timeline; }

@@ -2,16 +2,18 @@ kernel_modules += {
   'runtime': {
     'host': files(
       'buffer.cpp',
-      'launch.cpp',
+      'context.cpp',
       'fence.cpp',
+      'graph_cache.cpp',
+      'kernel_call.cpp',
+      'launch_queue.cpp',
       'parallel.cpp',
       'pool.cpp',
-      'shared_launches.cpp',
       'stream.cpp',
       'timeline.cpp',
       'uncached_copy.cpp',
     ),
-    'cuda': files('probe.cu'),
+    'cuda': files('rows.cu'),
     'uses': ['core'],
   },
 }

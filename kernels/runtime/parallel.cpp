@@ -26,11 +26,6 @@ struct Loop {
   std::exception_ptr failure{};
 };
 
-int usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
 class ThreadPool {
  public:
   ThreadPool() {
@@ -99,6 +94,11 @@ ThreadPool& thread_pool() {
 }
 
 }  // namespace
+
+int usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
 
 void parallel_for(int count, int grain, const std::function<void(int, int)>& work) {
   if (count <= 0) return;

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kernels/core/error.hpp"
+#include "kernels/runtime/rows.hpp"
 #include "kernels/runtime/timeline.hpp"
 
 namespace cudaimage {
@@ -16,7 +17,8 @@ DeviceLimits current_device_limits() {
     check_cuda(cudaDeviceGetAttribute(&value, name, device), "cudaDeviceGetAttribute");
     return value;
   };
-  return {attribute(cudaDevAttrMultiProcessorCount),
+  const int multiprocessors = attribute(cudaDevAttrMultiProcessorCount);
+  return {multiprocessors, size_t{1} * multiprocessors * attribute(cudaDevAttrMaxThreadsPerMultiProcessor),
           static_cast<size_t>(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin))};
 }
 
@@ -24,7 +26,7 @@ Stream::Stream(Backend backend, std::shared_ptr<MemoryPool> pool) : pool_(std::m
   if (backend == Backend::Cpu) return;
   limits_ = current_device_limits();
   check_cuda(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
-  timeline_ = std::make_shared<Timeline>(handle_);
+  timeline_ = std::make_shared<Timeline>(handle_, pool_, limits_.resident_threads);
 }
 
 Stream::~Stream() {
@@ -35,18 +37,46 @@ Stream::~Stream() {
 }
 
 cudaStream_t Stream::handle() const {
-  submit_gathered();
+  submit_deferred();
   return handle_;
 }
 
-void Stream::begin_gathering() {
-  if (on_gpu()) timeline_->begin_gathering();
+void Stream::defer_launches() {
+  if (on_gpu()) timeline_->defer_launches();
 }
 
-bool Stream::gather(const KernelLaunch& launch) { return timeline_->gather(launch); }
+void Stream::begin_chain() {
+  if (on_gpu()) timeline_->begin_chain();
+}
 
-void Stream::submit_gathered() const {
-  if (on_gpu()) timeline_->submit_gathered();
+void Stream::launch(const KernelLaunch& launch) {
+  allow_shared_bytes(launch.kernel, launch.shape.shared_bytes);
+  if (launch.batched_kernel) allow_shared_bytes(launch.batched_kernel, launch.shape.shared_bytes);
+  // A graph's nodes would lose their priority.
+  if ((launch.shape.urgent && !is_in_batch()) || !timeline_->defer(launch))
+    launch_now(handle(), launch.kernel, launch.shape, launch.arguments);
+}
+
+void Stream::begin_batch() {
+  submit_deferred();
+  if (on_gpu()) arenas_.emplace();
+}
+
+Slice Stream::take_scratch(Memory memory, size_t size, Purpose purpose) {
+  if (!arenas_ || memory == Memory::Pageable) {
+    const PooledBuffer own = pool_->take(memory, size);
+    return {own, own->data(), own->capacity()};
+  }
+  auto& [device, pinned, uploaded, staged] = *arenas_;
+  Arena& arena = memory == Memory::Device ? (purpose == Purpose::Upload ? uploaded : device)
+                                          : (purpose == Purpose::Upload ? staged : pinned);
+  Slice slice = arena.take(size, *pool_);
+  hold(slice.buffer);
+  return slice;
+}
+
+void Stream::submit_deferred() const {
+  if (on_gpu()) timeline_->submit_deferred();
 }
 
 // The limit belongs to the kernel, not to the launch. It is raised all the way, so that threads that
@@ -75,35 +105,54 @@ void Stream::copy(void* to, const void* from, size_t size) {
   }
 }
 
-void Stream::copy(const ImageView& to, const ImageView& from) {
-  if (!on_gpu()) return copy_on_host(to, from);
-  for (int plane = 0; plane < from.info().plane_count; ++plane) {
-    check_cuda(cudaMemcpy2DAsync(to.planes[plane].data, to.planes[plane].stride, from.planes[plane].data,
-                                 from.planes[plane].stride, from.row_bytes(plane), from.rows(plane),
-                                 cudaMemcpyDefault, handle()),
-               "cudaMemcpy2DAsync");
+void Stream::copy(const Plane& to, const Plane& from, size_t row_bytes, int rows) {
+  if (is_in_batch()) return launch_row_copy({to, from, row_bytes, rows}, *this);
+  if (rows == 1) return copy(to.data, from.data, row_bytes);
+  if (!on_gpu()) {
+    for (int y = 0; y < rows; ++y)
+      std::memcpy(to.data + y * to.stride, from.data + y * from.stride, row_bytes);
+    return;
   }
+  check_cuda(cudaMemcpy2DAsync(to.data, to.stride, from.data, from.stride, row_bytes, rows, cudaMemcpyDefault,
+                               handle()),
+             "cudaMemcpy2DAsync");
+}
+
+void Stream::copy(const ImageView& to, const ImageView& from) {
+  for (int plane = 0; plane < from.info().plane_count; ++plane)
+    copy(to.planes[plane], from.planes[plane], from.row_bytes(plane), from.rows(plane));
+}
+
+void Stream::upload(const Slice& to, const Slice& from) {
+  if (!is_in_batch() ||
+      !timeline_->defer(Upload{to.buffer.get(), from.buffer.get(), to.data, from.data, from.size}))
+    copy(to.data, from.data, from.size);
 }
 
 void Stream::fill(void* to, uint8_t value, size_t size) {
-  if (size == 0) return;
-  if (on_gpu()) {
-    check_cuda(cudaMemsetAsync(to, value, size, handle()), "cudaMemsetAsync");
-  } else {
-    std::memset(to, value, size);
-  }
+  if (size > 0) fill({static_cast<uint8_t*>(to)}, value, size, 1);
 }
 
 void Stream::fill(const Plane& to, uint8_t value, size_t row_bytes, int rows) {
-  if (on_gpu()) {
-    check_cuda(cudaMemset2DAsync(to.data, to.stride, value, row_bytes, rows, handle()), "cudaMemset2DAsync");
-  } else {
+  if (is_in_batch()) {
+    launch_row_copy({to, {}, row_bytes, rows, value}, *this);
+  } else if (!on_gpu()) {
     for (int y = 0; y < rows; ++y) std::memset(to.data + y * to.stride, value, row_bytes);
+  } else if (rows == 1) {
+    check_cuda(cudaMemsetAsync(to.data, value, row_bytes, handle()), "cudaMemsetAsync");
+  } else {
+    check_cuda(cudaMemset2DAsync(to.data, to.stride, value, row_bytes, rows, handle()), "cudaMemset2DAsync");
   }
 }
 
+void Stream::release_held() {
+  held_.clear();
+  if (on_gpu()) timeline_->release_tables();
+}
+
 void Stream::hold(std::shared_ptr<const void> used) {
-  if (on_gpu() && std::ranges::find(held_, used) == held_.end()) held_.push_back(std::move(used));
+  if (on_gpu() && std::find(held_.rbegin(), held_.rend(), used) == held_.rend())
+    held_.push_back(std::move(used));
 }
 
 Fence Stream::fence() const { return on_gpu() ? Fence(timeline_, timeline_->next_number()) : Fence(); }
@@ -114,7 +163,7 @@ void Stream::follow(const Fence& fence) {
 
 void Stream::wait(const Fence& end, Waiting waiting) {
   end.wait(waiting);
-  held_.clear();
+  release_held();
 }
 
 void Stream::synchronize() {
@@ -122,14 +171,14 @@ void Stream::synchronize() {
   const uint64_t end = timeline_->next_number();
   check_cuda(cudaStreamSynchronize(handle()), "cudaStreamSynchronize");
   timeline_->note_reached(end);
-  held_.clear();
+  release_held();
 }
 
 // A stream that fails has a broken context, in which nothing runs any more.
 void Stream::finish() noexcept {
   if (!on_gpu()) return;
   try {
-    submit_gathered();
+    submit_deferred();
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the fences keep the failure
   }
   cudaStreamSynchronize(handle_);

@@ -2,24 +2,27 @@
 
 #include <cuda_runtime_api.h>
 
+#include <optional>
 #include <vector>
 
 #include "kernels/core/image.hpp"
+#include "kernels/runtime/arena.hpp"
 #include "kernels/runtime/fence.hpp"
-#include "kernels/runtime/pool.hpp"
 
 namespace cudaimage {
 
-enum class Backend { Cpu, Cuda };
-
 struct DeviceLimits {
   int multiprocessors = 0;
+  size_t resident_threads = 0;  // on all of them
   size_t max_shared_bytes = 0;  // for one block; 64 KiB on Turing
 };
 
 DeviceLimits current_device_limits();
 
 struct KernelLaunch;
+
+// What a stream's scratch memory is for. In a batch, the two sides of uploads lie so that one copy takes all.
+enum class Purpose { Work, Upload };
 
 // An ordered queue of work in the current CUDA context. On the CPU backend, work is done before the call
 // that asks for it returns.
@@ -40,17 +43,26 @@ class Stream {
   // Where this backend keeps pictures.
   Memory image_memory() const { return on_gpu() ? Memory::Device : Memory::Pageable; }
 
-  void allow_shared_bytes(const void* kernel, size_t bytes);
+  void launch(const KernelLaunch& launch);
 
-  // Launches now wait on the host, to start together: at submit_gathered(), before any other kind of work, or
-  // when a fence is asked about. That ends the gathering. If one of them fails, the stream is of no more use.
-  void begin_gathering();
-  bool gather(const KernelLaunch& launch);  // false if it is to start at once
-  void submit_gathered() const;
+  // Launches now wait on the host, to start together: at submit_deferred(), before any other kind of work, or
+  // when a fence is asked about. That ends the deferring. If one of them fails, the stream is of no more use.
+  void defer_launches();
+  void begin_chain();  // the same, for launches that do not depend on those deferred so far
+  void submit_deferred() const;
 
-  // Either side of a copy may be on the host or on a device.
+  // See Batch. Meanwhile scratch memory comes from arenas, and fills and copies of rows are kernels.
+  void begin_batch();
+  void end_batch() { arenas_.reset(); }
+  bool is_in_batch() const { return arenas_.has_value(); }
+  Slice take_scratch(Memory memory, size_t size, Purpose purpose);
+
+  // Either side may be on the host or on a device. In a batch, rows and pictures are not in pageable memory.
   void copy(void* to, const void* from, size_t size);
+  void copy(const Plane& to, const Plane& from, size_t row_bytes, int rows);
   void copy(const ImageView& to, const ImageView& from);
+  // From pinned memory into scratch that nothing has used yet. It may go before launches that are deferred.
+  void upload(const Slice& to, const Slice& from);
   void fill(void* to, uint8_t value, size_t size);
   void fill(const Plane& to, uint8_t value, size_t row_bytes, int rows);
 
@@ -68,12 +80,22 @@ class Stream {
   void finish() noexcept;  // the same, for destructors
 
  private:
+  struct Arenas {
+    static constexpr size_t kMegabyte = size_t{1} << 20;
+    Arena device{Memory::Device, 4 * kMegabyte}, pinned{Memory::Pinned, 2 * kMegabyte};
+    Arena uploaded{Memory::Device, 2 * kMegabyte}, staged{Memory::Pinned, 2 * kMegabyte};
+  };
+
+  void allow_shared_bytes(const void* kernel, size_t bytes);
+  void release_held();
+
   cudaStream_t handle_ = nullptr;
   DeviceLimits limits_;
   std::shared_ptr<MemoryPool> pool_;
   std::shared_ptr<Timeline> timeline_;
   std::vector<std::shared_ptr<const void>> held_;
   std::vector<const void*> unlimited_kernels_;
+  std::optional<Arenas> arenas_;
 };
 
 }  // namespace cudaimage

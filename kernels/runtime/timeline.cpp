@@ -6,7 +6,7 @@ const Timeline::Recording& Timeline::recording_for(uint64_t number) {
   for (const Recording& recording : recorded_) {
     if (recording.through >= number) return recording;
   }
-  end_gathering();
+  end_deferring();
   if (spare_.empty()) spare_.emplace_back();
   spare_.front().through = issued_;
   spare_.front().event.record(stream_);
@@ -39,30 +39,34 @@ void Timeline::hold_back(uint64_t number, cudaStream_t other) {
   if (!known_reached(number)) recording_for(number).event.hold_back(other);
 }
 
-bool Timeline::gather(const KernelLaunch& launch) {
-  if (!gathering_) return false;
+void Timeline::begin_chain() {
   const std::lock_guard lock(mutex_);
-  if (gathering_) gathered_->add(launch);
-  return gathering_;
+  is_deferring_ = true;
+  deferred_->begin_chain();
 }
 
-void Timeline::submit_gathered() {
-  if (!gathering_) return;
+void Timeline::release_tables() {
   const std::lock_guard lock(mutex_);
-  end_gathering();
+  deferred_->release_tables();
+}
+
+void Timeline::submit_deferred() {
+  if (!is_deferring_) return;
+  const std::lock_guard lock(mutex_);
+  end_deferring();
 }
 
 // Whoever asks first may not be the one who needs the work, so all who come later meet its failure too.
-void Timeline::end_gathering() {
+void Timeline::end_deferring() {
   if (lost_work_) std::rethrow_exception(lost_work_);
-  if (!gathering_) return;
+  if (!is_deferring_) return;
   try {
-    gathered_->submit_cheaply(stream_);
+    deferred_->submit();
   } catch (const std::exception&) {
     lost_work_ = std::current_exception();
     throw;
   }
-  gathering_ = false;
+  is_deferring_ = false;
 }
 
 void Timeline::note_reached(uint64_t number) {
@@ -74,7 +78,7 @@ void Timeline::close() {
   const std::lock_guard lock(mutex_);
   if (!recorded_.empty()) advance(recorded_.back().through);
   if (!lost_work_) reached_ = UINT64_MAX;
-  gathered_.reset();
+  deferred_.reset();
   spare_.clear();
 }
 

@@ -6,15 +6,16 @@
 #include <mutex>
 #include <optional>
 
-#include "kernels/runtime/launch.hpp"
+#include "kernels/runtime/launch_queue.hpp"
 
 namespace cudaimage {
 
 // What a stream shares with its fences: their numbers, the events of those that were asked about, and the
-// gathered launches, which must start before any event.
+// deferred launches, which must start before any event.
 class Timeline {
  public:
-  explicit Timeline(cudaStream_t stream) : stream_(stream) {}
+  explicit Timeline(cudaStream_t stream, std::shared_ptr<MemoryPool> pool = {}, size_t resident_threads = 0)
+      : stream_(stream), deferred_(std::in_place, stream, std::move(pool), resident_threads) {}
 
   uint64_t next_number() { return ++issued_; }
   bool known_reached(uint64_t number) const { return number <= reached_; }
@@ -23,9 +24,19 @@ class Timeline {
   bool reached(uint64_t number);
   void hold_back(uint64_t number, cudaStream_t other);
 
-  void begin_gathering() { gathering_ = true; }
-  bool gather(const KernelLaunch& launch);
-  void submit_gathered();
+  void defer_launches() { is_deferring_ = true; }
+  void begin_chain();
+  void submit_deferred();
+  void release_tables();
+
+  // A KernelLaunch or an Upload. Returns false if it is to start at once.
+  template <class Work>
+  bool defer(const Work& work) {
+    if (!is_deferring_) return false;
+    const std::lock_guard lock(mutex_);
+    if (is_deferring_) deferred_->add(work);
+    return is_deferring_;
+  }
 
   void note_reached(uint64_t number);
   void close();  // the stream has done all its work, and goes
@@ -38,15 +49,15 @@ class Timeline {
 
   const Recording& recording_for(uint64_t number);
   void advance(uint64_t number);
-  void end_gathering();
+  void end_deferring();
 
   cudaStream_t stream_;
   std::atomic<uint64_t> issued_ = 0, reached_ = 0;
   std::mutex mutex_;
   std::list<Recording> recorded_, spare_;
-  std::atomic<bool> gathering_ = false;
-  std::optional<KernelChain> gathered_{std::in_place};  // its graphs go with the stream
-  std::exception_ptr lost_work_;                        // no later fence is ever reached
+  std::atomic<bool> is_deferring_ = false;
+  std::optional<LaunchQueue> deferred_;  // its graphs go with the stream
+  std::exception_ptr lost_work_;         // no later fence is ever reached
 };
 
 }  // namespace cudaimage

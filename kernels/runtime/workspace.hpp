@@ -15,10 +15,13 @@ namespace cudaimage {
 class Workspace {
  public:
   explicit Workspace(Backend backend, std::shared_ptr<MemoryPool> pool = std::make_shared<MemoryPool>())
-      : stream_(backend, std::move(pool)) {}
+      : own_stream_(std::in_place, backend, std::move(pool)), stream_(*own_stream_) {}
+  explicit Workspace(Stream& borrowed) : stream_(borrowed) {}
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
-  ~Workspace() { stream_.finish(); }
+  ~Workspace() {
+    if (own_stream_) stream_.finish();
+  }
 
   Stream& stream() { return stream_; }
 
@@ -44,7 +47,8 @@ class Workspace {
     bool used = false;
   };
 
-  Stream stream_;
+  std::optional<Stream> own_stream_;
+  Stream& stream_;
   std::unordered_map<std::type_index, Entry> states_;
 };
 

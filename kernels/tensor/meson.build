@@ -1,7 +1,7 @@
 kernel_modules += {
   'tensor': {
-    'host': files('cpu/resample.cpp', 'placement.cpp', 'resample.cpp', 'settings.cpp', 'tensor.cpp'),
+    'host': files('cpu/resample.cpp', 'resample.cpp', 'settings.cpp'),
     'cuda': files('cuda/resample.cu'),
-    'uses': ['jpeg-decode'],
+    'uses': ['color'],
   },
 }

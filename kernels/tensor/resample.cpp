@@ -3,12 +3,9 @@
 namespace cudaimage::tensor {
 namespace {
 
-Taps reserve_taps(const Axis& axis, ScaleMethod method, Arena& arena) {
-  Taps taps{axis, method, arena.take_array<Window>(axis.target_length), nullptr};
-  const size_t most_taps = 2 * static_cast<size_t>(std::ceil(taps.reach())) + 1;
-  taps.weights = arena.take_array<int32_t>(most_taps * axis.target_length);
-  return taps;
-}
+struct Tables : Scratch {
+  using Scratch::Scratch;
+};
 
 // With a sample to spare on either side, for the nearest one and for a host that rounds otherwise.
 Window samples_read_by(const Taps& taps) {
@@ -34,19 +31,30 @@ bool scales_height_first(const Placement& placement, int pillow) {
 
 }  // namespace
 
-Resampling plan_resampling(const color::RgbSource& source, const Placement& placement,
-                           const Settings& settings, uint8_t* slot, Arena& arena) {
-  const Taps across = reserve_taps(placement.across, settings.method, arena),
-             down = reserve_taps(placement.down, settings.method, arena);
+void resample(const color::RgbSource& source, const Placement& placement, const Settings& settings,
+              uint8_t* slot, Workspace& workspace) {
+  Taps across{placement.across, settings.method, nullptr, nullptr},
+      down{placement.down, settings.method, nullptr, nullptr};
   const bool height_first = scales_height_first(placement, settings.pillow);
   Intermediate between =
       height_first
           ? Intermediate{nullptr, in_whole_runs(samples_read_by(across)), {0, down.axis.target_length}}
           : Intermediate{nullptr, {0, across.axis.target_length}, samples_read_by(down)};
-  between.pixels = arena.take_array<uint32_t>(size_t{1} * between.rows.count * between.columns.count);
-  return {{source, height_first ? down : across, between, settings.order},
-          {settings, across, down, between, arena.take_array<uint32_t>(size_t{3} * kSampleValues), slot,
-           placement.geometry.flipped, height_first}};
+  uint32_t* values = nullptr;
+  workspace.state<Tables>().reserve_arrays([&](auto visit) {
+    for (Taps* taps : {&across, &down}) {
+      visit(taps->windows, taps->axis.target_length);
+      visit(taps->weights,
+            (2 * static_cast<size_t>(std::ceil(taps->reach())) + 1) * taps->axis.target_length);
+    }
+    visit(between.pixels, size_t{1} * between.rows.count * between.columns.count);
+    visit(values, size_t{3} * kSampleValues);
+  });
+  const Resampling resampling{
+      {source, height_first ? down : across, between, settings.order},
+      {settings, across, down, between, values, slot, placement.geometry.flipped, height_first}};
+  Stream& stream = workspace.stream();
+  stream.on_gpu() ? launch_resampling(stream, resampling) : resample_on_cpu(resampling);
 }
 
 }  // namespace cudaimage::tensor

@@ -5,13 +5,24 @@
 #include "kernels/color/from_planes_run.hpp"
 #include "kernels/downscale/filters.hpp"
 #include "kernels/downscale/taps.hpp"
-#include "kernels/runtime/arena.hpp"
-#include "kernels/tensor/placement.hpp"
+#include "kernels/runtime/workspace.hpp"
 #include "kernels/tensor/values.hpp"
 
 namespace cudaimage::tensor {
 
 inline constexpr int kSampleValues = 256;
+
+// In one direction: a part of the picture is scaled, and a part of the result goes into the slot.
+struct Axis {
+  int source_begin, source_length;
+  int scaled_length, scaled_begin;
+  int target_begin, target_length;
+};
+
+struct Placement {
+  Axis across, down;
+  Geometry geometry;
+};
 
 // Source samples, counted from the picture's edge.
 struct alignas(8) Window {
@@ -207,10 +218,11 @@ struct Resampling {
   SecondPass second;
 };
 
-Resampling plan_resampling(const color::RgbSource& source, const Placement& placement,
-                           const Settings& settings, uint8_t* slot, Arena& arena);
+// Queues the work that fills `slot`.
+void resample(const color::RgbSource& source, const Placement& placement, const Settings& settings,
+              uint8_t* slot, Workspace& workspace);
 
-void add_resampling(KernelChain& chain, const Resampling& resampling);
+void launch_resampling(Stream& stream, const Resampling& resampling);
 void resample_on_cpu(const Resampling& resampling);
 
 }  // namespace cudaimage::tensor

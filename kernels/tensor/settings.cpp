@@ -1,4 +1,4 @@
-#include "kernels/tensor/settings.hpp"
+#include "cudaimage/tensor.hpp"
 
 #include <cmath>
 #include <stdexcept>
@@ -32,12 +32,14 @@ std::array<float, 3> for_each_channel(const std::string& name, std::span<const d
 
 }  // namespace
 
-void Settings::check() const {
+void Settings::check(size_t batch) const {
+  if (fit == Fit::Contain)
+    throw std::invalid_argument("a tensor's pictures have one size, so fit cannot be Contain");
   check_range("the width", width, 1, kMaxSide);
   check_range("the height", height, 1, kMaxSide);
   check_range("the shorter side", resize_short, 0, kMaxSide);
   check_range("the version of Pillow", pillow, kOldestPillow, kNewestPillow);
-  check_range("the batch", batch, 1, kMaxBatch);
+  check_range("the batch", static_cast<int>(std::min<size_t>(batch, INT32_MAX)), 1, kMaxBatch);
   if (batch * slot_bytes() > kMaxBatchBytes) {
     throw std::invalid_argument("a batch of " + std::to_string(batch * slot_bytes() >> 20) +
                                 " MiB is past the limit of " + std::to_string(kMaxBatchBytes >> 30) + " GiB");

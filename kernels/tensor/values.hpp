@@ -3,7 +3,8 @@
 
 #include <bit>
 
-#include "kernels/tensor/settings.hpp"
+#include "cudaimage/tensor.hpp"
+#include "kernels/core/math.hpp"
 
 namespace cudaimage::tensor {
 

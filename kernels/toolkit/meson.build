@@ -75,6 +75,7 @@ nvcc_args = [
   '-Xcompiler=-Wno-stringop-overflow',  # GCC 13 and later take a write to one member array for an overflow of another
   '-Xfatbin=-compress-all',
   '-I' + meson.project_source_root(),
+  '-I' + meson.project_source_root() / 'engine/include',
 ]
 foreach architecture : cuda_architectures
   nvcc_args += '-gencode=arch=compute_@0@,code=sm_@0@'.format(architecture)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/operations/costs.hpp"
 #include "plugin/gst/properties.hpp"
 
 #define GST_CAT_DEFAULT category()
@@ -26,7 +27,7 @@ bool is_about_to_block(GstPad* sink_pad) {
 
 }  // namespace
 
-class Codec::EventJob final : public Job {
+class Codec::EventJob final : public OutputJob {
  public:
   EventJob(Codec& owner, EventPtr event) : owner_(owner), event_(std::move(event)) {}
 
@@ -92,13 +93,11 @@ void Codec::add_idct_method(GstElementClass* element_class) {
                  enum_type("GstCudaImageIdctMethod", kIdctMethods));
 }
 
-void Codec::expect_frames_of(int width, int height) {
-  constexpr int64_t kPixelsInFlight = 72'000'000;  // eight 4K frames: more only costs memory
-  constexpr int64_t kMostFrames = 8;
-  static const int64_t cores = g_get_num_processors();
-  const int64_t most = may_use_cuda() ? kMostFrames : std::min(cores, kMostFrames);
-  automatic_depth_ =
-      static_cast<int>(std::clamp<int64_t>(kPixelsInFlight / (int64_t{width} * height), 1, most));
+void Codec::expect_frames_of(int width, int height, bool are_long) {
+  const DevicePtr where = device();
+  if (!where) throw Stopped();
+  const Cost cost = codec_cost(int64_t{width} * height, are_long && where->on_gpu());
+  automatic_depth_ = static_cast<int>(where->scheduler().depth_for(cost));
 }
 
 size_t Codec::depth() const {
@@ -134,7 +133,7 @@ bool Codec::caller_works_alone(RunOn run_on) {
   return wanted == 1 || (wanted == 0 && run_on != RunOn::Worker && is_live());
 }
 
-GstFlowReturn Codec::submit(std::unique_ptr<Job> job, RunOn run_on) {
+GstFlowReturn Codec::submit(std::unique_ptr<OutputJob> job, RunOn run_on) {
   if (caller_works_alone(run_on) && queue_.in_flight() == 0)
     return queue_.run_here(std::move(job), waiting());
   return queue_.add(std::move(job), run_on);
@@ -236,3 +235,5 @@ void Codec::add_stats(GstStructure* structure, const Stats& stats) const {
 }
 
 }  // namespace cudaimage::plugin
+
+#undef GST_CAT_DEFAULT

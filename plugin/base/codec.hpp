@@ -3,7 +3,7 @@
 #include <gst/video/video.h>
 
 #include "plugin/base/element.hpp"
-#include "plugin/runtime/work_queue.hpp"
+#include "plugin/runtime/output_queue.hpp"
 
 namespace cudaimage::plugin {
 
@@ -42,7 +42,7 @@ class Codec : public Element {
   // Waits for room, and returns what upstream is to be told. A frame is submitted only after GST_FLOW_OK.
   bool has_room() { return queue_.in_flight() < depth(); }
   GstFlowReturn wait_for_room() { return queue_.wait_for_room(depth()); }
-  GstFlowReturn submit(std::unique_ptr<Job> job, RunOn run_on);
+  GstFlowReturn submit(std::unique_ptr<OutputJob> job, RunOn run_on);
   // Whether submit() takes such a job all the way on the streaming thread, unless others are in flight.
   bool caller_works_alone(RunOn run_on);
 
@@ -53,7 +53,7 @@ class Codec : public Element {
   const GstSegment& segment() const { return segment_; }
 
   // Sets the depth for frames of this size, where `async-depth` leaves the choice to us.
-  void expect_frames_of(int width, int height);
+  void expect_frames_of(int width, int height, bool are_long = false);
   size_t depth() const;
 
   struct Latency {
@@ -72,7 +72,7 @@ class Codec : public Element {
   }
 
   void add_stats(GstStructure* structure, const Stats& stats) const override;
-  WorkQueue& queue() { return queue_; }
+  OutputQueue& queue() { return queue_; }
 
   // Whether an error has stopped the stream; valid in after_drain().
   bool failed() const { return drained_flow_ < GST_FLOW_EOS; }
@@ -104,7 +104,7 @@ class Codec : public Element {
   GstFlowReturn drained_flow_ = GST_FLOW_OK;
   bool flow_reported_ = false;
   std::atomic<bool> base_reset_due_ = false;
-  WorkQueue queue_{downstream().pad(), reporter()};
+  OutputQueue queue_{downstream().pad(), reporter()};
 };
 
 }  // namespace cudaimage::plugin

@@ -16,7 +16,7 @@ CodedBytes CodedBytes::of(std::vector<uint8_t> file) {
   return {owner, *owner};
 }
 
-void CodedBytes::pin(Device& device) {
+void CodedBytes::pin(SharedDevice& device) {
   if (memory == Memory::Pinned) return;
   const PooledBuffer copy = device.take_for_waiting_file(bytes.size());
   if (!copy) return;

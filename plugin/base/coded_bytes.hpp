@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "engine/runtime/shared_device.hpp"
 #include "plugin/gst/references.hpp"
-#include "plugin/runtime/device.hpp"
 
 namespace cudaimage::plugin {
 
@@ -18,7 +18,7 @@ struct CodedBytes {
 
   // Moves them to where the GPU can fetch them, which gives a camera its buffer back. They stay if too many
   // files wait there.
-  void pin(Device& device);
+  void pin(SharedDevice& device);
 };
 
 // The bytes of a picture that spans buffers, gathered where the GPU can fetch them. They are copied, since a

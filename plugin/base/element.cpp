@@ -9,8 +9,6 @@
 namespace cudaimage::plugin {
 namespace {
 
-constexpr const char* kBackendVariable = "GST_CUDAIMAGE_BACKEND";
-
 // True for the first element of a pipeline that asks with this key.
 bool is_first_in_pipeline(GstElement* element, const char* key) {
   ObjectPtr<GstObject> top(GST_OBJECT(gst_object_ref(element)));
@@ -45,14 +43,6 @@ GstFlowReturn Element::answer_event(GstPad* pad, GstEvent* event) {
   if (GST_PAD_EVENTFUNC(pad)(pad, GST_OBJECT(element()), event)) return GST_FLOW_OK;
   if (stopped_ || GST_PAD_IS_FLUSHING(pad)) return GST_FLOW_FLUSHING;
   return is_caps ? GST_FLOW_NOT_NEGOTIATED : GST_FLOW_ERROR;
-}
-
-std::optional<Element::BackendChoice> Element::backend_in_environment() {
-  const char* name = g_getenv(kBackendVariable);
-  if (!name || !*name || g_ascii_strcasecmp(name, "auto") == 0) return BackendChoice::Auto;
-  if (g_ascii_strcasecmp(name, "cuda") == 0) return BackendChoice::Cuda;
-  if (g_ascii_strcasecmp(name, "cpu") == 0) return BackendChoice::Cpu;
-  return std::nullopt;
 }
 
 void Element::init_class(GstElementClass* element_class) {
@@ -136,10 +126,10 @@ void Element::open_device() {
     if (settings.backend == BackendChoice::Cuda) throw;
     warn_of_cpu_fallback(cause.what());
   }
-  device_.set(Device::of(context));
+  device_.set(SharedDevice::of(context));
   on_cpu_ = context.backend() == Backend::Cpu;
   backend_name_ = on_cpu_ ? "cpu" : "cuda";
-  GST_INFO_OBJECT(element(), "backend %s, context %" GST_PTR_FORMAT, backend_name_.load(), context.get());
+  GST_INFO_OBJECT(element(), "backend %s, context %" GST_PTR_FORMAT, backend_name_.load(), context.owner());
 }
 
 void Element::warn_of_unknown_backend() {
@@ -188,8 +178,8 @@ GstPadProbeReturn Element::answer_query(GstPad* pad, GstPadProbeInfo* info) {
   bool answered = answer_device_frames_query(pad, query);
   if (GST_QUERY_TYPE(query) == GST_QUERY_CONTEXT) {
     const DevicePtr where = device();
-    answered =
-        where && where->on_gpu() && gst_cuda_handle_context_query(element(), query, where->context().get());
+    answered = where && where->on_gpu() &&
+               gst_cuda_handle_context_query(element(), query, gst_context_of(where->context()));
   }
   return answered ? GST_PAD_PROBE_HANDLED : GST_PAD_PROBE_OK;
 }
@@ -217,3 +207,5 @@ GstStructure* Element::stats_structure() const {
 }
 
 }  // namespace cudaimage::plugin
+
+#undef GST_CAT_DEFAULT

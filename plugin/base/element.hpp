@@ -56,14 +56,10 @@ class Element : public Object {
   void follow_control_sources(const GstSegment& segment, GstClockTime timestamp);
 
  private:
-  enum class BackendChoice { Auto, Cuda, Cpu };
   struct DeviceSettings {
     BackendChoice backend = backend_in_environment().value_or(BackendChoice::Auto);
     int device_id = -1;
   };
-
-  // Nothing for a value that names no backend.
-  static std::optional<BackendChoice> backend_in_environment();
 
   GstStateChangeReturn change_state(GstStateChange transition);
   void open_device();

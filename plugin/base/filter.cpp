@@ -188,3 +188,5 @@ BufferPtr Filter::filter_buffer(GstBuffer* input) {
 }
 
 }  // namespace cudaimage::plugin
+
+#undef GST_CAT_DEFAULT

@@ -20,7 +20,7 @@ class Filter : public Element {
 
   virtual void process(const InputFrame& input, const ImageView& output, Workspace& workspace) = 0;
 
-  // What process() costs for each sample of the input, in a Backlog's units.
+  // What process() costs for each sample of the input, as a Cost's work.
   virtual double effort() const = 0;
 
   // Runs for each buffer before its caps are settled.

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/runtime/stream_lease.hpp"
 #include "kernels/jpeg/previews/likeness.hpp"
 #include "plugin/gst/file_metas.hpp"
 #include "plugin/gst/metas.hpp"
-#include "plugin/runtime/stream_lease.hpp"
 
 namespace cudaimage::plugin {
 namespace {
@@ -57,7 +57,7 @@ std::optional<CodedFrame> Splitter::read_picture(CodedBytes file, BufferPtr stam
   try {
     jpeg::Header header = jpeg::read_header(file.bytes, max_pixels);
     frame.pictures.push_back({std::move(file), std::move(header)});
-  } catch (const jpeg::UnusableFile& fault) {
+  } catch (const UnusableFile& fault) {
     frame.fault = fault.what();
   }
   return frame;

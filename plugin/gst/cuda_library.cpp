@@ -77,12 +77,6 @@ GstMemory* new_cuda_memory(GstCudaContext* context, const ImageLayout& shape) {
   return memory;
 }
 
-bool has_shape(GstMemory* cuda_memory, const ImageLayout& shape) {
-  const GstVideoInfo& info = GST_CUDA_MEMORY_CAST(cuda_memory)->info;
-  return info.width == shape.width && info.height == shape.height &&
-         format_info(shape.format).name == std::string_view(GST_VIDEO_INFO_NAME(&info));
-}
-
 BufferPtr buffer_around_cuda_memory(GstMemory* memory) {
   memory->offset = 0;
   memory->size = memory->maxsize;

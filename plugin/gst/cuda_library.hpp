@@ -28,7 +28,6 @@ void mark_complete(GstCudaMemory* memory);
 
 // CUDAMemory with the format and the size of `shape`, and GStreamer's own choice of layout.
 GstMemory* new_cuda_memory(GstCudaContext* context, const ImageLayout& shape);
-bool has_shape(GstMemory* cuda_memory, const ImageLayout& shape);
 
 // Takes new or used memory over, for a frame that is to be written on the device.
 BufferPtr buffer_around_cuda_memory(GstMemory* memory);

@@ -77,20 +77,16 @@ void add_places(GstBuffer* frame, const jpeg::Affine& places) {
   reinterpret_cast<PlacesMeta*>(gst_buffer_add_meta(frame, info, nullptr))->places = places;
 }
 
-jpeg::Affine moved(const jpeg::Affine& places, const Mapping& mapping) {
-  return places.then([&](jpeg::Point point) { return mapping.map_point(point); });
-}
-
 }  // namespace
 
-void attach_file_metadata(GstBuffer* frame, const jpeg::Header& header, jpeg::Orientation turn) {
+void attach_file_metadata(GstBuffer* frame, const jpeg::Header& header, Orientation turn) {
   const jpeg::Metadata& own = header.metadata;
   const bool speaks_of_places = !own.exif.empty() || !own.xmp.empty() || own.density_unit != 0;
   if (!speaks_of_places && own.icc_profile.empty() && own.iptc.empty()) return;
   auto metadata = std::make_shared<jpeg::Metadata>(own);
   metadata->derivation = {header.width, header.height};
   add_file_meta(frame, metadata, true);
-  if (speaks_of_places) add_places(frame, moved({}, Mapping::turning(header.width, header.height, turn)));
+  if (speaks_of_places) add_places(frame, Mapping::turning(header.width, header.height, turn).map_places({}));
 }
 
 void remove_file_metadata(GstBuffer* frame) {
@@ -116,7 +112,7 @@ jpeg::Derivation derivation_of(GstBuffer* frame, int width, int height) {
 
 bool move_places(GstMeta* meta, GstBuffer* to, const Mapping& mapping) {
   if (meta->info->api != places_meta_api()) return false;
-  add_places(to, moved(reinterpret_cast<PlacesMeta*>(meta)->places, mapping));
+  add_places(to, mapping.map_places(reinterpret_cast<PlacesMeta*>(meta)->places));
   return true;
 }
 

@@ -1,14 +1,14 @@
 // What a frame's file said besides its pixels, on its way from the decoder to the encoder.
 #pragma once
 
+#include "engine/geometry/mapping.hpp"
 #include "kernels/jpeg/syntax/header.hpp"
-#include "plugin/gst/mapping.hpp"
 #include "plugin/gst/references.hpp"
 
 namespace cudaimage::plugin {
 
 // `turn` is what the decoder has done to the pixels.
-void attach_file_metadata(GstBuffer* frame, const jpeg::Header& header, jpeg::Orientation turn);
+void attach_file_metadata(GstBuffer* frame, const jpeg::Header& header, Orientation turn);
 void remove_file_metadata(GstBuffer* frame);
 
 // Null if there is none. Its meta has no tags, so other elements keep it too.

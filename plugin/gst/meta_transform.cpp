@@ -38,7 +38,7 @@ bool try_meta_transforms(const Mapping& mapping, const std::function<bool(GQuark
   if (apply(gst_video_meta_transform_matrix_get_quark(), &matrix)) return true;
 #endif
   // The scale transform knows two sizes, and neither offsets nor turns.
-  if (turn != jpeg::Orientation::Upright || source.x > 0 || source.y > 0 || target.x > 0 || target.y > 0)
+  if (turn != Orientation::Upright || source.x > 0 || source.y > 0 || target.x > 0 || target.y > 0)
     return false;
   GstVideoMetaTransform sizes{&before, &after};
   return apply(gst_video_meta_transform_scale_get_quark(), &sizes);

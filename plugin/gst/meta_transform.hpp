@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "plugin/gst/mapping.hpp"
+#include "engine/geometry/mapping.hpp"
 
 namespace cudaimage::plugin {
 

@@ -3,11 +3,15 @@
 
 #include <gst/video/video.h>
 
+#include <algorithm>
 #include <functional>
 
 #include "plugin/gst/references.hpp"
 
 namespace cudaimage::plugin {
+
+// For a field of a meta.
+inline int to_int(guint value) { return static_cast<int>(std::min<guint>(value, G_MAXINT)); }
 
 void copy_timing_and_flags(GstBuffer* from, GstBuffer* to);
 

@@ -8,7 +8,7 @@ namespace cudaimage::plugin {
 
 BufferPtr move_mask(GstBuffer* mask, const Rectangle& area, const Mapping& mapping) {
   const Rectangle left = cut_to(area, mapping.source).value();
-  if (left.width == 0 || left.height == 0 || (left == area && mapping.turn == jpeg::Orientation::Upright))
+  if (left.width == 0 || left.height == 0 || (left == area && mapping.turn == Orientation::Upright))
     return share(mask);
 
   const GstVideoMeta& old = *gst_buffer_get_video_meta(mask);

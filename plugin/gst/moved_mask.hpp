@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugin/gst/mapping.hpp"
+#include "engine/geometry/mapping.hpp"
 #include "plugin/gst/references.hpp"
 
 namespace cudaimage::plugin {

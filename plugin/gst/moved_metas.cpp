@@ -10,8 +10,6 @@
 namespace cudaimage::plugin {
 namespace {
 
-int to_int(guint value) { return static_cast<int>(std::min<guint>(value, G_MAXINT)); }
-
 void move_region(const GstVideoRegionOfInterestMeta& region, GstBuffer* to, const Mapping& mapping) {
   const auto area = mapping.map(area_of(region));
   if (!area) return;
@@ -68,8 +66,8 @@ void move_meta(GstMeta* meta, GstBuffer* from, GstBuffer* to, const Mapping& map
   if (!move_places(meta, to, mapping) && !moves_itself(meta, from, to, mapping)) copy_meta(meta, from, to);
 }
 
-void turn_metas(BufferPtr& stamp, int width, int height, jpeg::Orientation turn) {
-  if (turn == jpeg::Orientation::Upright) return;
+void turn_metas(BufferPtr& stamp, int width, int height, Orientation turn) {
+  if (turn == Orientation::Upright) return;
   BufferPtr turned(gst_buffer_new());
   copy_timing_and_flags(stamp.get(), turned.get());
   const Mapping mapping = Mapping::turning(width, height, turn);

@@ -3,7 +3,7 @@
 
 #include <gst/video/video.h>
 
-#include "plugin/gst/mapping.hpp"
+#include "engine/geometry/mapping.hpp"
 #include "plugin/gst/references.hpp"
 
 namespace cudaimage::plugin {
@@ -15,6 +15,6 @@ Rectangle area_of(const GstVideoRegionOfInterestMeta& region);
 void move_meta(GstMeta* meta, GstBuffer* from, GstBuffer* to, const Mapping& mapping);
 
 // Replaces a buffer without bytes with one whose metas follow the turn of a picture of this size.
-void turn_metas(BufferPtr& stamp, int width, int height, jpeg::Orientation turn);
+void turn_metas(BufferPtr& stamp, int width, int height, Orientation turn);
 
 }  // namespace cudaimage::plugin

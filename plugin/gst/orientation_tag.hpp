@@ -13,13 +13,13 @@ inline constexpr std::array<std::string_view, 8> kOrientationTags = {
     "rotate-0",        "flip-rotate-0", "rotate-180",     "flip-rotate-180",
     "flip-rotate-270", "rotate-90",     "flip-rotate-90", "rotate-270"};
 
-inline const char* orientation_tag(jpeg::Orientation orientation) {
+inline const char* orientation_tag(Orientation orientation) {
   return kOrientationTags.at(static_cast<size_t>(orientation) - 1).data();
 }
 
-inline std::optional<jpeg::Orientation> orientation_from_tag(std::string_view tag) {
+inline std::optional<Orientation> orientation_from_tag(std::string_view tag) {
   for (size_t index = 0; index < kOrientationTags.size(); ++index) {
-    if (kOrientationTags[index] == tag) return static_cast<jpeg::Orientation>(index + 1);
+    if (kOrientationTags[index] == tag) return static_cast<Orientation>(index + 1);
   }
   return std::nullopt;
 }

@@ -2,8 +2,8 @@
 
 #include <atomic>
 
+#include "cudaimage/types.hpp"
 #include "kernels/core/border.hpp"
-#include "kernels/downscale/method.hpp"
 
 namespace cudaimage::plugin {
 namespace {

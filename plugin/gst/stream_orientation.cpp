@@ -11,8 +11,6 @@
 namespace cudaimage::plugin {
 namespace {
 
-using jpeg::Orientation;
-
 // Early in 1.22, the stock elements leave the tag that they have followed.
 bool was_turned_upright(GstPad* sink_pad) {
   bool turned = false;

@@ -15,18 +15,18 @@ class StreamOrientation {
   // Returns whether the event has stated an orientation.
   bool take(GstEvent* event);
 
-  std::optional<jpeg::Orientation> in_scope(GstTagScope scope) const { return scopes_.at(scope); }
+  std::optional<Orientation> in_scope(GstTagScope scope) const { return scopes_.at(scope); }
 
   // The stream's tag goes before a global one.
-  jpeg::Orientation at(GstPad* sink_pad) const;
+  Orientation at(GstPad* sink_pad) const;
 
   // videorate sends a frame after the tag of the next. For such a frame, its own orientation. Call it for
   // each.
-  std::optional<jpeg::Orientation> of_late_frame(GstBuffer* frame, GstPad* sink_pad);
+  std::optional<Orientation> of_late_frame(GstBuffer* frame, GstPad* sink_pad);
 
  private:
-  std::optional<jpeg::Orientation> stated_at_last_frame_, late_;
-  std::array<std::optional<jpeg::Orientation>, 2> scopes_;
+  std::optional<Orientation> stated_at_last_frame_, late_;
+  std::array<std::optional<Orientation>, 2> scopes_;
 };
 
 }  // namespace cudaimage::plugin

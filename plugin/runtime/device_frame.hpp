@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/runtime/stream_lease.hpp"
 #include "plugin/runtime/stats.hpp"
-#include "plugin/runtime/stream_lease.hpp"
 
 namespace cudaimage::plugin {
 

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <deque>
+
 #include <functional>
 
-#include "plugin/runtime/backlog.hpp"
 #include "plugin/runtime/input_frame.hpp"
 #include "plugin/runtime/outlet.hpp"
 
@@ -25,10 +26,12 @@ class FilterRunner {
   BufferPtr run(const Input& input, const Outlet& outlet, Waiting waiting, const Work& work);
 
   // Waits for the work that nobody has taken over.
-  void stop() { backlog_ = {}; }
+  void stop() { unfinished_.clear(); }
 
  private:
-  Backlog backlog_;
+  void wait_for_room(size_t depth, Waiting waiting);
+
+  std::deque<std::shared_ptr<PendingWork>> unfinished_;
 };
 
 }  // namespace cudaimage::plugin

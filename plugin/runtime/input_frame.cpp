@@ -1,7 +1,9 @@
 #include "plugin/runtime/input_frame.hpp"
 
 #include "kernels/core/error.hpp"
+#include "kernels/runtime/upload.hpp"
 #include "plugin/gst/cuda_library.hpp"
+#include "plugin/runtime/context_search.hpp"
 #include "plugin/runtime/frame_memory.hpp"
 
 namespace cudaimage::plugin {
@@ -113,7 +115,7 @@ void InputFrame::align_samples() {
 }
 
 void InputFrame::open_cuda_memory(GstMemory* memory, const ImageLayout& layout, Stats& stats) {
-  const Context owner(GST_CUDA_MEMORY_CAST(memory)->context);
+  const Context owner = context_of(GST_CUDA_MEMORY_CAST(memory)->context);
   const Context::Scope scope(owner);
   const MemoryMap& map = cuda_map_.emplace(memory, GST_MAP_READ | GST_MAP_CUDA);
   wait_for_producer(GST_CUDA_MEMORY_CAST(memory));
@@ -131,16 +133,12 @@ void InputFrame::open_cuda_memory(GstMemory* memory, const ImageLayout& layout, 
   cuda_map_.reset();
 }
 
-// The driver would stage pageable memory too, but for one thread of the process at a time.
 void InputFrame::upload(StreamLease& lease) {
   const ImageLayout layout = ImageLayout::aligned(whole_.format, whole_.width, whole_.height);
-  const PooledBuffer staging = device_->take(Memory::Pinned, layout.size);
-  copy_on_host(layout.view(staging->data()), whole_);
   pixels_ = device_->take(Memory::Device, layout.size);
   Stream& stream = lease.stream();
-  stream.hold(staging);
   stream.hold(pixels_);
-  stream.copy(pixels_->data(), staging->data(), layout.size);
+  upload_picture(pixels_->data(), whole_, stream);
   written_ = stream.fence();
   whole_ = layout.view(pixels_->data(), whole_.colorimetry);
 }

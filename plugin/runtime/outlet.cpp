@@ -2,6 +2,7 @@
 
 #include "kernels/runtime/fields.hpp"
 #include "plugin/gst/cuda_library.hpp"
+#include "plugin/runtime/cuda_frames.hpp"
 
 namespace cudaimage::plugin {
 
@@ -31,7 +32,7 @@ OutputFrame::OutputFrame(const Outlet& outlet, StreamLease& lease, const PooledB
   const RawFormat& format = outlet.format;
   Stream& stream = lease.stream();
   if (route_ == Outlet::Route::CudaMemory) {
-    buffer_ = outlet.device->cuda_frames().take(format.layout, stream);
+    buffer_ = take_cuda_frame(*outlet.device, format.layout);
     GstMemory* memory = gst_buffer_peek_memory(buffer_.get(), 0);
     stream.hold(std::shared_ptr<GstMemory>(gst_memory_ref(memory), UnrefMiniObject{}));
     // The pointer outlives the map, which only tells the memory that its host copy is out of date.

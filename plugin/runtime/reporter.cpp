@@ -8,7 +8,6 @@
 #include "kernels/core/error.hpp"
 #include "kernels/runtime/interruption.hpp"
 #include "plugin/gst/negotiation_error.hpp"
-#include "plugin/runtime/context.hpp"
 
 namespace cudaimage::plugin {
 

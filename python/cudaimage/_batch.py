@@ -38,7 +38,7 @@ class Batch:
         self._tensor = tensor
         self.shape = tuple(tensor.shape)
         self.dtype = tensor.type.name
-        self.device = "cpu" if tensor.gpu.number < 0 else f"cuda:{tensor.gpu.number}"
+        self.device = "cpu" if tensor.gpu < 0 else f"cuda:{tensor.gpu}"
         self.errors = tensor.errors()
         """The cause for each slot that is zero because its file is bad."""
 
@@ -63,7 +63,7 @@ class Batch:
         return np.array(self.numpy(), dtype) if copy else np.asarray(self.numpy(), dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return (_DLPACK_CPU, 0) if self.device == "cpu" else (_DLPACK_CUDA, self._tensor.gpu.number)
+        return (_DLPACK_CPU, 0) if self.device == "cpu" else (_DLPACK_CUDA, self._tensor.gpu)
 
     def __dlpack__(
         self,

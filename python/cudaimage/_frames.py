@@ -36,7 +36,7 @@ def _batches(batcher: Batcher, pipeline: Pipeline, timeout: float | None) -> Gen
     try:
         pipeline.play()
         while sources := _gather(pipeline, batcher.batch, timeout):
-            batcher.order(sources)
+            batcher.submit(sources)
             yield batcher.take()
     finally:
         pipeline.close()

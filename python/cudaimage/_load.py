@@ -42,26 +42,26 @@ class Crop(NamedTuple):
 
 
 class Batcher:
-    """Orders batches from the core's threads, and takes them in the same order."""
+    """Submits batches to the library, and takes them in the same order."""
 
     def __init__(self, options: _settings.Options) -> None:
         settings = _settings.tensor_settings(options)
-        self.batch, self.max_pixels = settings.batch, settings.max_pixels
+        self.batch, self.max_pixels = _settings.batch_size(options), settings.max_pixels
         self._raises = _settings.raises_errors(options)
         self._queue = _core.Queue(settings, _settings.open_device(options), _settings.thread_count(options))
-        self._ordered: deque[tuple[_core._Source, ...]] = deque()
+        self._submitted: deque[tuple[_core._Source, ...]] = deque()
         self._taken = 0
         self.close = self._queue.close
 
     def __len__(self) -> int:
-        return len(self._ordered)
+        return len(self._submitted)
 
-    def order(self, sources: tuple[_core._Source, ...], crops: Sequence[_core._Crop] = ()) -> None:
+    def submit(self, sources: tuple[_core._Source, ...], crops: Sequence[_core._Crop] = ()) -> None:
         self._queue.submit(sources, crops)
-        self._ordered.append(sources)
+        self._submitted.append(sources)
 
     def take(self) -> Batch:
-        batch, sources = Batch(self._queue.take()), self._ordered.popleft()
+        batch, sources = Batch(self._queue.take()), self._submitted.popleft()
         if self._raises and batch.errors:
             slot = min(batch.errors)
             source = sources[slot]
@@ -117,7 +117,7 @@ def _batches(
                 failure = error
             ended = len(sources) < batcher.batch
             if sources:
-                batcher.order(tuple(sources), boxes)
+                batcher.submit(tuple(sources), boxes)
             while len(batcher) > (0 if ended else ahead):
                 yield batcher.take()
         if failure is not None:

@@ -63,6 +63,10 @@ def _numbers(values: ArrayLike) -> list[float]:
     return [float(value) for value in np.ravel(np.asarray(values))]
 
 
+def batch_size(options: Options) -> int:
+    return _whole("batch", options.get("batch", 1))
+
+
 def tensor_settings(options: Options) -> _core.Settings:
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(f"{min(unknown)} is none of the keywords {', '.join(Options.__annotations__)}")
@@ -71,7 +75,6 @@ def tensor_settings(options: Options) -> _core.Settings:
     if len(sides) not in (1, 2):
         raise ValueError(f"size={options['size']!r} is neither one side nor width and height")
     settings.width, settings.height = _whole("size", sides[0]), _whole("size", sides[-1])
-    settings.batch = _whole("batch", options.get("batch", settings.batch))
     settings.resize_short = _whole("resize_short", options.get("resize_short") or 0)
     settings.bar_color = _argb(options.get("bar_color", settings.bar_color))
     settings.pillow = _whole("pillow", options.get("pillow", settings.pillow))
@@ -83,7 +86,7 @@ def tensor_settings(options: Options) -> _core.Settings:
     settings.layout = _choice(_core.Layout, "layout", options.get("layout", "nchw"))
     settings.type = _choice(_core.Type, "dtype", options.get("dtype", "float32"))
     settings.normalise_by(_numbers(options.get("mean", 0)), _numbers(options.get("std", 1)))
-    settings.check()
+    settings.check(batch_size(options))
     return settings
 
 
@@ -98,19 +101,19 @@ def thread_count(options: Options) -> int:
     return _whole("threads", options.get("threads", min(len(os.sched_getaffinity(0)), 8)), 1, 256)
 
 
-def open_device(options: Options) -> _core.Gpu:
+def open_device(options: Options) -> _core.Device:
     device = options.get("device")
     named = (os.environ.get("GST_CUDAIMAGE_BACKEND") or "auto") if device is None else device
     match = re.fullmatch(r"auto|cpu|cuda|(?:cuda:)?(\d{1,4})", str(named).lower())
     if not match:
         keyword = "GST_CUDAIMAGE_BACKEND" if device is None else "device"
         raise ValueError(f"{keyword}={named!r} is none of auto, cpu, cuda and cuda:N")
-    if match[0] == "cpu" or (match[0] == "auto" and not _core.Gpu.has_driver()):
-        return _core.Gpu()
+    if match[0] == "cpu" or (match[0] == "auto" and not _core.Device.has_driver()):
+        return _core.Device.cpu()
     try:
-        return _core.Gpu(int(match[1] or -1))
+        return _core.Device.gpu(int(match[1] or -1))
     except RuntimeError as error:
         if match[0] != "auto":
             raise RuntimeError(f"CUDA cannot be used: {error}") from None
         warnings.warn(f"Running on the CPU, not on a GPU: {error}", RuntimeWarning, stacklevel=4)
-        return _core.Gpu()
+        return _core.Device.cpu()

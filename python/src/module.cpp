@@ -7,9 +7,11 @@
 #include <nanobind/stl/vector.h>
 #include <unistd.h>
 
-#include "python/src/activity.hpp"
+#include <deque>
+
+#include "engine/runtime/activity.hpp"
+#include "python/src/devices.hpp"
 #include "python/src/gil.hpp"
-#include "python/src/loader.hpp"
 #include "python/src/stream_frames.hpp"
 #include "python/src/tensor_object.hpp"
 
@@ -25,89 +27,98 @@ std::span<const uint8_t> bytes_of(nb::handle object) {
   return {static_cast<const uint8_t*>(bytes.data()), bytes.size()};
 }
 
-// A file's bytes, (path,) or (rows of RGB, width, height).
-Item item_of(nb::handle source) {
-  if (nb::isinstance<nb::bytes>(source)) return {.bytes = bytes_of(source)};
-  const auto fields = nb::cast<nb::tuple>(source);
-  const std::span<const uint8_t> bytes = bytes_of(fields[0]);
-  if (fields.size() == 1) return {.path = std::string(bytes.begin(), bytes.end())};
-  const int width = nb::cast<int>(fields[1]), height = nb::cast<int>(fields[2]);
-  if (width < 1 || height < 1 || bytes.size() / height < size_t{3} * width)
-    throw std::invalid_argument("a raw frame is shorter than its size asks for");
-  return {.bytes = bytes, .raw_width = width, .raw_height = height};
+// A file's bytes, or (path,).
+File file_of(nb::handle source) {
+  if (nb::isinstance<nb::bytes>(source)) return {std::as_bytes(bytes_of(source)), nullptr};
+  const std::span<const uint8_t> path = bytes_of(nb::cast<nb::tuple>(source)[0]);
+  return File::at(std::string(path.begin(), path.end()));
 }
 
-// A Loader, with the Python objects that its threads read.
+bool is_raw(nb::handle source) { return nb::isinstance<nb::tuple>(source) && nb::len(source) == 3; }
+
+// (rows of RGB, width, height).
+Pixels pixels_of(nb::handle source) {
+  const auto fields = nb::cast<nb::tuple>(source);
+  const std::span<const uint8_t> rows = bytes_of(fields[0]);
+  const int width = nb::cast<int>(fields[1]), height = nb::cast<int>(fields[2]);
+  return {Format::RGB,
+          width,
+          height,
+          {Plane{const_cast<uint8_t*>(rows.data()), std::ssize(rows) / std::max(height, 1)}}};
+}
+
+// Batches under way, with the Python objects that the library's threads read.
 class Queue {
  public:
-  Queue(const tensor::Settings& settings, const Gpu& gpu, int threads)
-      : settings_(settings), gpu_(gpu), loader_(std::make_unique<Loader>(settings, gpu, threads)) {}
+  Queue(const tensor::Settings& settings, const Device& device, int threads)
+      : settings_(settings), device_(device.with_threads(threads)) {}
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   ~Queue() { close(); }
 
   void submit(const nb::tuple& sources, const std::vector<CropFields>& crops) {
-    if (sources.empty() || sources.size() > size_t(settings_.batch))
-      throw std::invalid_argument("the sources do not fit a batch");
-    std::vector<Item> items;
-    for (const nb::handle source : sources) items.push_back(item_of(source));
-    for (size_t index = 0; index < crops.size(); ++index) {
-      const auto& [box, in_fractions, flip] = crops[index];
-      items.at(index).variation.flip = flip;
-      if (box) items[index].variation.crop = {(*box)[0], (*box)[1], (*box)[2], (*box)[3], in_fractions};
+    require_our_process();
+    std::vector<File> files;
+    std::vector<Pixels> frames;
+    for (const nb::handle source : sources)
+      is_raw(source) ? frames.push_back(pixels_of(source)) : files.push_back(file_of(source));
+    if (!files.empty() && !frames.empty())
+      throw std::invalid_argument("a batch cannot mix JPEG and raw frames");
+    std::vector<tensor::Variation> variations;
+    for (const auto& [box, in_fractions, flip] : crops) {
+      tensor::Variation& variation = variations.emplace_back(tensor::Variation{.flip = flip});
+      if (box) variation.crop = {(*box)[0], (*box)[1], (*box)[2], (*box)[3], in_fractions};
     }
-    const std::shared_ptr<Loader> own = loader();
-    std::shared_ptr<const Order> order;
-    {
-      const WithoutGil without_gil;
-      order = own->submit(std::move(items));
-    }
-    pending_.push_back({std::move(order), sources});
+    Pending& pending = pending_.emplace_back(Pending{{}, sources});
+    const WithoutGil without_gil;
+    pending.tensor = frames.empty() ? device_.load(files, settings_, variations) : tensor_of(frames);
   }
 
   Tensor take() {
+    require_our_process();
     if (pending_.empty()) throw std::logic_error("no batch was submitted");
-    const std::shared_ptr<Loader> own = loader();
-    const std::shared_ptr<const Order> order = pending_.front().order;
+    const Tensor tensor = pending_.front().tensor;
     const auto is_done = [&] {
       const WithoutGil without_gil;
-      return own->wait_for(*order, std::chrono::milliseconds(20));
+      return tensor.wait_for(std::chrono::milliseconds(20)) && (tensor.wait(), true);
     };
     while (!is_done()) {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
     }
     pending_.pop_front();
-    if (order->failure) std::rethrow_exception(order->failure);
-    return {settings_, gpu_, order->values, order->reports};
+    return tensor;
   }
 
   // The child of a fork has none of the threads, and cannot use CUDA.
   void close() {
-    if (getpid() != process_)
-      new std::shared_ptr<Loader>(std::move(loader_));  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks)
-    if (loader_) loader_->stop();                       // before the bytes go that its threads read
-    loader_.reset();
+    if (getpid() == process_) device_.cancel();  // before the bytes go that the threads read
     pending_.clear();
   }
 
  private:
   struct Pending {
-    std::shared_ptr<const Order> order;
+    Tensor tensor;
     nb::tuple sources;
   };
 
-  std::shared_ptr<Loader> loader() const {
+  Tensor tensor_of(std::span<const Pixels> frames) const {
+    tensor::Settings settings = settings_;
+    settings.auto_orient = false;
+    const auto kept_by_us = std::make_shared<bool>();
+    std::vector<Image> images;
+    for (const Pixels& frame : frames) images.push_back(device_.wrap_host(frame, kept_by_us));
+    return to_tensor(images, settings);
+  }
+
+  void require_our_process() const {
     if (getpid() != process_)
       throw std::runtime_error("this iterator was begun in another process: call load() after the fork");
-    if (!loader_) throw std::runtime_error("the loader is closed");
-    return loader_;
   }
 
   tensor::Settings settings_;
-  Gpu gpu_;
+  Device device_;
   pid_t process_ = getpid();
   std::deque<Pending> pending_;
-  std::shared_ptr<Loader> loader_;
 };
 
 void bind_settings(nb::module_& module) {
@@ -137,7 +148,6 @@ void bind_settings(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("width", &Settings::width)
       .def_rw("height", &Settings::height)
-      .def_rw("batch", &Settings::batch)
       .def_rw("fit", &Settings::fit)
       .def_rw("resize_short", &Settings::resize_short)
       .def_rw("bar_color", &Settings::bar_color)
@@ -183,19 +193,20 @@ void bind_stream_frames(nb::module_& module) {
 }  // namespace cudaimage::python
 
 NB_MODULE(_core, module) {  // NOLINT: the macro's own code
+  using namespace cudaimage;
   using namespace cudaimage::python;
   nb::set_leak_warnings(false);  // a batch may live as long as the process
-  Activity::guard_forks_and_exit();
+  Activity::guard_forks();
+  Py_AtExit(Activity::end_all);
   bind_settings(module);
-  nb::class_<Gpu>(module, "Gpu")
-      .def(nb::init<>())
-      .def(nb::init<int>())
-      .def_static("has_driver", &Gpu::has_driver)
-      .def_prop_ro("number", &Gpu::number);
+  nb::class_<Device>(module, "Device")
+      .def_static("cpu", [] { return kept(Device::cpu()); })
+      .def_static("gpu", [](int number) { return kept(Device::gpu(number)); })
+      .def_static("has_driver", &Device::has_driver);
   bind_tensor(module);
   bind_stream_frames(module);
   nb::class_<Queue>(module, "Queue")
-      .def(nb::init<const cudaimage::tensor::Settings&, const Gpu&, int>())
+      .def(nb::init<const tensor::Settings&, const Device&, int>())
       .def("submit", &Queue::submit)
       .def("take", &Queue::take)
       .def("close", &Queue::close);

@@ -34,7 +34,7 @@ jpeg::Likeness StreamFrames::likeness_to_photo(const File& file) const {
   try {
     return jpeg::likeness_of({jpeg::read_header(photo_, max_pixels_), photo_},
                              {jpeg::read_header(file, max_pixels_), file}, workspace);
-  } catch (const jpeg::UnusableFile&) {
+  } catch (const UnusableFile&) {
     return jpeg::Likeness::Other;  // the loader names the fault
   }
 }

@@ -3,8 +3,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
 
-#include "kernels/core/error.hpp"
-#include "python/src/activity.hpp"
+#include "python/src/devices.hpp"
 #include "python/src/gil.hpp"
 
 namespace nb = nanobind;
@@ -22,13 +21,6 @@ struct VersionedTensor {
   uint64_t flags;
 };
 
-bool is_on_gpu(const Tensor& tensor) { return tensor.gpu.backend() == Backend::Cuda; }
-size_t bytes_of(const Tensor& tensor) { return tensor.reports.size() * tensor.settings.slot_bytes(); }
-
-std::array<int, 4> shape_of(const Tensor& tensor) {
-  return tensor.settings.shape(static_cast<int>(tensor.reports.size()));
-}
-
 nb::dlpack::dtype dtype_of(const tensor::Settings& settings) {
   using enum nb::dlpack::dtype_code;
   const auto code = settings.type == tensor::Type::Uint8
@@ -38,13 +30,13 @@ nb::dlpack::dtype dtype_of(const tensor::Settings& settings) {
 }
 
 nb::object capsule_of(const Tensor& tensor, nb::handle max_version, bool is_copy) {
-  const auto [first, second, third, fourth] = shape_of(tensor);
-  const nb::capsule owner(new PooledBuffer(tensor.values),
-                          [](void* block) noexcept { delete static_cast<PooledBuffer*>(block); });
+  const auto [first, second, third, fourth] = tensor.shape();
+  const nb::capsule owner(new Tensor(tensor), [](void* kept) noexcept { delete static_cast<Tensor*>(kept); });
+  const Device device = tensor.device();
   nb::ndarray<nb::array_api> array(
-      tensor.values->data(), {size_t(first), size_t(second), size_t(third), size_t(fourth)}, owner, {},
-      dtype_of(tensor.settings), is_on_gpu(tensor) ? nb::device::cuda::value : nb::device::cpu::value,
-      is_on_gpu(tensor) ? tensor.gpu.number() : 0);
+      tensor.data(), {size_t(first), size_t(second), size_t(third), size_t(fourth)}, owner, {},
+      dtype_of(tensor.settings()), device.on_gpu() ? nb::device::cuda::value : nb::device::cpu::value,
+      device.on_gpu() ? device.number() : 0);
   nb::object capsule =
       array.cast(nb::rv_policy::reference).attr("__dlpack__")(nb::arg("max_version") = max_version);
   if (constexpr const char* kName = "dltensor_versioned"; is_copy && PyCapsule_IsValid(capsule.ptr(), kName))
@@ -54,27 +46,15 @@ nb::object capsule_of(const Tensor& tensor, nb::handle max_version, bool is_copy
 }
 
 Tensor copy_of(const Tensor& tensor, bool on_the_host) {
+  const Device target = on_the_host ? kept(Device::cpu()) : tensor.device();
   const WithoutGil without_gil;
-  const Activity activity;
-  Tensor copy{tensor.settings, on_the_host ? Gpu() : tensor.gpu, {}, tensor.reports};
-  copy.values = copy.gpu.allocate(bytes_of(tensor));
-  if (!is_on_gpu(tensor)) {
-    std::copy_n(tensor.values->data(), bytes_of(tensor), copy.values->data());
-    return copy;
-  }
-  const Gpu::Scope scope(tensor.gpu);
-  // Work on the legacy stream would end the capture of any stream that waits for it.
-  check_cuda(cudaMemcpyAsync(copy.values->data(), tensor.values->data(), bytes_of(tensor), cudaMemcpyDefault,
-                             cudaStreamPerThread),
-             "cudaMemcpyAsync");
-  check_cuda(cudaStreamSynchronize(cudaStreamPerThread), "cudaStreamSynchronize");
-  return copy;
+  return tensor.copy(target);
 }
 
 nb::list geometry_of(const Tensor& tensor) {
   nb::list list;
-  for (const tensor::SlotReport& report : tensor.reports) {
-    const auto& [picture_width, picture_height, x, y, width, height, flipped] = report.geometry;
+  for (size_t slot = 0; slot < tensor.size(); ++slot) {
+    const auto& [picture_width, picture_height, x, y, width, height, flipped] = tensor.geometry(slot);
     list.append(nb::make_tuple(picture_width, picture_height, x, y, width, height, flipped));
   }
   return list;
@@ -82,8 +62,8 @@ nb::list geometry_of(const Tensor& tensor) {
 
 nb::dict errors_of(const Tensor& tensor) {
   nb::dict faults;
-  for (size_t slot = 0; slot < tensor.reports.size(); ++slot) {
-    const std::string& fault = tensor.reports[slot].fault;
+  for (size_t slot = 0; slot < tensor.size(); ++slot) {
+    const std::string& fault = tensor.error(slot);
     if (!fault.empty())
       faults[nb::int_(slot)] = nb::bytes(fault.data(), fault.size()).attr("decode")("utf-8", "replace");
   }
@@ -94,16 +74,16 @@ nb::dict errors_of(const Tensor& tensor) {
 
 void bind_tensor(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
-      .def_prop_ro("shape", &shape_of)
-      .def_prop_ro("type", [](const Tensor& tensor) { return tensor.settings.type; })
-      .def_ro("gpu", &Tensor::gpu)
+      .def_prop_ro("shape", &Tensor::shape)
+      .def_prop_ro("type", [](const Tensor& tensor) { return tensor.settings().type; })
+      .def_prop_ro("gpu", [](const Tensor& tensor) { return tensor.device().number(); })
       .def("capsule", &capsule_of, nb::arg("max_version").none(), nb::arg("is_copy"))
       .def("copy", &copy_of, nb::arg("on_the_host"))
       .def(
           "host_bytes",
           [](const Tensor& tensor) {
-            return nb::ndarray<nb::numpy, uint8_t>(tensor.values->data(),
-                                                   {is_on_gpu(tensor) ? 0 : bytes_of(tensor)});
+            return nb::ndarray<nb::numpy, uint8_t>(tensor.data(),
+                                                   {tensor.device().on_gpu() ? 0 : tensor.size_bytes()});
           },
           nb::rv_policy::reference_internal)
       .def("geometry", &geometry_of)

@@ -1,52 +1,11 @@
-// More pipelines than a device has turns.
+// More pipelines than a device admits at once.
 #include <deque>
-#include <future>
-#include <thread>
 
-#include "plugin/runtime/turnstile.hpp"
 #include "tests/elements/decoding.hpp"
 #include "tests/emulator/control.hpp"
 
 namespace cudaimage::test {
 namespace {
-
-using namespace std::chrono_literals;
-using plugin::Turnstile;
-
-std::future<Turnstile::Turn> enter_on_a_thread(Turnstile& turnstile) {
-  return std::async(std::launch::async, &Turnstile::enter, &turnstile);
-}
-
-bool still_waits(const std::future<Turnstile::Turn>& turn) {
-  return turn.wait_for(50ms) == std::future_status::timeout;
-}
-
-TEST(Turnstiles, LetInSoManyAndTheRestInOrder) {
-  Turnstile turnstile(2, 1h);
-  Turnstile::Turn first = turnstile.enter(), second = turnstile.enter();
-  EXPECT_FALSE(turnstile.has_queue());
-  std::future<Turnstile::Turn> third = enter_on_a_thread(turnstile);
-  EXPECT_TRUE(eventually([&] { return turnstile.has_queue(); }));
-  std::future<Turnstile::Turn> fourth = enter_on_a_thread(turnstile);
-  EXPECT_TRUE(still_waits(third));
-
-  second.reset();
-  Turnstile::Turn thirds = third.get();
-  EXPECT_TRUE(still_waits(fourth));
-  first.reset();
-  EXPECT_TRUE(fourth.get());
-  EXPECT_FALSE(turnstile.has_queue());
-}
-
-TEST(Turnstiles, SlowVisitorsKeepNobodyOut) {
-  Turnstile turnstile(1, 5ms);
-  std::vector<Turnstile::Turn> held;
-  held.push_back(turnstile.enter());
-  std::vector<std::future<Turnstile::Turn>> others(5);
-  for (auto& other : others) other = enter_on_a_thread(turnstile);
-  for (auto& other : others) held.push_back(other.get());
-  EXPECT_FALSE(turnstile.has_queue());
-}
 
 // In the emulator, all frames arrive during a stall. They are more than may wait in pinned memory.
 TEST(Crowds, EveryPipelineGetsItsOwnFramesInOrder) {

@@ -7,9 +7,6 @@
 namespace cudaimage::test {
 namespace {
 
-using jpeg::EncodeSettings;
-using jpeg::Subsampling;
-
 constexpr const char* kJfifColors = ",colorimetry=1:4:0:0";
 constexpr const char* kSink = " ! appsink name=out sync=false";
 
@@ -18,7 +15,7 @@ std::string caps_of(const Picture& picture, const std::string& more = kJfifColor
   return raw_caps(image.format, image.width, image.height, image.info().model == ColorModel::Yuv ? more : "");
 }
 
-std::string fault(const SamplePtr& sample, const Picture& picture, const EncodeSettings& settings = {}) {
+std::string fault(const SamplePtr& sample, const Picture& picture, const EncodeOptions& settings = {}) {
   return sample ? file_difference(to_bytes(sample), expected_jpeg(picture.view(), settings)) : "no frame";
 }
 
@@ -73,7 +70,7 @@ TEST_F(Encoder, CapsDescribeTheFile) {
 TEST_F(Encoder, SettingsHoldFromTheNextFrame) {
   open("idct-method=ifast");
   const Picture picture = scene_picture(Format::GRAY8, 64, 48);
-  const std::tuple<const char*, const char*, EncodeSettings> changes[] = {
+  const std::tuple<const char*, const char*, EncodeOptions> changes[] = {
       {"quality", "85", {}},
       {"quality", "0", {0}},
       {"quality", "100", {100}},

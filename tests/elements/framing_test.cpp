@@ -3,7 +3,7 @@
 
 #include "tests/elements/decoding.hpp"
 
-namespace cudaimage::test {
+namespace cudaimage::test::framing {
 namespace {
 
 constexpr const char* kCrop = " crop-left=4 crop-right=10 crop-top=6 crop-bottom=2";
@@ -224,4 +224,4 @@ TEST(HeaderRestarts, LoseNoFrameWhereverTheyLieAndHoweverTheStreamIsCut) {
 }
 
 }  // namespace
-}  // namespace cudaimage::test
+}  // namespace cudaimage::test::framing

@@ -5,7 +5,7 @@
 #include "tests/support/reference_bilateral.hpp"
 #include "tests/support/reference_median.hpp"
 
-namespace cudaimage::test {
+namespace cudaimage::test::interlace {
 namespace {
 
 constexpr const char* kInterleaved = ",interlace-mode=interleaved";
@@ -158,4 +158,4 @@ TEST(Interlace, AlternateFieldsAreRefusedByName) {
 }
 
 }  // namespace
-}  // namespace cudaimage::test
+}  // namespace cudaimage::test::interlace

@@ -61,7 +61,7 @@ TEST(JointBilateral, EveryFormatWithSettingsChangedWhilePlaying) {
       " appsrc name=guide format=time ! filter.guide");
   Random random(3);
   int index = 0;
-  const auto check = [&](Format map_format, Format guide_format, const JointBilateralSettings& settings) {
+  const auto check = [&](Format map_format, Format guide_format, const JointBilateralOptions& settings) {
     const Picture map(ImageLayout::aligned(map_format, kSide, kSide, 4)), guide(guide_format, kSide, kSide);
     fill_map(map.view(), [&](int, int) { return std::max(0, random_int(random, -50, 255)); });
     fill_scene(guide.view(), random);

@@ -1,7 +1,7 @@
 // What cudamask hides stays hidden, however the file is damaged and the picture is turned.
 #include "tests/elements/decoding.hpp"
 
-namespace cudaimage::test {
+namespace cudaimage::test::mask_leaks {
 namespace {
 
 constexpr int kWidth = 160, kHeight = 96;     // as stored
@@ -232,4 +232,4 @@ TEST(MaskLeaks, ACameraThatAlwaysPadsItsScansIsNotCovered) {
 }
 
 }  // namespace
-}  // namespace cudaimage::test
+}  // namespace cudaimage::test::mask_leaks

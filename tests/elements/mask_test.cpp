@@ -5,7 +5,7 @@
 #include <gst/analytics/analytics.h>
 #endif
 
-namespace cudaimage::test {
+namespace cudaimage::test::masking {
 namespace {
 
 constexpr int kWidth = 40, kHeight = 20;
@@ -206,4 +206,4 @@ TEST_F(MaskElement, AFleetsLineMovesNoRawFrame) {
 }
 
 }  // namespace
-}  // namespace cudaimage::test
+}  // namespace cudaimage::test::masking

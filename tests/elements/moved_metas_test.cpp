@@ -7,7 +7,7 @@
 #include <gst/analytics/analytics.h>
 #endif
 
-namespace cudaimage::test {
+namespace cudaimage::test::moved_metas {
 namespace {
 
 constexpr int kWidth = 96, kHeight = 64;
@@ -276,4 +276,4 @@ TEST(MovedMetas, OtherMetasAreToldTheMatrix) {
 #endif
 
 }  // namespace
-}  // namespace cudaimage::test
+}  // namespace cudaimage::test::moved_metas

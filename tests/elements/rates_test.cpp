@@ -4,7 +4,7 @@
 #include "tests/elements/decoding.hpp"
 #include "tests/support/noisy_clip.hpp"
 
-namespace cudaimage::test {
+namespace cudaimage::test::rates {
 namespace {
 
 // The indices of the frames that come out. Frame N is at times_ms[N].
@@ -268,4 +268,4 @@ TEST(MaxFrameBytes, AFrameThatCannotFitIsDroppedAlone) {
 }
 
 }  // namespace
-}  // namespace cudaimage::test
+}  // namespace cudaimage::test::rates

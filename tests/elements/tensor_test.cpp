@@ -5,7 +5,7 @@
 #include "tests/support/backend.hpp"
 #include "tests/support/reference_jpeg.hpp"
 
-namespace cudaimage::test {
+namespace cudaimage::test::tensors {
 namespace {
 
 constexpr const char* kJpeg = "image/jpeg,parsed=true,framerate=25/1";
@@ -176,4 +176,4 @@ TEST(TensorElement, WrongSettingsAreNamed) {
 }
 
 }  // namespace
-}  // namespace cudaimage::test
+}  // namespace cudaimage::test::tensors

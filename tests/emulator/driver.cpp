@@ -47,6 +47,10 @@ extern "C" CUresult cuCtxCreate_v2(CUcontext* context, unsigned, CUdevice) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice) {
+  return answer(context, emulator::primary_context());
+}
+
 CUresult cuCtxDestroy(CUcontext context) {
   emulator::push_context(context);
   Gpu gpu;

@@ -51,12 +51,14 @@ bool run_to(const Point& point) {
 
 }  // namespace
 
-CUctx_st* current_context() { return contexts.empty() ? nullptr : contexts.back(); }
+CUctx_st* current_context() { return contexts.empty() ? primary_context() : contexts.back(); }
+
+CUctx_st* primary_context() { return &state().primary; }
 
 void push_context(CUctx_st* context) { contexts.push_back(context); }
 
 CUctx_st* pop_context() {
-  CUctx_st* context = current_context();
+  CUctx_st* context = contexts.empty() ? nullptr : contexts.back();
   if (context) contexts.pop_back();
   return context;
 }
@@ -72,7 +74,7 @@ std::shared_ptr<Queue> Gpu::new_queue() {
 }
 
 std::shared_ptr<Queue> Gpu::default_queue() {
-  CUctx_st& context = current_context() ? *current_context() : state().primary;
+  CUctx_st& context = *current_context();
   if (!context.default_queue) context.default_queue = new_queue();
   return context.default_queue;
 }

@@ -70,6 +70,7 @@ inline Point end_of(const std::shared_ptr<Queue>& queue) {
 
 // The calling thread's. Null stands for the primary one.
 CUctx_st* current_context();
+CUctx_st* primary_context();
 void push_context(CUctx_st* context);
 CUctx_st* pop_context();
 

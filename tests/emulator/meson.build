@@ -39,7 +39,7 @@ emulator_dep = declare_dependency(
     include_directories: project_root,
     dependencies: cuda_headers_dep,
     link_args: driver_aliases,
-    override_options: ['b_sanitize=none'],
+    override_options: ['b_sanitize=none', 'unity=off'],
   ),
   link_args: sanitizer_args,
   dependencies: cuda_headers_dep,
@@ -65,7 +65,7 @@ foreach name, module : kernel_modules
       cpp_args: checks_threads ? '-fno-sanitize=thread' : [],
       include_directories: project_root,
       dependencies: [cuda_headers_dep, sanitizers_dep],
-      override_options: ['optimization=1'],
+      override_options: ['optimization=1', 'unity=off'],
     )
   endif
   library = static_library(

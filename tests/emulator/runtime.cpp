@@ -128,10 +128,13 @@ cudaError_t cudaGetDevice(int* device) {
 }
 
 cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
-  *value = attribute == cudaDevAttrMultiProcessorCount ? emulator::kMultiprocessors
-                                                       : static_cast<int>(most_shared_bytes);
+  *value = static_cast<int>(most_shared_bytes);
+  if (attribute == cudaDevAttrMultiProcessorCount) *value = emulator::kMultiprocessors;
+  if (attribute == cudaDevAttrMaxThreadsPerMultiProcessor) *value = 1024;
   return cudaSuccess;
 }
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode*) { return cudaSuccess; }
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   *total = emulator::kDeviceBytes;

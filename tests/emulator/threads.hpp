@@ -62,6 +62,7 @@ inline int __syncthreads_or(int vote) { return emulator::meet_block(vote != 0).y
 inline int __syncthreads_count(int vote) { return emulator::meet_block(vote != 0).yes; }
 inline void __syncwarp(unsigned mask = ~0U) { emulator::meet_warp(mask, 0); }
 inline void __threadfence() {}
+inline void __threadfence_block() {}
 inline void __nanosleep(unsigned) { emulator::yield(); }
 
 template <class T>

@@ -2,7 +2,6 @@
 #include "tests/fuzz/fuzz.hpp"
 
 using namespace cudaimage;
-using jpeg::Orientation;
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Orientation orientation = jpeg::read_exif({data, size}).orientation.value_or(Orientation::Upright);

@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   jpeg::Header header;
   try {
     header = jpeg::read_header(file, kMaxPixels);
-  } catch (const jpeg::UnusableFile&) {
+  } catch (const UnusableFile&) {
     return 0;
   }
   require(header.width > 0 && header.height > 0 && uint64_t(header.width) * header.height <= kMaxPixels,

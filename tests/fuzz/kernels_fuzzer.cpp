@@ -10,8 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static Workspace emulated(Backend::Cuda), on_cpu(Backend::Cpu);
   const Format format = kDecoderFormats[size % kDecoderFormats.size()];
   const size_t turn = size / kDecoderFormats.size() % (2 * kTurns);
-  const auto orientation =
-      turn < kTurns ? static_cast<jpeg::Orientation>(turn + 1) : jpeg::Orientation::Upright;
+  const auto orientation = turn < kTurns ? static_cast<Orientation>(turn + 1) : Orientation::Upright;
   const test::Agreement result =
       test::compare_backends({data, size}, format, emulated, on_cpu, kMaxPixels, orientation);
   test::require(result.disagreement.empty(), result.disagreement.c_str());

@@ -14,15 +14,15 @@ fuzz_deps = [sanitizers_dep, emulated_deps['color'], test_support_dep]
 fuzzed = []
 # Tracing every comparison of every emulated thread would cost most of the runs, and finds nothing there.
 foreach name, part : {
-  'host': [fuzzed_host, []],
-  'kernels': [cuda_as_cpp.process(fuzzed_cuda), '-fno-sanitize-coverage=trace-cmp'],
+  'host': [fuzzed_host, [], 'on'],
+  'kernels': [cuda_as_cpp.process(fuzzed_cuda), '-fno-sanitize-coverage=trace-cmp', 'off'],
 }
   fuzzed += static_library(
     'fuzzed-' + name,
     part[0],
     cpp_args: ['-fsanitize=fuzzer-no-link', part[1]],
     dependencies: fuzz_deps,
-    override_options: ['optimization=1'],
+    override_options: ['optimization=1', 'unity=' + part[2]],
     build_by_default: false,
   )
 endforeach

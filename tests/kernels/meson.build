@@ -1,5 +1,3 @@
-# Each folder adds an entry: {'sources': test files, 'modules': the kernel modules under test}.
-kernel_tests = {}
 subdir('core')
 subdir('median')
 subdir('bilateral')
@@ -9,7 +7,6 @@ subdir('mask')
 subdir('framer')
 subdir('decode')
 subdir('encode')
-subdir('tensor')
 
 foreach name, suite : kernel_tests
   cases = static_library(

@@ -10,6 +10,10 @@ LAYERS = [
     "kernels/runtime",
     "kernels/color",
     OPERATIONS,
+    "engine/geometry",
+    "engine/runtime",
+    "engine/operations",
+    "engine/api",
     "plugin/gst",
     "plugin/runtime",
     "plugin/base",
@@ -40,15 +44,33 @@ def includes(top):
 def test_includes_point_one_way():
     ours = [
         pair
-        for pair in includes("kernels") + includes("plugin")
-        if re.match("kernels/|plugin/|tests/", pair[1])
+        for pair in includes("kernels") + includes("engine") + includes("plugin")
+        if re.match("kernels/|engine/|plugin/|python/|tests/", pair[1])
     ]
     assert [(source, included) for source, included in ours if layer(included) > layer(source)] == []
 
 
-def test_the_kernels_know_nothing_of_gstreamer():
-    assert [pair for pair in includes("kernels") if re.match("gst/|glib", pair[1])] == []
+def test_the_public_headers_need_only_the_standard_library():
+    assert [
+        name for _, name in includes("engine/include") if "." in name and not name.startswith("cudaimage/")
+    ] == []
+
+
+def test_the_adapters_start_no_threads_of_their_own():
+    sources = [*(ROOT / "plugin").rglob("*.?pp"), *(ROOT / "python/src").glob("*.?pp")]
+    starters = [
+        source.name for source in sources if re.search(r"std::(j?thread\b(?!::)|async)", source.read_text())
+    ]
+    assert starters == ["alarm.hpp"]  # cudatensor's batch-timeout
+
+
+def test_the_library_knows_nothing_of_gstreamer():
+    assert [pair for pair in includes("kernels") + includes("engine") if re.match("gst/|glib", pair[1])] == []
 
 
 def test_the_glue_calls_no_cuda():
-    assert [pair for pair in includes("plugin/gst") if re.match("cuda|kernels/runtime/", pair[1])] == []
+    assert [
+        pair
+        for pair in includes("plugin/gst")
+        if re.match("cuda(?!image)|kernels/runtime/|engine/runtime/", pair[1])
+    ] == []

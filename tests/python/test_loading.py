@@ -49,7 +49,7 @@ def test_meson_installs_it_beside_the_stock_plugins(tmp_path):
         pytest.skip("the build has a prefix of its own")
     output_of("meson", "install", "-C", built("."), "--no-rebuild", "--destdir", tmp_path)
     stock = Path(re.search(r"Filename +(\S+)", output_of("gst-inspect-1.0", "coreelements"))[1])
-    (installed,) = tmp_path.rglob("*.so")
+    (installed,) = tmp_path.rglob("libgst*.so")
     assert Path("/", installed.relative_to(tmp_path)).parent.samefile(stock.parent)
     assert "8 elements" in output_of("gst-inspect-1.0", installed)
     assert not re.search(r"libcudart|libnpp|libnvjpeg", output_of("ldd", installed))

@@ -11,8 +11,6 @@
 namespace cudaimage::test {
 namespace {
 
-using jpeg::Subsampling;
-
 std::array<int, 2> luma_factors(const FormatInfo& info, Subsampling subsampling) {
   if (subsampling == Subsampling::Auto && info.model == ColorModel::Yuv) {
     return {1 << info.components[1].shift_x, 1 << info.components[1].shift_y};
@@ -53,7 +51,7 @@ void transform_pixels(const ComponentView& pixels, const ColorTransform& transfo
 
 }  // namespace
 
-Bytes expected_jpeg(ImageView image, const jpeg::EncodeSettings& settings) {
+Bytes expected_jpeg(ImageView image, const EncodeOptions& settings) {
   const FormatInfo& info = image.info();
   if (!settings.convert_color) image.colorimetry = {};
   const Picture pixels =

@@ -12,7 +12,7 @@ inline constexpr auto kEightBitEncoderFormats =
 
 // The file that the encoder must write for any of its formats, without metadata: libjpeg-turbo's, from
 // full-size pixels with repeated chroma.
-Bytes expected_jpeg(ImageView image, const jpeg::EncodeSettings& settings = {});
+Bytes expected_jpeg(ImageView image, const EncodeOptions& settings = {});
 
 // Empty if the files are equal; else where they part.
 std::string file_difference(std::span<const uint8_t> actual, std::span<const uint8_t> expected);

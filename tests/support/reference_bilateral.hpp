@@ -129,7 +129,7 @@ class BilateralReference {
 
 class JointReference {
  public:
-  JointReference(const ImageView& map, const ImageView& guide, const JointBilateralSettings& settings)
+  JointReference(const ImageView& map, const ImageView& guide, const JointBilateralOptions& settings)
       : map_(map.component(0)), settings_(settings) {
     for (int index = 0; index < std::min(3, guide.info().component_count); ++index) {
       guide_.push_back(guide.component(index));
@@ -208,7 +208,7 @@ class JointReference {
 
   ComponentView map_;
   std::vector<ComponentView> guide_;
-  JointBilateralSettings settings_;
+  JointBilateralOptions settings_;
 };
 
 // Sets each sample of a map to value_at(x, y).

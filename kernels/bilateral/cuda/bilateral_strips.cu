@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "kernels/bilateral/cuda/layer_filter.cuh"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::bilateral_detail {
 namespace {
@@ -13,16 +14,17 @@ constexpr int resident_warps(int channels, int radius) {
 }
 
 template <int kChannels, int kRadius>
-__global__ void __launch_bounds__(kWarpSize, resident_warps(kChannels, kRadius))
-    filter_strips(const __grid_constant__ Job<kChannels> job, const __grid_constant__ StripGrid grid,
-                  const Pixels<kChannels> pixels) {
-  const StripGrid::Place place = grid.place();
-  filter_strip<kRadius>(LayerFilter<kChannels>(pixels, job, place.layer), grid, place);
-}
+struct FilterStrips : Stage<kWarpSize, resident_warps(kChannels, kRadius)> {
+  __device__ static void run(const Job<kChannels>& job, const StripGrid& grid,
+                             const Pixels<kChannels>& pixels) {
+    const StripGrid::Place place = grid.place();
+    filter_strip<kRadius>(LayerFilter<kChannels>(pixels, job, place.layer), grid, place);
+  }
+};
 
 template <int kChannels, int... kIndex>
 auto kernels_by_radius(std::integer_sequence<int, kIndex...>) {
-  return std::array{&filter_strips<kChannels, kIndex + 1>...};
+  return std::array{kernel_of<FilterStrips<kChannels, kIndex + 1>>()...};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 // The bilateral filter for windows too large for the strip kernels.
 #include "kernels/bilateral/cuda/pixels.cuh"
 #include "kernels/bilateral/cuda/tiles.cuh"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::bilateral_detail {
 namespace {
@@ -42,11 +43,12 @@ class TileFilter : public Pixels<kChannels> {
 };
 
 template <int kChannels>
-__global__ void __launch_bounds__(kMaxTileWarps* kWarpSize, kChannels == 1 ? 4 : 2)
-    filter_tiles(const __grid_constant__ Job<kChannels> job, const __grid_constant__ Window window,
-                 const Pixels<kChannels> pixels) {
-  filter_tile(TileFilter<kChannels>(pixels, job, job.layers[kChannels == 1 ? blockIdx.z : 0]), window);
-}
+struct FilterTiles : Stage<kMaxTileWarps * kWarpSize, (kChannels == 1 ? 4 : 2)> {
+  __device__ static void run(GridLayer layer, const Job<kChannels>& job, const Window& window,
+                             const Pixels<kChannels>& pixels) {
+    filter_tile(TileFilter<kChannels>(pixels, job, job.layers[kChannels == 1 ? layer.index : 0]), window);
+  }
+};
 
 }  // namespace
 
@@ -54,7 +56,7 @@ template <int kChannels>
 void filter_in_tiles(const Job<kChannels>& job, Stream& stream) {
   const LaunchShape shape = tile_launch(stream, job.layers[0].from[0], job.layer_count, job.radius,
                                         sizeof(typename Pixels<kChannels>::Compact));
-  launch(stream, &filter_tiles<kChannels>, shape, job,
+  launch(stream, kernel_of<FilterTiles<kChannels>>(), shape, job,
          Window(WindowShape::Round, job.radius, job.space_scale), Pixels<kChannels>(job.color_scale));
 }
 

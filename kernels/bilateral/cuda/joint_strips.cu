@@ -4,6 +4,7 @@
 #include "kernels/bilateral/cuda/strips.cuh"
 #include "kernels/bilateral/joint_job.hpp"
 #include "kernels/core/border.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::bilateral_detail {
 namespace {
@@ -125,16 +126,16 @@ class JointFilter {
 };
 
 template <bool kValueTerm, int kRadius>
-__global__ void __launch_bounds__(kWarpSize, resident_warps(kRadius))
-    filter_joint_strips(const __grid_constant__ JointJob job, const __grid_constant__ StripGrid grid,
-                        const ColorTerm guide_term) {
-  filter_strip<kRadius>(JointFilter<kValueTerm>(job, guide_term), grid, grid.place());
-}
+struct FilterJointStrips : Stage<kWarpSize, resident_warps(kRadius)> {
+  __device__ static void run(const JointJob& job, const StripGrid& grid, const ColorTerm& guide_term) {
+    filter_strip<kRadius>(JointFilter<kValueTerm>(job, guide_term), grid, grid.place());
+  }
+};
 
 template <int... kIndex>
 auto kernels_by_radius(bool value_term, std::integer_sequence<int, kIndex...>) {
-  return std::array{value_term ? &filter_joint_strips<true, kIndex + 1>
-                               : &filter_joint_strips<false, kIndex + 1>...};
+  return std::array{value_term ? kernel_of<FilterJointStrips<true, kIndex + 1>>()
+                               : kernel_of<FilterJointStrips<false, kIndex + 1>>()...};
 }
 
 }  // namespace

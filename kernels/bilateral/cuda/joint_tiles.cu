@@ -1,6 +1,7 @@
 // The joint bilateral filter for windows too large for the strip kernels.
 #include "kernels/bilateral/cuda/tiles.cuh"
 #include "kernels/bilateral/joint_job.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::bilateral_detail {
 namespace {
@@ -66,16 +67,17 @@ class JointFilter {
 };
 
 template <bool kValueTerm>
-__global__ void __launch_bounds__(kMaxTileWarps* kWarpSize, 2)
-    filter_joint_tiles(const __grid_constant__ JointJob job, const __grid_constant__ Window window,
-                       const ColorTerm guide_term) {
-  filter_tile(JointFilter<kValueTerm>(job, guide_term), window);
-}
+struct FilterJointTiles : Stage<kMaxTileWarps * kWarpSize, 2> {
+  __device__ static void run(const JointJob& job, const Window& window, const ColorTerm& guide_term) {
+    filter_tile(JointFilter<kValueTerm>(job, guide_term), window);
+  }
+};
 
 }  // namespace
 
 void joint_filter_in_tiles(const JointJob& job, Stream& stream) {
-  launch(stream, job.value_scale > 0 ? &filter_joint_tiles<true> : &filter_joint_tiles<false>,
+  launch(stream,
+         job.value_scale > 0 ? kernel_of<FilterJointTiles<true>>() : kernel_of<FilterJointTiles<false>>(),
          tile_launch(stream, job.map, 1, job.radius, sizeof(JointPixel)), job,
          Window(WindowShape::Square, job.radius, job.space_scale), ColorTerm(job.guide_scale));
 }

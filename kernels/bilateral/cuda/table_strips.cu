@@ -4,6 +4,7 @@
 // precision. So one instruction adds to both sums of a sample. Each lane has its own copy, in its own bank.
 #include "kernels/bilateral/cuda/halves.cuh"
 #include "kernels/bilateral/cuda/layer_filter.cuh"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::bilateral_detail {
 namespace {
@@ -95,24 +96,26 @@ template <int kRadius>
 using TableStrip = Strip<LayerFilter<1, TablePixels>, kRadius, TableGrid>;
 
 template <int kRadius>
-__global__ void __launch_bounds__(kResidentWarps* kWarpSize, 1)
-    filter_table_strips(const __grid_constant__ GreyJob job, const __grid_constant__ TableGrid grid,
-                        unsigned strips) {
-  uint8_t* table = dynamic_shared<uint8_t>();
-  TablePixels::fill(table, job.color_scale);
-  __syncthreads();
-  const unsigned strip = threadIdx.y * gridDim.x + blockIdx.x;
-  if (strip >= strips || job.sixteen_bits) return;  // the second spares each load its test
-  const StripGrid::Place place = grid.place(static_cast<int>(strip));
-  auto* shared = reinterpret_cast<typename TableStrip<kRadius>::Shared*>(table + kTableBytes);
-  // The last lane reads past what is fetched, and must stay inside the table all the same.
-  auto* own = reinterpret_cast<uint4*>(&shared[threadIdx.y]);
-  for (unsigned index = threadIdx.x; index < sizeof *shared / sizeof *own; index += kWarpSize)
-    own[index] = {};
-  __syncwarp();
-  const LayerFilter<1, TablePixels> filter(TablePixels(table), job, place.layer);
-  TableStrip<kRadius>(filter, grid, shared[threadIdx.y], place.left).filter_rows(place.top);
-}
+struct FilterTableStrips : Stage<kResidentWarps * kWarpSize, 1> {
+  static constexpr bool kBatches = false;
+
+  __device__ static void run(const GreyJob& job, const TableGrid& grid, unsigned strips) {
+    uint8_t* table = dynamic_shared<uint8_t>();
+    TablePixels::fill(table, job.color_scale);
+    __syncthreads();
+    const unsigned strip = threadIdx.y * gridDim.x + blockIdx.x;
+    if (strip >= strips || job.sixteen_bits) return;  // the second spares each load its test
+    const StripGrid::Place place = grid.place(static_cast<int>(strip));
+    auto* shared = reinterpret_cast<typename TableStrip<kRadius>::Shared*>(table + kTableBytes);
+    // The last lane reads past what is fetched, and must stay inside the table all the same.
+    auto* own = reinterpret_cast<uint4*>(&shared[threadIdx.y]);
+    for (unsigned index = threadIdx.x; index < sizeof *shared / sizeof *own; index += kWarpSize)
+      own[index] = {};
+    __syncwarp();
+    const LayerFilter<1, TablePixels> filter(TablePixels(table), job, place.layer);
+    TableStrip<kRadius>(filter, grid, shared[threadIdx.y], place.left).filter_rows(place.top);
+  }
+};
 
 template <int kRadius>
 constexpr size_t shared_bytes(unsigned warps) {
@@ -126,7 +129,7 @@ void launch_strips(const GreyJob& job, Stream& stream) {
   const unsigned strips = grid.fit(stream, kRadius, kResidentWarps, 4).grid.x;
   const unsigned blocks = std::min<unsigned>(strips, stream.limits().multiprocessors);
   const unsigned warps = std::min<unsigned>(divide_up(strips, blocks), kResidentWarps);
-  launch(stream, &filter_table_strips<kRadius>,
+  launch(stream, kernel_of<FilterTableStrips<kRadius>>(),
          {dim3(divide_up(strips, warps)), dim3(kWarpSize, warps), shared_bytes<kRadius>(warps)}, job, grid,
          strips);
 }

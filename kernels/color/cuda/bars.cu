@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "kernels/color/bars.hpp"
-#include "kernels/runtime/launch.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage {
 namespace {
@@ -41,12 +41,14 @@ CUDAIMAGE_HOST_DEVICE void fill_word(const Bar& bar, int word, int row) {
   }
 }
 
-__global__ void __launch_bounds__(kThreads) bars_kernel(const __grid_constant__ Bars bars) {
-  const Bar& bar = bars.bars[blockIdx.y];
-  const int index = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
-  const int row = index / threads_per_row(bar);
-  if (row < bar.rows) fill_word(bar, index % threads_per_row(bar), row);
-}
+struct BarsStage : Stage<kThreads> {
+  __device__ static void run(const Bars& bars) {
+    const Bar& bar = bars.bars[blockIdx.y];
+    const int index = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
+    const int row = index / threads_per_row(bar);
+    if (row < bar.rows) fill_word(bar, index % threads_per_row(bar), row);
+  }
+};
 
 // The value of each component.
 using Pixel = std::array<int, kMaxComponents>;
@@ -96,7 +98,8 @@ void fill(const Bars& bars, Workspace& workspace) {
   }
   int threads = 0;
   for (const Bar& bar : bars.bars) threads = std::max(threads, threads_per_row(bar) * bar.rows);
-  launch(workspace.stream(), bars_kernel, {dim3(divide_up(threads, kThreads), bars.count), kThreads}, bars);
+  launch(workspace.stream(), kernel_of<BarsStage>(),
+         {dim3(divide_up(threads, kThreads), bars.count), kThreads}, bars);
 }
 
 void fill_with(const Pixel& pixel, const ImageView& image, std::span<const Rectangle> areas,

@@ -1,5 +1,5 @@
 #include "kernels/color/conversion.hpp"
-#include "kernels/runtime/launch.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::color {
 namespace {
@@ -170,16 +170,18 @@ __device__ __forceinline__ void convert_subsampled(const Conversion& job, int x,
 }
 
 template <bool kSubsampled, bool kOnBackdrop>
-__global__ void __launch_bounds__(kThreads) convert_kernel(const __grid_constant__ Conversion job) {
-  const auto x = static_cast<int>((blockIdx.y * kThreads + threadIdx.x) * kPixels);
-  const auto row = static_cast<int>(blockIdx.x);
-  if (x >= job.width) return;
-  if constexpr (kSubsampled) {
-    convert_subsampled<kOnBackdrop>(job, x, row);
-  } else {
-    convert_full_size<kOnBackdrop>(job, x, row);
+struct ConvertStage : Stage<kThreads> {
+  __device__ static void run(const Conversion& job) {
+    const auto x = static_cast<int>((blockIdx.y * kThreads + threadIdx.x) * kPixels);
+    const auto row = static_cast<int>(blockIdx.x);
+    if (x >= job.width) return;
+    if constexpr (kSubsampled) {
+      convert_subsampled<kOnBackdrop>(job, x, row);
+    } else {
+      convert_full_size<kOnBackdrop>(job, x, row);
+    }
   }
-}
+};
 
 }  // namespace
 
@@ -187,8 +189,10 @@ void convert_on_gpu(const Conversion& conversion, Stream& stream) {
   // Rows go first in the grid, where it has no limit of 65535.
   const dim3 grid(divide_up(conversion.height, 1 << conversion.down.shift),
                   divide_up(conversion.width, kThreads * kPixels));
-  const auto plain = conversion.subsampled ? convert_kernel<true, false> : convert_kernel<false, false>;
-  const auto on_backdrop = conversion.subsampled ? convert_kernel<true, true> : convert_kernel<false, true>;
+  const auto plain = conversion.subsampled ? kernel_of<ConvertStage<true, false>>()
+                                           : kernel_of<ConvertStage<false, false>>();
+  const auto on_backdrop =
+      conversion.subsampled ? kernel_of<ConvertStage<true, true>>() : kernel_of<ConvertStage<false, true>>();
   launch(stream, conversion.backdrop.is_used ? on_backdrop : plain, {grid, kThreads}, conversion);
 }
 

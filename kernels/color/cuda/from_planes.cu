@@ -4,6 +4,7 @@
 #include "kernels/color/from_planes_run.hpp"
 #include "kernels/color/to_srgb_run.hpp"
 #include "kernels/core/block.cuh"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::color {
 namespace {
@@ -23,37 +24,42 @@ LaunchShape shape_for(const Target& target, int layers) {
 __device__ int run_x() { return static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x) * kRunPixels; }
 __device__ int run_y() { return static_cast<int>(blockIdx.y * blockDim.y + threadIdx.y); }
 
-__global__ void __launch_bounds__(kThreads) convert_to_rgb(const __grid_constant__ RgbConversion conversion) {
-  if (run_x() < conversion.target.width && run_y() < conversion.target.height)
-    convert_rgb_run(conversion, run_x(), run_y());
-}
+struct ConvertToRgb : Stage<kThreads> {
+  __device__ static void run(const RgbConversion& conversion) {
+    if (run_x() < conversion.target.width && run_y() < conversion.target.height)
+      convert_rgb_run(conversion, run_x(), run_y());
+  }
+};
 
-__global__ void __launch_bounds__(kThreads) convert_to_yuv(const __grid_constant__ YuvConversion conversion) {
-  const ComponentConversion& part = conversion.components[blockIdx.z];
-  if (run_x() < part.target.width && run_y() < part.target.height)
-    convert_component_run(conversion, part, run_x(), run_y());
-}
+struct ConvertToYuv : Stage<kThreads> {
+  __device__ static void run(GridLayer layer, const YuvConversion& conversion) {
+    const ComponentConversion& part = conversion.components[layer.index];
+    if (run_x() < part.target.width && run_y() < part.target.height)
+      convert_component_run(conversion, part, run_x(), run_y());
+  }
+};
 
-__global__ void __launch_bounds__(kThreads)
-    convert_to_srgb(const __grid_constant__ SrgbConversion conversion) {
-  if (run_x() < conversion.planes[0].width && run_y() < conversion.planes[0].height)
-    convert_srgb_run(conversion, run_x(), run_y());
-}
+struct ConvertToSrgb : Stage<kThreads> {
+  __device__ static void run(const SrgbConversion& conversion) {
+    if (run_x() < conversion.planes[0].width && run_y() < conversion.planes[0].height)
+      convert_srgb_run(conversion, run_x(), run_y());
+  }
+};
 
 }  // namespace
 
-void add_conversion(KernelChain& chain, const SrgbConversion& conversion) {
-  chain.add(convert_to_srgb, shape_for(conversion.planes[0], 1), conversion);
+void launch_conversion(Stream& stream, const SrgbConversion& conversion) {
+  launch(stream, kernel_of<ConvertToSrgb>(), shape_for(conversion.planes[0], 1), conversion);
 }
 
-void add_conversion(KernelChain& chain, const RgbConversion& conversion) {
-  chain.add(convert_to_rgb, shape_for(conversion.target, 1), conversion);
+void launch_conversion(Stream& stream, const RgbConversion& conversion) {
+  launch(stream, kernel_of<ConvertToRgb>(), shape_for(conversion.target, 1), conversion);
 }
 
-void add_conversion(KernelChain& chain, const YuvConversion& conversion) {
+void launch_conversion(Stream& stream, const YuvConversion& conversion) {
   if (conversion.component_count == 0) return;
   const Target& largest = conversion.components[0].target;
-  chain.add(convert_to_yuv, shape_for(largest, conversion.component_count), conversion);
+  launch(stream, kernel_of<ConvertToYuv>(), shape_for(largest, conversion.component_count), conversion);
 }
 
 }  // namespace cudaimage::color

@@ -1,5 +1,5 @@
 #include "kernels/color/to_planes_cell.hpp"
-#include "kernels/runtime/launch.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::color {
 namespace {
@@ -8,12 +8,14 @@ constexpr int kCellsAcrossBlock = 32;
 constexpr int kCellsDownBlock = 8;
 
 template <int kAcross, int kDown, bool kOnBackdrop>
-__global__ void convert_cells(const CellConversion conversion) {
-  const int cell_x = blockIdx.x * kCellsAcrossBlock + threadIdx.x;
-  const int cell_y = blockIdx.y * kCellsDownBlock + threadIdx.y;
-  if (cell_x >= conversion.cells_across() || cell_y >= conversion.cells_down()) return;
-  convert_cell<kAcross, kDown, kOnBackdrop>(conversion, cell_x, cell_y);
-}
+struct ConvertCells : Stage<kCellsAcrossBlock * kCellsDownBlock> {
+  __device__ static void run(const CellConversion& conversion) {
+    const int cell_x = blockIdx.x * kCellsAcrossBlock + threadIdx.x;
+    const int cell_y = blockIdx.y * kCellsDownBlock + threadIdx.y;
+    if (cell_x >= conversion.cells_across() || cell_y >= conversion.cells_down()) return;
+    convert_cell<kAcross, kDown, kOnBackdrop>(conversion, cell_x, cell_y);
+  }
+};
 
 }  // namespace
 
@@ -22,7 +24,7 @@ void convert_on_gpu(const CellConversion& conversion, Stream& stream) {
                                divide_up(conversion.cells_down(), kCellsDownBlock)),
                           dim3(kCellsAcrossBlock, kCellsDownBlock)};
   with_cell_shape(conversion, [&]<int kAcross, int kDown, bool kOnBackdrop>() {
-    launch(stream, convert_cells<kAcross, kDown, kOnBackdrop>, shape, conversion);
+    launch(stream, kernel_of<ConvertCells<kAcross, kDown, kOnBackdrop>>(), shape, conversion);
   });
 }
 

@@ -3,7 +3,7 @@
 #include "kernels/denoise/motion.hpp"
 #include "kernels/denoise/smooth.hpp"
 #include "kernels/denoise/survey.hpp"
-#include "kernels/runtime/launch.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::denoising {
 namespace {
@@ -17,8 +17,8 @@ struct BlockTeam {
     __device__ __forceinline__ T& operator[](int) { return value; }
   };
 
-  template <int kCount, class Step>
-  __device__ __forceinline__ void each(Step step) const {
+  template <int kCount, class Body>
+  __device__ __forceinline__ void each(Body step) const {
 #pragma unroll
     for (int first = 0; first < kCount; first += kThreads) {
       const int index = first + static_cast<int>(threadIdx.x % kThreads);
@@ -38,20 +38,21 @@ struct BlockTeam {
   }
 };
 
-template <class Stage>
-__global__ void __launch_bounds__(Stage::kThreads, Stage::kResident)
-    denoise_kernel(const __grid_constant__ Stage stage) {
-  __shared__ typename Stage::Shared shared;
-  stage.run(BlockTeam<Stage::kThreads>(), shared, static_cast<int>(blockIdx.x));
-}
+template <class Step>
+struct DenoiseStage : Stage<Step::kThreads, Step::kResident> {
+  __device__ static void run(const Step& stage) {
+    __shared__ typename Step::Shared shared;
+    stage.run(BlockTeam<Step::kThreads>(), shared, static_cast<int>(blockIdx.x));
+  }
+};
 
 }  // namespace
 
-template <class Stage>
-void launch_stage(const Stage& stage, Stream& stream) {
-  const bool makes_history = !std::is_same_v<Stage, Smooth>;
-  launch(stream, &denoise_kernel<Stage>, {dim3(stage.tile_count()), dim3(Stage::kThreads), 0, makes_history},
-         stage);
+template <class Step>
+void launch_stage(const Step& stage, Stream& stream) {
+  const bool makes_history = !std::is_same_v<Step, Smooth>;
+  launch(stream, kernel_of<DenoiseStage<Step>>(),
+         {dim3(stage.tile_count()), dim3(Step::kThreads), 0, makes_history}, stage);
 }
 
 template void launch_stage(const Motion&, Stream&);

@@ -3,6 +3,7 @@
 // so the same kernel does the rows and then the columns.
 #include "kernels/downscale/cuda/products.cuh"
 #include "kernels/downscale/cuda/tables.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::scaling {
 namespace {
@@ -83,29 +84,30 @@ __device__ __forceinline__ void store_lines(uint8_t* address, const Sums& sums, 
 }
 
 template <bool kAligned>
-__global__ void __launch_bounds__(kBandsPerBlock* kWarpSize, 4)
-    pass_kernel(const __grid_constant__ PlaneJobs<PassJob> jobs, Pass pass) {
-  const PassJob& job = jobs.job();
-  const BlockPlace place = jobs.place();
-  const int band_index = place.column * kBandsPerBlock + static_cast<int>(threadIdx.y);
-  if (band_index * kBandTargets >= job.targets) return;
-  const Band band = job.bands[band_index];
-  const Rows source = pass == Pass::Across ? job.planes.source : job.transposed;
-  const Rows target = pass == Pass::Across ? job.transposed : job.planes.target;
-  const int first_line = place.row * kBlockLines;
+struct PassStage : Stage<kBandsPerBlock * kWarpSize, 4> {
+  __device__ static void run(const PlaneJobs<PassJob>& jobs, Pass pass) {
+    const PassJob& job = jobs.job();
+    const BlockPlace place = jobs.place();
+    const int band_index = place.column * kBandsPerBlock + static_cast<int>(threadIdx.y);
+    if (band_index * kBandTargets >= job.targets) return;
+    const Band band = job.bands[band_index];
+    const Rows source = pass == Pass::Across ? job.planes.source : job.transposed;
+    const Rows target = pass == Pass::Across ? job.transposed : job.planes.target;
+    const int first_line = place.row * kBlockLines;
 
-  Sums sums;
+    Sums sums;
 #pragma unroll
-  for (int4& sum : sums) sum = {kPillowHalf, kPillowHalf, kPillowHalf, kPillowHalf};
-  sum_band<kAligned>(source, first_line, job.lines - 1, band, job.pieces + band.first_piece, sums);
+    for (int4& sum : sums) sum = {kPillowHalf, kPillowHalf, kPillowHalf, kPillowHalf};
+    sum_band<kAligned>(source, first_line, job.lines - 1, band, job.pieces + band.first_piece, sums);
 
-  const int line = first_line + lane_member() * kLaneLines;
+    const int line = first_line + lane_member() * kLaneLines;
 #pragma unroll
-  for (int second = 0; second < 2; ++second) {
-    const int index = band_index * kBandTargets + lane_group() + 8 * second;
-    if (index < job.targets) store_lines(target.row(index) + line, sums, second, job.lines - line);
+    for (int second = 0; second < 2; ++second) {
+      const int index = band_index * kBandTargets + lane_group() + 8 * second;
+      if (index < job.targets) store_lines(target.row(index) + line, sums, second, job.lines - line);
+    }
   }
-}
+};
 
 int transposed_stride(const PlanePlan& plane) { return round_up(plane.source_rows, kCacheLine); }
 size_t transposed_bytes(const PlanePlan& plane) {
@@ -145,9 +147,9 @@ class FilterScaler final : public Scaler {
     for (size_t plane = 0; plane + 1 < offsets_.size(); ++plane)
       across[plane].transposed.data = down[plane].transposed.data = transposed.data() + offsets_[plane];
     const dim3 block(kWarpSize, kBandsPerBlock);
-    launch(stream, sources_aligned(frame) ? pass_kernel<true> : pass_kernel<false>, {across.blocks(), block},
-           across, Pass::Across);
-    launch(stream, pass_kernel<true>, {down.blocks(), block}, down, Pass::Down);
+    launch(stream, sources_aligned(frame) ? kernel_of<PassStage<true>>() : kernel_of<PassStage<false>>(),
+           {across.blocks(), block}, across, Pass::Across);
+    launch(stream, kernel_of<PassStage<true>>(), {down.blocks(), block}, down, Pass::Down);
   }
 
  private:

@@ -1,5 +1,6 @@
 // The mean of 2x2 blocks, which needs no tables and runs at the speed of memory.
 #include "kernels/downscale/cuda/planes.cuh"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::scaling {
 namespace {
@@ -112,23 +113,24 @@ __device__ __forceinline__ void halve_chunks(const HalveJob& job, int first_byte
 }
 
 template <bool kAligned>
-__global__ void __launch_bounds__(kBlockRows* kWarpSize)
-    halve_kernel(const __grid_constant__ PlaneJobs<HalveJob> jobs) {
-  const HalveJob& job = jobs.job();
-  const BlockPlace place = jobs.place();
-  const int byte = (place.column * kWarpSize + static_cast<int>(threadIdx.x)) * kThreadBytes;
-  const int row = (place.row * kBlockRows + static_cast<int>(threadIdx.y)) * kRowsPerThread;
-  if (byte >= job.target_bytes || row >= job.target_rows) return;
-  const Packing packing = job.packing;
-  if (packing == Packing::OneByte) return halve_chunks<Packing::OneByte, kAligned>(job, byte, row);
-  if (packing == Packing::TwoBytes) return halve_chunks<Packing::TwoBytes, kAligned>(job, byte, row);
-  if (kAligned && packing == Packing::ThreeBytes)
-    return halve_chunks<Packing::ThreeBytes, true>(job, byte, row);
-  if (packing == Packing::FourBytes) return halve_chunks<Packing::FourBytes, kAligned>(job, byte, row);
-  if (packing == Packing::Yuy2) return halve_chunks<Packing::Yuy2, kAligned>(job, byte, row);
-  if (packing == Packing::Uyvy) return halve_chunks<Packing::Uyvy, kAligned>(job, byte, row);
-  halve_chunks<Packing::SixteenBits, kAligned>(job, byte, row);
-}
+struct HalveStage : Stage<kBlockRows * kWarpSize> {
+  __device__ static void run(const PlaneJobs<HalveJob>& jobs) {
+    const HalveJob& job = jobs.job();
+    const BlockPlace place = jobs.place();
+    const int byte = (place.column * kWarpSize + static_cast<int>(threadIdx.x)) * kThreadBytes;
+    const int row = (place.row * kBlockRows + static_cast<int>(threadIdx.y)) * kRowsPerThread;
+    if (byte >= job.target_bytes || row >= job.target_rows) return;
+    const Packing packing = job.packing;
+    if (packing == Packing::OneByte) return halve_chunks<Packing::OneByte, kAligned>(job, byte, row);
+    if (packing == Packing::TwoBytes) return halve_chunks<Packing::TwoBytes, kAligned>(job, byte, row);
+    if (kAligned && packing == Packing::ThreeBytes)
+      return halve_chunks<Packing::ThreeBytes, true>(job, byte, row);
+    if (packing == Packing::FourBytes) return halve_chunks<Packing::FourBytes, kAligned>(job, byte, row);
+    if (packing == Packing::Yuy2) return halve_chunks<Packing::Yuy2, kAligned>(job, byte, row);
+    if (packing == Packing::Uyvy) return halve_chunks<Packing::Uyvy, kAligned>(job, byte, row);
+    halve_chunks<Packing::SixteenBits, kAligned>(job, byte, row);
+  }
+};
 
 }  // namespace
 
@@ -142,7 +144,7 @@ bool halve_on_gpu(const Plan& plan, const Frame& frame, Stream& stream) {
              divide_up(bytes, kWarpSize * kThreadBytes),
              divide_up(plane.rows.length(), kBlockRows * kRowsPerThread));
   }
-  launch(stream, aligned ? halve_kernel<true> : halve_kernel<false>,
+  launch(stream, aligned ? kernel_of<HalveStage<true>>() : kernel_of<HalveStage<false>>(),
          {jobs.blocks(), dim3(kWarpSize, kBlockRows)}, jobs.bound_to(frame));
   return true;
 }

@@ -1,6 +1,7 @@
 // The mean of 2x2 blocks, weighed by alpha, in one pass over memory where the general way takes three.
 #include "kernels/downscale/alpha.hpp"
 #include "kernels/downscale/cuda/planes.cuh"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::scaling {
 namespace {
@@ -46,22 +47,23 @@ __device__ __forceinline__ uint2 weighed_means(const uint4& upper, const uint4& 
 }
 
 template <int kAlphaShift>
-__global__ void __launch_bounds__(kBlockRows* kWarpSize, kResidentBlocks)
-    halve_with_alpha_kernel(const __grid_constant__ HalveJob job) {
-  const auto byte = static_cast<int>((blockIdx.x * kWarpSize + threadIdx.x) * kThreadBytes);
-  const auto first_row = static_cast<int>((blockIdx.y * kBlockRows + threadIdx.y) * kRowsPerThread);
-  if (byte >= job.target_bytes || first_row >= job.target_rows) return;
-  const auto own_row = [&](int index) { return min(first_row + index, job.target_rows - 1); };
-  uint4 chunks[2 * kRowsPerThread];
+struct HalveWithAlpha : Stage<kBlockRows * kWarpSize, kResidentBlocks> {
+  __device__ static void run(const HalveJob& job) {
+    const auto byte = static_cast<int>((blockIdx.x * kWarpSize + threadIdx.x) * kThreadBytes);
+    const auto first_row = static_cast<int>((blockIdx.y * kBlockRows + threadIdx.y) * kRowsPerThread);
+    if (byte >= job.target_bytes || first_row >= job.target_rows) return;
+    const auto own_row = [&](int index) { return min(first_row + index, job.target_rows - 1); };
+    uint4 chunks[2 * kRowsPerThread];
 #pragma unroll
-  for (int row = 0; row < 2 * kRowsPerThread; ++row)
-    chunks[row] = load_aligned_chunk(job.planes.source.row(2 * own_row(row / 2) + row % 2) + 2 * byte);
+    for (int row = 0; row < 2 * kRowsPerThread; ++row)
+      chunks[row] = load_aligned_chunk(job.planes.source.row(2 * own_row(row / 2) + row % 2) + 2 * byte);
 #pragma unroll
-  for (int row = 0; row < kRowsPerThread; ++row) {
-    store_eight(job.planes.target.row(own_row(row)) + byte,
-                weighed_means(chunks[2 * row], chunks[2 * row + 1], kAlphaShift), job.target_bytes - byte);
+    for (int row = 0; row < kRowsPerThread; ++row) {
+      store_eight(job.planes.target.row(own_row(row)) + byte,
+                  weighed_means(chunks[2 * row], chunks[2 * row + 1], kAlphaShift), job.target_bytes - byte);
+    }
   }
-}
+};
 
 }  // namespace
 
@@ -69,7 +71,8 @@ bool halve_with_alpha_on_gpu(const ImageView& input, const ImageView& output, St
   const PlanePair planes{rows_of(input.planes[0]), rows_of(output.planes[0])};
   if (!sources_aligned({planes})) return false;
   const auto bytes = static_cast<int>(output.row_bytes(0));
-  launch(stream, alpha_shift_of(input) == 0 ? halve_with_alpha_kernel<0> : halve_with_alpha_kernel<24>,
+  launch(stream,
+         alpha_shift_of(input) == 0 ? kernel_of<HalveWithAlpha<0>>() : kernel_of<HalveWithAlpha<24>>(),
          {dim3(divide_up(bytes, kWarpSize * kThreadBytes),
                divide_up(output.height, kBlockRows * kRowsPerThread)),
           dim3(kWarpSize, kBlockRows)},

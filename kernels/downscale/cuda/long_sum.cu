@@ -2,6 +2,7 @@
 // share out each window: one launch sums the columns, a second one sums along the rows.
 #include "kernels/downscale/cuda/column_sums.cuh"
 #include "kernels/downscale/cuda/tables.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::scaling {
 namespace {
@@ -24,58 +25,60 @@ template <class Sample>
 constexpr int kBlockColumns = kChunksPerBlock* ColumnSums<Sample, int64_t>::kColumns;
 
 template <class Sample>
-__global__ void __launch_bounds__(kThreads)
-    sum_down_kernel(const __grid_constant__ PlaneJobs<LongJob<Sample>> jobs) {
-  using Sums = ColumnSums<Sample, int64_t>;
-  __shared__ int64_t slice_sums[kSlices][kBlockColumns<Sample>];
-  const LongJob<Sample>& job = jobs.job();
-  const int thread = static_cast<int>(threadIdx.x);
-  const int row = jobs.place().row;
-  const int first_column = jobs.place().column * kBlockColumns<Sample>;
-  const int own_column = thread % kChunksPerBlock * Sums::kColumns;
-  const int slice = thread / kChunksPerBlock;
+struct SumDown : Stage<kThreads> {
+  __device__ static void run(const PlaneJobs<LongJob<Sample>>& jobs) {
+    using Sums = ColumnSums<Sample, int64_t>;
+    __shared__ int64_t slice_sums[kSlices][kBlockColumns<Sample>];
+    const LongJob<Sample>& job = jobs.job();
+    const int thread = static_cast<int>(threadIdx.x);
+    const int row = jobs.place().row;
+    const int first_column = jobs.place().column * kBlockColumns<Sample>;
+    const int own_column = thread % kChunksPerBlock * Sums::kColumns;
+    const int slice = thread / kChunksPerBlock;
 
-  Sums down;
-  const int remaining = (job.source_length - first_column - own_column) * static_cast<int>(sizeof(Sample));
-  if (remaining > 0) {
-    const Window window = job.taps.windows[row];
-    const int slice_rows = round_up(divide_up(window.count, kSlices), int{kTapBatch});
-    const Rows chunks =
-        job.planes.source.from((first_column + own_column) * static_cast<int>(sizeof(Sample)), window.first);
-    down.template add_rows<false, kTapBatch>(chunks, remaining, job.taps, row, slice * slice_rows,
-                                             min((slice + 1) * slice_rows, window.count));
-  }
+    Sums down;
+    const int remaining = (job.source_length - first_column - own_column) * static_cast<int>(sizeof(Sample));
+    if (remaining > 0) {
+      const Window window = job.taps.windows[row];
+      const int slice_rows = round_up(divide_up(window.count, kSlices), int{kTapBatch});
+      const Rows chunks = job.planes.source.from(
+          (first_column + own_column) * static_cast<int>(sizeof(Sample)), window.first);
+      down.template add_rows<false, kTapBatch>(chunks, remaining, job.taps, row, slice * slice_rows,
+                                               min((slice + 1) * slice_rows, window.count));
+    }
 #pragma unroll
-  for (int index = 0; index < Sums::kColumns; ++index)
-    slice_sums[slice][own_column + index] = down.sums[index];
-  __syncthreads();
+    for (int index = 0; index < Sums::kColumns; ++index)
+      slice_sums[slice][own_column + index] = down.sums[index];
+    __syncthreads();
 
-  if (thread >= kBlockColumns<Sample> || first_column + thread >= job.source_length) return;
-  int64_t sum = 0;
-  for (const auto& sums : slice_sums) sum += sums[thread];
-  job.column_sums[ptrdiff_t{row} * job.source_length + first_column + thread] = job.rounding.column(sum);
-}
+    if (thread >= kBlockColumns<Sample> || first_column + thread >= job.source_length) return;
+    int64_t sum = 0;
+    for (const auto& sums : slice_sums) sum += sums[thread];
+    job.column_sums[ptrdiff_t{row} * job.source_length + first_column + thread] = job.rounding.column(sum);
+  }
+};
 
 // One warp for each target sample.
 template <class Sample>
-__global__ void __launch_bounds__(kThreads)
-    sum_across_kernel(const __grid_constant__ PlaneJobs<LongJob<Sample>> jobs) {
-  const LongJob<Sample>& job = jobs.job();
-  const int lane = static_cast<int>(threadIdx.x % kWarpSize);
-  const int row = jobs.place().row;
-  const int target = jobs.place().column * kWarps + static_cast<int>(threadIdx.x / kWarpSize);
-  if (target >= job.taps.length) return;
+struct SumAcross : Stage<kThreads> {
+  __device__ static void run(const PlaneJobs<LongJob<Sample>>& jobs) {
+    const LongJob<Sample>& job = jobs.job();
+    const int lane = static_cast<int>(threadIdx.x % kWarpSize);
+    const int row = jobs.place().row;
+    const int target = jobs.place().column * kWarps + static_cast<int>(threadIdx.x / kWarpSize);
+    if (target >= job.taps.length) return;
 
-  const Window window = job.taps.windows[target];
-  const int32_t* column_sums = job.column_sums + ptrdiff_t{row} * job.source_length + window.first;
-  int64_t sum = 0;
+    const Window window = job.taps.windows[target];
+    const int32_t* column_sums = job.column_sums + ptrdiff_t{row} * job.source_length + window.first;
+    int64_t sum = 0;
 #pragma unroll 8
-  for (int tap = lane; tap < window.count; tap += kWarpSize) {
-    sum += weighted<int64_t>(column_sums[tap * window.step], job.taps.weight(target, tap));
+    for (int tap = lane; tap < window.count; tap += kWarpSize) {
+      sum += weighted<int64_t>(column_sums[tap * window.step], job.taps.weight(target, tap));
+    }
+    sum = warp_inclusive_sum(sum);
+    if (lane == kWarpSize - 1) job.planes.target.template row<Sample>(row)[target] = job.rounding.sample(sum);
   }
-  sum = warp_inclusive_sum(sum);
-  if (lane == kWarpSize - 1) job.planes.target.template row<Sample>(row)[target] = job.rounding.sample(sum);
-}
+};
 
 size_t column_sum_count(const PlanePlan& plane) { return size_t(plane.source_length) * plane.rows.length(); }
 
@@ -103,8 +106,8 @@ class LongSumScaler final : public Scaler {
     auto down = down_.bound_to(frame), across = across_.bound_to(frame);
     for (size_t plane = 0; plane + 1 < offsets_.size(); ++plane)
       down[plane].column_sums = across[plane].column_sums = column_sums.as<int32_t>() + offsets_[plane];
-    launch(stream, sum_down_kernel<Sample>, {down.blocks(), kThreads}, down);
-    launch(stream, sum_across_kernel<Sample>, {across.blocks(), kThreads}, across);
+    launch(stream, kernel_of<SumDown<Sample>>(), {down.blocks(), kThreads}, down);
+    launch(stream, kernel_of<SumAcross<Sample>>(), {across.blocks(), kThreads}, across);
   }
 
  private:

@@ -1,6 +1,7 @@
 // Nearest sampling: windows of one tap, which need no sums.
 #include "kernels/downscale/cuda/planes.cuh"
 #include "kernels/downscale/cuda/tables.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::scaling {
 namespace {
@@ -15,28 +16,32 @@ struct NearestJob {
 };
 
 template <class Sample>
-__global__ void __launch_bounds__(kThreads)
-    nearest_kernel(const __grid_constant__ PlaneJobs<NearestJob> jobs) {
-  const NearestJob& job = jobs.job();
-  const BlockPlace place = jobs.place();
-  const int target = place.column * kThreads + static_cast<int>(threadIdx.x);
-  if (target >= job.target_length) return;
-  const auto row_at = [&](int index) { return min(place.row * kRowsPerThread + index, job.target_rows - 1); };
-  const Rows from = job.planes.source.from(job.columns[target].first * static_cast<int>(sizeof(Sample)), 0);
-  const Rows to = job.planes.target.from(target * static_cast<int>(sizeof(Sample)), 0);
+struct NearestStage : Stage<kThreads> {
+  __device__ static void run(const PlaneJobs<NearestJob>& jobs) {
+    const NearestJob& job = jobs.job();
+    const BlockPlace place = jobs.place();
+    const int target = place.column * kThreads + static_cast<int>(threadIdx.x);
+    if (target >= job.target_length) return;
+    const auto row_at = [&](int index) {
+      return min(place.row * kRowsPerThread + index, job.target_rows - 1);
+    };
+    const Rows from = job.planes.source.from(job.columns[target].first * static_cast<int>(sizeof(Sample)), 0);
+    const Rows to = job.planes.target.from(target * static_cast<int>(sizeof(Sample)), 0);
 
-  Sample samples[kRowsPerThread];
+    Sample samples[kRowsPerThread];
 #pragma unroll
-  for (int index = 0; index < kRowsPerThread; ++index)
-    samples[index] = *from.row<Sample>(job.rows[row_at(index)].first);
+    for (int index = 0; index < kRowsPerThread; ++index)
+      samples[index] = *from.row<Sample>(job.rows[row_at(index)].first);
 #pragma unroll
-  for (int index = 0; index < kRowsPerThread; ++index) *to.row<Sample>(row_at(index)) = samples[index];
-}
+    for (int index = 0; index < kRowsPerThread; ++index) *to.row<Sample>(row_at(index)) = samples[index];
+  }
+};
 
 class NearestScaler final : public Scaler {
  public:
   NearestScaler(const Plan& plan, Stream& stream)
-      : kernel_(plan.sample_bytes == 1 ? nearest_kernel<uint8_t> : nearest_kernel<uint16_t>) {
+      : kernel_(plan.sample_bytes == 1 ? kernel_of<NearestStage<uint8_t>>()
+                                       : kernel_of<NearestStage<uint16_t>>()) {
     TableUpload tables;
     for (const PlanePlan& plane : plan.planes) {
       NearestJob& job = jobs_.add({{}, nullptr, nullptr, plane.columns.length(), plane.rows.length()},
@@ -55,7 +60,7 @@ class NearestScaler final : public Scaler {
   }
 
  private:
-  void (*kernel_)(PlaneJobs<NearestJob>);
+  Kernel<PlaneJobs<NearestJob>> kernel_;
   PlaneJobs<NearestJob> jobs_;
   DeviceTables tables_;
 };

@@ -3,6 +3,7 @@
 // takes its samples. So the rows between the passes never leave the registers.
 #include "kernels/downscale/cuda/products.cuh"
 #include "kernels/downscale/cuda/tables.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::scaling {
 namespace {
@@ -126,42 +127,43 @@ __device__ __forceinline__ void store_word(uint8_t* address, uint32_t word, int 
 }
 
 template <int kHalves, int kPiecesDown>
-__global__ void __launch_bounds__(kWarps* kWarpSize, resident_warps(kHalves, kPiecesDown) / kWarps)
-    strip_filter_kernel(const __grid_constant__ PlaneJobs<StripJob> jobs) {
-  constexpr int kWindow = kPiecesDown * kPieceSources / kStepLines;
-  const StripJob& job = jobs.job();
-  const BlockPlace place = jobs.place();
-  const int own_band = place.column * kWarps + static_cast<int>(threadIdx.y);
-  if (own_band * kBandTargets >= job.across.targets) return;
-  const int column = own_band * kBandTargets + 4 * lane_member();
-  const int first = place.row * job.strip_bands;
-  const int end = min(first + job.strip_bands, divide_up(job.down.targets, kBandTargets));
+struct StripFilter : Stage<kWarps * kWarpSize, resident_warps(kHalves, kPiecesDown) / kWarps> {
+  __device__ static void run(const PlaneJobs<StripJob>& jobs) {
+    constexpr int kWindow = kPiecesDown * kPieceSources / kStepLines;
+    const StripJob& job = jobs.job();
+    const BlockPlace place = jobs.place();
+    const int own_band = place.column * kWarps + static_cast<int>(threadIdx.y);
+    if (own_band * kBandTargets >= job.across.targets) return;
+    const int column = own_band * kBandTargets + 4 * lane_member();
+    const int first = place.row * job.strip_bands;
+    const int end = min(first + job.strip_bands, divide_up(job.down.targets, kBandTargets));
 
-  Band band = job.down.bands[first];
-  AcrossPass<kHalves> across(job, job.across.bands[own_band], band.first_source);
-  typename AcrossPass<kHalves>::Lines window[kWindow] = {};
-  int window_line = band.first_source - kWindow * kStepLines;
+    Band band = job.down.bands[first];
+    AcrossPass<kHalves> across(job, job.across.bands[own_band], band.first_source);
+    typename AcrossPass<kHalves>::Lines window[kWindow] = {};
+    int window_line = band.first_source - kWindow * kStepLines;
 #pragma unroll 1
-  for (int index = first; index < end; ++index) {
-    const Band next = job.down.bands[min(index + 1, end - 1)];
+    for (int index = first; index < end; ++index) {
+      const Band next = job.down.bands[min(index + 1, end - 1)];
 #pragma unroll 1
-    for (; window_line < band.first_source; window_line += kStepLines) {
+      for (; window_line < band.first_source; window_line += kStepLines) {
 #pragma unroll
-      for (int older = 0; older < kWindow - 1; ++older) window[older] = window[older + 1];
-      window[kWindow - 1] = across.step();
-    }
-    int4 sums[2];
-    sum_down<kPiecesDown>(job.down.pieces + band.first_piece, window, sums);
+        for (int older = 0; older < kWindow - 1; ++older) window[older] = window[older + 1];
+        window[kWindow - 1] = across.step();
+      }
+      int4 sums[2];
+      sum_down<kPiecesDown>(job.down.pieces + band.first_piece, window, sums);
 #pragma unroll
-    for (int second = 0; second < 2; ++second) {
-      const int row = index * kBandTargets + lane_group() + 8 * second;
-      if (row < job.down.targets)
-        store_word(job.planes.target.row(row) + column, clipped_word(sums, second),
-                   job.across.targets - column);
+      for (int second = 0; second < 2; ++second) {
+        const int row = index * kBandTargets + lane_group() + 8 * second;
+        if (row < job.down.targets)
+          store_word(job.planes.target.row(row) + column, clipped_word(sums, second),
+                     job.across.targets - column);
+      }
+      band = next;
     }
-    band = next;
   }
-}
+};
 
 class StripFilterScaler final : public Scaler {
  public:
@@ -201,12 +203,13 @@ class StripFilterScaler final : public Scaler {
   }
 
  private:
-  using Kernel = void (*)(PlaneJobs<StripJob>);
+  using Kernel = cudaimage::Kernel<PlaneJobs<StripJob>>;
 
   static Kernel kernel_for(int halves, int pieces_down) {
-    const Kernel kernels[][kMostPiecesDown] = {{strip_filter_kernel<2, 1>, strip_filter_kernel<2, 2>},
-                                               {strip_filter_kernel<3, 1>, strip_filter_kernel<3, 2>},
-                                               {strip_filter_kernel<4, 1>, strip_filter_kernel<4, 2>}};
+    const Kernel kernels[][kMostPiecesDown] = {
+        {kernel_of<StripFilter<2, 1>>(), kernel_of<StripFilter<2, 2>>()},
+        {kernel_of<StripFilter<3, 1>>(), kernel_of<StripFilter<3, 2>>()},
+        {kernel_of<StripFilter<4, 1>>(), kernel_of<StripFilter<4, 2>>()}};
     return kernels[halves - kLeastHalves][pieces_down - 1];
   }
 

@@ -28,7 +28,7 @@ DeviceTables TableUpload::upload(Stream& stream) {
   }
   stream.hold(staging);
   stream.hold(memory);
-  stream.copy(memory->data(), staging->data(), size_);
+  stream.upload({memory, memory->data()}, {staging, staging->data(), size_});
   return {memory, stream.fence()};
 }
 

@@ -4,6 +4,7 @@
 
 #include "kernels/downscale/cuda/column_sums.cuh"
 #include "kernels/downscale/cuda/tables.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::scaling {
 namespace {
@@ -101,26 +102,27 @@ __device__ __forceinline__ void sum_across(const TiledJob<Sample, Sum>& job, int
 }
 
 template <class Sample, class Sum>
-__global__ void __launch_bounds__(kThreads, sizeof(Sum) == 4 ? 8 : 4)
-    tiled_sum_kernel(const __grid_constant__ PlaneJobs<TiledJob<Sample, Sum>> jobs, bool aligned) {
-  __shared__ SumRow<Sample> shared[kTileRows];
-  const TiledJob<Sample, Sum>& job = jobs.job();
-  const BlockPlace place = jobs.place();
-  const Tile tile = job.tiles[place.column];
-  const int first_row = place.row * kTileRows;
-  const auto warp = static_cast<int>(threadIdx.x / kWarpSize);
-  sum_down(job, tile, min(first_row + warp, job.rows.length - 1), aligned, shared[warp]);
-  __syncthreads();
+struct TiledSum : Stage<kThreads, (sizeof(Sum) == 4 ? 8 : 4)> {
+  __device__ static void run(const PlaneJobs<TiledJob<Sample, Sum>>& jobs, bool aligned) {
+    __shared__ SumRow<Sample> shared[kTileRows];
+    const TiledJob<Sample, Sum>& job = jobs.job();
+    const BlockPlace place = jobs.place();
+    const Tile tile = job.tiles[place.column];
+    const int first_row = place.row * kTileRows;
+    const auto warp = static_cast<int>(threadIdx.x / kWarpSize);
+    sum_down(job, tile, min(first_row + warp, job.rows.length - 1), aligned, shared[warp]);
+    __syncthreads();
 #pragma unroll 1
-  for (int target = tile.first_target + static_cast<int>(threadIdx.x); target < tile.end_target;
-       target += kThreads) {
-    if (job.short_windows) {
-      sum_across<kShortBatch>(job, tile.first_source, first_row, target, shared);
-    } else {
-      sum_across<kTapBatch>(job, tile.first_source, first_row, target, shared);
+    for (int target = tile.first_target + static_cast<int>(threadIdx.x); target < tile.end_target;
+         target += kThreads) {
+      if (job.short_windows) {
+        sum_across<kShortBatch>(job, tile.first_source, first_row, target, shared);
+      } else {
+        sum_across<kTapBatch>(job, tile.first_source, first_row, target, shared);
+      }
     }
   }
-}
+};
 
 // Each tile takes as many targets as one load of a warp reaches.
 std::vector<Tile> cut_tiles(const Taps& columns, int sample_bytes) {
@@ -174,7 +176,7 @@ class TiledSumScaler final : public Scaler {
   void run(const Frame& frame, Workspace& workspace) const override {
     Stream& stream = workspace.stream();
     tables_.use_on(stream);
-    launch(stream, tiled_sum_kernel<Sample, Sum>, {jobs_.blocks(), kThreads}, jobs_.bound_to(frame),
+    launch(stream, kernel_of<TiledSum<Sample, Sum>>(), {jobs_.blocks(), kThreads}, jobs_.bound_to(frame),
            sources_aligned(frame));
   }
 

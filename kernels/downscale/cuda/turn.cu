@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/runtime/launch.hpp"
+#include "kernels/runtime/kernel.cuh"
 #include "kernels/runtime/parallel.hpp"
 
 namespace cudaimage {
@@ -88,11 +88,12 @@ CUDAIMAGE_HOST_DEVICE void move_run(const Strand& strand, int x, int y) {
   move_elements<uint64_t>(strand, x, y);
 }
 
-__global__ void __launch_bounds__(kThreadsAcross* kTileSide)
-    turn_kernel(const __grid_constant__ Strands strands) {
-  move_run(strands.strands[blockIdx.z], static_cast<int>(blockIdx.x * kTileSide + threadIdx.x * kRun),
-           static_cast<int>(blockIdx.y * kTileSide + threadIdx.y));
-}
+struct TurnStage : Stage<kThreadsAcross * kTileSide> {
+  __device__ static void run(GridLayer layer, const Strands& strands) {
+    move_run(strands.strands[layer.index], static_cast<int>(blockIdx.x * kTileSide + threadIdx.x * kRun),
+             static_cast<int>(blockIdx.y * kTileSide + threadIdx.y));
+  }
+};
 
 void turn_on_host(const Strand& shared) {
   parallel_for(shared.target.height, 4 * kTileSide, [&](int begin, int end) {
@@ -157,7 +158,7 @@ void turn_picture(const ImageView& input, const ImageView& output, const Flips& 
     std::for_each_n(all.strands, all.count, turn_on_host);
     return;
   }
-  launch(stream, turn_kernel,
+  launch(stream, kernel_of<TurnStage>(),
          {dim3(divide_up(output.width, kTileSide), divide_up(output.height, kTileSide), all.count),
           dim3(kThreadsAcross, kTileSide)},
          all);

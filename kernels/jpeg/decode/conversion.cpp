@@ -155,11 +155,10 @@ RgbConversion plan_rgb_conversion(const PlanarPicture& picture, const ImageView&
           turned(output.component(2), turn)};
 }
 
-YuvConversion plan_yuv_conversion(const PlanarPicture& picture, const ImageView& output, Orientation turn,
-                                  bool skip_own_planes) {
+YuvConversion plan_yuv_conversion(const PlanarPicture& picture, const ImageView& output, Orientation turn) {
   YuvConversion result{rgb_source(picture), kRgbToJfif, 0, {}};
   for (int index = 0; index < output.info().component_count; ++index) {
-    if (skip_own_planes && is_own_plane(picture, output, turn, index)) continue;
+    if (is_own_plane(picture, output, turn, index)) continue;
     result.components[result.component_count++] = plan_component(picture, output, turn, index);
   }
   return result;

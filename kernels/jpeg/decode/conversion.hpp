@@ -31,9 +31,9 @@ color::SrgbConversion plan_srgb_conversion(const PlanarPicture& picture, const c
 color::RgbConversion plan_rgb_conversion(const PlanarPicture& picture, const ImageView& output,
                                          Orientation turn);
 
-// For YUV and grey output. With `skip_own_planes`, those are left to the caller.
+// For YUV and grey output. The components that are the file's own planes are left to the caller.
 color::YuvConversion plan_yuv_conversion(const PlanarPicture& picture, const ImageView& output,
-                                         Orientation turn, bool skip_own_planes);
+                                         Orientation turn);
 
 // For a frame with deep planes, whose scans `layout` lists.
 color::FromDeepPlanes plan_deep_conversion(const PlanarPicture& picture, const FileLayout& layout,

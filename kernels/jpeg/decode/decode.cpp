@@ -1,77 +1,76 @@
 #include "kernels/jpeg/decode/decode.hpp"
 
-#include "kernels/jpeg/decode/cpu/decoder.hpp"
-#include "kernels/jpeg/decode/cuda/decoder.hpp"
+#include <numeric>
+
+#include "kernels/jpeg/decode/decoder.hpp"
 
 namespace cudaimage::jpeg {
-namespace {
 
-const char* describe_damage(Finding finding) {
-  switch (finding) {
-    case Finding::RestartMarkerLost:
-      return "a restart marker is lost or out of order";
-    case Finding::CutShort:
-      return "the scan ends before its last block";
-    case Finding::ScanMissing:
-      return "a scan is missing or has a broken header";
-    case Finding::InvalidCode:
-      return "the scan is corrupt: it holds an invalid code";
-    case Finding::EndsOutOfStep:
-      return "the scan is corrupt: its data goes on after the last block";
-    case Finding::SpareBytes:
-    case Finding::UnevenSpareBytes:
-    case Finding::BlocksLeftOver:
-    case Finding::NeedsSearch:
-    case Finding::NeedsCpu:
-    case Finding::Count:
-      break;
-  }
-  return "";
+void start_decode(DecodeTask task, Workspace& workspace) {
+  workspace.state<Decoder>().start(std::move(task), workspace);
 }
 
-}  // namespace
-
-DecodeReport make_report(const FileLayout& layout, const Findings& in_data, bool cpu_fallback) {
-  const auto found = [&](Finding finding) { return layout.findings.has(finding) || in_data.has(finding); };
-  DecodeReport report{.damage = {}, .cpu_fallback = cpu_fallback, .quirks = layout.quirks};
-  for (int index = 0; index < static_cast<int>(Finding::Count) && report.damage.empty(); ++index) {
-    if (found(static_cast<Finding>(index))) report.damage = describe_damage(static_cast<Finding>(index));
-  }
-  if (report.damage.empty() && found(Finding::SpareBytes)) note(report.quirks, Quirk::SpareBytes);
-  if (report.damage.empty() && found(Finding::UnevenSpareBytes)) report.leftover = Leftover::Bytes;
-  if (report.damage.empty() && found(Finding::BlocksLeftOver)) report.leftover = Leftover::Blocks;
-  if (found(Finding::NeedsSearch)) report.next_attempt = Attempt::Thorough;
-  if (found(Finding::NeedsCpu)) report.next_attempt = Attempt::OnCpu;
-  return report;
+std::optional<DecodeReport> finish_decode(Workspace& workspace) {
+  return workspace.state<Decoder>().finish(workspace);
 }
 
-void start_decode(const Header& header, std::span<const uint8_t> file, const ImageView& output,
-                  const DecodeOptions& options, Workspace& workspace) {
-  if (workspace.stream().on_gpu()) {
-    workspace.state<GpuDecoder>().start(header, file, output, options);
-  } else {
-    workspace.state<CpuDecoder>().decode(header, file, output, options);
+// `step` returns whether its file is finished.
+template <class Step>
+void DecodeBatch::advance(Step step) {
+  const auto is_finished = [&](size_t index) {
+    try {
+      return step(index, batch_.select(index));
+    } catch (const Interrupted&) {
+      throw;
+    } catch (const std::exception&) {
+      outcomes_[index].failure = std::current_exception();
+      return true;
+    }
+  };
+  try {
+    std::erase_if(unfinished_, is_finished);
+    batch_.submit();
+  } catch (const std::exception&) {
+    batch_.stream().finish();  // before the files and the outputs go
+    throw;
   }
 }
 
-DecodeReport finish_decode(Workspace& workspace) {
-  if (workspace.stream().on_gpu()) {
-    GpuDecoder& decoder = workspace.state<GpuDecoder>();
-    return make_report(decoder.layout(), decoder.finish(), decoder.used_the_cpu());
+DecodeBatch::DecodeBatch(std::vector<DecodeTask> tasks, Workspace& workspace)
+    : batch_(workspace, tasks.size()), outcomes_(tasks.size()), unfinished_(tasks.size()) {
+  std::iota(unfinished_.begin(), unfinished_.end(), 0);
+  advance([&](size_t index, Workspace& own) {
+    if (tasks.size() > 1) tasks[index].settings.aim = Aim::Throughput;
+    start_decode(std::move(tasks[index]), own);
+    return false;
+  });
+}
+
+DecodeBatch::~DecodeBatch() {
+  if (!outcomes_.empty()) batch_.stream().finish();
+}
+
+std::vector<DecodeBatch::Outcome> DecodeBatch::finish(Waiting waiting) {
+  Stream& stream = batch_.stream();
+  for (stream.wait(stream.fence(), waiting); !unfinished_.empty();) {
+    advance([this](size_t index, Workspace& own) {
+      const std::optional<DecodeReport> report = finish_decode(own);
+      if (report) outcomes_[index].report = *report;
+      return report.has_value();
+    });
+    if (!unfinished_.empty() ||
+        std::ranges::any_of(outcomes_, [](const Outcome& own) { return bool(own.failure); }))
+      stream.wait(stream.fence(), waiting);
   }
-  const CpuDecoder& decoder = workspace.state<CpuDecoder>();
-  return make_report(decoder.layout(), decoder.findings(), decoder.layout().frame.arithmetic);
+  return std::exchange(outcomes_, {});
 }
 
 DecodeReport decode(const Header& header, std::span<const uint8_t> file, const ImageView& output,
-                    DecodeOptions options, Workspace& workspace) {
-  for (;;) {
-    start_decode(header, file, output, options, workspace);
-    workspace.stream().synchronize();
-    DecodeReport report = finish_decode(workspace);
-    if (!report.next_attempt) return report;
-    options.attempt = *report.next_attempt;
-  }
+                    const DecodeSettings& settings, Workspace& workspace) {
+  const DecodeBatch::Outcome outcome =
+      DecodeBatch({{&header, file, output, settings}}, workspace).finish(Waiting::Eager)[0];
+  if (outcome.failure) std::rethrow_exception(outcome.failure);
+  return outcome.report;
 }
 
 }  // namespace cudaimage::jpeg

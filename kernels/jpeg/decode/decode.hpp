@@ -1,33 +1,35 @@
 #pragma once
 
+#include <exception>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 
 #include "kernels/core/image.hpp"
-#include "kernels/jpeg/syntax/header.hpp"
+#include "kernels/jpeg/decode/conversion.hpp"
+#include "kernels/runtime/batch.hpp"
 #include "kernels/runtime/interruption.hpp"
-#include "kernels/runtime/workspace.hpp"
 
 namespace cudaimage::jpeg {
 
 // How a GPU goes about a file.
 enum class Attempt {
-  Quick,     // it trusts restart markers to be in order
-  Thorough,  // the host looks at them first
+  Quick,     // it trusts restart markers to be in order, and progressive scans to be sound
+  Thorough,  // it treats any damage
   OnCpu,     // for scans that would keep it from other frames for too long
 };
 
 // What a GPU's work is cut for. More guesses finish one file sooner, and leave less room for others.
 enum class Aim { Latency, Throughput };
 
-struct DecodeOptions {
+struct DecodeSettings {
   Orientation turn = Orientation::Upright;
   bool scale_samples = true;  // shift them to the top bits of a wider format
   // Pinned saves a copy, and the file must then stay until the work is done.
   Memory file_memory = Memory::Pageable;
   Attempt attempt = Attempt::Quick;
-  std::optional<Aim> aim{};  // by default Throughput, while the process has several files under way
+  Aim aim = Aim::Latency;
   // For a camera. Unless the aim is Throughput, a kernel fetches the file: that saves the host a copy's call,
   // and costs the GPU more.
   bool spares_the_host = false;
@@ -42,24 +44,53 @@ struct DecodeReport {
   bool cpu_fallback = false;  // an arithmetic file, or Attempt::OnCpu
   QuirkSet quirks{};          // those found past the header
   Leftover leftover = Leftover::None;
-  // The output and the rest of this report mean nothing: start again with this. Files seldom need it.
-  std::optional<Attempt> next_attempt{};
 };
 
-// Starts decoding `file`, whose header is `header`, on the workspace's stream. Whatever the scans hold, every
-// pixel is written: grey where data is missing. Unless Header::is_quick, it returns only when most of the
-// work is done. Throws Interrupted.
-//
-// `output` has one of kOutputFormats, or of kDecoderFormats if the header can_be_deep(), and the picture's
-// size after the turn. YUV and grey keep the header's colorimetry, or have JFIF's after its `to_srgb`.
-void start_decode(const Header& header, std::span<const uint8_t> file, const ImageView& output,
-                  const DecodeOptions& options, Workspace& workspace);
+// Whatever the scans hold, every pixel is written: grey where data is missing.
+struct DecodeTask {
+  const Header* header;  // it and the file stay until the task is finished
+  std::span<const uint8_t> file;
+  // It has one of kOutputFormats, or of kDecoderFormats if the header can_be_deep(), and the picture's size
+  // after the turn. YUV and grey keep the header's colorimetry, or have JFIF's after its `to_srgb`.
+  std::optional<ImageView> output{};
+  DecodeSettings settings{};
+  // Queues what follows. It runs again for another attempt. Without an output it gets the file's own planes.
+  std::function<void(const PlanarPicture&, Workspace&)> then{};
+};
 
-// Call once the stream has done the work of start_decode, and before the next one on this workspace.
-DecodeReport finish_decode(Workspace& workspace);
+// Queues the work. Unless Header::is_quick, it may wait for some of it. These throw Interrupted.
+void start_decode(DecodeTask task, Workspace& workspace);
 
-// Both, with the waits and as many attempts as it takes.
+// Call once the stream has done the work. Returns nothing if it has queued more: wait, and call it again.
+std::optional<DecodeReport> finish_decode(Workspace& workspace);
+
+// Files of any kinds, which share their launches. A file whose work throws costs no other.
+class DecodeBatch {
+ public:
+  struct Outcome {
+    DecodeReport report{};
+    std::exception_ptr failure{};
+  };
+
+  // Starts the work.
+  DecodeBatch(std::vector<DecodeTask> tasks, Workspace& workspace);
+  DecodeBatch(const DecodeBatch&) = delete;
+  DecodeBatch& operator=(const DecodeBatch&) = delete;
+  ~DecodeBatch();
+
+  std::vector<Outcome> finish(Waiting waiting);
+
+ private:
+  template <class Step>
+  void advance(Step step);
+
+  Batch batch_;
+  std::vector<Outcome> outcomes_;
+  std::vector<size_t> unfinished_;
+};
+
+// One file, with the waits.
 DecodeReport decode(const Header& header, std::span<const uint8_t> file, const ImageView& output,
-                    DecodeOptions options, Workspace& workspace);
+                    const DecodeSettings& settings, Workspace& workspace);
 
 }  // namespace cudaimage::jpeg

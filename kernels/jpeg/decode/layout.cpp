@@ -1,6 +1,7 @@
 #include "kernels/jpeg/decode/layout.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "kernels/jpeg/syntax/coding_state.hpp"
 #include "kernels/jpeg/syntax/markers.hpp"
@@ -106,6 +107,10 @@ size_t read_intervals(ByteSpan file, size_t offset, const Scan& scan, FileLayout
   return next.begin;
 }
 
+CUDAIMAGE_VECTORIZED void put_first_bytes_on_top(std::span<uint32_t> words) {
+  for (uint32_t& word : words) word = __builtin_bswap32(word);
+}
+
 using ComponentSet = std::bitset<kMaxComponents>;
 
 // Each scan must add the next bit to coefficients whose DC coefficient has begun.
@@ -178,6 +183,25 @@ void read_scans(ByteSpan file, FileLayout::Search search, CodingState& coding, C
 }
 
 }  // namespace
+
+IntervalData unstuff(const FileLayout& layout, const IntervalLayout& interval, ByteSpan file,
+                     uint32_t* words) {
+  const IntervalData data{words, 8 * interval.data_bytes};
+  if (data.bits == 0) return data;
+  words[data.word_count() - 1] = 0;
+  const uint8_t* from = &file[layout.stretches[interval.first_stretch].offset];
+  auto* to = reinterpret_cast<uint8_t*>(words);
+  for (const uint8_t* const end = to + interval.data_bytes; to < end;) {
+    const auto* prefix = static_cast<const uint8_t*>(std::memchr(from, marker::kPrefix, end - to));
+    to = std::copy_n(from, prefix ? prefix - from : end - to, to);
+    if (!prefix) break;
+    *to++ = marker::kPrefix;
+    for (from = prefix; *from++ == marker::kPrefix;) {
+    }
+  }
+  put_first_bytes_on_top({words, data.word_count()});
+  return data;
+}
 
 void FileLayout::read(ByteSpan file, Search search) {
   findings = {};

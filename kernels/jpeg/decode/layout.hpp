@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "kernels/jpeg/decode/block_reader.hpp"
 #include "kernels/jpeg/decode/findings.hpp"
 #include "kernels/jpeg/syntax/frame.hpp"
 #include "kernels/jpeg/syntax/header.hpp"
@@ -76,5 +77,9 @@ struct FileLayout {
     return std::span(stretches).subspan(interval.first_stretch, interval.stretch_count);
   }
 };
+
+// Writes an interval's data into `words`, on the host.
+IntervalData unstuff(const FileLayout& layout, const IntervalLayout& interval, ByteSpan file,
+                     uint32_t* words);
 
 }  // namespace cudaimage::jpeg

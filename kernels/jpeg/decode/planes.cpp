@@ -27,10 +27,7 @@ size_t planes_size(const Frame& frame) {
 
 Planes reserve_planes(Scratch& buffer, const Frame& frame) {
   buffer.reserve(planes_size(frame));
-  return place_planes(buffer.data(), frame);
-}
-
-Planes place_planes(uint8_t* memory, const Frame& frame) {
+  uint8_t* memory = buffer.data();
   Planes planes{};
   for (int index = 0; index < frame.component_count; ++index) {
     const Component& component = frame.components[index];

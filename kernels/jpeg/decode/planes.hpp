@@ -15,7 +15,4 @@ using Planes = std::array<ComponentView, kMaxComponents>;
 size_t planes_size(const Frame& frame);
 Planes reserve_planes(Scratch& buffer, const Frame& frame);
 
-// The same in planes_size() bytes of other memory.
-Planes place_planes(uint8_t* memory, const Frame& frame);
-
 }  // namespace cudaimage::jpeg

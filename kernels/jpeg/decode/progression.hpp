@@ -32,6 +32,10 @@ CUDAIMAGE_HOST_DEVICE Mask mask_of(const Band& band) {
   return ~Mask{0} << band.first & ~Mask{0} >> (kBlockSize - 1 - band.last);
 }
 
+CUDAIMAGE_HOST_DEVICE Mask with_coefficient(Mask nonzero, int index, int16_t value) {
+  return (nonzero & ~(Mask{1} << index)) | Mask{value != 0} << index;
+}
+
 // Where an AC scan stands between two blocks.
 struct alignas(8) BandState {
   uint32_t bit;
@@ -103,7 +107,7 @@ struct BandReader {
   CUDAIMAGE_HOST_DEVICE void decode_into(int16_t* coefficients, Mask& nonzero) {
     const auto store = [&](int index, int16_t value) {
       coefficients[index * kStep] = value;
-      nonzero = (nonzero & ~(Mask{1} << index)) | Mask{value != 0} << index;
+      nonzero = with_coefficient(nonzero, index, value);
     };
     if (!band.refines) return read_first(store);
     const int step = 1 << band.low_bit;

@@ -82,6 +82,34 @@ void build_multi_symbol_table(const uint16_t* lookup, uint16_t* multi_symbol) {
   }
 }
 
+void build_pair(const HuffmanSpec& dc, const HuffmanSpec& ac, Coding coding, CodeStorage& storage,
+                ptrdiff_t index) {
+  uint16_t* lookup = storage.lookups + index * CodeTables::kPairEntries;
+  build_table(dc, packer_for(coding, false), lookup, storage.searches[2 * index]);
+  build_table(ac, packer_for(coding, true), lookup + kLookupEntries, storage.searches[2 * index + 1]);
+  if (coding == Coding::Blocks)
+    build_multi_symbol_table(lookup + kLookupEntries, storage.multi_symbol + index * kLookupEntries);
+}
+
+// Most files have T.81's example tables, which are built once.
+bool copy_standard_pair(const HuffmanSpec& dc, const HuffmanSpec& ac, CodeStorage& storage, ptrdiff_t index) {
+  static const CodeStorage standard = [] {
+    CodeStorage built{};
+    for (const int slot : {0, 1})
+      build_pair(standard_dc_table(slot), standard_ac_table(slot), Coding::Blocks, built, slot);
+    return built;
+  }();
+  const ptrdiff_t slot = dc == standard_dc_table(0) ? 0 : 1;
+  if (dc != standard_dc_table(static_cast<int>(slot)) || ac != standard_ac_table(static_cast<int>(slot)))
+    return false;
+  std::copy_n(standard.lookups + slot * CodeTables::kPairEntries, CodeTables::kPairEntries,
+              storage.lookups + index * CodeTables::kPairEntries);
+  std::copy_n(standard.multi_symbol + slot * kLookupEntries, kLookupEntries,
+              storage.multi_symbol + index * kLookupEntries);
+  std::copy_n(standard.searches + 2 * slot, 2, storage.searches + 2 * index);
+  return true;
+}
+
 // Blocks that share their tables cannot be told apart, and need not be: only the period counts.
 PairCycle cycle_of(const Scan& scan, const ScanCodes& codes) {
   uint32_t sequence = 0, blocks = 0;
@@ -97,6 +125,10 @@ PairCycle cycle_of(const Scan& scan, const ScanCodes& codes) {
 
 }  // namespace
 
+void build_code_table(const HuffmanSpec& spec, Coding coding, uint16_t* lookup, CodeSearch& search) {
+  build_table(spec, packer_for(coding, false), lookup, search);
+}
+
 void ScanCodes::update(const Scan& scan, CodeStorage& storage) {
   pairs_.swap(earlier_pairs_);
   pairs_.clear();
@@ -108,12 +140,9 @@ void ScanCodes::update(const Scan& scan, CodeStorage& storage) {
   cycle_ = cycle_of(scan, *this);
   if (std::exchange(coding_, scan.coding) == scan.coding && pairs_ == earlier_pairs_) return;
   for (int index = 0; index < pair_count(); ++index) {
-    uint16_t* lookup = storage.lookups + index * CodeTables::kPairEntries;
-    build_table(pairs_[index].first, packer_for(coding_, false), lookup, storage.searches[2 * index]);
-    build_table(pairs_[index].second, packer_for(coding_, true), lookup + kLookupEntries,
-                storage.searches[2 * index + 1]);
-    if (coding_ == Coding::Blocks)
-      build_multi_symbol_table(lookup + kLookupEntries, storage.multi_symbol + index * kLookupEntries);
+    const auto& [dc, ac] = pairs_[index];
+    if (coding_ != Coding::Blocks || !copy_standard_pair(dc, ac, storage, index))
+      build_pair(dc, ac, coding_, storage, index);
   }
 }
 

@@ -16,6 +16,9 @@ struct CodeStorage {
   CUDAIMAGE_HOST_DEVICE CodeTables tables() const { return {lookups, searches}; }
 };
 
+// For a scan with one kind of code.
+void build_code_table(const HuffmanSpec& spec, Coding coding, uint16_t* lookup, CodeSearch& search);
+
 // Which pair of Huffman tables each component of a scan uses. Components with equal tables share a pair.
 class ScanCodes {
  public:

@@ -17,7 +17,7 @@ struct EncodeState {
   std::span<const uint8_t> cpu_file;
 };
 
-void validate(const ImageView& image, const EncodeSettings& settings) {
+void validate(const ImageView& image, const EncodeOptions& settings) {
   check_layout("input of a JPEG", image, kEncoderFormats);
   check_range("a JPEG's width", image.width, 1, kMaxSide);
   check_range("a JPEG's height", image.height, 1, kMaxSide);
@@ -26,12 +26,11 @@ void validate(const ImageView& image, const EncodeSettings& settings) {
 }
 
 // The same picture in 8 bits. Its colours become JFIF's on the way, which saves a second rounding.
-ImageView narrow(const ImageView& image, const EncodeSettings& settings, Scratch& scratch,
+ImageView narrow(const ImageView& image, const EncodeOptions& settings, Scratch& scratch,
                  Workspace& workspace) {
-  const ImageLayout layout = ImageLayout::aligned(planar_twin(image.format), image.width, image.height);
-  scratch.reserve(layout.size);
   const ImageView narrowed =
-      layout.view(scratch.data(), settings.convert_color ? Colorimetry{} : image.colorimetry);
+      scratch.reserve_picture(planar_twin(image.format), image.width, image.height,
+                              settings.convert_color ? Colorimetry{} : image.colorimetry);
   convert(image, narrowed, settings.background, workspace);
   return narrowed;
 }
@@ -47,7 +46,7 @@ Subsampling natural_subsampling(Format format) {
   return kByShift[chroma.shift_x];
 }
 
-void start_encode(const ImageView& image, const EncodeSettings& settings, const Metadata& metadata,
+void start_encode(const ImageView& image, const EncodeOptions& settings, const Metadata& metadata,
                   Workspace& workspace) {
   validate(image, settings);
   auto& state = workspace.state<EncodeState>();

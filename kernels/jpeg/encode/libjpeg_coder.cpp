@@ -62,7 +62,7 @@ boolean LibjpegCoder::Destination::grow(j_compress_ptr info) {
   return FALSE;
 }
 
-void LibjpegCoder::configure(Compressor& jpeg, const Frame& frame, const EncodeSettings& settings,
+void LibjpegCoder::configure(Compressor& jpeg, const Frame& frame, const EncodeOptions& settings,
                              const Bytes& opening) {
   destination_.init_destination = destination_.term_destination = [](j_compress_ptr) {};
   destination_.empty_output_buffer = Destination::grow;
@@ -89,7 +89,7 @@ std::span<const uint8_t> LibjpegCoder::finish(Compressor& jpeg, const Bytes& ope
   return {destination_.bytes.data(), destination_.next_output_byte};
 }
 
-std::span<const uint8_t> LibjpegCoder::code_planes(const Frame& frame, const EncodeSettings& settings,
+std::span<const uint8_t> LibjpegCoder::code_planes(const Frame& frame, const EncodeOptions& settings,
                                                    const Bytes& opening) {
   Compressor jpeg;  // a used one would keep its optimised tables
   configure(jpeg, frame, settings, opening);
@@ -113,7 +113,7 @@ std::span<const uint8_t> LibjpegCoder::code_planes(const Frame& frame, const Enc
 }
 
 std::span<const uint8_t> LibjpegCoder::code_coefficients(const Frame& frame, const int16_t* coefficients,
-                                                         const EncodeSettings& settings,
+                                                         const EncodeOptions& settings,
                                                          const Bytes& opening) {
   Compressor jpeg;
   configure(jpeg, frame, settings, opening);

@@ -9,12 +9,12 @@ namespace cudaimage::jpeg::encoder {
 // Each call gives a whole file that starts with `opening`, valid until the next call.
 class LibjpegCoder {
  public:
-  std::span<const uint8_t> code_planes(const Frame& frame, const EncodeSettings& settings,
+  std::span<const uint8_t> code_planes(const Frame& frame, const EncodeOptions& settings,
                                        const Bytes& opening);
 
   // Takes what compute_coefficients wrote.
   std::span<const uint8_t> code_coefficients(const Frame& frame, const int16_t* coefficients,
-                                             const EncodeSettings& settings, const Bytes& opening);
+                                             const EncodeOptions& settings, const Bytes& opening);
 
  private:
   // Grows as libjpeg fills it.
@@ -25,7 +25,7 @@ class LibjpegCoder {
     static boolean grow(j_compress_ptr info);
   };
 
-  void configure(Compressor& jpeg, const Frame& frame, const EncodeSettings& settings, const Bytes& opening);
+  void configure(Compressor& jpeg, const Frame& frame, const EncodeOptions& settings, const Bytes& opening);
   std::span<const uint8_t> finish(Compressor& jpeg, const Bytes& opening);
 
   Destination destination_{};

@@ -28,8 +28,7 @@ void place_planes(Frame& frame, Scratch& scratch) {
 
 }  // namespace
 
-Frame prepare_frame(const ImageView& image, const EncodeSettings& settings, Scratch& scratch,
-                    Stream& stream) {
+Frame prepare_frame(const ImageView& image, const EncodeOptions& settings, Scratch& scratch, Stream& stream) {
   ImageView source = image;
   if (!settings.convert_color) source.colorimetry = {};
   const bool automatic = settings.subsampling == Subsampling::Auto;

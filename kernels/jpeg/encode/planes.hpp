@@ -7,6 +7,6 @@
 namespace cudaimage::jpeg::encoder {
 
 // The frame to encode. Its planes are the image's own where those will do, and else are made in `scratch`.
-Frame prepare_frame(const ImageView& image, const EncodeSettings& settings, Scratch& scratch, Stream& stream);
+Frame prepare_frame(const ImageView& image, const EncodeOptions& settings, Scratch& scratch, Stream& stream);
 
 }  // namespace cudaimage::jpeg::encoder

@@ -157,7 +157,7 @@ void write_opening(const Frame& frame, const Metadata& metadata, Bytes& file) {
   write_iptc(iptc_without_pictures(metadata.iptc), file);
 }
 
-void write_coding_segments(const Frame& frame, const EncodeSettings& settings, const HuffmanSpecs& specs,
+void write_coding_segments(const Frame& frame, const EncodeOptions& settings, const HuffmanSpecs& specs,
                            Bytes& file) {
   for (int slot = 0; slot < frame.table_count(); ++slot) write_quant_table(slot, settings.quality, file);
   write_frame_header(frame, file);

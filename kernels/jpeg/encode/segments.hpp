@@ -14,7 +14,7 @@ using Bytes = std::vector<uint8_t>;
 void write_opening(const Frame& frame, const Metadata& metadata, Bytes& file);
 
 // Appends the rest of a baseline header, DQT to SOS, as libjpeg lays it out.
-void write_coding_segments(const Frame& frame, const EncodeSettings& settings, const HuffmanSpecs& specs,
+void write_coding_segments(const Frame& frame, const EncodeOptions& settings, const HuffmanSpecs& specs,
                            Bytes& file);
 
 // Each has a marker and a length: two DQT, SOF, four DHT, DRI and SOS.

@@ -12,8 +12,6 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr size_t kMarkerBytes = 2;
-
 // Corrupt scan bytes can read as any marker, and skipping a false length would lose the next frames. So
 // after a scan only the short segments that lead to another scan are believed, and metadata with a name.
 bool leads_to_scan(uint8_t code) {
@@ -80,7 +78,7 @@ size_t Framer::read_to_marker(ByteSpan bytes) {
   // Where a picture is due, spare bytes may follow its SOI.
   if (std::exchange(after_soi_, false) &&
       (bytes[0] == marker::kPrefix || (state_ == State::Outside && !after_other_data_))) {
-    on_soi(position_ - kMarkerBytes);
+    on_soi(position_ - marker::kBytes);
   }
   if (after_prefix_) {
     after_prefix_ = bytes[0] == marker::kPrefix;
@@ -100,7 +98,7 @@ size_t Framer::read_to_marker(ByteSpan bytes) {
 void Framer::on_soi(uint64_t at) {
   const bool is_doubled = state_ == State::BetweenSegments && open_.segments == 0;
   // A picture keeps its first buffer only if the SOI that counts lies in it.
-  if (is_doubled && (open_.buffer == buffer_ || at + kMarkerBytes <= open_.buffer_end)) {
+  if (is_doubled && (open_.buffer == buffer_ || at + marker::kBytes <= open_.buffer_end)) {
     open_.begin = at;
     open_.follows_binary_data |= open_.spare_bytes > 0;
     return;
@@ -140,7 +138,7 @@ void Framer::on_marker(uint8_t code, uint64_t at) {
   }
   if (code == marker::kEoi && !open_.has_coding && header_may_start_again())
     return static_cast<void>(++open_.restarts);
-  if (code == marker::kEoi) return close_picture(at + kMarkerBytes, Ending::Eoi);
+  if (code == marker::kEoi) return close_picture(at + marker::kBytes, Ending::Eoi);
   if (code == marker::kStuffing || marker::is_restart(code) || after_soi_) return;
   const bool in_scan = state_ == State::Scan;
   if (in_scan && code != marker::kDnl && (open_.has_last_scan || !leads_to_scan(code)))
@@ -200,7 +198,7 @@ void Framer::end_segment() {
   open_.has_named_segment |= names_its_kind(segment_code_, payload_);
   state_ = open_.has_scan ? State::Scan : State::AfterPayload;
   if (open_.has_scan) ++open_.segments;
-  payload_left_ = bytes_ahead_ = kMarkerBytes;
+  payload_left_ = bytes_ahead_ = marker::kBytes;
 }
 
 // The payload has the bytes after it by now: two, and more if those are no marker.
@@ -225,7 +223,7 @@ bool Framer::give_back_swallowed(bool at_the_end) {
   if (bytes_given_back_ > position_ + kAllowance || (sends_files() && source_ == Source::FileABuffer))
     return false;
   const std::optional<PictureRun> run = last_picture_run(
-      at_the_end ? payload_ : ByteSpan(payload_).first(payload_.size() - bytes_ahead_ + kMarkerBytes));
+      at_the_end ? payload_ : ByteSpan(payload_).first(payload_.size() - bytes_ahead_ + marker::kBytes));
   if (run && !at_the_end && header_goes_on_after(ByteSpan(payload_).subspan(run->begin))) return false;
   if (!run || (at_the_end ? !ends_with_eoi(payload_) : !run->ends_inside_a_picture)) return false;
   bytes_given_back_ += payload_.size() - run->begin;

@@ -119,10 +119,14 @@ const char* describe(Quirk quirk) {
   return "";
 }
 
-Format Header::default_format() const {
+Format Header::default_format(Orientation turn) const {
   const FormatInfo& info = format_info(natural_format);
-  if (!info.depth.is_deep() || can_be_deep()) return natural_format;
-  return info.model == ColorModel::Rgb ? Format::RGB : planar_twin(natural_format);
+  Format format = natural_format;
+  if (info.depth.is_deep() && !can_be_deep())
+    format = info.model == ColorModel::Rgb ? Format::RGB : planar_twin(format);
+  if (!swaps_sides(turn)) return format;
+  // No format has 4:4:0.
+  return format == Format::Y42B ? Format::Y444 : (format == Format::I422_12LE ? Format::Y444_12LE : format);
 }
 
 Header read_header(std::span<const uint8_t> file, uint64_t max_pixels) {

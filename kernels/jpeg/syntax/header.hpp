@@ -13,12 +13,6 @@
 
 namespace cudaimage::jpeg {
 
-// A file that gives no picture. what() names the cause for the user.
-class UnusableFile : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
-
 // Faults that cost no pixel.
 enum class Quirk {
   MissingHuffmanTables,
@@ -42,7 +36,6 @@ inline constexpr size_t kMaxFileBytes = size_t{512} << 20;
 inline constexpr size_t kMostBlockBytes = 256;
 // The scans of a file may take this much for each block, and this much besides: room for a camera's padding.
 inline constexpr size_t kMaxScanBytesPerBlock = 1024, kMaxSpareScanBytes = size_t{16} << 20;
-inline constexpr uint64_t kDefaultMaxPixels = uint64_t{1} << 28;
 
 struct Header {
   int width = 0, height = 0;
@@ -64,7 +57,7 @@ struct Header {
 
   // A profile's table is for 8 bits.
   bool can_be_deep() const { return precision > 8 && !to_srgb; }
-  Format default_format() const;
+  Format default_format(Orientation turn = Orientation::Upright) const;
 };
 
 // Reads one file's markers, and checks the limits before any memory is taken. Throws UnusableFile.

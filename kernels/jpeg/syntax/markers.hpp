@@ -1,10 +1,12 @@
 // The byte that follows 0xFF in each marker (ITU-T T.81, table B.1).
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace cudaimage::jpeg::marker {
 
+inline constexpr size_t kBytes = 2;  // the prefix and the code
 inline constexpr uint8_t kPrefix = 0xFF;
 inline constexpr uint8_t kStuffing = 0x00;  // after 0xFF in a scan: the 0xFF is data
 

@@ -13,7 +13,7 @@
 namespace cudaimage::jpeg {
 namespace {
 
-constexpr size_t kMarkerBytes = 2, kHeightAt = 1, kComponentsAt = 6;
+constexpr size_t kHeightAt = 1, kComponentsAt = 6;
 
 // Of the first table in a DQT or DHT payload; more than the payload if it is broken.
 size_t table_bytes(uint8_t code, ByteSpan payload) {
@@ -94,7 +94,7 @@ struct Mender::Outline {
 
 Mender::Outline Mender::read_outline(ByteSpan file) {
   Outline outline;
-  SegmentReader reader(file, kMarkerBytes);
+  SegmentReader reader(file, marker::kBytes);
   while (const std::optional<Segment> segment = reader.next()) {
     if (segment->code == marker::kSos) {
       outline.scan_offset = reader.offset();
@@ -165,7 +165,7 @@ Mender::Result Mender::mend(ByteSpan file) {
     std::vector<uint8_t> rest = with_one_header(file, outline.end_of_tables);
     return rest.empty() ? Result{.only_tables = true} : mend_joined(std::move(rest));
   }
-  if (outline.scan_offset == 0) return mend_joined(with_one_header(file, kMarkerBytes));
+  if (outline.scan_offset == 0) return mend_joined(with_one_header(file, marker::kBytes));
   if (!outline.frame_header) return {};
   const ByteSpan fields = outline.frame_header->payload;
   const bool lossless = outline.frame_header->code == marker::kSof3;  // which needs no quantisation
@@ -188,7 +188,7 @@ Mender::Result Mender::mend(ByteSpan file) {
     field[0] = height >> 8;
     field[1] = height;
   }
-  result.file.insert(result.file.begin() + kMarkerBytes, tables.begin(), tables.end());
+  result.file.insert(result.file.begin() + marker::kBytes, tables.begin(), tables.end());
   return result;
 }
 

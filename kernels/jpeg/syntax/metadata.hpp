@@ -10,32 +10,6 @@
 
 namespace cudaimage::jpeg {
 
-// What must be done to the stored pixels to show them upright. The values are EXIF's; turns are clockwise.
-enum class Orientation {
-  Upright = 1,
-  MirrorHorizontally,
-  Rotate180,
-  MirrorVertically,
-  Transpose,
-  Rotate90,
-  Transverse,
-  Rotate270,
-};
-
-inline bool swaps_sides(Orientation orientation) { return orientation >= Orientation::Transpose; }
-
-inline Flips flips_of(Orientation turn) {
-  using enum Orientation;
-  const bool mirrors_both = turn == Rotate180 || turn == Transverse;
-  return {mirrors_both || turn == MirrorHorizontally || turn == Rotate270,
-          mirrors_both || turn == MirrorVertically || turn == Rotate90, swaps_sides(turn)};
-}
-
-inline Orientation inverse(Orientation turn) {
-  using enum Orientation;
-  return turn == Rotate90 ? Rotate270 : (turn == Rotate270 ? Rotate90 : turn);
-}
-
 // How the payloads of XMP's and of IPTC's segments begin. IPTC is one of Photoshop's resources.
 inline constexpr std::string_view kXmpName{"http://ns.adobe.com/xap/1.0/\0", 29};
 inline constexpr std::string_view kPhotoshopName{"Photoshop 3.0\0", 14};

@@ -33,7 +33,7 @@ MarkerPosition find_marker(ByteSpan file, size_t offset) {
 }
 
 std::optional<Segment> SegmentReader::next() {
-  constexpr size_t kMarkerBytes = 2, kLengthBytes = 2;
+  constexpr size_t kLengthBytes = 2;
   for (size_t from = offset_;;) {
     const MarkerPosition found = find_structural_marker(file_, from);
     const ByteSpan rest = file_.subspan(found.end);
@@ -44,7 +44,7 @@ std::optional<Segment> SegmentReader::next() {
     if (length < kLengthBytes) continue;  // no segment is so short, so these are stray bytes
     skipped_bytes_ |= found.begin != offset_;
     offset_ = found.end + length;
-    return Segment{found.code, file_.subspan(found.end - kMarkerBytes, kMarkerBytes + length),
+    return Segment{found.code, file_.subspan(found.end - marker::kBytes, marker::kBytes + length),
                    rest.subspan(kLengthBytes, length - kLengthBytes)};
   }
 }

@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "kernels/core/block.cuh"
-#include "kernels/runtime/launch.hpp"
+#include "kernels/runtime/kernel.cuh"
 #include "kernels/runtime/parallel.hpp"
 
 namespace cudaimage {
@@ -83,20 +83,21 @@ class Share {
   int left_, top_, right_, bottom_, stored_right_, count_;
 };
 
-__global__ void __launch_bounds__(kThreads)
-    pixelate_kernel(const __grid_constant__ Job job, const Team team) {
-  __shared__ uint64_t warp_totals[kThreads / kWarpSize];
-  const Rectangle& area = job.areas[blockIdx.y];
-  const int first_block = static_cast<int>(blockIdx.x) * (kThreads / team.size());
-  if (first_block >= blocks_in(job, area)) return;
-  const auto thread = static_cast<int>(threadIdx.x);
-  const Share share(job, job.parts[blockIdx.z], area, first_block + thread / team.size(), team,
-                    thread % team.size());
-  uint64_t sum = share.sum();
-  if (team.size() == kWarpSize) sum = __shfl_sync(kWholeWarp, warp_inclusive_sum(sum), kWarpSize - 1);
-  if (team.size() == kThreads) sum = block_sum(sum, warp_totals).total;
-  share.write_mean(sum);
-}
+struct PixelateStage : Stage<kThreads> {
+  __device__ static void run(GridLayer layer, const Job& job, const Team& team) {
+    __shared__ uint64_t warp_totals[kThreads / kWarpSize];
+    const Rectangle& area = job.areas[blockIdx.y];
+    const int first_block = static_cast<int>(blockIdx.x) * (kThreads / team.size());
+    if (first_block >= blocks_in(job, area)) return;
+    const auto thread = static_cast<int>(threadIdx.x);
+    const Share share(job, job.parts[layer.index], area, first_block + thread / team.size(), team,
+                      thread % team.size());
+    uint64_t sum = share.sum();
+    if (team.size() == kWarpSize) sum = __shfl_sync(kWholeWarp, warp_inclusive_sum(sum), kWarpSize - 1);
+    if (team.size() == kThreads) sum = block_sum(sum, warp_totals).total;
+    share.write_mean(sum);
+  }
+};
 
 Team team_for(const Job& job) {
   constexpr int kMostForAThread = 16, kMostForAWarp = 1024;
@@ -128,7 +129,7 @@ void run(const Job& job, Stream& stream) {
   int blocks = 0;
   for (const Rectangle& area : areas) blocks = std::max(blocks, blocks_in(job, area));
   const Team team = team_for(job);
-  launch(stream, pixelate_kernel,
+  launch(stream, kernel_of<PixelateStage>(),
          {dim3(divide_up(blocks, kThreads / team.size()), job.area_count, job.part_count), kThreads}, job,
          team);
 }

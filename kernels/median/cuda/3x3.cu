@@ -7,7 +7,7 @@
 #include "kernels/median/cuda/samples.cuh"
 #include "kernels/median/job.hpp"
 #include "kernels/median/network.hpp"
-#include "kernels/runtime/launch.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage {
 namespace {
@@ -194,31 +194,32 @@ __device__ __forceinline__ void filter_patch(const BytePlane plane, Border borde
 }
 
 template <class Sample, int kRadiusX, int kRadiusY>
-__global__ void __launch_bounds__(kThreadsAcross* kThreadsDown)
-    median_3x3_kernel(const __grid_constant__ BytePlanes frame) {
-  const BytePlane& plane = frame.planes[blockIdx.z];
-  const int left = static_cast<int>(blockIdx.x) * kBlockBytes;
-  const int x = left + static_cast<int>(threadIdx.x) * kBytes;
-  const int top = static_cast<int>(blockIdx.y * kBlockRows + threadIdx.y * kRows);
-  if (x >= plane.row_bytes || top >= plane.rows) return;
-  // The last patch moves up to be whole. It writes some rows a second time, with the same bytes.
-  const int y = max(0, min(top, plane.rows - kRows));
+struct Median3x3 : Stage<kThreadsAcross * kThreadsDown> {
+  __device__ static void run(GridLayer layer, const BytePlanes& frame) {
+    const BytePlane& plane = frame.planes[layer.index];
+    const int left = static_cast<int>(blockIdx.x) * kBlockBytes;
+    const int x = left + static_cast<int>(threadIdx.x) * kBytes;
+    const int top = static_cast<int>(blockIdx.y * kBlockRows + threadIdx.y * kRows);
+    if (x >= plane.row_bytes || top >= plane.rows) return;
+    // The last patch moves up to be whole. It writes some rows a second time, with the same bytes.
+    const int y = max(0, min(top, plane.rows - kRows));
 
-  // Whole warps choose, since one that took both ways would take twice as long.
-  const bool before_end = left + kBlockBytes + 4 <= plane.row_bytes;
-  const bool whole = plane.rows >= kRows && (before_end || plane.row_bytes % kBytes == 0);
-  const bool inside = left > 0 && before_end && y > 0 && y + kRows < plane.rows;
-  if (whole && (inside || frame.border == Border::Replicate)) {
-    filter_patch<Sample, kRadiusX, kRadiusY, true>(plane, frame.border, x, y);
-  } else {
-    filter_patch<Sample, kRadiusX, kRadiusY, false>(plane, frame.border, x, y);
+    // Whole warps choose, since one that took both ways would take twice as long.
+    const bool before_end = left + kBlockBytes + 4 <= plane.row_bytes;
+    const bool whole = plane.rows >= kRows && (before_end || plane.row_bytes % kBytes == 0);
+    const bool inside = left > 0 && before_end && y > 0 && y + kRows < plane.rows;
+    if (whole && (inside || frame.border == Border::Replicate)) {
+      filter_patch<Sample, kRadiusX, kRadiusY, true>(plane, frame.border, x, y);
+    } else {
+      filter_patch<Sample, kRadiusX, kRadiusY, false>(plane, frame.border, x, y);
+    }
   }
-}
+};
 
 template <class Sample>
 auto kernel_for(const MedianJob& job) {
-  if (job.radius_x == 0) return median_3x3_kernel<Sample, 0, 1>;
-  return job.radius_y == 0 ? median_3x3_kernel<Sample, 1, 0> : median_3x3_kernel<Sample, 1, 1>;
+  if (job.radius_x == 0) return kernel_of<Median3x3<Sample, 0, 1>>();
+  return job.radius_y == 0 ? kernel_of<Median3x3<Sample, 1, 0>>() : kernel_of<Median3x3<Sample, 1, 1>>();
 }
 
 BytePlanes describe_planes(const MedianJob& job, const ImageView& input, const ImageView& output) {

@@ -1,6 +1,6 @@
 // Large windows in 8 bits: the sliding histogram, straight on the picture.
 #include "kernels/median/cuda/sliding_histogram.cuh"
-#include "kernels/runtime/launch.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage {
 namespace {
@@ -15,21 +15,22 @@ CUDAIMAGE_HOST_DEVICE int strip_count(const MedianChannel& channel, int strip_he
 
 // The blocks count through the channels' strips. A grid with idle blocks for the smaller channels would load
 // the multiprocessors unevenly.
-__global__ void __launch_bounds__(sliding::kThreads)
-    median_histogram_kernel(const __grid_constant__ MedianJob job, int strip_height) {
-  int strip = static_cast<int>(blockIdx.x);
-  int index = 0;
-  while (strip >= strip_count(job.channels[index], strip_height))
-    strip -= strip_count(job.channels[index++], strip_height);
-  const MedianChannel& channel = job.channels[index];
-  const ComponentView output = channel.output;
-  const int across = strips_across(channel);
-  const Rectangle area =
-      tile_area(output, strip % across, strip / across, sliding::kStripWidth, strip_height);
-  sliding::filter_strip(job, channel, area, [&](int x, int y, sliding::Selection median) {
-    *output.at(x, y) = static_cast<uint8_t>(median.bin);
-  });
-}
+struct MedianHistogram : Stage<sliding::kThreads> {
+  __device__ static void run(const MedianJob& job, int strip_height) {
+    int strip = static_cast<int>(blockIdx.x);
+    int index = 0;
+    while (strip >= strip_count(job.channels[index], strip_height))
+      strip -= strip_count(job.channels[index++], strip_height);
+    const MedianChannel& channel = job.channels[index];
+    const ComponentView output = channel.output;
+    const int across = strips_across(channel);
+    const Rectangle area =
+        tile_area(output, strip % across, strip / across, sliding::kStripWidth, strip_height);
+    sliding::filter_strip(job, channel, area, [&](int x, int y, sliding::Selection median) {
+      *output.at(x, y) = static_cast<uint8_t>(median.bin);
+    });
+  }
+};
 
 int strip_count(const MedianJob& job, int strip_height) {
   int count = 0;
@@ -54,7 +55,7 @@ int choose_strip_height(const MedianJob& job, const DeviceLimits& limits) {
 
 void launch_histogram_median(const MedianJob& job, Stream& stream) {
   const int strip_height = choose_strip_height(job, stream.limits());
-  launch(stream, median_histogram_kernel, {dim3(strip_count(job, strip_height)), sliding::kThreads}, job,
+  launch(stream, kernel_of<MedianHistogram>(), {dim3(strip_count(job, strip_height)), sliding::kThreads}, job,
          strip_height);
 }
 

@@ -7,7 +7,7 @@
 #include "kernels/median/cuda/samples.cuh"
 #include "kernels/median/job.hpp"
 #include "kernels/median/network.hpp"
-#include "kernels/runtime/launch.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage {
 namespace {
@@ -167,31 +167,33 @@ __device__ __forceinline__ void store_columns(const ComponentView output, int x,
 
 // Oblong windows share the kernel of the square around them, which keeps the build short.
 template <int kRadius>
-__global__ void __launch_bounds__(kThreads) median_network_kernel(const __grid_constant__ MedianJob job) {
-  constexpr int kPitch = kWarpSize + 2 * kRadius;
-  constexpr int kTileRows = kTileHeight + 2 * kRadius;
-  __shared__ uint32_t pairs[kTileRows * kPitch];
-  __shared__ ptrdiff_t row_offsets[kTileRows];
+struct MedianNetwork : Stage<kThreads> {
+  __device__ static void run(GridLayer layer, const MedianJob& job) {
+    constexpr int kPitch = kWarpSize + 2 * kRadius;
+    constexpr int kTileRows = kTileHeight + 2 * kRadius;
+    __shared__ uint32_t pairs[kTileRows * kPitch];
+    __shared__ ptrdiff_t row_offsets[kTileRows];
 
-  // Interleaved channels run side by side, so that their bytes meet in the cache.
-  const MedianChannel& channel = job.channels[blockIdx.x];
-  const int left = static_cast<int>(blockIdx.y) * kTileWidth;
-  const int top = static_cast<int>(blockIdx.z) * kTileHeight;
-  if (left >= channel.input.width || top >= channel.input.height) return;
-  load_tile({left - kRadius, top - kRadius, kPitch, kTileRows, pairs, row_offsets}, job, channel);
+    // Interleaved channels run side by side, so that their bytes meet in the cache.
+    const MedianChannel& channel = job.channels[blockIdx.x];
+    const int left = static_cast<int>(blockIdx.y) * kTileWidth;
+    const int top = static_cast<int>(layer.index) * kTileHeight;
+    if (left >= channel.input.width || top >= channel.input.height) return;
+    load_tile({left - kRadius, top - kRadius, kPitch, kTileRows, pairs, row_offsets}, job, channel);
 
-  const int column = static_cast<int>(threadIdx.x % kWarpSize);
-  const int first_row = static_cast<int>(threadIdx.x / kWarpSize) * kRowsPerThread;
-  if (top + first_row >= channel.input.height) return;
-  uint32_t medians[kRowsPerThread] = {};
-  select_by_shape<kRadius, kRadius>(job, &pairs[(first_row + kRadius) * kPitch + column + kRadius], kPitch,
-                                    medians);
-  if (job.sample_bytes == 1) {
-    store_columns<uint8_t>(channel.output, left + column, top + first_row, medians);
-  } else {
-    store_columns<uint16_t>(channel.output, left + column, top + first_row, medians);
+    const int column = static_cast<int>(threadIdx.x % kWarpSize);
+    const int first_row = static_cast<int>(threadIdx.x / kWarpSize) * kRowsPerThread;
+    if (top + first_row >= channel.input.height) return;
+    uint32_t medians[kRowsPerThread] = {};
+    select_by_shape<kRadius, kRadius>(job, &pairs[(first_row + kRadius) * kPitch + column + kRadius], kPitch,
+                                      medians);
+    if (job.sample_bytes == 1) {
+      store_columns<uint8_t>(channel.output, left + column, top + first_row, medians);
+    } else {
+      store_columns<uint16_t>(channel.output, left + column, top + first_row, medians);
+    }
   }
-}
+};
 
 }  // namespace
 
@@ -199,9 +201,9 @@ void launch_network_median(const MedianJob& job, Stream& stream) {
   const ComponentView& largest = job.channels[0].input;
   const dim3 grid(job.channel_count, divide_up(largest.width, kTileWidth),
                   divide_up(largest.height, kTileHeight));
-  const std::array<void (*)(MedianJob), kMaxCudaNetworkRadius> kernels = {
-      median_network_kernel<1>, median_network_kernel<2>, median_network_kernel<3>, median_network_kernel<4>,
-      median_network_kernel<5>};
+  const std::array<Kernel<MedianJob>, kMaxCudaNetworkRadius> kernels = {
+      kernel_of<MedianNetwork<1>>(), kernel_of<MedianNetwork<2>>(), kernel_of<MedianNetwork<3>>(),
+      kernel_of<MedianNetwork<4>>(), kernel_of<MedianNetwork<5>>()};
   launch(stream, kernels[std::max(job.radius_x, job.radius_y) - 1], {grid, kThreads}, job);
 }
 

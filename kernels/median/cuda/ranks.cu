@@ -7,7 +7,7 @@
 //
 // A bucket holds at most 256 samples whatever their values, so no picture is a bad case.
 #include "kernels/median/cuda/sliding_histogram.cuh"
-#include "kernels/runtime/launch.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage {
 namespace {
@@ -119,60 +119,71 @@ __device__ void sort_by_digit(const Entry* from, Entry* to, int length, int shif
   __syncthreads();
 }
 
-__global__ void __launch_bounds__(kSortThreads) median_sort_kernel(const __grid_constant__ Batch batch) {
-  const Tile tile = batch.tile();
-  const int length = tile.width * tile.height;
-  gather_entries(batch.job, tile);
-  sort_by_digit(tile.sorted, tile.spare, length, kValueShift);
-  sort_by_digit(tile.spare, tile.sorted, length, kValueShift + 8);
-  for (int index = static_cast<int>(threadIdx.x); index < length; index += kSortThreads) {
-    const Entry entry = tile.sorted[index];
-    *tile.buckets().at(entry_column(entry), entry_row(entry)) =
-        static_cast<uint8_t>(index / tile.bucket_size);
+struct MedianSort : Stage<kSortThreads> {
+  static constexpr bool kBatches = false;
+
+  __device__ static void run(const Batch& batch) {
+    const Tile tile = batch.tile();
+    const int length = tile.width * tile.height;
+    gather_entries(batch.job, tile);
+    sort_by_digit(tile.sorted, tile.spare, length, kValueShift);
+    sort_by_digit(tile.spare, tile.sorted, length, kValueShift + 8);
+    for (int index = static_cast<int>(threadIdx.x); index < length; index += kSortThreads) {
+      const Entry entry = tile.sorted[index];
+      *tile.buckets().at(entry_column(entry), entry_row(entry)) =
+          static_cast<uint8_t>(index / tile.bucket_size);
+    }
   }
-}
+};
 
 __device__ uint16_t& output_sample(const MedianJob& job, const Tile& tile, int x, int y) {
   return *reinterpret_cast<uint16_t*>(job.channels[0].output.at(tile.area.x + x, tile.area.y + y));
 }
 
 // Leaves each median's bucket and its rank there in the two bytes of the output.
-__global__ void __launch_bounds__(sliding::kThreads)
-    median_bucket_kernel(const __grid_constant__ Batch batch, int strip_height) {
-  const MedianJob& job = batch.job;
-  const Tile tile = batch.tile();
-  Rectangle strip = tile_area(tile.area, blockIdx.x, blockIdx.y, sliding::kStripWidth, strip_height);
-  if (strip.width <= 0 || strip.height <= 0) return;
-  strip.x += job.radius_x;
-  strip.y += job.radius_y;
-  sliding::filter_strip(job, {tile.buckets(), {}, 0}, strip, [&](int x, int y, sliding::Selection median) {
-    output_sample(job, tile, x - job.radius_x, y - job.radius_y) = median.bin << 8 | median.rank;
-  });
-}
+struct MedianBucket : Stage<sliding::kThreads> {
+  static constexpr bool kBatches = false;
 
-__global__ void __launch_bounds__(kWalkWidth* kWalkHeight)
-    median_walk_kernel(const __grid_constant__ Batch batch) {
-  const MedianJob& job = batch.job;
-  const Tile tile = batch.tile();
-  const int x = static_cast<int>(blockIdx.x * kWalkWidth + threadIdx.x);
-  const int y = static_cast<int>(blockIdx.y * kWalkHeight + threadIdx.y);
-  if (x >= tile.area.width || y >= tile.area.height) return;
-  uint16_t& sample = output_sample(job, tile, x, y);
-  const Entry* bucket = tile.sorted + (sample >> 8) * tile.bucket_size;
-  int to_pass = sample & 0xff;
-  int passed = 0;
-  for (int index = 0; index < tile.bucket_size && to_pass >= 0; index += kEntriesPerLoad) {
-    const uint4 loaded = __ldg(reinterpret_cast<const uint4*>(bucket + index));
-    const Entry entries[] = {loaded.x, loaded.y, loaded.z, loaded.w};
-#pragma unroll
-    for (const Entry entry : entries) {
-      to_pass -= static_cast<unsigned>(entry_column(entry) - x) < static_cast<unsigned>(job.window_width()) &&
-                 static_cast<unsigned>(entry_row(entry) - y) < static_cast<unsigned>(job.window_height());
-      passed += to_pass >= 0;
-    }
+  __device__ static void run(const Batch& batch, int strip_height) {
+    const MedianJob& job = batch.job;
+    const Tile tile = batch.tile();
+    Rectangle strip = tile_area(tile.area, blockIdx.x, blockIdx.y, sliding::kStripWidth, strip_height);
+    if (strip.width <= 0 || strip.height <= 0) return;
+    strip.x += job.radius_x;
+    strip.y += job.radius_y;
+    sliding::filter_strip(job, {tile.buckets(), {}, 0}, strip, [&](int x, int y, sliding::Selection median) {
+      output_sample(job, tile, x - job.radius_x, y - job.radius_y) = median.bin << 8 | median.rank;
+    });
   }
-  sample = bucket[passed] >> kValueShift;
-}
+};
+
+struct MedianWalk : Stage<kWalkWidth * kWalkHeight> {
+  static constexpr bool kBatches = false;
+
+  __device__ static void run(const Batch& batch) {
+    const MedianJob& job = batch.job;
+    const Tile tile = batch.tile();
+    const int x = static_cast<int>(blockIdx.x * kWalkWidth + threadIdx.x);
+    const int y = static_cast<int>(blockIdx.y * kWalkHeight + threadIdx.y);
+    if (x >= tile.area.width || y >= tile.area.height) return;
+    uint16_t& sample = output_sample(job, tile, x, y);
+    const Entry* bucket = tile.sorted + (sample >> 8) * tile.bucket_size;
+    int to_pass = sample & 0xff;
+    int passed = 0;
+    for (int index = 0; index < tile.bucket_size && to_pass >= 0; index += kEntriesPerLoad) {
+      const uint4 loaded = __ldg(reinterpret_cast<const uint4*>(bucket + index));
+      const Entry entries[] = {loaded.x, loaded.y, loaded.z, loaded.w};
+#pragma unroll
+      for (const Entry entry : entries) {
+        to_pass -=
+            static_cast<unsigned>(entry_column(entry) - x) < static_cast<unsigned>(job.window_width()) &&
+            static_cast<unsigned>(entry_row(entry) - y) < static_cast<unsigned>(job.window_height());
+        passed += to_pass >= 0;
+      }
+    }
+    sample = bucket[passed] >> kValueShift;
+  }
+};
 
 struct Lists : Scratch {
   using Scratch::Scratch;
@@ -182,10 +193,10 @@ void launch_batch(const Batch& batch, int tiles, Stream& stream) {
   constexpr int kStripsAcross = kTileSide / sliding::kStripWidth;
   const int strips_down = clamp(sliding::resident_blocks(stream.limits()) / (tiles * kStripsAcross), 1,
                                 kTileSide / sliding::kLeastStripHeight);
-  launch(stream, median_sort_kernel, {dim3(1, 1, tiles), kSortThreads}, batch);
-  launch(stream, median_bucket_kernel, {dim3(kStripsAcross, strips_down, tiles), sliding::kThreads}, batch,
-         divide_up(kTileSide, strips_down));
-  launch(stream, median_walk_kernel,
+  launch(stream, kernel_of<MedianSort>(), {dim3(1, 1, tiles), kSortThreads}, batch);
+  launch(stream, kernel_of<MedianBucket>(), {dim3(kStripsAcross, strips_down, tiles), sliding::kThreads},
+         batch, divide_up(kTileSide, strips_down));
+  launch(stream, kernel_of<MedianWalk>(),
          {dim3(kTileSide / kWalkWidth, kTileSide / kWalkHeight, tiles), dim3(kWalkWidth, kWalkHeight)},
          batch);
 }

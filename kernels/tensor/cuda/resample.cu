@@ -1,4 +1,4 @@
-#include "kernels/runtime/stage.cuh"
+#include "kernels/runtime/kernel.cuh"
 #include "kernels/tensor/resample.hpp"
 
 namespace cudaimage::tensor {
@@ -6,7 +6,7 @@ namespace {
 
 constexpr int kThreads = 256;
 
-struct MakeTables : StageOf<SecondPass, kThreads> {
+struct MakeTables : Stage<kThreads, 1> {
   __device__ static void run(const SecondPass& pass) {
     const auto index = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
     const Taps& taps = blockIdx.y == 0 ? pass.across : pass.down;
@@ -19,7 +19,7 @@ struct MakeTables : StageOf<SecondPass, kThreads> {
 
 // A thread has one column of a few rows. The source passes through shared memory a stretch at a time, so any
 // ratio fits.
-struct NarrowRows : StageOf<FirstPass, kThreads, 3> {
+struct NarrowRows : Stage<kThreads, 3> {
   static constexpr int kRows = 8, kStretch = 512, kRuns = kStretch / color::kRunPixels;
 
   __device__ static void run(const FirstPass& pass) {
@@ -57,7 +57,7 @@ struct NarrowRows : StageOf<FirstPass, kThreads, 3> {
   }
 };
 
-struct ShortenColumns : StageOf<FirstPass, kThreads> {
+struct ShortenColumns : Stage<kThreads, 1> {
   static constexpr int kRows = kThreads / kWarpSize, kColumns = kWarpSize * color::kRunPixels;
 
   __device__ static void run(const FirstPass& pass) {
@@ -68,7 +68,7 @@ struct ShortenColumns : StageOf<FirstPass, kThreads> {
   }
 };
 
-struct WriteSlot : StageOf<SecondPass, kThreads> {
+struct WriteSlot : Stage<kThreads, 1> {
   static constexpr int kWarps = kThreads / kWarpSize, kRows = 4 * kWarps;
 
   __device__ static void run(const SecondPass& pass) {
@@ -82,28 +82,26 @@ struct WriteSlot : StageOf<SecondPass, kThreads> {
 
 }  // namespace
 
-void add_resampling(KernelChain& chain, const Resampling& resampling) {
+void launch_resampling(Stream& stream, const Resampling& resampling) {
   const SecondPass& second = resampling.second;
   const Settings& settings = second.settings;
-  add_stage<MakeTables>(
-      chain, {dim3(divide_up(std::max(settings.width, settings.height), kThreads), 2), kThreads}, second);
+  launch(stream, kernel_of<MakeTables>(),
+         {dim3(divide_up(std::max(settings.width, settings.height), kThreads), 2), kThreads}, second);
   const int columns = second.input.columns.count, rows = second.input.rows.count;
   if (second.height_first) {
-    add_stage<ShortenColumns>(
-        chain,
-        {dim3(divide_up(columns, ShortenColumns::kColumns), divide_up(rows, ShortenColumns::kRows)),
-         dim3(kWarpSize, ShortenColumns::kRows)},
-        resampling.first);
+    launch(stream, kernel_of<ShortenColumns>(),
+           {dim3(divide_up(columns, ShortenColumns::kColumns), divide_up(rows, ShortenColumns::kRows)),
+            dim3(kWarpSize, ShortenColumns::kRows)},
+           resampling.first);
   } else {
-    add_stage<NarrowRows>(chain,
-                          {dim3(divide_up(rows, NarrowRows::kRows), divide_up(columns, kThreads)), kThreads},
-                          resampling.first);
+    launch(stream, kernel_of<NarrowRows>(),
+           {dim3(divide_up(rows, NarrowRows::kRows), divide_up(columns, kThreads)), kThreads},
+           resampling.first);
   }
-  add_stage<WriteSlot>(
-      chain,
-      {dim3(divide_up(settings.width, kWarpSize), divide_up(settings.height, WriteSlot::kRows)),
-       dim3(kWarpSize, WriteSlot::kWarps)},
-      second);
+  launch(stream, kernel_of<WriteSlot>(),
+         {dim3(divide_up(settings.width, kWarpSize), divide_up(settings.height, WriteSlot::kRows)),
+          dim3(kWarpSize, WriteSlot::kWarps)},
+         second);
 }
 
 }  // namespace cudaimage::tensor

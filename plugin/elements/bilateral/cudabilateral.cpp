@@ -1,9 +1,7 @@
 // gst-launch-1.0 v4l2src ! cudajpegdec ! cudabilateral strength=auto history=8 ! autovideosink
-#include <cmath>
-#include <numbers>
 
-#include "kernels/denoise/denoise.hpp"
-#include "kernels/runtime/fields.hpp"
+#include "engine/operations/costs.hpp"
+#include "engine/operations/filters.hpp"
 #include "plugin/base/filter.hpp"
 #include "plugin/elements/elements.hpp"
 #include "plugin/gst/metas.hpp"
@@ -50,26 +48,7 @@ class Bilateral final : public Filter {
   }
 
  private:
-  struct Settings {
-    int radius = BilateralSettings{}.radius;
-    double sigma_space = BilateralSettings{}.sigma_space;
-    std::optional<double> sigma_color;
-    Border border = BilateralSettings{}.border;
-    bool luma_only = false;
-    Strength strength = Strength::Fixed;
-    int history = 0;
-  };
-
-  DenoiseSettings current() const {
-    const Settings own = settings_.get();
-    // 16-bit grey is as often a depth map or a thermal picture, whose steps mean much.
-    const FormatInfo& format = format_info(input_format().layout.format);
-    const int scale = format.model == ColorModel::Grey ? 1 : 1 << (format.depth.bits - 8);
-    return {{own.radius, own.sigma_space, own.sigma_color.value_or(scale * BilateralSettings{}.sigma_color),
-             own.border, own.luma_only},
-            own.strength,
-            own.history};
-  }
+  using Settings = BilateralOptions;
 
   void inspect(GstBuffer*) override {
     if (settings_.get().history == 0) start_afresh();
@@ -80,57 +59,27 @@ class Bilateral final : public Filter {
     return settings.radius == 0 && settings.history == 0;
   }
 
-  double effort() const override {
-    constexpr double kAutoEffort = 30, kHistoryEffort = 40;
-    const Settings settings = settings_.get();
-    return (settings.strength == Strength::Auto ? kAutoEffort
-                                                : std::numbers::pi * std::pow(settings.radius, 2)) +
-           (settings.history > 0 ? kHistoryEffort : 0);
-  }
+  double effort() const override { return effort_of(settings_.get()); }
 
   void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
-    const DenoiseSettings settings = current();
-    // A damaged frame stays out of the history, from where it would show in frames that have no flag.
-    std::array<DenoiseFilter, 2> apart;
-    std::array<DenoiseFilter, 2>& denoisers = damage_flags_of(input.buffer()) ? apart : denoisers_;
-    if (settings.adapts() != (gauge_ != nullptr))
-      set_gauge(settings.adapts() ? std::make_shared<NoiseGauge>(workspace.stream()) : nullptr, 0);
-    size_t picture = 0;
-    const auto filter = [&](const ImageView& from, const ImageView& to) {
-      denoisers[picture++].run(from, to, settings, workspace, gauge_);
-    };
-    for_each_picture(input_format().is_interlaced(input.buffer()), filter, input.view(), output);
-    if (picture == 1) denoisers[1].forget();
+    denoiser_.run(input.view(), output, input_format().is_interlaced(input.buffer()),
+                  damage_flags_of(input.buffer()) != 0, settings_.get(), workspace);
   }
 
-  void start_afresh() override { denoisers_ = {}; }
+  void start_afresh() override { denoiser_.forget_history(); }
+  void start() override { denoiser_.release(false); }
 
-  void start() override { set_gauge(nullptr, 0); }
-
-  // The gauge's memory goes with the device, but its reading stays.
   void stop() override {
     Filter::stop();
-    start_afresh();
-    set_gauge(nullptr, gauge_ ? gauge_->sigma() : 0);
-  }
-
-  void set_gauge(std::shared_ptr<const NoiseGauge> gauge, double noise_without) {
-    const std::lock_guard lock(gauge_mutex_);
-    gauge_ = std::move(gauge);
-    noise_without_gauge_ = noise_without;
+    denoiser_.release(true);
   }
 
   void add_stats(GstStructure* structure, const Stats&) const override {
-    const std::lock_guard lock(gauge_mutex_);
-    gst_structure_set(structure, "noise", G_TYPE_DOUBLE, gauge_ ? gauge_->sigma() : noise_without_gauge_,
-                      nullptr);
+    gst_structure_set(structure, "noise", G_TYPE_DOUBLE, denoiser_.noise(), nullptr);
   }
 
   Guarded<Settings> settings_;
-  std::array<DenoiseFilter, 2> denoisers_;  // the second is for the other field
-  mutable std::mutex gauge_mutex_;          // the streaming thread reads without it
-  std::shared_ptr<const NoiseGauge> gauge_;
-  double noise_without_gauge_ = 0;
+  FrameDenoiser denoiser_;
 };
 
 }  // namespace

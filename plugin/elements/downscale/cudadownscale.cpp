@@ -1,4 +1,5 @@
 // gst-launch-1.0 videotestsrc ! cudadownscale width=160 method=lanczos ! autovideosink
+#include "engine/operations/costs.hpp"
 #include "kernels/downscale/downscale.hpp"
 #include "plugin/base/filter.hpp"
 #include "plugin/elements/downscale/direction.hpp"
@@ -12,8 +13,6 @@
 
 namespace cudaimage::plugin {
 namespace {
-
-constexpr int kMaxSide = 65535;
 
 GType fit_type() {
   static constexpr GEnumValue kValues[] = {
@@ -53,15 +52,15 @@ class Downscale final : public Filter {
           gst_base_transform_reconfigure_src(self.transform());
         });
     size.add(&SizeRequest::width, "width", "Sets the width of the output, in pixels. 0 computes it.", 0,
-             kMaxSide);
+             kMaxResizedSide);
     size.add(&SizeRequest::height, "height", "Sets the height of the output, in pixels. 0 computes it.", 0,
-             kMaxSide);
+             kMaxResizedSide);
     size.add(&SizeRequest::factor, "factor",
-             "Divides both sides when neither properties nor caps fix a size.", 1.0, double{kMaxSide});
+             "Divides both sides when neither properties nor caps fix a size.", 1.0, double{kMaxResizedSide});
     size.add(&SizeRequest::fit, "fit",
              "Chooses what happens when both sides are given in another aspect ratio.", fit_type());
     size.add(&SizeRequest::multiple, "size-multiple",
-             "Computed sizes are rounded to a multiple of this many pixels.", 1, kMaxSide);
+             "Computed sizes are rounded to a multiple of this many pixels.", 1, kMaxResizedSide);
     Properties(element_class, &Downscale::keeping_)
         .add(&Keeping::enabled, "keep-size",
              "Fits later frames into the size and the format of the first output, as muxers need.");
@@ -100,7 +99,7 @@ class Downscale final : public Filter {
   };
 
   // Reads the properties once for the frame, or for the caps that it gets. Returns the turn.
-  jpeg::Orientation choose_source(Size caps_size) {
+  Orientation choose_source(Size caps_size) {
     const GstVideoOrientationMethod method = turning_.get().method;
     direction_.follow(method, transform()->srcpad);
     const Rectangle whole{0, 0, caps_size.width, caps_size.height};
@@ -153,14 +152,14 @@ class Downscale final : public Filter {
     Filter::stop();
   }
 
-  double effort() const override { return 8; }
+  double effort() const override { return kResizeEffort; }
 
   CapsPtr other_caps(GstPadDirection direction, GstCaps* caps) const override {
     return scalable_caps(direction, caps, turning_.get().method != GST_VIDEO_ORIENTATION_IDENTITY);
   }
 
   CapsPtr choose_output(GstCaps* input, CapsPtr candidates) override {
-    const jpeg::Orientation turn = choose_source(size_of(RawFormat::from_caps(input)));
+    const Orientation turn = choose_source(size_of(RawFormat::from_caps(input)));
     if (request_changed_.exchange(false)) had_frame_ = false;
     const bool keeps = keeping_.get().enabled && had_frame_;
     if (keeps) candidates = like_last_output(std::move(candidates));
@@ -206,7 +205,7 @@ class Downscale final : public Filter {
   bool changes_nothing(GstBuffer*) const override {
     const Rectangle whole{0, 0, input_format().layout.width, input_format().layout.height};
     return placement().source == whole && placement().target == whole &&
-           placement_.turn == jpeg::Orientation::Upright && !has_crop_meta_;
+           placement_.turn == Orientation::Upright && !has_crop_meta_;
   }
 
   void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {

@@ -6,9 +6,9 @@
 
 namespace cudaimage::plugin {
 
-using enum jpeg::Orientation;
+using enum Orientation;
 
-jpeg::Orientation Direction::turn(GstVideoOrientationMethod method, GstPad* sink_pad) const {
+Orientation Direction::turn(GstVideoOrientationMethod method, GstPad* sink_pad) const {
   constexpr std::array kByMethod = {Upright,          Rotate90,  Rotate180, Rotate270, MirrorHorizontally,
                                     MirrorVertically, Transpose, Transverse};
   if (method == GST_VIDEO_ORIENTATION_CUSTOM)

@@ -13,7 +13,7 @@ namespace cudaimage::plugin {
 class Direction {
  public:
   // Throws for `custom`.
-  jpeg::Orientation turn(GstVideoOrientationMethod method, GstPad* sink_pad) const;
+  Orientation turn(GstVideoOrientationMethod method, GstPad* sink_pad) const;
 
   // For each event on its way downstream.
   void pass(EventPtr& event);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/downscale/downscale.hpp"
 #include "plugin/elements/downscale/scaled_colorimetry.hpp"
 #include "plugin/gst/caps_fields.hpp"
 #include "plugin/gst/negotiation_error.hpp"
@@ -67,14 +66,9 @@ Lengths lengths_in(const GstStructure* structure, const char* name) {
 }
 
 std::string natural_chroma_site(const Colorimetry& unturned, const Mapping& placement) {
-  const Colorimetry input = flips_of(placement.turn).of(unturned);
-  int site = 0;
-  if (stays_cosited(input.chroma_left, placement.source.width, placement.target.width)) {
-    site |= GST_VIDEO_CHROMA_SITE_H_COSITED;
-  }
-  if (stays_cosited(input.chroma_top, placement.source.height, placement.target.height)) {
-    site |= GST_VIDEO_CHROMA_SITE_V_COSITED;
-  }
+  const Colorimetry output = with_natural_siting(unturned, placement);
+  const int site = (output.chroma_left ? GST_VIDEO_CHROMA_SITE_H_COSITED : 0) |
+                   (output.chroma_top ? GST_VIDEO_CHROMA_SITE_V_COSITED : 0);
   return take_string(gst_video_chroma_site_to_string(site ? static_cast<GstVideoChromaSite>(site)
                                                           : GST_VIDEO_CHROMA_SITE_JPEG));
 }
@@ -113,10 +107,10 @@ SourceShape settle_pixel_aspect(GstStructure* structure, const GstVideoInfo& inp
 // Tries one of downstream's structures after another, and remembers why they failed.
 class Negotiation {
  public:
-  Negotiation(GstCaps* input, Size source, jpeg::Orientation turn, const SizeRequest& request)
+  Negotiation(GstCaps* input, Size source, Orientation turn, const SizeRequest& request)
       : input_(input), format_(RawFormat::from_caps(input)), source_(source), turn_(turn), request_(request) {
     read_video_info(input, info_);
-    if (jpeg::swaps_sides(turn)) std::swap(info_.par_n, info_.par_d);
+    if (swaps_sides(turn)) std::swap(info_.par_n, info_.par_d);
   }
 
   ScaledOutput choose(GstCaps* candidates) {
@@ -219,7 +213,7 @@ class Negotiation {
   RawFormat format_;
   GstVideoInfo info_{};
   Size source_;
-  jpeg::Orientation turn_;
+  Orientation turn_;
   SizeRequest request_;
   std::string failure_;
 };
@@ -244,8 +238,8 @@ std::optional<bool> states_top_field_first(GstCaps* caps) {
   return g_strcmp0(order, kBottomFirst) == 0 ? std::optional(false) : std::nullopt;
 }
 
-ScaledOutput choose_scaled_output(GstCaps* input, Size source, jpeg::Orientation turn,
-                                  const SizeRequest& request, GstCaps* candidates) {
+ScaledOutput choose_scaled_output(GstCaps* input, Size source, Orientation turn, const SizeRequest& request,
+                                  GstCaps* candidates) {
   return Negotiation(input, source, turn, request).choose(candidates);
 }
 

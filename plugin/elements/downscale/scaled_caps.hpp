@@ -1,7 +1,7 @@
 // The caps of cudadownscale.
 #pragma once
 
-#include "plugin/elements/downscale/geometry.hpp"
+#include "engine/geometry/sizing.hpp"
 #include "plugin/gst/references.hpp"
 
 namespace cudaimage::plugin {
@@ -20,7 +20,7 @@ struct ScaledOutput {
 
 // Fixed caps from `candidates` for a picture of `source` size, before its turn, in frames with the `input`
 // caps. Throws NegotiationError.
-ScaledOutput choose_scaled_output(GstCaps* input, Size source, jpeg::Orientation turn,
-                                  const SizeRequest& request, GstCaps* candidates);
+ScaledOutput choose_scaled_output(GstCaps* input, Size source, Orientation turn, const SizeRequest& request,
+                                  GstCaps* candidates);
 
 }  // namespace cudaimage::plugin

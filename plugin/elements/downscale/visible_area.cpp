@@ -1,17 +1,12 @@
 #include "plugin/elements/downscale/visible_area.hpp"
 
-#include <algorithm>
 #include <stdexcept>
 #include <string>
 
+#include "plugin/gst/metas.hpp"
 #include "plugin/gst/negotiation_error.hpp"
 
 namespace cudaimage::plugin {
-namespace {
-
-int to_int(guint value) { return static_cast<int>(std::min<guint>(value, G_MAXINT)); }
-
-}  // namespace
 
 Rectangle visible_area(GstBuffer* buffer, const RawFormat& format) {
   const GstVideoCropMeta* crop = gst_buffer_get_video_crop_meta(buffer);

@@ -1,10 +1,8 @@
 // gst-launch-1.0 videotestsrc pattern=snow ! video/x-raw,format=GRAY16_LE ! cudajointbilateral name=filter
 //     ! videoconvert ! autovideosink  videotestsrc ! video/x-raw,format=RGB ! filter.guide
-#include <cmath>
 
-#include "kernels/bilateral/joint_bilateral.hpp"
-#include "kernels/core/arguments.hpp"
-#include "kernels/runtime/fields.hpp"
+#include "engine/operations/costs.hpp"
+#include "engine/operations/filters.hpp"
 #include "plugin/elements/elements.hpp"
 #include "plugin/elements/jointbilateral/guided_filter.hpp"
 #include "plugin/gst/properties.hpp"
@@ -30,7 +28,7 @@ class JointBilateral final : public GuidedFilter {
   explicit JointBilateral(GstElement* element) : GuidedFilter(element) {}
 
   static void init_class(GstElementClass* element_class) {
-    using Settings = JointBilateralSettings;
+    using Settings = JointBilateralOptions;
     GuidedFilter::init_class(element_class, map_template_caps(), raw_template_caps(kGuideFormats));
     const Properties properties(element_class, &JointBilateral::settings_);
     properties.add(&Settings::radius, "radius", "The window is 2r+1 pixels wide and high. 0 changes nothing.",
@@ -51,19 +49,14 @@ class JointBilateral final : public GuidedFilter {
   }
 
  private:
-  double effort() const override { return 2 * std::pow(2 * settings_.get().radius + 1, 2); }
+  double effort() const override { return effort_of(settings_.get()); }
 
   void process(const ImageView& map, const ImageView& guide, const ImageView& output, bool interlaced,
                Workspace& workspace) override {
-    check_same_size("map", map, "guide", guide);  // of the frames, not of their fields
-    const JointBilateralSettings settings = settings_.get();
-    const auto filter_picture = [&](const auto&... pictures) {
-      joint_bilateral(pictures..., settings, workspace);
-    };
-    for_each_picture(interlaced, filter_picture, map, guide, output);
+    joint_bilateral_of_frame(map, guide, output, interlaced, settings_.get(), workspace);
   }
 
-  Guarded<JointBilateralSettings> settings_;
+  Guarded<JointBilateralOptions> settings_;
 };
 
 }  // namespace

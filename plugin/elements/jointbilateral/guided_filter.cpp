@@ -183,3 +183,5 @@ void GuidedFilter::negotiate() {
 }
 
 }  // namespace cudaimage::plugin
+
+#undef GST_CAT_DEFAULT

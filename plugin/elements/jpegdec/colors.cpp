@@ -13,7 +13,7 @@ void Colors::reset() {
   stated_full_range_.reset();
   stated_matrix_.reset();
   told_of_caps_ = false;
-  known_.clear();
+  profiles_.clear();
 }
 
 // An RGB matrix is that of the video before some encoder, which says nothing of the file's planes.
@@ -46,41 +46,10 @@ void Colors::follow_caps(jpeg::Header& header, bool trust_caps) {
           "right, set trust-colorimetry=true");
 }
 
-const Colors::Known& Colors::learn(const std::vector<uint8_t>& profile) {
-  constexpr size_t kMostKnown = 16, kMostWords = size_t{48} << 20;
-  if (const auto found = std::ranges::find(known_, profile, &Known::profile); found != known_.end()) {
-    known_.splice(known_.begin(), known_, found);
-    return known_.front();
-  }
-  Known fresh{profile};
-  try {
-    fresh.table = color::make_profile_table(profile);
-  } catch (const color::BrokenProfile& fault) {
-    fresh.broken = true;
-    decoder_.reporter().warn(GST_STREAM_ERROR_FORMAT,
-                             std::string("The colours are not converted: ") + fault.what());
-  }
-  size_t words = 0, count = 0;
-  known_.remove_if([&](const Known& known) {
-    words += known.table ? known.table->words.size() : 0;
-    return ++count >= kMostKnown || words > kMostWords;
-  });
-  return known_.emplace_front(std::move(fresh));
-}
-
 void Colors::settle(jpeg::Header& header, bool trust_caps, bool to_srgb) {
   follow_caps(header, trust_caps);
-  std::vector<uint8_t>& profile = header.metadata.icc_profile;
-  const bool inks = has_inks(header.color_space);
-  if (!inks && !to_srgb) return;
-  if (profile.empty()) {
-    if (!has(header.quirks, jpeg::Quirk::BrokenIccProfile)) return;
-    learn(profile);  // warns once
-    return;
-  }
-  const Known& known = learn(profile);
-  header.to_srgb = known.table;
-  if (inks || !known.broken) profile.clear();
+  if (const std::string fault = profiles_.settle(header, to_srgb); !fault.empty())
+    decoder_.reporter().warn(GST_STREAM_ERROR_FORMAT, "The colours are not converted: " + fault);
 }
 
 }  // namespace cudaimage::plugin

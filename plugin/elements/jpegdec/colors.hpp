@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "kernels/jpeg/syntax/header.hpp"
+#include "engine/operations/profile_cache.hpp"
 #include "plugin/base/element.hpp"
 
 namespace cudaimage::plugin {
@@ -19,21 +19,14 @@ class Colors {
   void settle(jpeg::Header& header, bool trust_caps, bool to_srgb);
 
  private:
-  struct Known {
-    std::vector<uint8_t> profile;
-    std::shared_ptr<const color::ProfileTable> table{};
-    bool broken = false;
-  };
-
   void follow_caps(jpeg::Header& header, bool trust_caps);
-  const Known& learn(const std::vector<uint8_t>& profile);
 
   Element& decoder_;
   std::optional<bool> stated_full_range_;
   std::optional<ColorMatrix> stated_matrix_;
   std::string stated_name_;
   bool told_of_caps_ = false;
-  std::list<Known> known_;  // the last one used comes first
+  ProfileCache profiles_;
 };
 
 }  // namespace cudaimage::plugin

@@ -14,18 +14,17 @@ struct DecodedFrame {
 // One frame on its stream. Two fields are woven, and a frame without pictures gives grey.
 class FrameDecoding {
  public:
-  // Starts the work. `coded` and `outlet` outlive this.
-  FrameDecoding(const CodedFrame& coded, jpeg::DecodeOptions options, const Outlet& outlet);
+  // Starts the work. `coded` outlives this.
+  FrameDecoding(const CodedFrame& coded, jpeg::DecodeSettings options, const Outlet& outlet);
 
   bool done() { return lease_.done(); }
   DecodedFrame finish(Waiting waiting);
 
  private:
-  void start();
+  bool take_report();
 
   const CodedFrame& coded_;
-  jpeg::DecodeOptions options_;
-  const Outlet& outlet_;
+  Orientation turn_;
   StreamLease lease_;
   std::optional<OutputFrame> output_;
   jpeg::DecodeReport report_;

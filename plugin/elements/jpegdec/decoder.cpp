@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "engine/operations/costs.hpp"
 #include "plugin/elements/elements.hpp"
 #include "plugin/elements/jpegdec/frame_job.hpp"
 #include "plugin/gst/caps_fields.hpp"
@@ -187,15 +188,14 @@ GstFlowReturn Decoder::submit_picture(CodedFrame coded) {
   for (CodedFrame::Picture& picture : coded.pictures)
     colors_.settle(picture.header, settings.trust_colorimetry, settings.to_srgb);
   const bool turns =
-      settings.auto_orient && !is_interlaced(shape_of(coded, jpeg::Orientation::Upright, timing_.caps()));
-  const jpeg::Orientation turn =
-      turns ? coded.pictures[0].header.metadata.orientation : jpeg::Orientation::Upright;
+      settings.auto_orient && !is_interlaced(shape_of(coded, Orientation::Upright, timing_.caps()));
+  const Orientation turn = turns ? coded.pictures[0].header.metadata.orientation : Orientation::Upright;
   const FrameShape shape = shape_of(coded, turn, timing_.caps());
   turn_metas(coded.stamp, coded.pictures[0].header.width, coded.pictures[0].header.height, turn);
   last_shape_ = shape;
-  expect_frames_of(shape.width, shape.height);
+  expect_frames_of(shape.width, shape.height, is_long(coded.pictures[0].header));
   for (CodedFrame& unusable : std::exchange(waiting_placeholders_, {})) {
-    const GstFlowReturn flow = submit_task({std::move(unusable), shape, jpeg::Orientation::Upright, false});
+    const GstFlowReturn flow = submit_task({std::move(unusable), shape, Orientation::Upright, false});
     if (flow != GST_FLOW_OK) return flow;
   }
   if (!is_due(coded, settings.max_rate)) {
@@ -269,3 +269,5 @@ bool Decoder::is_late(GstClockTime timestamp) const {
 bool add_cudajpegdec(GstPlugin* plugin) { return Element::add_to<Decoder>(plugin); }
 
 }  // namespace cudaimage::plugin
+
+#undef GST_CAT_DEFAULT

@@ -41,7 +41,7 @@ class Decoder final : public Codec {
     bool trust_colorimetry = false;
     bool to_srgb = false;
     bool scale_samples = true;
-    uint64_t max_pixels = jpeg::kDefaultMaxPixels;
+    uint64_t max_pixels = kDefaultMaxPixels;
     Fraction max_rate{0, 1};
   };
 
@@ -49,9 +49,9 @@ class Decoder final : public Codec {
   struct Task {
     CodedFrame coded;
     std::optional<FrameShape> shape{};  // none if nothing is put out
-    jpeg::Orientation turn = jpeg::Orientation::Upright;
+    Orientation turn = Orientation::Upright;
     bool report_fault = true;
-    std::optional<jpeg::Orientation> upstream_orientation{};
+    std::optional<Orientation> upstream_orientation{};
     bool scale_samples = true;
     bool is_live = false;
   };

@@ -37,3 +37,5 @@ void FaultLog::note(jpeg::QuirkSet quirks) {
 }
 
 }  // namespace cudaimage::plugin
+
+#undef GST_CAT_DEFAULT

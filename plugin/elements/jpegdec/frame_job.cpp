@@ -2,22 +2,26 @@
 
 #include <utility>
 
+#include "engine/operations/costs.hpp"
 #include "plugin/gst/metas.hpp"
 #include "plugin/runtime/trace.hpp"
 
 namespace cudaimage::plugin {
 
-Device* Decoder::FrameJob::enters() {
-  const std::vector<CodedFrame::Picture>& pictures = task_.coded.pictures;
-  const bool is_brief = pictures.empty() || pictures[0].header.is_quick;
-  return plan_ && is_brief && device_->on_gpu() ? device_.get() : nullptr;
+Job::Admission Decoder::FrameJob::admission() {
+  const jpeg::Header* header = task_.coded.pictures.empty() ? nullptr : &task_.coded.pictures[0].header;
+  if (!plan_ || !device_->on_gpu() || (header && header->is_arithmetic)) return {};
+  return {device_.get(),
+          codec_cost(int64_t{plan_->shape.width} * plan_->shape.height, header && is_long(*header))};
 }
 
 void Decoder::FrameJob::start() {
   const TraceRange range(owner_.element());
   const Interruption interruption = owner_.interruptible();
-  const jpeg::DecodeOptions options{
-      .turn = task_.turn, .scale_samples = task_.scale_samples, .spares_the_host = task_.is_live};
+  const jpeg::DecodeSettings options{.turn = task_.turn,
+                                     .scale_samples = task_.scale_samples,
+                                     .aim = device_->is_busy() ? jpeg::Aim::Throughput : jpeg::Aim::Latency,
+                                     .spares_the_host = task_.is_live};
   if (plan_) decoding_.emplace(task_.coded, options, plan_->outlet);
 }
 
@@ -46,7 +50,7 @@ Decoder::Result Decoder::FrameJob::result() {
   if (!plan_) return result;
   const std::vector<CodedFrame::Picture>& pictures = task_.coded.pictures;
   if (!pictures.empty())
-    result.orientation = {pictures[0].header.metadata.orientation, task_.turn != jpeg::Orientation::Upright,
+    result.orientation = {pictures[0].header.metadata.orientation, task_.turn != Orientation::Upright,
                           task_.upstream_orientation};
   if (pictures.empty() || !decoded_.report.damage.empty())
     GST_BUFFER_FLAG_SET(result.buffer.get(), GST_BUFFER_FLAG_CORRUPTED);

@@ -6,13 +6,13 @@
 namespace cudaimage::plugin {
 
 // One input on its way through the queue: decoded on a stream, then reported and handed to the base class.
-class Decoder::FrameJob final : public Job {
+class Decoder::FrameJob final : public OutputJob {
  public:
   // Without a plan, nothing is put out.
   FrameJob(Decoder& owner, Task task, std::shared_ptr<const OutputPlan> plan, GstClockTime timestamp)
       : owner_(owner), plan_(std::move(plan)), task_(std::move(task)), timestamp_(timestamp) {}
 
-  Device* enters() override;
+  Admission admission() override;
   void start() override;
   bool done() override { return !decoding_ || decoding_->done(); }
   void finish(Waiting waiting) override;

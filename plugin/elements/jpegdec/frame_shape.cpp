@@ -18,9 +18,9 @@ void read_interlacing(const GstStructure* input, FrameShape& shape) {
 
 }  // namespace
 
-FrameShape shape_of(const CodedFrame& coded, jpeg::Orientation turn, GstCaps* input_caps) {
+FrameShape shape_of(const CodedFrame& coded, Orientation turn, GstCaps* input_caps) {
   const jpeg::Header& header = coded.pictures[0].header;
-  FrameShape shape{header.width, header.height, header.default_format(),
+  FrameShape shape{header.width, header.height, header.default_format(turn),
                    header.to_srgb ? Colorimetry{} : header.colorimetry};
   if (input_caps) read_interlacing(gst_caps_get_structure(input_caps, 0), shape);
   if (coded.pictures.size() == 2) {
@@ -36,11 +36,9 @@ FrameShape shape_of(const CodedFrame& coded, jpeg::Orientation turn, GstCaps* in
     shape.pixel_aspect_width = stated->numerator;
     shape.pixel_aspect_height = stated->denominator;
   }
-  if (jpeg::swaps_sides(turn)) {
+  if (swaps_sides(turn)) {
     std::swap(shape.width, shape.height);
     std::swap(shape.pixel_aspect_width, shape.pixel_aspect_height);
-    if (shape.natural_format == Format::Y42B) shape.natural_format = Format::Y444;  // no format has 4:4:0
-    if (shape.natural_format == Format::I422_12LE) shape.natural_format = Format::Y444_12LE;
   }
   return shape;
 }

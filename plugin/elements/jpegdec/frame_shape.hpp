@@ -23,6 +23,6 @@ inline bool is_interlaced(const FrameShape& shape) {
 }
 
 // `input_caps` may be null.
-FrameShape shape_of(const CodedFrame& coded, jpeg::Orientation turn, GstCaps* input_caps);
+FrameShape shape_of(const CodedFrame& coded, Orientation turn, GstCaps* input_caps);
 
 }  // namespace cudaimage::plugin

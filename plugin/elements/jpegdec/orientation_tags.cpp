@@ -6,8 +6,6 @@
 
 namespace cudaimage::plugin {
 
-using jpeg::Orientation;
-
 void OrientationTags::begin_stream() {
   held_back_.reset();
   announced_.reset();

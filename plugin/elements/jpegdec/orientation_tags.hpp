@@ -13,9 +13,9 @@ namespace cudaimage::plugin {
 class OrientationTags {
  public:
   struct Frame {
-    jpeg::Orientation stored;
+    Orientation stored;
     bool turned;
-    std::optional<jpeg::Orientation> upstream;  // what was held back when it came
+    std::optional<Orientation> upstream;  // what was held back when it came
 
     bool operator==(const Frame&) const = default;
   };
@@ -29,14 +29,14 @@ class OrientationTags {
   // On the streaming thread. A parser's tag is the EXIF that is about to be applied, and a container's is
   // not. Only the next frame tells which this event has, so the orientation is taken out of it.
   void hold_back(EventPtr& tags);
-  std::optional<jpeg::Orientation> held_back() const { return held_back_; }
+  std::optional<Orientation> held_back() const { return held_back_; }
 
   // At the frame's delivery.
   void announce(const Frame& frame);
 
  private:
   GstVideoDecoder* decoder_;
-  std::optional<jpeg::Orientation> held_back_;
+  std::optional<Orientation> held_back_;
   std::optional<Frame> announced_;
   bool frames_state_orientation_ = false;
 };

@@ -49,7 +49,7 @@ class Suspicion {
   std::bitset<16> recent_leftovers_;
   size_t frames_ = 0;
   int64_t usual_pixels_ = 0, last_pixels_ = 0;  // the second while every frame has followed binary data
-  std::optional<jpeg::Orientation> orientation_;
+  std::optional<Orientation> orientation_;
 };
 
 }  // namespace cudaimage::plugin

@@ -15,9 +15,6 @@
 
 namespace cudaimage::plugin {
 
-using jpeg::EncodeSettings;
-using jpeg::Subsampling;
-
 namespace {
 
 // rtpjpegpay drops the frames that RTP cannot carry, but its caps take them.
@@ -39,37 +36,36 @@ void Encoder::install_properties(GstElementClass* element_class) {
       enum_value(Subsampling::Yuv444, "444", "Chroma at full size"),
       {}};
   const Properties properties(element_class, &Encoder::settings_);
-  properties.add(&EncodeSettings::quality, "quality",
+  properties.add(&EncodeOptions::quality, "quality",
                  "Sets the quality, from 0 to 100 on libjpeg's scale. Limits on the size may lower it.", 0,
                  100);
-  properties.add(&EncodeSettings::subsampling, "subsampling", "Chooses the resolution of the colour.",
+  properties.add(&EncodeOptions::subsampling, "subsampling", "Chooses the resolution of the colour.",
                  enum_type("GstCudaImageSubsampling", kSubsamplings));
-  properties.add(&EncodeSettings::restart_interval, "restart-interval",
+  properties.add(&EncodeOptions::restart_interval, "restart-interval",
                  "Sets the number of MCUs between restart markers. 0 writes none.", 0,
                  jpeg::kMaxRestartInterval);
-  properties.add(&EncodeSettings::optimize_huffman, "optimize-huffman",
+  properties.add(&EncodeOptions::optimize_huffman, "optimize-huffman",
                  "Fits the Huffman tables to each frame.");
-  properties.add(&EncodeSettings::progressive, "progressive",
+  properties.add(&EncodeOptions::progressive, "progressive",
                  "Writes progressive files, whose entropy the CPU codes.");
-  properties.add(&EncodeSettings::convert_color, "convert-color",
+  properties.add(&EncodeOptions::convert_color, "convert-color",
                  "Converts other ranges and matrices to JFIF's full-range BT.601.");
-  properties.add(&EncodeSettings::background, "background",
+  properties.add(&EncodeOptions::background, "background",
                  "Sets the colour under a transparent picture, as 0xAARRGGBB.");
 
-  const Properties limits(element_class, &Encoder::limits_);
-  limits.add(&SizeLimits::kilobits_a_second, "bitrate",
-             "Lowers the quality to hold this rate, in kbit/s. 0 is no limit.", 0, G_MAXINT);
-  limits.add(&SizeLimits::frame_bytes, "max-frame-bytes",
-             "Lowers each frame's quality until it has at most this many bytes. 0 is no limit.", 0, G_MAXINT);
+  properties.add(&EncodeOptions::bitrate, "bitrate",
+                 "Lowers the quality to hold this rate, in kbit/s. 0 is no limit.", 0, G_MAXINT);
+  properties.add(&EncodeOptions::max_frame_bytes, "max-frame-bytes",
+                 "Lowers each frame's quality until it has at most this many bytes. 0 is no limit.", 0,
+                 G_MAXINT);
 
   static const GEnumValue kMetadata[] = {
       enum_value(MetadataChoice::Picture, "picture", "Orientation, colour space and aspect ratio"),
       enum_value(MetadataChoice::None, "none", "Bare JFIF"),
       enum_value(MetadataChoice::All, "all", "Also the source's EXIF, XMP and IPTC, with its position"),
       {}};
-  Properties(element_class, &Encoder::metadata_)
-      .add(&MetadataSettings::choice, "metadata", "Chooses what is written besides the pixels.",
-           enum_type("GstCudaImageMetadata", kMetadata));
+  properties.add(&EncodeOptions::metadata, "metadata", "Chooses what is written besides the pixels.",
+                 enum_type("GstCudaImageMetadata", kMetadata));
 
   void (*const arm)(Encoder&) = [](Encoder& owner) { owner.snapshot_taken_ = false; };
   Properties(element_class, &Encoder::snapshot_, Mutable::WhilePlaying, arm)
@@ -192,7 +188,7 @@ std::shared_ptr<const Encoder::OutputPlan> Encoder::plan_for(const Wish& wish) {
   const unsigned generation = downstream().generation();
   return plans_.find(wish, downstream(), [&](const Wish&) {
     const CapsPtr taken(gst_pad_peer_query_caps(encoder()->srcpad, nullptr));
-    const EncodeSettings settings{.subsampling = wish.subsampling, .progressive = wish.progressive};
+    const EncodeOptions settings{.subsampling = wish.subsampling, .progressive = wish.progressive};
     return std::make_shared<const OutputPlan>(
         OutputPlan{wish, choose_jpeg_caps(taken.get(), wish.format, settings, feeds_rtp(encoder()->srcpad)),
                    generation});
@@ -220,3 +216,5 @@ void Encoder::apply(const std::shared_ptr<const OutputPlan>& plan) {
 bool add_cudajpegenc(GstPlugin* plugin) { return Element::add_to<Encoder>(plugin); }
 
 }  // namespace cudaimage::plugin
+
+#undef GST_CAT_DEFAULT

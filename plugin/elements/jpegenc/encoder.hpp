@@ -2,10 +2,10 @@
 
 #include <gst/video/gstvideoencoder.h>
 
+#include "engine/operations/rate_control.hpp"
 #include "plugin/base/codec.hpp"
 #include "plugin/elements/jpegenc/file_metadata.hpp"
 #include "plugin/elements/jpegenc/jpeg_caps.hpp"
-#include "plugin/elements/jpegenc/rate_control.hpp"
 #include "plugin/gst/raw_format.hpp"
 #include "plugin/gst/stream_orientation.hpp"
 
@@ -32,10 +32,6 @@ class Encoder final : public Codec {
     bool enabled = false;
   };
 
-  struct MetadataSettings {
-    MetadataChoice choice = MetadataChoice::Picture;
-  };
-
   // What the input's caps say.
   struct Input {
     RawFormat format;
@@ -46,7 +42,7 @@ class Encoder final : public Codec {
   // What decides the files' caps, besides downstream and the size.
   struct Wish {
     Format format;
-    jpeg::Subsampling subsampling;
+    Subsampling subsampling;
     bool progressive, convert_color;
 
     bool operator==(const Wish&) const = default;
@@ -76,9 +72,7 @@ class Encoder final : public Codec {
   void set_format(GstVideoCodecState* state);
   void apply(const std::shared_ptr<const OutputPlan>& plan);
 
-  Guarded<jpeg::EncodeSettings> settings_;
-  Guarded<SizeLimits> limits_;
-  Guarded<MetadataSettings> metadata_;
+  Guarded<EncodeOptions> settings_;
   Guarded<SnapshotSettings> snapshot_;
   std::atomic<bool> snapshot_taken_ = false;
   RateControl rate_control_;

@@ -4,8 +4,7 @@
 
 #include <optional>
 
-#include "kernels/jpeg/syntax/embedded.hpp"
-#include "plugin/elements/jpegenc/xmp.hpp"
+#include "engine/operations/written_metadata.hpp"
 #include "plugin/gst/file_metas.hpp"
 #include "plugin/gst/neighbours.hpp"
 
@@ -61,17 +60,8 @@ jpeg::Metadata metadata_to_write(MetadataChoice choice, jpeg::Metadata stream, G
   if (!file->icc_profile.empty()) {
     const std::optional<std::string> path = profile_at(sink_pad);
     stream.icc_profile = path ? profile_file.read(*path) : file->icc_profile;
-    const bool is_worth_a_search = choice == MetadataChoice::All || !stream.derivation.is_whole;
-    if (is_worth_a_search && jpeg::holds_picture_file(stream.icc_profile)) stream.icc_profile.clear();
   }
-  if (choice == MetadataChoice::Picture) return stream;
-  stream.density_unit = file->density_unit;
-  stream.density = file->density;
-  stream.exif = file->exif;
-  stream.iptc = file->iptc;
-  stream.xmp = file->xmp;
-  stream.xmp = corrected_xmp(stream, width, height);
-  return stream;
+  return written_metadata(choice, std::move(stream), *file, width, height);
 }
 
 }  // namespace cudaimage::plugin

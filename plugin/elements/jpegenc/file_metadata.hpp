@@ -6,11 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "cudaimage/options.hpp"
 #include "kernels/jpeg/syntax/metadata.hpp"
 
 namespace cudaimage::plugin {
-
-enum class MetadataChoice { Picture, None, All };
 
 // The profile file that was last asked for. `lcms` does not read its own again for each frame either.
 class ProfileFile {

@@ -12,7 +12,7 @@ Encoder::FrameJob::FrameJob(Encoder& owner, BufferPtr frame, bool skipped)
       frame_(std::move(frame)),
       input_(owner.input_.value()),
       settings_(owner.settings_.get()),
-      metadata_(metadata_to_write(owner.metadata_.get().choice,
+      metadata_(metadata_to_write(settings_.metadata,
                                   {owner.orientation_.at(owner.encoder()->sinkpad),
                                    {},
                                    input_.pixel_aspect_width,
@@ -22,7 +22,8 @@ Encoder::FrameJob::FrameJob(Encoder& owner, BufferPtr frame, bool skipped)
       plan_(owner.plan_for({input_.format.layout.format, settings_.subsampling, settings_.progressive,
                             settings_.convert_color})),
       skipped_(skipped) {
-  if (const SizeLimits limits = owner.limits_.get(); limits.any() && !skipped) take_limits(limits);
+  if (const SizeLimits limits{settings_.bitrate, settings_.max_frame_bytes}; limits.any() && !skipped)
+    take_limits(limits);
 }
 
 void Encoder::FrameJob::take_limits(const SizeLimits& limits) {
@@ -55,7 +56,7 @@ void Encoder::FrameJob::start() {
 
 void Encoder::FrameJob::start_encode() {
   const Interruption interruption = owner_.interruptible();
-  jpeg::EncodeSettings settings = settings_;
+  EncodeOptions settings = settings_;
   settings.subsampling = plan_->output.subsampling;
   jpeg::start_encode(pixels_->view(), settings, metadata_, lease_->workspace());
   lease_->end().record();
@@ -72,7 +73,7 @@ void Encoder::FrameJob::collect_file(Waiting waiting) {
   waiting_ = waiting;
   lease_->wait(waiting);
   const Interruption interruption = owner_.interruptible();
-  file_ = jpeg::finish_encode(lease_->results());
+  file_ = jpeg::finish_encode(lease_->idle_workspace());
 }
 
 GstFlowReturn Encoder::FrameJob::deliver() {
@@ -85,7 +86,7 @@ GstFlowReturn Encoder::FrameJob::deliver() {
 // Downstream may have changed its mind while this frame was in flight, and would refuse it now.
 void Encoder::FrameJob::follow_downstream() {
   if (plan_->generation == owner_.downstream().generation()) return;
-  const jpeg::Subsampling encoded = std::exchange(plan_, owner_.plan_for(plan_->wish))->output.subsampling;
+  const Subsampling encoded = std::exchange(plan_, owner_.plan_for(plan_->wish))->output.subsampling;
   if (plan_->output.subsampling == encoded) return;
   start();
   finish(Waiting::Eager);
@@ -110,13 +111,8 @@ void Encoder::FrameJob::keep_to_limits() {
   if (fits) return;
   skipped_ = true;
   ++owner_.stats()->dropped;
-  const auto [bitrate, frame_bytes] = limited_->limits;
-  const bool is_too_large = frame_bytes > 0 && trial.bytes > frame_bytes;
   owner_.reporter().warn(GST_STREAM_ERROR_ENCODE,
-                         "Dropped a frame: its " + std::to_string(file_.size()) +
-                             " bytes at the lowest quality are too many for " +
-                             (is_too_large ? "max-frame-bytes=" + std::to_string(frame_bytes)
-                                           : "bitrate=" + std::to_string(bitrate)));
+                         "Dropped a frame: " + RateControl::why_dropped(limited_->limits, trial));
 }
 
 GstFlowReturn Encoder::FrameJob::handle_frame(CodecFramePtr frame) {

@@ -6,7 +6,7 @@
 namespace cudaimage::plugin {
 
 // One frame on its way through the queue, with the settings and the metadata that held when it came.
-class Encoder::FrameJob final : public Job {
+class Encoder::FrameJob final : public OutputJob {
  public:
   // A frame that is skipped is not encoded, and the base class counts it as late.
   FrameJob(Encoder& owner, BufferPtr frame, bool skipped);
@@ -32,7 +32,7 @@ class Encoder::FrameJob final : public Job {
   DevicePtr device_ = owner_.device();
   BufferPtr frame_;
   Input input_;
-  jpeg::EncodeSettings settings_;
+  EncodeOptions settings_;
   jpeg::Metadata metadata_;
   std::shared_ptr<const OutputPlan> plan_;
   bool skipped_;

@@ -9,8 +9,6 @@
 namespace cudaimage::plugin {
 namespace {
 
-using jpeg::Subsampling;
-
 struct Sampling {
   Subsampling value;
   const char* name;
@@ -47,8 +45,7 @@ CapsPtr jpeg_template_caps() {
   return caps;
 }
 
-JpegCaps choose_jpeg_caps(GstCaps* downstream, Format input, const jpeg::EncodeSettings& settings,
-                          bool for_rtp) {
+JpegCaps choose_jpeg_caps(GstCaps* downstream, Format input, const EncodeOptions& settings, bool for_rtp) {
   const auto is_taken = [&](const JpegCaps& offer) {
     return gst_caps_can_intersect(offer.caps.get(), downstream);
   };

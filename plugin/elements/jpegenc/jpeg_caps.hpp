@@ -8,7 +8,7 @@
 namespace cudaimage::plugin {
 
 struct JpegCaps {
-  jpeg::Subsampling subsampling;  // never Auto
+  Subsampling subsampling;  // never Auto
   CapsPtr caps;
   CapsPtr taken{};  // what downstream allows of such files
 };
@@ -17,8 +17,7 @@ CapsPtr jpeg_template_caps();
 
 // The subsampling that the settings ask for, or else the best one that downstream takes, with the caps of
 // such files. The base class adds the size and the rate. Throws NegotiationError.
-JpegCaps choose_jpeg_caps(GstCaps* downstream, Format input, const jpeg::EncodeSettings& settings,
-                          bool for_rtp);
+JpegCaps choose_jpeg_caps(GstCaps* downstream, Format input, const EncodeOptions& settings, bool for_rtp);
 
 // A device such as v4l2sink lists colorimetries for JPEG, and takes no other label. The files stay JFIF.
 void follow_listed_colorimetry(GstVideoColorimetry& colorimetry, GstCaps* taken);

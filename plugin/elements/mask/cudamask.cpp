@@ -1,4 +1,5 @@
 // gst-launch-1.0 videotestsrc ! cudamask regions=0.25,0.25,0.5,0.5 mode=pixelate ! autovideosink
+#include "engine/operations/costs.hpp"
 #include "kernels/mask/mask.hpp"
 #include "plugin/base/filter.hpp"
 #include "plugin/elements/elements.hpp"
@@ -73,7 +74,7 @@ class Mask final : public Filter {
     covers_all_ = wanted.any() && damage_flags_of(input) != 0;
     areas_ = covers_all_ ? std::vector{Rectangle{0, 0, width, height}}
                          : wanted.in(input, width, height, orientation_.at(transform()->sinkpad));
-    if (const std::optional<jpeg::Orientation> own = orientation_.of_late_frame(input, transform()->sinkpad))
+    if (const std::optional<Orientation> own = orientation_.of_late_frame(input, transform()->sinkpad))
       std::ranges::copy(wanted.in(input, width, height, *own), std::back_inserter(areas_));
   }
 
@@ -88,7 +89,7 @@ class Mask final : public Filter {
 
   bool changes_nothing(GstBuffer*) const override { return areas_.empty(); }
   bool works_in_place() const override { return true; }
-  double effort() const override { return 2; }
+  double effort() const override { return kMaskEffort; }
 
   void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
     const ImageView source = input.view();

@@ -23,18 +23,6 @@ std::vector<std::string> split(std::string_view text, const char* separators) {
   return stripped;
 }
 
-struct Span {
-  int start, length;
-};
-
-// A tenth of 1920 is 192, though a double makes it a little more.
-Span pixels_touched(double start, double length, int whole) {
-  constexpr double kRoundingError = 1e-6;
-  const int first = std::min(static_cast<int>(start * whole + kRoundingError), whole - 1);
-  const double end = std::ceil(std::min(start + length, 1.0) * whole - kRoundingError);
-  return {first, std::max(static_cast<int>(end) - first, 1)};
-}
-
 std::string folded(std::string_view text) {
   return take_string(g_utf8_casefold(std::string(text).c_str(), -1));
 }
@@ -56,7 +44,7 @@ HiddenAreas::HiddenAreas(std::string_view regions, std::string_view types) : typ
   }
 }
 
-HiddenAreas::Fractions HiddenAreas::parse_region(std::string_view text) {
+Region HiddenAreas::parse_region(std::string_view text) {
   const auto refusal = [&](const std::string& cause) {
     return std::invalid_argument("No frame passes the mask, since \"" + std::string(text) + "\" in regions " +
                                  cause);
@@ -68,11 +56,8 @@ HiddenAreas::Fractions HiddenAreas::parse_region(std::string_view text) {
     if (number.empty() || *end != '\0') throw refusal("has \"" + number + "\" in place of a number");
   }
   if (numbers.size() != 4) throw refusal("is not the four numbers x,y,width,height");
-  if (!std::ranges::all_of(numbers, [](double number) { return number >= 0 && number <= 1; }))
-    throw refusal("is not in fractions of the picture, from 0 to 1");
-  const Fractions region{numbers[0], numbers[1], numbers[2], numbers[3]};
-  if (region.x == 1 || region.y == 1 || region.width == 0 || region.height == 0)
-    throw refusal("hides nothing");
+  const Region region{numbers[0], numbers[1], numbers[2], numbers[3]};
+  if (const char* fault = fault_of(region)) throw refusal(fault);
   return region;
 }
 
@@ -83,15 +68,8 @@ bool HiddenAreas::hides(GQuark type) const {
 }
 
 std::vector<Rectangle> HiddenAreas::in(GstBuffer* frame, int width, int height,
-                                       jpeg::Orientation orientation) const {
-  const Rectangle shown = Mapping::turning(width, height, orientation).target;
-  const Mapping to_frame = Mapping::turning(shown.width, shown.height, inverse(orientation));
-  std::vector<Rectangle> areas;
-  for (const Fractions& region : regions_) {
-    const Span columns = pixels_touched(region.x, region.width, shown.width);
-    const Span rows = pixels_touched(region.y, region.height, shown.height);
-    areas.push_back(to_frame.map({columns.start, rows.start, columns.length, rows.length}).value());
-  }
+                                       Orientation orientation) const {
+  std::vector<Rectangle> areas = areas_of(regions_, width, height, orientation);
   if (types_.empty()) return areas;
   const auto add = [&](GQuark type, const Rectangle& area) {
     if (hides(type)) areas.push_back(area);

@@ -6,8 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/core/image.hpp"
-#include "kernels/jpeg/syntax/metadata.hpp"
+#include "engine/geometry/regions.hpp"
 
 namespace cudaimage::plugin {
 
@@ -20,17 +19,13 @@ class HiddenAreas {
   bool any() const { return !regions_.empty() || !types_.empty(); }
 
   // In the frame's own pixels. They may stick out of the picture.
-  std::vector<Rectangle> in(GstBuffer* frame, int width, int height, jpeg::Orientation orientation) const;
+  std::vector<Rectangle> in(GstBuffer* frame, int width, int height, Orientation orientation) const;
 
  private:
-  struct Fractions {
-    double x, y, width, height;
-  };
-
-  static Fractions parse_region(std::string_view text);
+  static Region parse_region(std::string_view text);
   bool hides(GQuark type) const;
 
-  std::vector<Fractions> regions_;
+  std::vector<Region> regions_;
   std::vector<std::string> types_;
 };
 

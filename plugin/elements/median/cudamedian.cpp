@@ -1,6 +1,6 @@
 // gst-launch-1.0 videotestsrc pattern=snow ! cudamedian radius=2 ! autovideosink
-#include "kernels/median/median.hpp"
-#include "kernels/runtime/fields.hpp"
+#include "engine/operations/costs.hpp"
+#include "engine/operations/filters.hpp"
 #include "plugin/base/filter.hpp"
 #include "plugin/elements/elements.hpp"
 #include "plugin/gst/properties.hpp"
@@ -47,45 +47,20 @@ class Median final : public Filter {
   }
 
  private:
-  struct Settings {
-    int radius = 1, radius_x = -1, radius_y = -1;
-    Border border = Border::Replicate;
-    bool luma_only = false;
-    Replace replace = Replace::All;
-    std::optional<int> threshold;
-  };
+  using Settings = MedianOptions;
 
-  MedianSettings current() const {
-    const Settings settings = settings_.get();
-    const int extra_bits = format_info(input_format().layout.format).depth.bits - 8;
-    return {settings.radius_x < 0 ? settings.radius : settings.radius_x,
-            settings.radius_y < 0 ? settings.radius : settings.radius_y,
-            settings.border,
-            settings.luma_only,
-            settings.replace,
-            settings.threshold.value_or(MedianSettings{}.threshold << extra_bits)};
-  }
+  MedianSettings current() const { return settings_for(settings_.get(), input_format().layout.format); }
 
   bool changes_nothing(GstBuffer*) const override {
     const MedianSettings settings = current();
     return settings.radius_x == 0 && settings.radius_y == 0;
   }
 
-  // Large windows of 16-bit samples are sorted first.
-  double effort() const override {
-    const MedianSettings settings = current();
-    const bool sorts = format_info(input_format().layout.format).sample_bytes == 2 &&
-                       std::max(settings.radius_x, settings.radius_y) > 5;
-    const int reach = settings.radius_x + settings.radius_y;
-    return sorts ? 500 + 20 * reach : 4 * reach;
-  }
+  double effort() const override { return effort_of(current(), input_format().layout.format); }
 
   void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
-    const MedianSettings settings = current();
-    const auto filter = [&](const ImageView& from, const ImageView& to) {
-      median(from, to, settings, workspace);
-    };
-    for_each_picture(input_format().is_interlaced(input.buffer()), filter, input.view(), output);
+    median_of_frame(input.view(), output, input_format().is_interlaced(input.buffer()), settings_.get(),
+                    workspace);
   }
 
   Guarded<Settings> settings_;

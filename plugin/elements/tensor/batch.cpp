@@ -1,8 +1,8 @@
 #include "plugin/elements/tensor/batch.hpp"
 
+#include "engine/runtime/stream_lease.hpp"
 #include "plugin/gst/cuda_library.hpp"
 #include "plugin/gst/own_memory.hpp"
-#include "plugin/runtime/stream_lease.hpp"
 
 namespace cudaimage::plugin {
 namespace {
@@ -12,7 +12,7 @@ constexpr const char* kMetaName = "GstCudaImageTensorMeta";
 // A copy goes to the host when it is mapped there, and comes back if it was written.
 class TensorMemory final : public MemoryContents {
  public:
-  TensorMemory(const Batch& batch, size_t size, std::shared_ptr<Stats> producer)
+  TensorMemory(const OutputBatch& batch, size_t size, std::shared_ptr<Stats> producer)
       : device_(batch.device), values_(batch.values), size_(size), producer_(std::move(producer)) {}
 
   uint8_t* map(GstMapFlags flags) override {
@@ -50,7 +50,7 @@ class TensorMemory final : public MemoryContents {
   Side current_ = Side::Device;
 };
 
-GstStructure* describe(const Batch::Slot& slot) {
+GstStructure* describe(const OutputBatch::Slot& slot) {
   const tensor::Geometry& geometry = slot.report.geometry;
   return gst_structure_new("slot", "input-index", G_TYPE_UINT64, slot.input_index,          //
                            "timestamp", G_TYPE_UINT64, slot.timestamp,                      //
@@ -64,10 +64,10 @@ GstStructure* describe(const Batch::Slot& slot) {
                            "cause", G_TYPE_STRING, slot.report.fault.c_str(), nullptr);
 }
 
-void add_meta(GstBuffer* buffer, std::span<const Batch::Slot> slots) {
+void add_meta(GstBuffer* buffer, std::span<const OutputBatch::Slot> slots) {
   GValue list = G_VALUE_INIT;
   gst_value_array_init(&list, slots.size());
-  for (const Batch::Slot& slot : slots) {
+  for (const OutputBatch::Slot& slot : slots) {
     GValue value = G_VALUE_INIT;
     g_value_take_boxed(g_value_init(&value, GST_TYPE_STRUCTURE), describe(slot));
     gst_value_array_append_and_take_value(&list, &value);
@@ -87,15 +87,14 @@ void register_tensor_meta() {
       nullptr, nullptr);
 }
 
-Batch::Batch(DevicePtr where, const tensor::Settings& own_settings)
-    : device(std::move(where)), settings(own_settings) {
-  const Context::Scope scope(device->context());
-  values = device->take(device->on_gpu() ? Memory::Device : Memory::Pageable,
-                        settings.batch * settings.slot_bytes());
-}
+OutputBatch::OutputBatch(DevicePtr where, const tensor::Settings& own_settings, int slots)
+    : device(std::move(where)),
+      settings(own_settings),
+      capacity(slots),
+      values(device->take(device->image_memory(), capacity * settings.slot_bytes())) {}
 
-BufferPtr Batch::to_buffer(std::shared_ptr<Stats> producer) const {
-  const size_t size = settings.batch * settings.slot_bytes();
+BufferPtr OutputBatch::to_buffer(std::shared_ptr<Stats> producer) const {
+  const size_t size = capacity * settings.slot_bytes();
   BufferPtr buffer = buffer_around(std::make_shared<TensorMemory>(*this, size, std::move(producer)), size);
   const Slot &first = delivered.front(), &last = delivered.back();
   buffer->pts = first.timestamp;

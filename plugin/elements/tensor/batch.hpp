@@ -1,8 +1,8 @@
 #pragma once
 
-#include "kernels/tensor/tensor.hpp"
+#include "engine/operations/tensor_slots.hpp"
+#include "engine/runtime/shared_device.hpp"
 #include "plugin/gst/references.hpp"
-#include "plugin/runtime/device.hpp"
 #include "plugin/runtime/stats.hpp"
 
 namespace cudaimage::plugin {
@@ -10,7 +10,7 @@ namespace cudaimage::plugin {
 void register_tensor_meta();
 
 // One output buffer, while its slots are filled.
-struct Batch {
+struct OutputBatch {
   struct Slot {
     uint64_t input_index;
     GstClockTime timestamp, duration;
@@ -18,7 +18,7 @@ struct Batch {
     tensor::SlotReport report{};
   };
 
-  Batch(DevicePtr where, const tensor::Settings& own_settings);
+  OutputBatch(DevicePtr where, const tensor::Settings& own_settings, int slots);
 
   uint8_t* slot(int index) const { return values->data() + index * settings.slot_bytes(); }
 
@@ -27,6 +27,7 @@ struct Batch {
 
   DevicePtr device;
   tensor::Settings settings;
+  int capacity;
   PooledBuffer values;
   std::vector<Slot> delivered;
   bool is_discontinuous = false;

@@ -32,7 +32,8 @@ std::vector<double> numbers_in(const char* name, const std::string& text) {
 tensor::Settings TensorRequest::settings() const {
   tensor::Settings result = static_cast<const tensor::Settings&>(*this);
   result.normalise_by(numbers_in("mean", means), numbers_in("std", deviations));
-  result.check();
+  result.fit = std::array{Fit::Stretch, Fit::Cover, Fit::Pad}[static_cast<size_t>(fit_choice)];
+  result.check(batch);
   return result;
 }
 
@@ -46,9 +47,9 @@ CapsPtr TensorRequest::caps() const {
 
 GType TensorRequest::fit_type() {
   static constexpr GEnumValue kValues[] = {
-      enum_value(tensor::Fit::Stretch, "stretch", "Change the picture's shape"),
-      enum_value(tensor::Fit::Cover, "cover", "Cut off what sticks out"),
-      enum_value(tensor::Fit::Pad, "pad", "Add bars"),
+      enum_value(FitChoice::Stretch, "stretch", "Change the picture's shape"),
+      enum_value(FitChoice::Cover, "cover", "Cut off what sticks out"),
+      enum_value(FitChoice::Pad, "pad", "Add bars"),
       {}};
   return enum_type("GstCudaImageTensorFit", kValues);
 }

@@ -1,12 +1,16 @@
 // cudatensor's properties, and the caps that follow from them.
 #pragma once
 
-#include "kernels/tensor/settings.hpp"
+#include "cudaimage/tensor.hpp"
 #include "plugin/gst/properties.hpp"
 
 namespace cudaimage::plugin {
 
 struct TensorRequest : tensor::Settings {
+  enum class FitChoice { Stretch, Cover, Pad };  // the property's own numbers
+
+  FitChoice fit_choice = FitChoice::Stretch;
+  int batch = 1;
   std::string means = "0", deviations = "1";
   uint64_t timeout = 0;
 
@@ -32,8 +36,8 @@ void add_tensor_properties(const Properties<Owner, TensorRequest>& properties) {
                  "Lets a batch leave unfilled this many nanoseconds after its first picture came. 0 waits "
                  "for a full one.",
                  uint64_t{0}, uint64_t{24} * 3600 * GST_SECOND);
-  properties.template add<tensor::Fit>(
-      &Request::fit, "fit", "Chooses what happens to a picture of another shape.", Request::fit_type());
+  properties.add(&Request::fit_choice, "fit", "Chooses what happens to a picture of another shape.",
+                 Request::fit_type());
   properties.add(
       &Request::resize_short, "resize-short",
       "Scales the shorter side to this many pixels and cuts out the middle, in place of fit. 0 is off.", 0,

@@ -6,27 +6,26 @@
 
 namespace cudaimage::plugin {
 
-class TensorMaker::SliceJob final : public Job {
+class TensorMaker::SliceJob final : public OutputJob {
  public:
   SliceJob(TensorMaker& owner, Slice slice) : owner_(owner), slice_(std::move(slice)) {}
 
   void start() override {
     const TraceRange range(owner_.element());
     const Interruption interruption = owner_.interruptible();
-    const Batch& batch = *slice_.batch;
+    const OutputBatch& batch = *slice_.batch;
     const Context::Scope scope(batch.device->context());
+    if (!slice_.frame) decode_files();
+    const int unused_slots = slice_.ends_batch ? batch.capacity - slice_.end() : 0;
+    if (!slice_.frame && unused_slots == 0) return;
     StreamLease& lease =
         lease_.emplace(slice_.frame ? lease_for(slice_.frame.get(), slice_.format, batch.device)
                                     : StreamLease(batch.device));
-    if (slice_.ends_batch)
-      lease.stream().fill(batch.slot(slice_.end()), 0,
-                          (batch.settings.batch - slice_.end()) * batch.settings.slot_bytes());
+    lease.stream().fill(batch.slot(slice_.end()), 0, unused_slots * batch.settings.slot_bytes());
     if (slice_.frame) {
       pixels_.emplace(slice_.frame.get(), slice_.format, lease, *owner_.stats());
       slice_.slots[0].report = tensor::fill_from_picture(pixels_->view(), {}, batch.settings,
                                                          batch.slot(slice_.first), lease.workspace());
-    } else {
-      decode_files(lease.workspace());
     }
     lease.end().record();
   }
@@ -39,8 +38,8 @@ class TensorMaker::SliceJob final : public Job {
   }
 
   GstFlowReturn deliver() override {
-    Batch& batch = *slice_.batch;
-    for (Batch::Slot& slot : slice_.slots) {
+    OutputBatch& batch = *slice_.batch;
+    for (OutputBatch::Slot& slot : slice_.slots) {
       if (!slot.report.fault.empty())
         owner_.report_bad_input(slot.input_index, slot.timestamp, slot.report.fault, true);
       if (slot.report.cpu_fallback) ++owner_.stats()->cpu_fallbacks;
@@ -54,15 +53,15 @@ class TensorMaker::SliceJob final : public Job {
   ~SliceJob() override { release(); }
 
  private:
-  void decode_files(Workspace& workspace) {
+  void decode_files() {
     std::vector<tensor::FileInput> inputs;
     inputs.reserve(slice_.files.size());
     for (const CodedFrame& file : slice_.files)
       inputs.push_back(
           {file.pictures.empty() ? std::span<const uint8_t>() : file.pictures[0].file.bytes, {}, file.fault});
-    const Batch& batch = *slice_.batch;
-    std::vector<tensor::SlotReport> reports =
-        tensor::fill_from_files(inputs, batch.settings, batch.slot(slice_.first), workspace);
+    const OutputBatch& batch = *slice_.batch;
+    std::vector<tensor::SlotReport> reports(inputs.size());
+    tensor::SlotFiller(batch.device, inputs, batch.settings, batch.slot(slice_.first), reports).finish();
     for (size_t index = 0; index < reports.size(); ++index)
       slice_.slots[index].report = std::move(reports[index]);
   }

@@ -53,6 +53,7 @@ void TensorMaker::init_class(GstElementClass* element_class) {
 void TensorMaker::start() {
   const TensorRequest request = request_.get();
   settings_ = request.settings();
+  batch_ = request.batch;
   timeout_ = request.timeout;
   Codec::start();
   expect_frames_of(settings_.width, settings_.height);
@@ -86,18 +87,16 @@ GstFlowReturn TensorMaker::receive(BufferPtr buffer) {
   Slice& slice = add_slot(buffer.get());
   slice.frame = std::move(buffer);
   slice.format = *raw_format_;
-  return submit_slice(slice.end() == settings_.batch);
+  return submit_slice(slice.end() == batch_);
 }
 
 GstFlowReturn TensorMaker::add_files(std::vector<CodedFrame> files, bool must_not_wait) {
-  constexpr size_t kWeightOfAScan = tensor::kSliceBytes / 4;  // progressive files are decoded one by one
   for (CodedFrame& file : files) {
     if (file.only_tables) continue;
     Slice& slice = add_slot(file.stamp.get());
-    for (const auto& [bytes, header] : file.pictures)
-      slice.file_bytes += header.is_quick ? bytes.bytes.size() : kWeightOfAScan;
+    for (const CodedFrame::Picture& picture : file.pictures) slice.file_bytes += picture.file.bytes.size();
     slice.files.push_back(std::move(file));
-    const bool ends_batch = slice.end() == settings_.batch;
+    const bool ends_batch = slice.end() == batch_;
     if (!ends_batch && !must_not_wait && slice.files.size() < tensor::kSliceFiles &&
         slice.file_bytes < tensor::kSliceBytes)
       continue;
@@ -108,7 +107,7 @@ GstFlowReturn TensorMaker::add_files(std::vector<CodedFrame> files, bool must_no
 
 TensorMaker::Slice& TensorMaker::add_slot(GstBuffer* stamp) {
   if (!open_) {
-    open_ = Slice{std::make_shared<Batch>(device(), settings_)};
+    open_ = Slice{std::make_shared<OutputBatch>(device(), settings_, batch_)};
     open_->batch->is_discontinuous = GST_BUFFER_IS_DISCONT(stamp);
     if (timeout_ > 0) alarm_.set(Alarm::Clock::now() + std::chrono::nanoseconds(timeout_));
   }

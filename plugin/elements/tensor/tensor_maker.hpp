@@ -24,9 +24,9 @@ class TensorMaker final : public Codec {
 
   // Neighbouring slots of one batch: files, or one raw frame.
   struct Slice {
-    std::shared_ptr<Batch> batch;
+    std::shared_ptr<OutputBatch> batch;
     int first = 0;
-    std::vector<Batch::Slot> slots{};
+    std::vector<OutputBatch::Slot> slots{};
     std::vector<CodedFrame> files{};
     size_t file_bytes = 0;
     BufferPtr frame{};
@@ -57,6 +57,7 @@ class TensorMaker final : public Codec {
 
   Guarded<TensorRequest> request_;
   tensor::Settings settings_;
+  int batch_ = 1;
   GstClockTime timeout_ = 0;
   std::atomic<GstClockTime> frame_duration_ = GST_CLOCK_TIME_NONE;
 

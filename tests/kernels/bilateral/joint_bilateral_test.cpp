@@ -15,7 +15,7 @@ double full_scale(Format format) { return format == Format::GRAY8 ? 255 : 65535;
 
 class JointBilateral : public testing::Test {
  protected:
-  Picture filtered(const Picture& map, const Picture& guide, const JointBilateralSettings& settings) {
+  Picture filtered(const Picture& map, const Picture& guide, const JointBilateralOptions& settings) {
     const ImageView shape = map.view();
     Stream& stream = workspace_.stream();
     const BackendPicture map_there(map, stream), guide_there(guide, stream);
@@ -26,7 +26,7 @@ class JointBilateral : public testing::Test {
     return output;
   }
 
-  std::string fault(const Picture& map, const Picture& guide, const JointBilateralSettings& settings) {
+  std::string fault(const Picture& map, const Picture& guide, const JointBilateralOptions& settings) {
     return JointReference(map.view(), guide.view(), settings).fault(filtered(map, guide, settings).view());
   }
 
@@ -50,7 +50,7 @@ class JointBilateral : public testing::Test {
     return guide;
   }
 
-  JointBilateralSettings random_settings(Format format, int radius) {
+  JointBilateralOptions random_settings(Format format, int radius) {
     return {radius,
             random_int(random_, 2, 8 * radius + 2) / 4.0,
             1.0 * random_int(random_, 2, 60),
@@ -97,7 +97,7 @@ TEST_F(JointBilateral, TakesAnySigma) {
   constexpr std::array kSigmas = {1e-300, 1e-6, 0.3, 30.0, 1e12, 1e300};
   for (int round = 0; round < rounds(216); ++round) {
     const Picture map = random_map(random_choice(random_, kMapFormats), 11, 7);
-    const JointBilateralSettings settings{
+    const JointBilateralOptions settings{
         2, kSigmas[round % 6], kSigmas[round / 6 % 6], kSigmas[round / 36 % 6], true, true};
     ASSERT_EQ(fault(map, random_guide(map), settings), "") << "round " << round;
   }

@@ -5,7 +5,7 @@
 
 #include "kernels/core/border.hpp"
 #include "kernels/runtime/parallel.hpp"
-#include "kernels/runtime/probe.hpp"
+#include "kernels/runtime/rows.hpp"
 #include "kernels/runtime/uncached_copy.hpp"
 #include "tests/support/backend.hpp"
 #include "tests/support/picture.hpp"

@@ -85,7 +85,7 @@ class Streams : public testing::Test {
   }
 };
 
-TEST_F(Streams, AMarkOrdersTheWorkOfTwo) { EXPECT_EQ(read_across_streams(true), 2); }
+TEST_F(Streams, AFenceOrdersTheWorkOfTwo) { EXPECT_EQ(read_across_streams(true), 2); }
 
 TEST_F(Streams, TheEmulatorShowsAMissingWait) {
   if (!emulated()) GTEST_SKIP() << "needs the emulator";

@@ -12,18 +12,18 @@ struct Agreement {
 
 inline Agreement compare_backends(std::span<const uint8_t> file, Format format, Workspace& tested,
                                   Workspace& on_cpu, uint64_t max_pixels = 300 * 300,
-                                  jpeg::Orientation turn = jpeg::Orientation::Upright) {
+                                  Orientation turn = Orientation::Upright) {
   jpeg::Header header;
   try {
     header = jpeg::read_header(file, max_pixels);
-  } catch (const jpeg::UnusableFile&) {
+  } catch (const UnusableFile&) {
     return {};
   }
   if (format_info(format).depth.is_deep() && !header.can_be_deep()) format = header.default_format();
-  if (jpeg::swaps_sides(turn)) std::swap(header.width, header.height);
+  if (swaps_sides(turn)) std::swap(header.width, header.height);
   const ImageLayout layout = ImageLayout::aligned(format, header.width, header.height);
-  const Decoded ours = decode_into(layout, tested, file, turn);
-  const Decoded theirs = decode_into(layout, on_cpu, file, turn);
+  const Decoded ours = decode_into(layout, tested, file, {.turn = turn});
+  const Decoded theirs = decode_into(layout, on_cpu, file, {.turn = turn});
   Agreement result{!theirs.report.damage.empty()};
   if (ours.report.damage != theirs.report.damage || ours.report.quirks != theirs.report.quirks ||
       ours.report.leftover != theirs.report.leftover) {

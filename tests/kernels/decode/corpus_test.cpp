@@ -50,7 +50,7 @@ TEST(DecodeCorpus, EveryFileIsExactOrRefusedByName) {
         EXPECT_EQ(result.report.damage, "");
       }
       ++decoded;
-    } catch (const jpeg::UnusableFile& error) {
+    } catch (const UnusableFile& error) {
       EXPECT_TRUE(names_a_cause(error.what())) << error.what();
       ++refused;
     }

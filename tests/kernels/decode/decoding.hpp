@@ -15,11 +15,10 @@ struct Decoded {
 };
 
 inline Decoded decode_into(const ImageLayout& layout, Workspace& workspace, std::span<const uint8_t> file,
-                           jpeg::Orientation turn = jpeg::Orientation::Upright,
-                           std::optional<jpeg::Aim> aim = {}) {
+                           const jpeg::DecodeSettings& settings = {}) {
   BackendPicture output(Picture(layout), workspace.stream());
   const jpeg::DecodeReport report =
-      jpeg::decode(jpeg::read_header(file), file, output.view(), {.turn = turn, .aim = aim}, workspace);
+      jpeg::decode(jpeg::read_header(file), file, output.view(), settings, workspace);
   return {output.download(), report};
 }
 

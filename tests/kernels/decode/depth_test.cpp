@@ -99,7 +99,7 @@ TEST_F(DecodeDepths, BothBackendsAgreeInEveryFormatAndTurn) {
         (round % 3 == 0 ? random_progressive_file : random_sequential_file)(random_, width, height));
     const Agreement result =
         compare_backends(file, kDecoderFormats[round % kDecoderFormats.size()], workspace_, on_cpu, 60 * 40,
-                         static_cast<jpeg::Orientation>(1 + round % 8));
+                         static_cast<Orientation>(1 + round % 8));
     ASSERT_EQ(result.disagreement, "") << "round " << round;
     ASSERT_FALSE(result.damaged);
   }

@@ -13,7 +13,6 @@
 namespace cudaimage::test {
 namespace {
 
-using jpeg::Orientation;
 int clamped_sample(const ImageView& image, int index, int x, int y) {
   const ComponentView part = image.component(index);
   return *part.at(std::clamp(x, 0, part.width - 1), std::clamp(y, 0, part.height - 1));
@@ -51,7 +50,7 @@ Picture jfif_planes(const ImageView& rgb) {
 }
 
 Picture turned(const ImageView& from, Orientation turn) {
-  const bool swapped = jpeg::swaps_sides(turn);
+  const bool swapped = swaps_sides(turn);
   return painted(from.format, swapped ? from.height : from.width, swapped ? from.width : from.height,
                  [&](int index, int x, int y) {
                    const ComponentView part = from.component(index);
@@ -69,8 +68,8 @@ class DecodeFormats : public testing::Test {
   void expect_output(const Bytes& file, const Picture& expected, int tolerance = 0,
                      Orientation turn = Orientation::Upright) {
     const ImageLayout& shape = expected.layout();
-    const Decoded result =
-        decode_into(random_layout(random_, shape.format, shape.width, shape.height), workspace_, file, turn);
+    const Decoded result = decode_into(random_layout(random_, shape.format, shape.width, shape.height),
+                                       workspace_, file, {.turn = turn});
     EXPECT_EQ(difference(result.picture.view(), expected.view(), tolerance), "");
     EXPECT_TRUE(result.picture.padding_intact());
   }
@@ -169,7 +168,7 @@ TEST_F(DecodeFormats, ChromaOfAnOddSizeStaysOnItsPixelsInEveryTurn) {
       const auto turn = static_cast<Orientation>(value);
       for (const Format format : {Format::I420, Format::NV12, Format::Y42B}) {
         const Picture expected = resampled(turned(full.view(), turn).view(), format);
-        const Picture actual = decode_into(expected.layout(), workspace_, file, turn).picture;
+        const Picture actual = decode_into(expected.layout(), workspace_, file, {.turn = turn}).picture;
         const Rectangle inside{2, 2, expected.view().width - 5, expected.view().height - 5};
         EXPECT_EQ(difference(actual.view().crop(inside), expected.view().crop(inside), 1), "");
       }

@@ -9,18 +9,17 @@
 namespace cudaimage::test {
 namespace {
 
-using jpeg::Orientation;
 using jpeg::Quirk;
 using namespace std::string_literals;
 
 class DecodeHeader : public testing::Test {
  protected:
   static void expect_refusal(std::span<const uint8_t> file, const char* cause,
-                             uint64_t max_pixels = jpeg::kDefaultMaxPixels) {
+                             uint64_t max_pixels = kDefaultMaxPixels) {
     try {
       jpeg::read_header(file, max_pixels);
       ADD_FAILURE() << "no refusal for " << cause;
-    } catch (const jpeg::UnusableFile& error) {
+    } catch (const UnusableFile& error) {
       EXPECT_PRED_FORMAT2(testing::IsSubstring, cause, error.what());
     }
   }

@@ -17,8 +17,12 @@ class DecodePixels : public testing::Test {
     const Picture expected = reference_decode(file, format);
     const ImageLayout layout =
         random_layout(random_, format, expected.layout().width, expected.layout().height);
-    const jpeg::Aim aim = ++decodings_ % 3 == 0 ? jpeg::Aim::Throughput : jpeg::Aim::Latency;
-    const Decoded result = decode_into(layout, workspace_, file, jpeg::Orientation::Upright, aim);
+    // A small progressive file takes the kernels that guess only in a thorough attempt.
+    const jpeg::DecodeSettings settings{
+        .attempt = ++decodings_ % 2 == 0 && !jpeg::read_header(file).is_quick ? jpeg::Attempt::Thorough
+                                                                              : jpeg::Attempt::Quick,
+        .aim = decodings_ % 3 == 0 ? jpeg::Aim::Throughput : jpeg::Aim::Latency};
+    const Decoded result = decode_into(layout, workspace_, file, settings);
     EXPECT_EQ(difference(result.picture.view(), expected.view()), "");
     EXPECT_TRUE(result.picture.padding_intact());
     EXPECT_EQ(result.report.damage, "");
@@ -128,7 +132,7 @@ TEST_F(DecodePixels, AnInterruptionAtAnyPointHarmsNoOtherFile) {
   };
   using enum jpeg::Attempt;
   for (const auto& [file, attempt] :
-       {std::pair(progressive, Quick),
+       {std::pair(progressive, Thorough),
         {progressive, OnCpu},
         {plain, OnCpu},
         {with_twelve_bits(plain), OnCpu},
@@ -222,10 +226,12 @@ TEST_F(DecodePixels, FromPinnedMemoryAtAnyOffset) {
     const Buffer pinned(stream.on_gpu() ? Memory::Pinned : Memory::Pageable, offset + file.size());
     std::ranges::copy(file, pinned.data() + offset);
     BackendPicture output(Picture(Format::RGB, 90, 70), stream);
-    jpeg::start_decode(jpeg::read_header(file), {pinned.data() + offset, file.size()}, output.view(),
-                       {.file_memory = pinned.memory()}, workspace_);
+    const jpeg::Header header = jpeg::read_header(file);
+    jpeg::start_decode(
+        {&header, {pinned.data() + offset, file.size()}, output.view(), {.file_memory = pinned.memory()}},
+        workspace_);
     EXPECT_EQ(difference(output.download().view(), reference_decode(file).view()), "");
-    EXPECT_EQ(jpeg::finish_decode(workspace_).damage, "");
+    EXPECT_EQ(jpeg::finish_decode(workspace_).value().damage, "");
   }
 }
 

@@ -12,9 +12,6 @@
 namespace cudaimage::test {
 namespace {
 
-using jpeg::EncodeSettings;
-using jpeg::Subsampling;
-
 constexpr std::array kSubsamplings = {Subsampling::Auto,   Subsampling::Yuv420, Subsampling::Yuv422,
                                       Subsampling::Yuv444, Subsampling::Yuv411, Subsampling::Grey};
 constexpr std::array kMatrices = {ColorMatrix::Bt601, ColorMatrix::Bt709, ColorMatrix::Bt2020,
@@ -24,7 +21,7 @@ class Encode : public EncodeFixture {
  protected:
   bool one_in(int count) { return random_int(random_, 1, count) == 1; }
 
-  EncodeSettings random_settings() {
+  EncodeOptions random_settings() {
     return {.quality = random_int(random_, 0, 100),
             .subsampling = one_in(2) ? Subsampling::Auto : random_choice(random_, kSubsamplings),
             .restart_interval = one_in(2) ? 0 : random_int(random_, 1, one_in(2) ? 4 : 80),
@@ -79,7 +76,7 @@ TEST_F(Encode, EqualsLibjpegOnRandomPicturesAndSettings) {
 
 TEST_F(Encode, ProgressiveEqualsLibjpeg) {
   for (int round = 0; round < rounds(40); ++round) {
-    EncodeSettings settings = random_settings();
+    EncodeOptions settings = random_settings();
     settings.progressive = !one_in(5);
     ASSERT_EQ(fault(random_picture(150), settings), "") << "round " << round;
   }
@@ -88,7 +85,7 @@ TEST_F(Encode, ProgressiveEqualsLibjpeg) {
 TEST_F(Encode, ConvertsEveryRangeAndMatrixUnlessToldNotTo) {
   for (int round = 0; round < rounds(80); ++round) {
     const Colorimetry colorimetry{random_choice(random_, kMatrices), one_in(3)};
-    EncodeSettings settings = random_settings();
+    EncodeOptions settings = random_settings();
     settings.convert_color = !one_in(4);
     ASSERT_EQ(fault(random_picture(50, colorimetry), settings), "") << "round " << round;
   }
@@ -171,7 +168,7 @@ TEST_F(Encode, ShortensFittedCodesTo16Bits) {
   };
   const int rows = divide_up<int>(waves.size(), kBlocksAcross);
   const Picture picture = painted(Format::GRAY8, 8 * kBlocksAcross, 8 * rows, wave_sample);
-  const EncodeSettings settings{.quality = 50, .optimize_huffman = true};
+  const EncodeOptions settings{.quality = 50, .optimize_huffman = true};
   const Bytes file = encode(picture, settings);
   EXPECT_EQ(file_difference(file, expected_jpeg(picture.view(), settings)), "");
 
@@ -225,7 +222,7 @@ TEST_F(Encode, WorkspacesRunAtOnce) {
 }
 
 TEST_F(Encode, RefusesWhatJpegCannotHoldAndGoesOn) {
-  const auto refusal = [&](const Picture& picture, const EncodeSettings& settings) -> std::string {
+  const auto refusal = [&](const Picture& picture, const EncodeOptions& settings) -> std::string {
     try {
       encode(picture, settings);
     } catch (const std::invalid_argument& error) {

@@ -12,7 +12,7 @@ namespace cudaimage::test {
 // One workspace serves all frames of a test, so what a frame leaves behind shows in the next.
 class EncodeFixture : public testing::Test {
  protected:
-  Bytes encode(const Picture& picture, const jpeg::EncodeSettings& settings = {},
+  Bytes encode(const Picture& picture, const EncodeOptions& settings = {},
                const jpeg::Metadata& metadata = {}) {
     const BackendPicture input(picture, workspace_.stream());
     jpeg::start_encode(input.view(), settings, metadata, workspace_);
@@ -22,7 +22,7 @@ class EncodeFixture : public testing::Test {
   }
 
   // How the file differs from libjpeg-turbo's.
-  std::string fault(const Picture& picture, const jpeg::EncodeSettings& settings = {}) {
+  std::string fault(const Picture& picture, const EncodeOptions& settings = {}) {
     const std::string difference =
         file_difference(encode(picture, settings), expected_jpeg(picture.view(), settings));
     if (difference.empty()) return {};

@@ -34,7 +34,7 @@ Segments read_segments(const Bytes& file) {
 
 class EncodeMetadata : public EncodeFixture {
  protected:
-  Segments written(const jpeg::Metadata& metadata, const jpeg::EncodeSettings& settings = {}) {
+  Segments written(const jpeg::Metadata& metadata, const EncodeOptions& settings = {}) {
     const Bytes file = encode(picture_, settings, metadata);
     const Bytes plain = expected_jpeg(picture_.view());
     EXPECT_EQ(difference(reference_decode(file).view(), reference_decode(plain).view()), "");
@@ -47,7 +47,7 @@ class EncodeMetadata : public EncodeFixture {
 TEST_F(EncodeMetadata, OrientationIsExifUnlessUpright) {
   const Bytes turned = {'E', 'x', 'i', 'f', 0, 0, 'M', 'M', 0, 42, 0, 0, 0, 8, 0, 1,
                         1,   18,  0,   3,   0, 0, 0,   1,   0, 6,  0, 0, 0, 0, 0, 0};
-  EXPECT_EQ(written({.orientation = jpeg::Orientation::Rotate90}).exif, turned);
+  EXPECT_EQ(written({.orientation = Orientation::Rotate90}).exif, turned);
   EXPECT_EQ(written({}).exif, Bytes{});
 }
 

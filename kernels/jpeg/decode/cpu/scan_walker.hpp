@@ -24,7 +24,9 @@ class ScanWalker {
       const IntervalLayout& interval = intervals[index];
       if (interval.lost && ran_out) continue;
       const int count = scan.scan.mcus_of(index);
-      const IntervalData data = unstuff(layout.stretches_of(interval), interval.data_bytes, file);
+      constexpr size_t kSpareWords = 1 + kMaxBlocksInMcu * BlockReader::kMostWordsInBlock;
+      words_.resize(std::max(words_.size(), interval.data_bytes / sizeof(uint32_t) + kSpareWords));
+      const IntervalData data = unstuff(layout, interval, file, words_.data());
       whole[index] = decode(data, index * scan.scan.mcus_in_interval, count);
       ran_out = static_cast<int>(whole[index]) < count;
       if (ran_out && !interval.lost) findings.add(Finding::CutShort);
@@ -38,8 +40,6 @@ class ScanWalker {
   PairCycle cycle() const { return codes_.cycle(); }
 
  private:
-  IntervalData unstuff(std::span<const Stretch> stretches, uint32_t data_bytes, ByteSpan file);
-
   ScanCodes codes_;
   CodeStorage storage_{};
   std::vector<uint32_t> words_;

@@ -1,7 +1,7 @@
 // Walks the true path, a thread for each piece, and notes the bit at which each block starts.
 #include "kernels/jpeg/decode/cuda/piece_walk.cuh"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
-#include "kernels/runtime/stage.cuh"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::jpeg {
 namespace {
@@ -110,7 +110,7 @@ class StartFinder {
   WalkState state_{};
 };
 
-struct FindBlockStarts : StageOf<ScanJob, kMostThreads> {
+struct FindBlockStarts : Stage<kMostThreads, 1> {
   __device__ static void run(const ScanJob& job) {
     __shared__ PathMemory path;
     const uint32_t piece_count = *job.piece_count;
@@ -151,13 +151,13 @@ struct FindBlockStarts : StageOf<ScanJob, kMostThreads> {
 
 }  // namespace
 
-void add_block_indexing(KernelChain& chain, const ScanJob& job) {
+void launch_block_indexing(Stream& stream, const ScanJob& job) {
   const uint32_t threads = job.piece_bits() > 512 ? kMostThreads / 2 : kMostThreads;
   const uint32_t shared_bytes =
       WalkTables::bytes_for(job) +
       SharedMemory::bytes_for<uint32_t>(PieceRows::words_for(job, threads + kSlackPieces)) +
       SharedMemory::bytes_for<Link>(job.tile_nodes());
-  add_stage<FindBlockStarts>(chain, {job.tile_capacity, threads, shared_bytes}, job);
+  launch(stream, kernel_of<FindBlockStarts>(), {job.tile_capacity, threads, shared_bytes}, job);
 }
 
 }  // namespace cudaimage::jpeg

@@ -4,7 +4,7 @@
 #include "kernels/jpeg/decode/block_output.hpp"
 #include "kernels/jpeg/decode/cuda/shared_memory.cuh"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
-#include "kernels/runtime/stage.cuh"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::jpeg {
 namespace {
@@ -98,7 +98,7 @@ __device__ uint32_t look_back(const ScanJob& job, uint32_t strip, uint32_t compo
 }
 
 template <int kPrecision>
-struct DecodeBlocks : StageOf<ScanJob, kMaxThreads, 2> {
+struct DecodeBlocks : Stage<kMaxThreads, 2> {
   __device__ static void run(const ScanJob& job) {
     __shared__ StripMemory memory;
     // Strips wait for earlier ones, so they are numbered in the order in which they start.
@@ -152,14 +152,10 @@ struct DecodeBlocks : StageOf<ScanJob, kMaxThreads, 2> {
 
 }  // namespace
 
-void add_block_decoding(KernelChain& chain, const ScanJob& job, int precision) {
+void launch_block_decoding(Stream& stream, const ScanJob& job, int precision) {
   const uint32_t threads = job.strip_mcus * job.blocks_in_mcu;
-  (precision == 8
-       ? add_stage<DecodeBlocks<8>>
-       : add_stage<DecodeBlocks<12>>)(chain,
-                                      {job.strip_count, threads,
-                                       job.lookup_bytes() + threads * kBlockSize * sizeof(int16_t)},
-                                      job);
+  launch(stream, precision == 8 ? kernel_of<DecodeBlocks<8>>() : kernel_of<DecodeBlocks<12>>(),
+         {job.strip_count, threads, job.lookup_bytes() + threads * kBlockSize * sizeof(int16_t)}, job);
 }
 
 }  // namespace cudaimage::jpeg

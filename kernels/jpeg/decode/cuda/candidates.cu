@@ -2,7 +2,7 @@
 #include "kernels/jpeg/decode/cuda/links.cuh"
 #include "kernels/jpeg/decode/cuda/piece_walk.cuh"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
-#include "kernels/runtime/stage.cuh"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::jpeg {
 namespace {
@@ -21,7 +21,7 @@ __device__ uint32_t warm_up_bits(const ScanJob& job, uint32_t piece) {
 
 // Walks up to each piece from an arbitrary bit, once for each place in the MCU that the block there may have.
 // Bit position and coefficient fall into step within a block or two; the place in the MCU would take dozens.
-struct GuessCandidates : StageOf<ScanJob, kMaxThreads> {
+struct GuessCandidates : Stage<kMaxThreads, 1> {
   __device__ static void run(const ScanJob& job) {
     const uint32_t first_piece = blockIdx.x * kTilePieces;
     const uint32_t piece_count = *job.piece_count;
@@ -183,7 +183,7 @@ class TileLinker {
   uint32_t* runner_counts_;  // of this round and the next
 };
 
-struct LinkCandidates : StageOf<ScanJob, kMaxThreads> {
+struct LinkCandidates : Stage<kMaxThreads, 1> {
   __device__ static void run(const ScanJob& job) {
     __shared__ uint32_t runner_counts[2];
     const uint32_t piece_count = *job.piece_count;
@@ -196,11 +196,12 @@ struct LinkCandidates : StageOf<ScanJob, kMaxThreads> {
 
 }  // namespace
 
-void add_candidate_search(KernelChain& chain, const ScanJob& job) {
+void launch_candidate_search(Stream& stream, const ScanJob& job) {
   const uint32_t guess_bytes =
       WalkTables::bytes_for(job) + SharedMemory::bytes_for<uint32_t>(PieceRows::words_for(job, kTilePieces));
-  add_stage<GuessCandidates>(chain, {job.tile_capacity, job.tile_nodes(), guess_bytes}, job);
-  add_stage<LinkCandidates>(chain, {job.tile_capacity, job.tile_nodes(), TileLinker::shared_bytes(job)}, job);
+  launch(stream, kernel_of<GuessCandidates>(), {job.tile_capacity, job.tile_nodes(), guess_bytes}, job);
+  launch(stream, kernel_of<LinkCandidates>(),
+         {job.tile_capacity, job.tile_nodes(), TileLinker::shared_bytes(job)}, job);
 }
 
 }  // namespace cudaimage::jpeg

@@ -87,6 +87,63 @@ struct ProgressiveOutput {
   ComponentOutput components[kMaxComponents];
 };
 
+inline bool is_ac(const ScanLayout& layout) { return layout.scan.band.first > 0; }
+
+inline uint32_t blocks_across(const Component& component) { return divide_up(component.width, kBlockSide); }
+
+inline uint32_t block_count(const Component& component) {
+  return blocks_across(component) * divide_up(component.height, kBlockSide);
+}
+
+// For Scratch::reserve_arrays.
+template <class Visit>
+void visit_component(const Frame& frame, int index, DcPlane& dc, Mask*& masks, Visit visit) {
+  const Component& component = frame.components[index];
+  dc.pitch = frame.mcus_across() * component.sampling_x;
+  visit(dc.values, size_t(dc.pitch) * frame.mcus_down() * component.sampling_y);
+  visit(masks, block_count(component));
+}
+
+inline ComponentOutput describe_component(const FileLayout& layout, int index, const ComponentView& plane,
+                                          const DcPlane& dc, uint32_t first_scan, uint32_t end_scan) {
+  const Component& component = layout.frame.components[index];
+  ComponentOutput output{plane, dc, first_scan, end_scan, blocks_across(component), block_count(component),
+                         {},    {}};
+  std::ranges::copy(in_zigzag_order(layout.progress[index].quant), output.quant);
+  return output;
+}
+
+// A DC scan, for a serial walk.
+struct SerialDcScan {
+  struct Unit {
+    uint8_t component;  // in the scan
+    uint8_t x, y, across, down;
+  };
+
+  const uint32_t* words;
+  const Interval* intervals;
+  CodeTables tables[kMaxComponents];
+  DcPlane planes[kMaxComponents];
+  int low_bit;
+  bool refines;
+  uint32_t mcus_across, mcu_count, mcus_in_interval, blocks_in_mcu;
+  Unit units[kMaxBlocksInMcu];
+
+  CUDAIMAGE_HOST_DEVICE int16_t& at(const Unit& unit, int column, int row) const {
+    return planes[unit.component].at(column * unit.across + unit.x, row * unit.down + unit.y);
+  }
+};
+
+inline constexpr uint32_t kSerialAcWarps = 8, kMostSerialAcScans = 32;
+
+// All scans of a file. An AC scan's `follows` is the one before it in its component, of either kind.
+struct SerialJob {
+  const AcScan* ac_scans;
+  const SerialDcScan* dc_scans;
+  uint32_t ac_count, dc_count;
+  Findings* findings;
+};
+
 struct DcScan {
   DcPlane planes[kMaxComponents];  // in the order of the scan
   Band band;

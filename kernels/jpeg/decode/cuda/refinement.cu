@@ -6,7 +6,9 @@
 // follows the true path from the wave's start: by a guess that it has met, or else by decoding a segment
 // itself. The next launch records what lies on that path, beside its own guesses.
 #include "kernels/core/block.cuh"
+#include "kernels/jpeg/decode/cuda/band_walk.cuh"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::jpeg {
 namespace {
@@ -15,21 +17,6 @@ constexpr uint32_t kThreads = kGuesses;
 constexpr uint32_t kGuessedBlocks = kGuessedSegments * kSegmentBlocks;
 static_assert(kGuessedBlocks <= kThreads && kWaveSegments <= kThreads);
 __device__ constexpr BandState dead() { return {~0U, 0}; }
-
-// What a guess needs to know of a block.
-struct alignas(4) BlockSteps {
-  uint8_t corrections_before[kBlockSize];  // the nth zero of the band, from 1
-  uint8_t zeros, corrections;
-  uint8_t last_zero;  // after which the band ends without a code; 0 if its last coefficient is not zero
-};
-
-// What a symbol would be that starts at some bit.
-struct alignas(4) Decoded {
-  static constexpr uint8_t kEndOfBand = 128, kUnknown = 192;  // as advances
-
-  uint8_t advance, length;
-  uint16_t run;  // of an end-of-band code, without its own block
-};
 
 // A lone walk reads these, which the whole thread block has decoded for it. No sound block is as long.
 constexpr uint32_t kDecodedBits = 2048, kLongestStep = kThreads;
@@ -166,18 +153,7 @@ class Refiner {
   }
 
   __device__ void describe_block(uint32_t block) const {
-    BlockSteps& steps = memory_.steps[threadIdx.x];
-    const Mask nonzero = scan_.masks[min(block, end_ - 1)];
-    uint32_t zeros = 0, corrections = 0;
-    steps.corrections_before[0] = 0;
-    Mask rest = nonzero >> scan_.band.first;
-    for (int index = scan_.band.first; index <= scan_.band.last; ++index, rest >>= 1) {
-      corrections += rest & 1;
-      if ((rest & 1) == 0) steps.corrections_before[++zeros] = corrections;
-    }
-    steps.zeros = zeros;
-    steps.corrections = corrections;
-    steps.last_zero = (nonzero >> scan_.band.last & 1) != 0 ? 0 : zeros;
+    memory_.steps[threadIdx.x].describe(scan_.masks[min(block, end_ - 1)], scan_.band);
   }
 
   __device__ Wave::Anchor place_anchor(uint32_t block) const {
@@ -302,45 +278,9 @@ class Refiner {
 #pragma unroll 4
     for (uint32_t index = threadIdx.x; index < kDecodedBits; index += kThreads) {
       const uint32_t window = own.data.window(first_bit + index);
-      const Symbol symbol = own.tables.find(0, window);
-      const bool ends = symbol.advance() == Symbol::kEndOfBlock;
-      const int advance =
-          ends ? Decoded::kEndOfBand
-               : (symbol.advance() > Symbol::kWrongSize ? Decoded::kUnknown : symbol.advance());
-      memory_.decoded[index] = {uint8_t(advance), uint8_t(symbol.length()),
-                                uint16_t(ends ? symbol.band_run(window) - 1 : 0)};
+      memory_.decoded[index] = Decoded::of(own.tables.find(0, window), window);
     }
     memory_.decoded[kDecodedBits + threadIdx.x] = {Decoded::kUnknown, 0, 0};
-  }
-
-  // From one symbol to the next are two loads and two additions. It stops before a block that is corrupt or
-  // that leaves the decoded bits, and returns that.
-  __device__ uint32_t walk_decoded(BandState& state, uint32_t block, uint32_t end) const {
-    const Decoded* const first = memory_.decoded;
-    const Decoded* start = first;
-    uint32_t run = state.run;
-    for (; block < end && start < first + kDecodedBits; ++block) {
-      const BlockSteps& steps = memory_.steps[block];
-      const uint32_t corrections = steps.corrections, last_zero = steps.last_zero;
-      const uint32_t limit = steps.zeros + (last_zero == 0);
-      if (run > 0) {
-        start += corrections;
-        --run;
-        continue;
-      }
-      const Decoded *symbols_end = start, *next = start;  // the first is without the correction bits
-      uint32_t zero = next->advance;
-      while (zero < limit) {
-        symbols_end += next->length;
-        next = symbols_end + steps.corrections_before[zero];
-        zero += next->advance;
-      }
-      if (next->advance != Decoded::kEndOfBand && zero != last_zero) break;
-      run = next->run;
-      start = symbols_end + next->length + corrections;
-    }
-    state = {state.bit + static_cast<uint32_t>(start - first), run};
-    return block;
   }
 
   __device__ void walk_segment(uint32_t segment) const {
@@ -352,7 +292,8 @@ class Refiner {
       decode_each_bit(state.bit);
       __syncthreads();
       if (threadIdx.x == 0) {
-        memory_.walked_blocks = walk_decoded(state, block, count);
+        memory_.walked_blocks = walk_decoded<kDecodedBits>(memory_.decoded, state.bit, memory_.steps, state,
+                                                           block, count, [](uint32_t, BandState) {});
         if (memory_.walked_blocks == block) {
           BandReader own = reader(interval_, state);
           for (; block < count && !own.ran_out(); ++block)
@@ -446,29 +387,38 @@ class Refiner {
   uint32_t interval_ = 0, interval_end_ = 0, end_ = 0, segments_ = 0;
 };
 
-__global__ void __launch_bounds__(kThreads) refine_ac(const __grid_constant__ RefinementStep step) {
-  __shared__ WaveMemory memory;
-  Refiner(step, memory).take_step();
-}
+struct RefineAc : Stage<kThreads> {
+  static constexpr bool kBatches = false;
 
-__global__ void begin_refinements(const __grid_constant__ RefinementStep step) {
-  constexpr float kUsualRate = 1;
-  Wave& wave = step.waves[threadIdx.x];
-  wave.progress[0] = {0, {}, kUsualRate};
-  wave.arrivals = 0;
-}
+  __device__ static void run(const RefinementStep& step) {
+    __shared__ WaveMemory memory;
+    Refiner(step, memory).take_step();
+  }
+};
+
+struct BeginRefinements : Stage<kMostRefinements> {
+  static constexpr bool kBatches = false;
+
+  __device__ static void run(const RefinementStep& step) {
+    constexpr float kUsualRate = 1;
+    Wave& wave = step.waves[threadIdx.x];
+    wave.progress[0] = {0, {}, kUsualRate};
+    wave.arrivals = 0;
+  }
+};
 
 }  // namespace
 
-void add_refinement_start(KernelChain& chain, const RefinementStep& step) {
-  chain.add(begin_refinements, {1, static_cast<unsigned>(step.count)}, step);
+void launch_refinement_start(Stream& stream, const RefinementStep& step) {
+  launch(stream, kernel_of<BeginRefinements>(), {1, static_cast<unsigned>(step.count)}, step);
 }
 
-void add_refinement_step(KernelChain& chain, const RefinementStep& step) {
+void launch_refinement_step(Stream& stream, const RefinementStep& step) {
   uint32_t segments = 1;
   for (int index = 0; index < step.count; ++index)
     segments = std::max(segments, divide_up(step.scans[index].blocks, kSegmentBlocks));
-  chain.add(refine_ac, {dim3(std::min(segments, kWaveSegments) + 1, step.count), kThreads}, step);
+  launch(stream, kernel_of<RefineAc>(), {dim3(std::min(segments, kWaveSegments) + 1, step.count), kThreads},
+         step);
 }
 
 }  // namespace cudaimage::jpeg

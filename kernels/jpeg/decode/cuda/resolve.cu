@@ -1,7 +1,7 @@
 // Follows the true path from tile to tile. One block does it, a thread for each tile.
 #include "kernels/core/block.cuh"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
-#include "kernels/runtime/stage.cuh"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::jpeg {
 namespace {
@@ -55,7 +55,7 @@ __device__ uint32_t settle_entry(const ScanJob& job, uint32_t tile, bool exists,
   }
 }
 
-struct ResolvePath : StageOf<ScanJob, kThreads> {
+struct ResolvePath : Stage<kThreads, 1> {
   __device__ static void run(const ScanJob& job) {
     __shared__ ResolverMemory memory;
     const uint32_t tile_count = divide_up(*job.piece_count, kTilePieces);
@@ -76,8 +76,8 @@ struct ResolvePath : StageOf<ScanJob, kThreads> {
 
 }  // namespace
 
-void add_path_resolution(KernelChain& chain, const ScanJob& job) {
-  add_stage<ResolvePath>(chain, {1, kThreads}, job);
+void launch_path_resolution(Stream& stream, const ScanJob& job) {
+  launch(stream, kernel_of<ResolvePath>(), {1, kThreads}, job);
 }
 
 }  // namespace cudaimage::jpeg

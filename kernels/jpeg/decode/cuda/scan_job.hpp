@@ -75,7 +75,7 @@ struct ComponentShape {
   uint32_t pair;
 };
 
-// What stays the same while a camera runs. It has no padding, since KernelChain compares its bytes.
+// What stays the same while a camera runs. It has no padding, since GraphCache compares its bytes.
 struct ScanJob {
   const uint8_t* bytes;                   // the file from its first scan on
   const UnstuffTask* tasks;               // in pinned memory; null if the kernels search the scan

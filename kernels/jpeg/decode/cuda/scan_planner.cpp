@@ -17,7 +17,6 @@ uint32_t steady_capacity(uint32_t capacity, uint32_t needed) {
 const ScanJob& ScanPlanner::plan(const UploadedFile& file, const ScanLayout& scan, const Planes& planes) {
   const FileLayout& layout = file.layout;
   aim_ = file.aim;
-  if (file.arena) job_.group_capacity = job_.tile_capacity = 0;  // no graph is kept
   job_.bytes = file.data;
   job_.findings = job_.requests = file.findings;
   job_.pinned_variables = &variables();
@@ -33,7 +32,7 @@ const ScanJob& ScanPlanner::plan(const UploadedFile& file, const ScanLayout& sca
   } else {
     plan_tasks(layout, layout.intervals_of(scan), file.file_offset);
   }
-  place_scratch(scan.scan, has_short_intervals, file.arena);
+  place_scratch(scan.scan, has_short_intervals);
   return job_;
 }
 
@@ -146,15 +145,12 @@ void ScanPlanner::plan_tasks(const FileLayout& layout, std::span<const IntervalL
   std::fill_n(task, capacity - task_count, UnstuffTask{});
 }
 
-void ScanPlanner::place_scratch(const Scan& scan, bool has_short_intervals, Arena* arena) {
+void ScanPlanner::place_scratch(const Scan& scan, bool has_short_intervals) {
   const size_t interval_count = scan.interval_count();
   const size_t pieces = size_t{job_.tile_capacity} * kTilePieces + 1;  // walks look into the next piece
   const bool guesses = !scan.band.refines && !has_short_intervals;
   const size_t nodes = guesses ? pieces * job_.piece_nodes : 0;
-  const auto reserve = [&](size_t size) {
-    return arena ? arena->take(size) : (scratch_.reserve(size), scratch_.data());
-  };
-  place_arrays(reserve, [&](auto visit) {
+  scratch_.reserve_arrays([&](auto visit) {
     visit(job_.variables, 1);
     visit(job_.piece_count, 1);
     visit(job_.intervals, interval_count);

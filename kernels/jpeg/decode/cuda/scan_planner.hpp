@@ -3,7 +3,6 @@
 #include "kernels/jpeg/decode/cuda/scan_job.hpp"
 #include "kernels/jpeg/decode/decode.hpp"
 #include "kernels/jpeg/decode/layout.hpp"
-#include "kernels/runtime/arena.hpp"
 #include "kernels/runtime/scratch.hpp"
 
 namespace cudaimage::jpeg {
@@ -15,30 +14,12 @@ struct UploadedFile {
   uint32_t file_offset, size;
   Findings* findings;  // in pinned memory
   Aim aim;
-  Arena* arena = nullptr;  // if any, the kernels' memory comes from it
 };
-
-// Gives arrays their places in reserve(size). for_each_array(visit) calls visit(pointer, count) for each.
-template <class Reserve, class ForEachArray>
-void place_arrays(Reserve reserve, ForEachArray for_each_array) {
-  constexpr size_t kAlignment = 128;
-  size_t size = 0;
-  for_each_array([&]<class T>(T*&, size_t count) { size += round_up(count * sizeof(T), kAlignment); });
-  uint8_t* next = reserve(size);
-  for_each_array([&]<class T>(T*& array, size_t count) {
-    array = reinterpret_cast<T*>(next);
-    next += round_up(count * sizeof(T), kAlignment);
-  });
-}
 
 // Prepares the kernels' work on one scan, and owns the memory that they use.
 class ScanPlanner {
  public:
-  explicit ScanPlanner(Stream& stream)
-      : stream_(stream), variables_(stream.pool().take(Memory::Pinned, sizeof(ScanVariables))) {}
-  // Planners that are many share one block of pinned memory for their variables.
-  ScanPlanner(Stream& stream, PooledBuffer variables, size_t index)
-      : stream_(stream), variables_(std::move(variables)), index_(index) {}
+  explicit ScanPlanner(Stream& stream) : stream_(stream) {}
 
   // The last job must be done. The scan's components are written to `planes`, within their sizes; one of
   // width 0 is not wanted.
@@ -47,7 +28,7 @@ class ScanPlanner {
   const ScanJob& job() const { return job_; }
 
  private:
-  ScanVariables& variables() const { return variables_->as<ScanVariables>()[index_]; }
+  ScanVariables& variables() const { return *variables_.as<ScanVariables>(); }
   void describe_components(const Scan& scan, const Planes& planes);
   void describe_pairs();
   void choose_piece_size(uint32_t data_bytes);
@@ -55,11 +36,10 @@ class ScanPlanner {
   void plan_search(uint32_t byte_count);
   void plan_tasks(const FileLayout& layout, std::span<const IntervalLayout> intervals, uint32_t file_offset);
   void size_grids(uint32_t stretch_count, uint32_t piece_count);
-  void place_scratch(const Scan& scan, bool has_short_intervals, Arena* arena);
+  void place_scratch(const Scan& scan, bool has_short_intervals);
 
   Stream& stream_;
-  PooledBuffer variables_;
-  size_t index_ = 0;
+  Scratch variables_{stream_, Memory::Pinned, sizeof(ScanVariables)};
   Aim aim_ = Aim::Latency;
   ScanJob job_{};
   ScanCodes codes_;

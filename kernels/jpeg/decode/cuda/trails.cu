@@ -6,7 +6,7 @@
 #include "kernels/jpeg/decode/cuda/links.cuh"
 #include "kernels/jpeg/decode/cuda/piece_walk.cuh"
 #include "kernels/jpeg/decode/cuda/stages.hpp"
-#include "kernels/runtime/stage.cuh"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::jpeg {
 namespace {
@@ -22,7 +22,7 @@ __device__ bool starts_interval(const ScanJob& job, uint32_t piece) {
   return piece == 0 || job.piece_intervals[piece] != job.piece_intervals[piece - 1];
 }
 
-struct ClearTrails : StageOf<ScanJob, kTileNodes> {
+struct ClearTrails : Stage<kTileNodes, 1> {
   __device__ static void run(const ScanJob& job) {
     const uint32_t node = blockIdx.x * kTileNodes + threadIdx.x, piece = node / kTrailNodes;
     const bool is_known = node % kTrailNodes == 0 && piece < *job.piece_count && starts_interval(job, piece);
@@ -172,7 +172,7 @@ __device__ __forceinline__ Scout set_out(const ScanJob& job, const WalkTables& t
 
 // The first blocks take the end of the scan, so that a scout finds trails ahead even where not all run at
 // once. The scouts that are left are packed into whole warps again, at longer and longer distances.
-struct BlazeTrails : StageOf<ScanJob, kThreads, 4> {
+struct BlazeTrails : Stage<kThreads, 4> {
   __device__ static void run(const ScanJob& job) {
     __shared__ uint32_t warp_totals[kThreads / kWarpSize], piece_count;
     if (threadIdx.x == 0) piece_count = *job.piece_count;
@@ -205,7 +205,7 @@ struct BlazeTrails : StageOf<ScanJob, kThreads, 4> {
   }
 };
 
-struct FindTrailExits : StageOf<ScanJob, kTileNodes> {
+struct FindTrailExits : Stage<kTileNodes, 1> {
   __device__ static void run(const ScanJob& job) {
     __shared__ Link links[kTileNodes];
     const uint32_t piece_count = *job.piece_count, node = blockIdx.x * kTileNodes + threadIdx.x;
@@ -219,13 +219,13 @@ struct FindTrailExits : StageOf<ScanJob, kTileNodes> {
 
 }  // namespace
 
-void add_trail_search(KernelChain& chain, const ScanJob& job) {
+void launch_trail_search(Stream& stream, const ScanJob& job) {
   const uint32_t shared_bytes =
       WalkTables::bytes_for(job) + SharedMemory::bytes_for<uint32_t>(kThreads * kRowWords);
-  add_stage<ClearTrails>(chain, {job.tile_capacity, kTileNodes}, job);
-  add_stage<BlazeTrails>(
-      chain, {divide_up(job.tile_capacity * kTilePieces * kScouts, kThreads), kThreads, shared_bytes}, job);
-  add_stage<FindTrailExits>(chain, {job.tile_capacity, kTileNodes}, job);
+  launch(stream, kernel_of<ClearTrails>(), {job.tile_capacity, kTileNodes}, job);
+  launch(stream, kernel_of<BlazeTrails>(),
+         {divide_up(job.tile_capacity * kTilePieces * kScouts, kThreads), kThreads, shared_bytes}, job);
+  launch(stream, kernel_of<FindTrailExits>(), {job.tile_capacity, kTileNodes}, job);
 }
 
 }  // namespace cudaimage::jpeg

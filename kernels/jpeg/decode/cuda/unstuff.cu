@@ -6,7 +6,7 @@
 #include "kernels/jpeg/decode/cuda/stages.hpp"
 #include "kernels/jpeg/decode/layout.hpp"
 #include "kernels/jpeg/syntax/markers.hpp"
-#include "kernels/runtime/stage.cuh"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::jpeg {
 namespace {
@@ -53,7 +53,7 @@ struct SearchJob {
   uint64_t byte_count;
 };
 
-struct SearchScan : StageOf<SearchJob, kThreads> {
+struct SearchScan : Stage<kThreads, 1> {
   __device__ static void run(const SearchJob& search) {
     const ScanJob& job = search.scan;
     if (blockIdx.x < kSetUpBlocks) return set_up(job);
@@ -112,7 +112,7 @@ __device__ void run_task(const ScanJob& job, const UnstuffTask& task) {
   describe_interval(job, task);
 }
 
-struct UnstuffListed : StageOf<ScanJob, kThreads> {
+struct UnstuffListed : Stage<kThreads, 1> {
   __device__ static void run(const ScanJob& job) {
     if (blockIdx.x < kSetUpBlocks) return set_up(job);
     constexpr unsigned kTaskVectors = kGroupStretches * sizeof(UnstuffTask) / sizeof(uint4);
@@ -129,7 +129,7 @@ struct UnstuffListed : StageOf<ScanJob, kThreads> {
 
 // Each block adds up all the groups before it. That is quicker than a prefix sum up to hundreds of
 // megapixels.
-struct UnstuffSearched : StageOf<ScanJob, kThreads> {
+struct UnstuffSearched : Stage<kThreads, 1> {
   __device__ static void run(const ScanJob& job) {
     __shared__ uint32_t warp_totals[kGroupStretches];
     const uint32_t* summaries = job.stretch_summaries + blockIdx.x * kGroupStretches;
@@ -160,10 +160,11 @@ struct UnstuffSearched : StageOf<ScanJob, kThreads> {
 
 }  // namespace
 
-void add_unstuffing(KernelChain& chain, const ScanJob& job, uint32_t byte_count) {
-  if (job.tasks) return add_stage<UnstuffListed>(chain, {kSetUpBlocks + job.group_capacity, kThreads}, job);
-  add_stage<SearchScan>(chain, {kSetUpBlocks + job.group_capacity, kThreads}, {job, byte_count});
-  add_stage<UnstuffSearched>(chain, {job.group_capacity, kThreads}, job);
+void launch_unstuffing(Stream& stream, const ScanJob& job, uint32_t byte_count) {
+  if (job.tasks)
+    return launch(stream, kernel_of<UnstuffListed>(), {kSetUpBlocks + job.group_capacity, kThreads}, job);
+  launch(stream, kernel_of<SearchScan>(), {kSetUpBlocks + job.group_capacity, kThreads}, {job, byte_count});
+  launch(stream, kernel_of<UnstuffSearched>(), {job.group_capacity, kThreads}, job);
 }
 
 }  // namespace cudaimage::jpeg

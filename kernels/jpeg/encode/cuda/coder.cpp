@@ -38,7 +38,8 @@ void GpuCoder::upload_tables() {
   HostData& host = *host_data_.as<HostData>();
   host.tables = standard_coding_tables(settings_.quality);
   host.specs = standard_huffman_specs();
-  stream_.copy(&device_data_.as<DeviceData>()->tables, &host.tables, sizeof host.tables);
+  static_assert(offsetof(DeviceData, tables) == 0 && offsetof(HostData, tables) == 0);
+  stream_.copy({device_data_.data()}, {host_data_.data()}, sizeof host.tables, 1);
   uploaded_quality_ = settings_.quality;
   has_fitted_codes_ = false;
 }
@@ -51,7 +52,7 @@ void GpuCoder::start_scan(size_t expected_bytes) {
                     &device_data_.as<DeviceData>()->tables, output, stream_);
 }
 
-void GpuCoder::start(const Frame& frame, const EncodeSettings& settings, const Bytes& opening) {
+void GpuCoder::start(const Frame& frame, const EncodeOptions& settings, const Bytes& opening) {
   frame_ = frame;
   settings_ = settings;
   header_ = opening;

@@ -10,7 +10,7 @@ class GpuCoder {
  public:
   explicit GpuCoder(Stream& stream);
 
-  void start(const Frame& frame, const EncodeSettings& settings, const Bytes& opening);
+  void start(const Frame& frame, const EncodeOptions& settings, const Bytes& opening);
   std::span<const uint8_t> finish();
 
  private:
@@ -30,7 +30,7 @@ class GpuCoder {
   bool has_fitted_codes_ = false;
 
   Frame frame_{};
-  EncodeSettings settings_;
+  EncodeOptions settings_;
   Bytes header_;
   size_t scan_offset_ = 0;  // in output_
 };

@@ -1,7 +1,7 @@
 // The procedure of T.81, annex K.2, with libjpeg's choices among equal counts. A block fits one table, and a
 // thread follows one symbol.
 #include "kernels/jpeg/encode/cuda/optimize.hpp"
-#include "kernels/runtime/launch.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::jpeg::encoder {
 namespace {
@@ -100,52 +100,55 @@ __device__ int depth_of(int node, const FitMemory& memory) {
   return depth;
 }
 
-__global__ void __launch_bounds__(kSymbolValues)
-    fit_table(const SymbolCounts* counts, CodingTables* tables, HuffmanSpecs* specs) {
-  __shared__ FitMemory memory;
-  HuffmanSpec& spec = *reinterpret_cast<HuffmanSpec*>(memory.spec_words);
-  const int slot = blockIdx.x;
-  const int table_class = blockIdx.y;
-  const int symbol = threadIdx.x;
-  const int entry = entry_of(table_class, symbol);
-  if (symbol < kMaxDepth) memory.codes_of_length[symbol] = 0;
-  spec.symbols[symbol] = 0;
+struct FitTable : Stage<kSymbolValues> {
+  __device__ static void run(const SymbolCounts* counts, CodingTables* tables, HuffmanSpecs* specs) {
+    __shared__ FitMemory memory;
+    HuffmanSpec& spec = *reinterpret_cast<HuffmanSpec*>(memory.spec_words);
+    const int slot = blockIdx.x;
+    const int table_class = blockIdx.y;
+    const int symbol = threadIdx.x;
+    const int entry = entry_of(table_class, symbol);
+    if (symbol < kMaxDepth) memory.codes_of_length[symbol] = 0;
+    spec.symbols[symbol] = 0;
 
-  const int node = plant_leaves(entry == kEmptyEntry ? 0 : counts->slots[slot][entry], memory);
-  if (threadIdx.x == 0) build_tree(memory);
-  __syncthreads();
+    const int node = plant_leaves(entry == kEmptyEntry ? 0 : counts->slots[slot][entry], memory);
+    if (threadIdx.x == 0) build_tree(memory);
+    __syncthreads();
 
-  // The file lists the symbols by their depth before the limit, then by value.
-  if (node >= 0) {
-    const int depth = depth_of(node, memory);
-    atomicAdd(&memory.codes_of_length[depth], 1);
-    memory.keys[node] = make_key(depth, symbol, node);
-  }
-  __syncthreads();
-  if (threadIdx.x == 0) {
-    ++memory.codes_of_length[depth_of(0, memory)];
-    int longest = kMaxDepth - 1;
-    while (memory.codes_of_length[longest] == 0) --longest;
-    limit_lengths(memory.codes_of_length, longest);
-    for (int length = 1; length <= kMaxCodeLength; ++length)
-      spec.counts[length - 1] = memory.codes_of_length[length];
-  }
-  const int position = node >= 0 ? rank_among(memory.keys + 1, memory.leaf_count - 1, memory.keys[node]) : -1;
-  if (node >= 0) spec.symbols[position] = symbol;
-  __syncthreads();
+    // The file lists the symbols by their depth before the limit, then by value.
+    if (node >= 0) {
+      const int depth = depth_of(node, memory);
+      atomicAdd(&memory.codes_of_length[depth], 1);
+      memory.keys[node] = make_key(depth, symbol, node);
+    }
+    __syncthreads();
+    if (threadIdx.x == 0) {
+      ++memory.codes_of_length[depth_of(0, memory)];
+      int longest = kMaxDepth - 1;
+      while (memory.codes_of_length[longest] == 0) --longest;
+      limit_lengths(memory.codes_of_length, longest);
+      for (int length = 1; length <= kMaxCodeLength; ++length)
+        spec.counts[length - 1] = memory.codes_of_length[length];
+    }
+    const int position =
+        node >= 0 ? rank_among(memory.keys + 1, memory.leaf_count - 1, memory.keys[node]) : -1;
+    if (node >= 0) spec.symbols[position] = symbol;
+    __syncthreads();
 
-  if (node >= 0) tables->slots[slot].codes[entry] = code_at(spec, position);
-  if (threadIdx.x < sizeof spec / 4) {
-    reinterpret_cast<unsigned*>(&specs->slots[slot][table_class])[threadIdx.x] =
-        memory.spec_words[threadIdx.x];
+    if (node >= 0) tables->slots[slot].codes[entry] = code_at(spec, position);
+    if (threadIdx.x < sizeof spec / 4) {
+      reinterpret_cast<unsigned*>(&specs->slots[slot][table_class])[threadIdx.x] =
+          memory.spec_words[threadIdx.x];
+    }
   }
-}
+};
 
 }  // namespace
 
 void fit_tables(const SymbolCounts* counts, int table_count, CodingTables* tables, HuffmanSpecs* specs,
                 Stream& stream) {
-  launch(stream, fit_table, {dim3(table_count, kTableClasses), dim3(kSymbolValues)}, counts, tables, specs);
+  launch(stream, kernel_of<FitTable>(), {dim3(table_count, kTableClasses), dim3(kSymbolValues)}, counts,
+         tables, specs);
 }
 
 }  // namespace cudaimage::jpeg::encoder

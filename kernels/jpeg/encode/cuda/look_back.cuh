@@ -7,10 +7,10 @@ namespace cudaimage::jpeg::encoder {
 
 // Tiles go out in the order in which blocks start, so that no block waits for one that cannot run yet.
 // The last one puts the counter back. `shared_tile` is shared memory.
-__device__ __forceinline__ int take_tile(unsigned* counter, int& shared_tile) {
+__device__ __forceinline__ int take_tile(unsigned* counter, unsigned tile_count, int& shared_tile) {
   if (threadIdx.x == 0) {
     const unsigned tile = atomicAdd(counter, 1U);
-    if (tile == gridDim.x - 1) atomicExch(counter, 0U);
+    if (tile == tile_count - 1) atomicExch(counter, 0U);
     shared_tile = static_cast<int>(tile);
   }
   __syncthreads();

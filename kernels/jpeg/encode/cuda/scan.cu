@@ -1,7 +1,7 @@
 #include "kernels/jpeg/encode/cuda/scan.hpp"
 
 #include "kernels/jpeg/encode/cuda/stuff.cuh"
-#include "kernels/runtime/launch.hpp"
+#include "kernels/runtime/kernel.cuh"
 
 namespace cudaimage::jpeg::encoder {
 namespace {
@@ -11,11 +11,12 @@ enum BoardName { kPhases, kLastBytes, kSizes, kBoardCount };
 // All that tiles tell each other: a counter, then the boards.
 struct Exchange {
   uint64_t* words;
+  unsigned tile_count;
   uint8_t launch_number;
 
-  static size_t bytes(int tile_count) { return (1 + size_t{kBoardCount} * tile_count) * sizeof(uint64_t); }
+  static size_t bytes(int tiles) { return (1 + size_t{kBoardCount} * tiles) * sizeof(uint64_t); }
   __device__ unsigned* tile_counter() const { return reinterpret_cast<unsigned*>(words); }
-  __device__ Board board(BoardName name) const { return {words + 1 + name * gridDim.x, launch_number}; }
+  __device__ Board board(BoardName name) const { return {words + 1 + name * tile_count, launch_number}; }
 };
 
 struct TileMemory {
@@ -49,22 +50,23 @@ __device__ __forceinline__ TileLayout pack_tile(const Frame& frame, const Tiling
 
 // Neither coefficients nor unstuffed bits ever reach device memory, and the first tiles cross the bus while
 // later ones are coded.
-__global__ void __launch_bounds__(kTileBlocks, kTilesPerMultiprocessor)
-    code_scan(const __grid_constant__ Frame frame, const Tiling tiling, const CodingTables* tables,
-              const Exchange exchange, const ScanOutput output) {
-  __shared__ TileMemory memory;
-  load_tables(memory.tables, tables);
-  const int tile = take_tile(exchange.tile_counter(), memory.tile);
-  const TileLayout layout = pack_tile(frame, tiling, tile, exchange, memory);
+struct CodeScan : Stage<kTileBlocks, kTilesPerMultiprocessor> {
+  __device__ static void run(const Frame& frame, const Tiling& tiling, const CodingTables* tables,
+                             const Exchange& exchange, const ScanOutput& output) {
+    __shared__ TileMemory memory;
+    load_tables(memory.tables, tables);
+    const int tile = take_tile(exchange.tile_counter(), exchange.tile_count, memory.tile);
+    const TileLayout layout = pack_tile(frame, tiling, tile, exchange, memory);
 
-  if (threadIdx.x == 0) pass_on_shared_byte(memory.words, layout, tile, exchange.board(kLastBytes));
-  const StuffingPlan plan = plan_stuffing(memory.words, layout, memory.layout);
-  const uint64_t offset =
-      post_and_look_back(exchange.board(kSizes), tile, {plan.size, false}, memory.layout.look_back);
-  const uint64_t end = offset + plan.size;
-  if (tile == tiling.tile_count - 1 && threadIdx.x == 0) *output.size = end;
-  if (end <= output.capacity) write_stuffed(memory.words, layout, plan, output.bytes + offset);
-}
+    if (threadIdx.x == 0) pass_on_shared_byte(memory.words, layout, tile, exchange.board(kLastBytes));
+    const StuffingPlan plan = plan_stuffing(memory.words, layout, memory.layout);
+    const uint64_t offset =
+        post_and_look_back(exchange.board(kSizes), tile, {plan.size, false}, memory.layout.look_back);
+    const uint64_t end = offset + plan.size;
+    if (tile == tiling.tile_count - 1 && threadIdx.x == 0) *output.size = end;
+    if (end <= output.capacity) write_stuffed(memory.words, layout, plan, output.bytes + offset);
+  }
+};
 
 }  // namespace
 
@@ -74,8 +76,9 @@ void ScanCoder::start(const Frame& frame, const Tiling& tiling, const CodingTabl
     stream.fill(boards_.data(), 0, boards_.capacity());
     launch_number_ = 0;
   }
-  launch(stream, code_scan, {dim3(tiling.tile_count), dim3(kTileBlocks)}, frame, tiling, tables,
-         Exchange{boards_.as<uint64_t>(), ++launch_number_}, output);
+  launch(stream, kernel_of<CodeScan>(), {dim3(tiling.tile_count), dim3(kTileBlocks)}, frame, tiling, tables,
+         Exchange{boards_.as<uint64_t>(), static_cast<unsigned>(tiling.tile_count), ++launch_number_},
+         output);
 }
 
 }  // namespace cudaimage::jpeg::encoder

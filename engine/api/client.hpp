@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+
+#include "engine/api/signal.hpp"
+#include "engine/operations/profile_cache.hpp"
+#include "engine/runtime/shared_device.hpp"
+
+namespace cudaimage::api {
+
+// A slice of one call's batch.
+struct Task {
+  // What start() leaves to do.
+  struct Rest {
+    std::function<void(Waiting)> finish{};
+    bool is_long = false;  // it only waits, so a worker goes on without it
+  };
+
+  std::function<Rest()> start;  // does the host's part, and queues the GPU's
+  SignalPtr output;
+  std::vector<SignalPtr> inputs{};
+  bool is_ready_when_queued = false;  // the output is signalled before finish()
+  bool needs_worker = false;          // else it starts on the thread that has the last input
+};
+
+// Runs the tasks of a Device and its copies.
+class Client {
+ public:
+  static std::shared_ptr<Client> make(DevicePtr device, size_t threads);
+
+  const DevicePtr& device() const { return device_; }
+  int device_number() const { return device_number_; }
+  ProfileCache& profiles() { return profiles_; }
+
+  // Pictures in one task of a batch of `count`, where the host's part is worth spreading.
+  size_t slice_size(size_t count) const;
+
+  // Waits while many calls are under way.
+  void submit(std::vector<Task> call);
+  void cancel();
+
+ private:
+  struct Submitted {
+    std::shared_ptr<void> call;
+    Task task;
+  };
+  using SubmittedPtr = std::shared_ptr<Submitted>;
+
+  Client(DevicePtr device, size_t threads);
+
+  void dispatch(const SubmittedPtr& submitted);
+  void work();
+  void run(const SubmittedPtr& submitted);
+  std::exception_ptr attempt(const std::function<void()>& step, bool may_repeat);
+  void finish(Submitted& submitted, Task::Rest& rest, Waiting waiting);
+  void wait_until_idle();
+
+  DevicePtr device_;
+  const int device_number_ = device_->context().device_number();
+  const size_t most_workers_;
+  ProfileCache profiles_;
+  std::atomic<bool> cancelled_ = false;
+  std::mutex mutex_;
+  std::condition_variable progressed_;
+  std::deque<SubmittedPtr> for_workers_;
+  size_t calls_ = 0, workers_ = 0;
+};
+
+}  // namespace cudaimage::api

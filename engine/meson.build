@@ -1,0 +1,92 @@
+kernel_modules += {
+  'engine': {
+    'host': files(
+      'geometry/mapping.cpp',
+      'geometry/placement.cpp',
+      'geometry/regions.cpp',
+      'geometry/sizing.cpp',
+      'operations/filters.cpp',
+      'operations/profile_cache.cpp',
+      'operations/quality_search.cpp',
+      'operations/rate_control.cpp',
+      'operations/tensor_slots.cpp',
+      'operations/written_metadata.cpp',
+      'operations/xmp.cpp',
+      'operations/xmp_tree.cpp',
+      'runtime/activity.cpp',
+      'runtime/job_queue.cpp',
+      'runtime/quarantine.cpp',
+      'runtime/scheduler.cpp',
+      'runtime/shared_device.cpp',
+      'runtime/stream_lease.cpp',
+      'runtime/stream_pool.cpp',
+      'runtime/thread_pool.cpp',
+    ),
+    'cuda': [],
+    'uses': ['median', 'denoise', 'downscale', 'mask', 'jpeg-decode', 'jpeg-encode', 'jpeg-previews', 'tensor'],
+  },
+  'api': {
+    'host': files(
+      'api/client.cpp',
+      'api/decode.cpp',
+      'api/device.cpp',
+      'api/encode.cpp',
+      'api/files.cpp',
+      'api/filters.cpp',
+      'api/image_call.cpp',
+      'api/resize.cpp',
+      'api/results.cpp',
+      'api/signal.cpp',
+      'api/tensor.cpp',
+    ),
+    'cuda': [],
+    'uses': ['engine'],
+  },
+}
+
+# Each module is an archive, from which the library, the plugin and the Python package take what they use.
+kernel_deps = {}
+archives = {}
+foreach name, module : kernel_modules
+  uses = [cuda_runtime_dep, jpeg_dep, metadata_deps]
+  foreach other : module['uses']
+    uses += kernel_deps[other]
+  endforeach
+  archive = static_library(
+    name,
+    module['host'],
+    module['cuda'].length() > 0 ? cuda_compiler.process(module['cuda']) : [],
+    include_directories: project_root,
+    dependencies: uses,
+    gnu_symbol_visibility: 'inlineshidden',
+    override_options: name in ['engine', 'api'] ? host_optimization : [],
+    pic: true,
+    build_by_default: false,
+  )
+  archives += {name: archive}
+  kernel_deps += {
+    name: declare_dependency(link_with: archive, include_directories: project_root, dependencies: uses),
+  }
+endforeach
+
+if get_option('python')
+  subdir_done()
+endif
+
+# The CUDA runtime stays private, since the application may bring another version.
+libcudaimage = shared_library(
+  'cudaimage',
+  objects: archives['api'].extract_all_objects(recursive: false),
+  dependencies: kernel_deps['engine'],
+  link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+  link_depends: 'exports.map',
+  version: meson.project_version(),
+  install: true,
+)
+library_dep = declare_dependency(link_with: libcudaimage, include_directories: include_directories('include'))
+install_subdir('include/cudaimage', install_dir: get_option('includedir'))
+import('pkgconfig').generate(
+  name: 'cudaimage',
+  description: 'JPEG coding, filters and scaling on NVIDIA GPUs',
+  libraries: ['-L${libdir}', '-lcudaimage'],
+)

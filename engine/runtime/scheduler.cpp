@@ -1,0 +1,124 @@
+#include "engine/runtime/scheduler.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <ranges>
+
+namespace cudaimage {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr double kWorkOfAMultiprocessor = 7.6e7;  // about 2 ms, which bounds a stop and a frame's wait
+constexpr size_t kUsualDepth = 8;
+constexpr size_t kMegabyte = size_t{1} << 20;
+
+// A GPU holds 128 kernels at once, or with fewer than 48 multiprocessors as few as 16. Long ones leave room.
+size_t long_kernels_of(int multiprocessors) { return std::clamp(multiprocessors * 3 / 4, 4, 96); }
+
+}  // namespace
+
+Scheduler::Scheduler(const DeviceProperties& device, std::function<Clock::time_point()> now)
+    : now_(std::move(now)),
+      most_work_(device.multiprocessors > 0 ? device.multiprocessors * kWorkOfAMultiprocessor
+                                            : std::numeric_limits<double>::infinity()),
+      most_bytes_(device.memory_bytes / 8),
+      most_bytes_a_client_(std::clamp(device.memory_bytes / 32, 128 * kMegabyte, 320 * kMegabyte)),
+      usual_depth_(device.multiprocessors > 0 ? kUsualDepth : std::min<size_t>(device.cores, kUsualDepth)),
+      queues_{{{std::max<size_t>(device.multiprocessors / 11, 6), 10ms},
+               {long_kernels_of(device.multiprocessors), 100ms},
+               {std::max<size_t>(device.multiprocessors, 32), 24h}}} {}
+
+// The newest jobs that leave no room for this one must end or time out. Alone, any job has room.
+Scheduler::Clock::duration Scheduler::time_until_room(const Queue& queue, const Cost& cost) const {
+  Cost sum = cost;
+  size_t count = 1;
+  for (const Job& job : queue.running | std::views::reverse) {
+    sum.work += job.cost.work;
+    sum.bytes += job.cost.bytes;
+    if (++count > queue.most_jobs || sum.work > most_work_ || sum.bytes > most_bytes_)
+      return job.since + queue.timeout - now_();
+  }
+  return 0s;
+}
+
+// Whoever is then first in the queue is woken too, to watch the time.
+void Scheduler::start_waiting(Queue& queue) {
+  while (!queue.waiting.empty() && time_until_room(queue, queue.waiting.front().cost) <= 0s) {
+    Job& job = queue.waiting.front();
+    job.is_running = true;
+    job.since = now_();
+    job.called.notify_one();
+    queue.running.splice(queue.running.end(), queue.waiting, queue.waiting.begin());
+    if (!queue.waiting.empty()) queue.waiting.front().called.notify_one();
+  }
+}
+
+Scheduler::Ticket Scheduler::ticket_for(Jobs::iterator job) {
+  return {&*job, [self = shared_from_this(), job](void*) {
+            const std::lock_guard lock(self->mutex_);
+            Queue& queue = self->queue_for(job->cost);
+            queue.running.erase(job);
+            self->start_waiting(queue);
+          }};
+}
+
+Scheduler::Ticket Scheduler::admit(const Cost& cost) {
+  std::unique_lock lock(mutex_);
+  Queue& queue = queue_for(cost);
+  const auto job = queue.waiting.emplace(queue.waiting.end(), cost);
+  for (start_waiting(queue); !job->is_running; start_waiting(queue)) {
+    if (job == queue.waiting.begin()) {
+      job->called.wait_for(lock, time_until_room(queue, cost));
+    } else {
+      job->called.wait(lock);
+    }
+  }
+  lock.unlock();
+  return ticket_for(job);
+}
+
+Scheduler::Ticket Scheduler::try_admit(const Cost& cost) {
+  std::unique_lock lock(mutex_);
+  Queue& queue = queue_for(cost);
+  start_waiting(queue);
+  if (!queue.waiting.empty() || time_until_room(queue, cost) > 0s) return nullptr;
+  const auto job = queue.running.emplace(queue.running.end(), cost);
+  job->since = now_();
+  lock.unlock();
+  return ticket_for(job);
+}
+
+bool Scheduler::has_queue() {
+  const std::lock_guard lock(mutex_);
+  return !queue_for({}).waiting.empty();
+}
+
+size_t Scheduler::depth_for(const Cost& cost, bool waits_for_each) const {
+  const bool is_long = cost.kind == Cost::Kind::Long;
+  const double fitting =
+      std::min(most_work_ / std::max(cost.work, 1.0),
+               static_cast<double>(most_bytes_a_client_) / std::max(1.0, static_cast<double>(cost.bytes)));
+  const size_t most = is_long || !waits_for_each ? 2 * usual_depth_ : usual_depth_;
+  return static_cast<size_t>(std::clamp(fitting, 1.0, static_cast<double>(most)));
+}
+
+Scheduler::Clock::duration Scheduler::time_until_new_stream(size_t streams_in_use) {
+  const std::lock_guard lock(mutex_);
+  return stream_made_at_ + std::min<Clock::duration>(150us * streams_in_use, 5ms) - now_();
+}
+
+void Scheduler::note_new_stream() {
+  const std::lock_guard lock(mutex_);
+  stream_made_at_ = now_();
+}
+
+bool Scheduler::is_busy(size_t streams_in_use) {
+  constexpr size_t kBusyStreams = 6;
+  constexpr int kRememberedJobs = 32;
+  const std::lock_guard lock(mutex_);
+  busy_jobs_left_ = streams_in_use >= kBusyStreams ? kRememberedJobs : std::max(busy_jobs_left_ - 1, 0);
+  return busy_jobs_left_ > 0;
+}
+
+}  // namespace cudaimage

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+
+namespace cudaimage {
+
+// An estimate of what a job takes.
+struct Cost {
+  enum class Kind {
+    Brief,    // kernels of microseconds
+    Long,     // a progressive file: milliseconds of a sliver of the GPU
+    Staging,  // a file that waits in pinned memory
+  };
+
+  double work = 0;  // in what one tap of the bilateral filter costs for one sample
+  size_t bytes = 0;
+  Kind kind = Kind::Brief;
+};
+
+struct DeviceProperties {
+  int multiprocessors;  // 0 for the CPU
+  size_t memory_bytes;
+  int cores;
+};
+
+// Decides what starts when on one device. Any thread may use it.
+class Scheduler : public std::enable_shared_from_this<Scheduler> {
+ public:
+  using Clock = std::chrono::steady_clock;
+  using Ticket = std::shared_ptr<void>;  // the job counts until it goes
+
+  explicit Scheduler(const DeviceProperties& device, std::function<Clock::time_point()> now = Clock::now);
+
+  // Jobs of a kind are admitted oldest first. After a stall, hundreds of cameras would else crowd the driver
+  // and take new memory, and so keep each other from catching up.
+  Ticket admit(const Cost& cost);
+  Ticket try_admit(const Cost& cost);  // null if it would have to wait
+  bool has_queue();                    // of brief jobs
+
+  // How many such jobs one client should have in flight. `waits_for_each` is false for a filter, which leaves
+  // the waiting to a later element.
+  size_t depth_for(const Cost& cost, bool waits_for_each = true) const;
+
+  // A new stream allocates, which stalls every other frame, whose successors would want new streams too. So
+  // the more there are in use, the longer a job first waits for one to come back.
+  Clock::duration time_until_new_stream(size_t streams_in_use);
+  void note_new_stream();
+
+  // Whether to cut work for throughput, not for latency. A change costs an update of every kernel in a graph,
+  // so it stays true for some jobs.
+  bool is_busy(size_t streams_in_use);
+
+ private:
+  struct Job {
+    explicit Job(const Cost& own) : cost(own) {}
+
+    Cost cost;
+    std::condition_variable called;
+    bool is_running = false;
+    Clock::time_point since;
+  };
+  using Jobs = std::list<Job>;
+
+  struct Queue {
+    size_t most_jobs;
+    Clock::duration timeout;  // after which a job no longer counts, so that slow ones keep nobody out
+    Jobs waiting{}, running{};
+  };
+
+  Queue& queue_for(const Cost& cost) { return queues_[static_cast<size_t>(cost.kind)]; }
+  Clock::duration time_until_room(const Queue& queue, const Cost& cost) const;
+  void start_waiting(Queue& queue);
+  Ticket ticket_for(Jobs::iterator job);
+
+  const std::function<Clock::time_point()> now_;
+  const double most_work_;
+  const size_t most_bytes_, most_bytes_a_client_, usual_depth_;
+  std::mutex mutex_;
+  std::array<Queue, 3> queues_;
+  Clock::time_point stream_made_at_;
+  int busy_jobs_left_ = 0;
+};
+
+}  // namespace cudaimage

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <thread>
+
+#include "engine/runtime/quarantine.hpp"
+#include "engine/runtime/stream_pool.hpp"
+
+namespace cudaimage {
+
+enum class BackendChoice { Auto, Cuda, Cpu };
+
+inline constexpr const char* kBackendVariable = "GST_CUDAIMAGE_BACKEND";
+// Nothing for a value that names no backend.
+std::optional<BackendChoice> backend_in_environment();
+
+// What all users of one context share: the scheduler, streams and memory. So a pipeline that stops frees
+// nothing, which would stall the others. A thread frees what has lain unused for some seconds. Any thread may
+// use it.
+class SharedDevice {
+ public:
+  static std::shared_ptr<SharedDevice> of(const Context& context);
+
+  explicit SharedDevice(const Context& context);
+  SharedDevice(const SharedDevice&) = delete;
+  SharedDevice& operator=(const SharedDevice&) = delete;
+  ~SharedDevice();
+
+  const Context& context() const { return context_; }
+  bool on_gpu() const { return context_.backend() == Backend::Cuda; }
+  Memory image_memory() const { return on_gpu() ? Memory::Device : Memory::Pageable; }
+
+  MemoryPool& pool() { return *pool_; }
+  StreamPool& streams() { return streams_; }
+  const std::shared_ptr<Quarantine>& quarantine() { return quarantine_; }
+  const Scheduler& scheduler() const { return *scheduler_; }
+
+  PooledBuffer take(Memory memory, size_t size) { return pool_->take(memory, size); }
+  // Pinned, or null if many files wait there: a crowd that allocated its backlog would only add to it.
+  PooledBuffer take_for_waiting_file(size_t size);
+
+  // The CPU admits everything.
+  Scheduler::Ticket admit(const Cost& cost) { return on_gpu() ? scheduler_->admit(cost) : nullptr; }
+  // Whether a client that has a job under way may start another.
+  bool has_room_to_spare() { return !scheduler_->has_queue() && streams_.has_one_to_spare(); }
+  bool is_busy() { return scheduler_->is_busy(streams_.lent_count()); }
+
+ private:
+  void trim_now_and_then();
+  void trim();
+  bool work_is_brief();
+
+  Context context_;
+  std::shared_ptr<Scheduler> scheduler_;
+  std::shared_ptr<MemoryPool> pool_ = std::make_shared<MemoryPool>(context_);
+  std::shared_ptr<Quarantine> quarantine_ = std::make_shared<Quarantine>(context_);
+  StreamPool streams_{context_, pool_, *scheduler_};
+  std::mutex mutex_;
+  std::condition_variable closed_;
+  bool closing_ = false;
+  std::thread trimmer_{[this] { trim_now_and_then(); }};
+};
+
+using DevicePtr = std::shared_ptr<SharedDevice>;
+
+}  // namespace cudaimage

@@ -1,0 +1,93 @@
+#include "kernels/runtime/context.hpp"
+
+#include <dlfcn.h>
+
+#include <string>
+
+#include "kernels/core/error.hpp"
+#include "kernels/runtime/rows.hpp"
+
+namespace cudaimage {
+namespace {
+
+// We must load where there is no driver to link with.
+template <class... Arguments>
+auto driver_function(const char* name) {
+  static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
+  return reinterpret_cast<int (*)(Arguments...)>(library ? dlsym(library, name) : nullptr);
+}
+
+std::string version_text(int version) {
+  return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+}
+
+// The driver's codes are the runtime's.
+void require_success(int code, const char* call) {
+  if (code != cudaSuccess) throw NoDevice(CudaError(static_cast<cudaError_t>(code), call).what());
+}
+
+}  // namespace
+
+bool Context::has_driver() { return driver_function<unsigned>("cuInit") != nullptr; }
+
+void Context::require_cuda(int device_number) {
+  if (!has_driver()) throw NoDevice("no NVIDIA driver is installed (libcuda.so.1 does not load)");
+  int count = 0;
+  const cudaError_t result = cudaGetDeviceCount(&count);
+  if (result == cudaErrorInsufficientDriver) {
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    throw NoDevice("the NVIDIA driver is too old: it supports CUDA " + version_text(driver) +
+                   ", and this build needs CUDA " + version_text(CUDART_VERSION));
+  }
+  if (result == cudaErrorNoDevice) throw NoDevice("the NVIDIA driver finds no CUDA device");
+  require_success(result, "cudaGetDeviceCount");
+  if (device_number >= count) {
+    throw NoDevice("there is no CUDA device " + std::to_string(device_number) + ": the driver finds " +
+                   std::to_string(count));
+  }
+}
+
+// It is never released, as by the others.
+Context Context::primary(int device_number) {
+  require_cuda(device_number);
+  if (device_number < 0) require_success(cudaGetDevice(&device_number), "cudaGetDevice");
+  CUctx_st* handle = nullptr;
+  require_success(driver_function<CUctx_st**, int>("cuDevicePrimaryCtxRetain")(&handle, device_number),
+                  "cuDevicePrimaryCtxRetain");
+  return Context(handle);
+}
+
+void Context::require_code() const {
+  const Scope scope(*this);
+  if (has_code_for_current_device()) return;
+  int major = 0, minor = 0;
+  cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device_number());
+  cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device_number());
+  throw NoDevice("this build has no code for this GPU (compute capability " + std::to_string(major) + "." +
+                 std::to_string(minor) + "); see the build option gpu_architectures");
+}
+
+int Context::device_number() const {
+  const Scope scope(*this);
+  int number = -1;
+  if (handle_) check_cuda(cudaGetDevice(&number), "cudaGetDevice");
+  return number;
+}
+
+// cudaSetDevice could not be undone without creating a context on device 0.
+Context::Scope::Scope(const Context& context) {
+  if (!context.handle_) return;
+  static const auto push = driver_function<CUctx_st*>("cuCtxPushCurrent_v2");
+  pushed_ = push(context.handle_) == 0;  // it fails only after a fork, and while the process ends
+  if (pushed_) cudaThreadExchangeStreamCaptureMode(&other_mode_);
+}
+
+Context::Scope::~Scope() {
+  if (!pushed_) return;
+  static const auto pop = driver_function<CUctx_st**>("cuCtxPopCurrent_v2");
+  cudaThreadExchangeStreamCaptureMode(&other_mode_);
+  pop(nullptr);
+}
+
+}  // namespace cudaimage

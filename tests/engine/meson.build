@@ -1,0 +1,14 @@
+kernel_tests += {
+  'engine': {
+    'sources': files(
+      '../kernels/decode/files.cpp',
+      'calls_test.cpp',
+      'codec_test.cpp',
+      'filters_test.cpp',
+      'job_queue_test.cpp',
+      'scheduler_test.cpp',
+      'tensor_test.cpp',
+    ),
+    'modules': ['api'],
+  },
+}

@@ -1,1 +1,0 @@
-kernel_tests += {'tensor': {'sources': files('../decode/files.cpp', 'tensor_test.cpp'), 'modules': ['tensor']}}

@@ -1,8 +1,9 @@
-"""The package in dist/: its systemd unit, and the image that the Containerfile makes of it."""
+"""The packages in dist/: the systemd unit, and the image that the Containerfile makes of them."""
 
 import json
 import os
 import platform
+import re
 import shlex
 import shutil
 import subprocess
@@ -52,7 +53,7 @@ def root(buildah, container):
 
 
 def test_systemd_accepts_the_unit(tmp_path):
-    output_of("dpkg-deb", "--extract", *ROOT.glob("dist/gstreamer1.0-cudaimage_*.deb"), tmp_path)
+    output_of("dpkg-deb", "--extract", *ROOT.glob("dist/cudaimage-server_*.deb"), tmp_path)
     (unit,) = tmp_path.glob(f"**/{UNIT}")
     shutil.copytree(Path("/", UNIT).parent, unit.parent, symlinks=True, dirs_exist_ok=True)
     (tmp_path / "bin").mkdir()
@@ -60,6 +61,15 @@ def test_systemd_accepts_the_unit(tmp_path):
     command = ["systemd-analyze", "verify", f"--root={tmp_path}", unit.name]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert (result.returncode, result.stdout + result.stderr) == (0, "")
+
+
+def test_the_library_needs_no_gstreamer_and_its_headers_come_apart():
+    (library,) = ROOT.glob("dist/libcudaimage2_*.deb")
+    (development,) = ROOT.glob("dist/libcudaimage-dev_*.deb")
+    assert not re.search("gstreamer|glib", output_of("dpkg-deb", "--field", library, "Depends"))
+    assert "libcudaimage.so.2" in output_of("dpkg-deb", "--contents", library)
+    contents = output_of("dpkg-deb", "--contents", development)
+    assert "cudaimage/cudaimage.hpp" in contents and "pkgconfig/cudaimage.pc" in contents
 
 
 def test_the_unit_asks_for_every_device_file(tmp_path):

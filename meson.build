@@ -2,7 +2,7 @@ project(
   'gst-cudaimage',
   'cpp',
   # GStreamer 1.22's `gst-inspect-1.0 --exists` denies a plugin whose version is below its own.
-  version: '2.0.0',
+  version: '2.1.0',
   license: 'MIT',
   meson_version: '>= 1.0',
   # Most of a file's time goes into headers, so a unity build takes less than half.

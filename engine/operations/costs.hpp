@@ -13,11 +13,18 @@ namespace cudaimage {
 
 // Of decoding or encoding.
 inline Cost codec_cost(int64_t pixels, bool is_long = false) {
-  return {is_long ? 0 : 50.0 * static_cast<double>(pixels), static_cast<size_t>(pixels * 9 / 2),
+  return {50.0 * static_cast<double>(pixels), static_cast<size_t>(pixels * 9 / 2),
           is_long ? Cost::Kind::Long : Cost::Kind::Brief};
 }
 
 inline bool is_long(const jpeg::Header& header) { return !header.is_quick && !header.is_arithmetic; }
+
+// A progressive file's time goes by its bytes.
+inline Cost decode_cost(const jpeg::Header& header) {
+  Cost cost = codec_cost(int64_t{header.width} * header.height, is_long(header));
+  if (is_long(header)) cost.work = 600.0 * static_cast<double>(header.scans_end - header.scan_offset);
+  return cost;
+}
 
 // The rest are a Cost's work for each sample of the input.
 inline constexpr double kResizeEffort = 8, kMaskEffort = 2, kCodecEffort = 33;

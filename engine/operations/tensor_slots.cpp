@@ -9,6 +9,10 @@
 namespace cudaimage::tensor {
 namespace {
 
+// It is set so high that only a few rounds of small files are admitted at once. They keep a GPU busy, and
+// more would only take memory.
+constexpr double kWorkOfAFile = 5e7;
+
 struct PlanarCopy : Scratch {
   using Scratch::Scratch;
 };
@@ -111,10 +115,10 @@ jpeg::DecodeTask SlotFiller::task_for(Picture& picture) const {
 }
 
 SlotFiller::Round::Round(SlotFiller& owner, std::span<Picture> own, const Cost& cost)
-    : pictures(own), ticket(owner.device_->admit(cost)), lease(owner.device_) {
+    : pictures(own), lease(owner.device_) {
   std::vector<jpeg::DecodeTask> tasks;
   for (Picture& picture : pictures) tasks.push_back(owner.task_for(picture));
-  decoding.emplace(std::move(tasks), lease.idle_workspace());
+  decoding.emplace(std::move(tasks), lease.idle_workspace(), [&] { ticket = owner.device_->admit(cost); });
 }
 
 // The last round is left under way.
@@ -129,7 +133,9 @@ void SlotFiller::run_rounds(std::span<Picture> pictures, std::optional<Round>& r
       const Geometry& geometry = pictures[count].placement.geometry;
       pixels += int64_t{geometry.picture_height} * std::max(geometry.picture_width, settings_.width);
     }
-    round.emplace(*this, pictures.first(count), codec_cost(pixels, is_long(pictures[0].header)));
+    Cost cost = codec_cost(pixels, is_long(pictures[0].header));
+    cost.work += kWorkOfAFile * static_cast<double>(count);
+    round.emplace(*this, pictures.first(count), cost);
     pictures = pictures.subspan(count);
   }
 }

@@ -1,6 +1,7 @@
 #include "engine/runtime/scheduler.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <ranges>
 
@@ -36,7 +37,8 @@ Scheduler::Clock::duration Scheduler::time_until_room(const Queue& queue, const 
   for (const Job& job : queue.running | std::views::reverse) {
     sum.work += job.cost.work;
     sum.bytes += job.cost.bytes;
-    if (++count > queue.most_jobs || sum.work > most_work_ || sum.bytes > most_bytes_)
+    if (++count > queue.most_jobs || (cost.kind == Cost::Kind::Brief && sum.work > most_work_) ||
+        sum.bytes > most_bytes_)
       return job.since + queue.timeout - now_();
   }
   return 0s;
@@ -95,11 +97,12 @@ bool Scheduler::has_queue() {
 }
 
 size_t Scheduler::depth_for(const Cost& cost, bool waits_for_each) const {
-  const bool is_long = cost.kind == Cost::Kind::Long;
+  // Long jobs differ much in their times, and the oldest holds up the delivery of the others.
+  const bool is_long = cost.kind == Cost::Kind::Long && std::isfinite(most_work_);
   const double fitting =
       std::min(most_work_ / std::max(cost.work, 1.0),
                static_cast<double>(most_bytes_a_client_) / std::max(1.0, static_cast<double>(cost.bytes)));
-  const size_t most = is_long || !waits_for_each ? 2 * usual_depth_ : usual_depth_;
+  const size_t most = usual_depth_ * (is_long ? 4 : (waits_for_each ? 1 : 2));
   return static_cast<size_t>(std::clamp(fitting, 1.0, static_cast<double>(most)));
 }
 

@@ -20,9 +20,15 @@ class Arena {
  public:
   Arena(Memory memory, size_t buffer_bytes) : memory_(memory), buffer_bytes_(buffer_bytes) {}
 
-  Slice take(size_t size, MemoryPool& pool) {
+  // It may lie over `spent`, if that was the last one.
+  Slice take(size_t size, MemoryPool& pool, const Slice& spent = {}) {
     constexpr size_t kAlignment = 256;
     size = round_up(std::max<size_t>(size, 1), kAlignment);
+    if (buffer_ && spent.buffer == buffer_ && spent.data + spent.size == buffer_->data() + used_ &&
+        used_ - spent.size + size <= buffer_bytes_) {
+      used_ += size - std::min(size, spent.size);
+      return {buffer_, spent.data, size};
+    }
     if (size > buffer_bytes_ / 2) {
       const PooledBuffer own = pool.take(memory_, size);
       return {own, own->data(), size};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "kernels/core/error.hpp"
 #include "kernels/runtime/rows.hpp"
@@ -46,6 +47,7 @@ void Stream::defer_launches() {
 }
 
 void Stream::begin_chain() {
+  offer_scratch({});
   if (on_gpu()) timeline_->begin_chain();
 }
 
@@ -67,10 +69,10 @@ Slice Stream::take_scratch(Memory memory, size_t size, Purpose purpose) {
     const PooledBuffer own = pool_->take(memory, size);
     return {own, own->data(), own->capacity()};
   }
-  auto& [device, pinned, uploaded, staged] = *arenas_;
+  auto& [device, pinned, uploaded, staged, spent] = *arenas_;
   Arena& arena = memory == Memory::Device ? (purpose == Purpose::Upload ? uploaded : device)
                                           : (purpose == Purpose::Upload ? staged : pinned);
-  Slice slice = arena.take(size, *pool_);
+  Slice slice = arena.take(size, *pool_, std::exchange(spent, {}));
   hold(slice.buffer);
   return slice;
 }

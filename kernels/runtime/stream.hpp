@@ -56,6 +56,10 @@ class Stream {
   void end_batch() { arenas_.reset(); }
   bool is_in_batch() const { return arenas_.has_value(); }
   Slice take_scratch(Memory memory, size_t size, Purpose purpose);
+  // In a batch, the chain's next device scratch may lie over this, which its later kernels do not read.
+  void offer_scratch(Slice spent) {
+    if (arenas_) arenas_->spent = std::move(spent);
+  }
 
   // Either side may be on the host or on a device. In a batch, rows and pictures are not in pageable memory.
   void copy(void* to, const void* from, size_t size);
@@ -84,6 +88,7 @@ class Stream {
     static constexpr size_t kMegabyte = size_t{1} << 20;
     Arena device{Memory::Device, 4 * kMegabyte}, pinned{Memory::Pinned, 2 * kMegabyte};
     Arena uploaded{Memory::Device, 2 * kMegabyte}, staged{Memory::Pinned, 2 * kMegabyte};
+    Slice spent{};
   };
 
   void allow_shared_bytes(const void* kernel, size_t bytes);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/operations/costs.hpp"
 #include "plugin/gst/properties.hpp"
 
 #define GST_CAT_DEFAULT category()
@@ -93,10 +92,9 @@ void Codec::add_idct_method(GstElementClass* element_class) {
                  enum_type("GstCudaImageIdctMethod", kIdctMethods));
 }
 
-void Codec::expect_frames_of(int width, int height, bool are_long) {
+void Codec::expect_frames_of(const Cost& cost) {
   const DevicePtr where = device();
   if (!where) throw Stopped();
-  const Cost cost = codec_cost(int64_t{width} * height, are_long && where->on_gpu());
   automatic_depth_ = static_cast<int>(where->scheduler().depth_for(cost));
 }
 

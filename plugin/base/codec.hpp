@@ -52,8 +52,8 @@ class Codec : public Element {
   // The streaming thread's, always in time.
   const GstSegment& segment() const { return segment_; }
 
-  // Sets the depth for frames of this size, where `async-depth` leaves the choice to us.
-  void expect_frames_of(int width, int height, bool are_long = false);
+  // Sets the depth for such frames, where `async-depth` leaves the choice to us.
+  void expect_frames_of(const Cost& cost);
   size_t depth() const;
 
   struct Latency {

@@ -98,7 +98,8 @@ TEST_F(Scheduling, AClientsDepthFallsWithTheCostOfItsJobs) {
   const Cost frame{1e8, 9 * kMegabyte};
   EXPECT_EQ(scheduler_->depth_for(frame), 8);
   EXPECT_EQ(scheduler_->depth_for(frame, false), 16);
-  EXPECT_EQ(scheduler_->depth_for({0, 9 * kMegabyte, Kind::Long}), 16);
+  EXPECT_EQ(scheduler_->depth_for({0, 9 * kMegabyte, Kind::Long}), 32);
+  EXPECT_EQ(scheduler_->depth_for({2.5e9, 9 * kMegabyte, Kind::Long}), 4);
   EXPECT_EQ(scheduler_->depth_for({1e8, 100 * kMegabyte}), 3);
   EXPECT_EQ(scheduler_->depth_for({1e12, 0}), 1);
   use(kSmall);

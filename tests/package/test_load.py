@@ -22,6 +22,9 @@ def load_all(files, **settings):
     return np.concatenate([batch.numpy() for batch in cudaimage.load(files, **USUAL | settings)])
 
 
+IDLE_SECONDS = 2  # after which a worker has ended
+
+
 def our_threads():
     return sum((task / "comm").read_text() == "cudaimage\n" for task in Path("/proc/self/task").iterdir())
 
@@ -204,6 +207,7 @@ def test_one_path_is_not_taken_for_its_letters():
 
 def test_read_ahead_is_bounded_and_an_abandoned_iterator_ends_its_threads():
     load_all([photo(0, (800, 800))])  # starts the threads that the CPU backend keeps for the whole process
+    time.sleep(IDLE_SECONDS)
     before, numbers = our_threads(), itertools.count()
     batches = cudaimage.load((FILES[number % 50] for number in numbers), batch=20, **USUAL)
     first = next(batches)
@@ -212,6 +216,7 @@ def test_read_ahead_is_bounded_and_an_abandoned_iterator_ends_its_threads():
     assert our_threads() > before
     del batches
     gc.collect()
+    time.sleep(IDLE_SECONDS)
     assert our_threads() == before
     np.testing.assert_array_equal(first.numpy(), expected_batch(FILES[:20], **USUAL))
 

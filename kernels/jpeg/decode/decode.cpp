@@ -7,7 +7,9 @@
 namespace cudaimage::jpeg {
 
 void start_decode(DecodeTask task, Workspace& workspace) {
-  workspace.state<Decoder>().start(std::move(task), workspace);
+  Decoder& decoder = workspace.state<Decoder>();
+  decoder.stage(std::move(task));
+  decoder.start(workspace);
 }
 
 std::optional<DecodeReport> finish_decode(Workspace& workspace) {
@@ -36,12 +38,18 @@ void DecodeBatch::advance(Step step) {
   }
 }
 
-DecodeBatch::DecodeBatch(std::vector<DecodeTask> tasks, Workspace& workspace)
+DecodeBatch::DecodeBatch(std::vector<DecodeTask> tasks, Workspace& workspace,
+                         const std::function<void()>& when_staged)
     : batch_(workspace, tasks.size()), outcomes_(tasks.size()), unfinished_(tasks.size()) {
   std::iota(unfinished_.begin(), unfinished_.end(), 0);
   advance([&](size_t index, Workspace& own) {
     if (tasks.size() > 1) tasks[index].settings.aim = Aim::Throughput;
-    start_decode(std::move(tasks[index]), own);
+    own.state<Decoder>().stage(std::move(tasks[index]));
+    return false;
+  });
+  if (when_staged) when_staged();
+  advance([](size_t /*index*/, Workspace& own) {
+    own.state<Decoder>().start(own);
     return false;
   });
 }

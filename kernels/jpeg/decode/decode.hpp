@@ -55,6 +55,7 @@ struct DecodeTask {
   std::optional<ImageView> output{};
   DecodeSettings settings{};
   // Queues what follows. It runs again for another attempt. Without an output it gets the file's own planes.
+  // Its scratch memory does not keep its contents.
   std::function<void(const PlanarPicture&, Workspace&)> then{};
 };
 
@@ -72,8 +73,9 @@ class DecodeBatch {
     std::exception_ptr failure{};
   };
 
-  // Starts the work.
-  DecodeBatch(std::vector<DecodeTask> tasks, Workspace& workspace);
+  // Starts the work. `when_staged` may wait: until then, the files take hardly any device memory.
+  DecodeBatch(std::vector<DecodeTask> tasks, Workspace& workspace,
+              const std::function<void()>& when_staged = {});
   DecodeBatch(const DecodeBatch&) = delete;
   DecodeBatch& operator=(const DecodeBatch&) = delete;
   ~DecodeBatch();

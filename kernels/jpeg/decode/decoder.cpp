@@ -48,18 +48,19 @@ void run_conversion(const Conversion& conversion, Stream& stream) {
 
 }  // namespace
 
-void Decoder::start(DecodeTask task, Workspace& workspace) {
+void Decoder::stage(DecodeTask task) {
   // Kernels read the pinned buffers, so these must not change under a frame that the caller gave up.
   if (std::exchange(is_under_way_, true)) stream_.synchronize();
   task_ = std::move(task);
-  start_attempt(workspace);
+  stage_attempt();
 }
 
 std::optional<DecodeReport> Decoder::finish(Workspace& workspace) {
   const Findings& findings = uses_the_cpu_ ? cpu_findings_ : gpu_->findings();
   if (findings.has(Finding::NeedsCpu) || findings.has(Finding::NeedsSearch)) {
     task_.settings.attempt = findings.has(Finding::NeedsCpu) ? Attempt::OnCpu : Attempt::Thorough;
-    start_attempt(workspace);
+    stage_attempt();
+    start(workspace);
     return std::nullopt;
   }
   if (std::exchange(output_is_due_, false)) {
@@ -72,16 +73,18 @@ std::optional<DecodeReport> Decoder::finish(Workspace& workspace) {
   return make_report(layout_, findings, stream_.on_gpu() ? uses_the_cpu_ : layout_.frame.arithmetic);
 }
 
-void Decoder::start_attempt(Workspace& workspace) {
-  const Header& header = *task_.header;
-  const Attempt attempt = task_.settings.attempt;
-  uses_the_cpu_ = !stream_.on_gpu() || header.is_arithmetic || attempt == Attempt::OnCpu;
+void Decoder::stage_attempt() {
+  uses_the_cpu_ =
+      !stream_.on_gpu() || task_.header->is_arithmetic || task_.settings.attempt == Attempt::OnCpu;
   output_is_due_ = false;
-  if (!uses_the_cpu_) {
-    if (!gpu_) gpu_.emplace(stream_);
-    gpu_->begin(task_);
-  }
-  const bool unsearched = !uses_the_cpu_ && header.plain_scan && attempt == Attempt::Quick;
+  if (uses_the_cpu_) return;
+  if (!gpu_) gpu_.emplace(stream_);
+  gpu_->begin(task_);
+}
+
+void Decoder::start(Workspace& workspace) {
+  const Header& header = *task_.header;
+  const bool unsearched = !uses_the_cpu_ && header.plain_scan && task_.settings.attempt == Attempt::Quick;
   layout_.read(task_.file, unsearched ? FileLayout::Search::LeftToKernels : FileLayout::Search::Here);
   picture_ = {header.color_space, header.colorimetry, layout_.frame, {}};
   picture_.planes = uses_the_cpu_ ? planes_from_cpu() : idct_targets();
@@ -121,7 +124,10 @@ Planes Decoder::planes_from_cpu() {
 
 void Decoder::write_output(Workspace& workspace) {
   if (task_.output) convert(picture_, *task_.output);
-  if (task_.then) task_.then(picture_, workspace);
+  if (task_.then) {
+    if (!uses_the_cpu_) stream_.offer_scratch(gpu_->spent_scratch());
+    task_.then(picture_, workspace);
+  }
   if (!stream_.is_in_batch()) stream_.submit_deferred();
 }
 

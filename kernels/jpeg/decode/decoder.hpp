@@ -10,12 +10,13 @@ class Decoder {
  public:
   explicit Decoder(Stream& stream) : stream_(stream) {}
 
-  // As start_decode() and finish_decode().
-  void start(DecodeTask task, Workspace& workspace);
+  // The first two are start_decode(). The first sends the file on its way, and takes little device memory.
+  void stage(DecodeTask task);
+  void start(Workspace& workspace);
   std::optional<DecodeReport> finish(Workspace& workspace);
 
  private:
-  void start_attempt(Workspace& workspace);
+  void stage_attempt();
   Planes idct_targets();
   Planes planes_from_cpu();
   void write_output(Workspace& workspace);

@@ -193,7 +193,7 @@ GstFlowReturn Decoder::submit_picture(CodedFrame coded) {
   const FrameShape shape = shape_of(coded, turn, timing_.caps());
   turn_metas(coded.stamp, coded.pictures[0].header.width, coded.pictures[0].header.height, turn);
   last_shape_ = shape;
-  expect_frames_of(shape.width, shape.height, is_long(coded.pictures[0].header));
+  expect_frames_of(decode_cost(coded.pictures[0].header));
   for (CodedFrame& unusable : std::exchange(waiting_placeholders_, {})) {
     const GstFlowReturn flow = submit_task({std::move(unusable), shape, Orientation::Upright, false});
     if (flow != GST_FLOW_OK) return flow;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "engine/operations/costs.hpp"
 #include "kernels/jpeg/syntax/tables.hpp"
 #include "plugin/elements/elements.hpp"
 #include "plugin/elements/jpegenc/frame_job.hpp"
@@ -148,7 +149,7 @@ void Encoder::take_caps(GstCaps* caps) {
   const Fraction rate = fraction_field(gst_caps_get_structure(caps, 0), "framerate").value_or(Fraction{});
   if (rate.numerator > 0) input.frame_seconds = 1 / rate.value();
   input_ = input;
-  expect_frames_of(width, height);
+  expect_frames_of(codec_cost(int64_t{width} * height));
 }
 
 void Encoder::after_drain(GstEvent* event) {

@@ -1,5 +1,6 @@
 #include "plugin/elements/tensor/tensor_maker.hpp"
 
+#include "engine/operations/costs.hpp"
 #include "plugin/elements/elements.hpp"
 #include "plugin/elements/tensor/slice_job.hpp"
 #include "plugin/gst/memory_caps.hpp"
@@ -56,7 +57,7 @@ void TensorMaker::start() {
   batch_ = request.batch;
   timeout_ = request.timeout;
   Codec::start();
-  expect_frames_of(settings_.width, settings_.height);
+  expect_frames_of(codec_cost(int64_t{settings_.width} * settings_.height));
   splitter_.emplace(device(), reporter());
   raw_format_.reset();
   frame_duration_ = GST_CLOCK_TIME_NONE;

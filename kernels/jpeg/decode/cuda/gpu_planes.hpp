@@ -20,6 +20,9 @@ class GpuPlanes {
     serial_.write_planes(layout, planes);
   }
 
+  // What no kernel reads once the planes are written.
+  Slice spent_scratch() const { return planners_.empty() ? Slice{} : planners_.back().scratch(); }
+
   Findings& findings() const { return *findings_.as<Findings>(); }
 
  private:

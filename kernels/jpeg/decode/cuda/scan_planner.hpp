@@ -26,6 +26,7 @@ class ScanPlanner {
   const ScanJob& plan(const UploadedFile& file, const ScanLayout& scan, const Planes& planes);
 
   const ScanJob& job() const { return job_; }
+  Slice scratch() const { return scratch_.slice(0, scratch_.capacity()); }
 
  private:
   ScanVariables& variables() const { return *variables_.as<ScanVariables>(); }

@@ -15,7 +15,7 @@ constexpr size_t kUsualDepth = 8;
 constexpr size_t kMegabyte = size_t{1} << 20;
 
 // A GPU holds 128 kernels at once, or with fewer than 48 multiprocessors as few as 16. Long ones leave room.
-size_t long_kernels_of(int multiprocessors) { return std::clamp(multiprocessors * 3 / 4, 4, 96); }
+size_t long_kernels_of(int multiprocessors) { return std::clamp(multiprocessors * 7 / 8, 4, 112); }
 
 }  // namespace
 
@@ -28,6 +28,7 @@ Scheduler::Scheduler(const DeviceProperties& device, std::function<Clock::time_p
       usual_depth_(device.multiprocessors > 0 ? kUsualDepth : std::min<size_t>(device.cores, kUsualDepth)),
       queues_{{{std::max<size_t>(device.multiprocessors / 11, 6), 10ms},
                {long_kernels_of(device.multiprocessors), 100ms},
+               {std::max<size_t>(device.multiprocessors / 4, 8), 500ms},
                {std::max<size_t>(device.multiprocessors, 32), 24h}}} {}
 
 // The newest jobs that leave no room for this one must end or time out. Alone, any job has room.
@@ -37,7 +38,7 @@ Scheduler::Clock::duration Scheduler::time_until_room(const Queue& queue, const 
   for (const Job& job : queue.running | std::views::reverse) {
     sum.work += job.cost.work;
     sum.bytes += job.cost.bytes;
-    if (++count > queue.most_jobs || (cost.kind == Cost::Kind::Brief && sum.work > most_work_) ||
+    if (++count > queue.most_jobs || (cost.kind != Cost::Kind::Long && sum.work > most_work_) ||
         sum.bytes > most_bytes_)
       return job.since + queue.timeout - now_();
   }

@@ -15,6 +15,7 @@ struct Cost {
   enum class Kind {
     Brief,    // kernels of microseconds
     Long,     // a progressive file: milliseconds of a sliver of the GPU
+    Batch,    // files on their way to a tensor
     Staging,  // a file that waits in pinned memory
   };
 
@@ -82,7 +83,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   const double most_work_;
   const size_t most_bytes_, most_bytes_a_client_, usual_depth_;
   std::mutex mutex_;
-  std::array<Queue, 3> queues_;
+  std::array<Queue, 4> queues_;
   Clock::time_point stream_made_at_;
   int busy_jobs_left_ = 0;
 };

@@ -48,7 +48,7 @@ class Scheduling : public testing::Test {
 };
 
 TEST_F(Scheduling, ALargerDeviceAdmitsMoreOfEachKind) {
-  for (const Kind kind : {Kind::Brief, Kind::Long, Kind::Staging}) {
+  for (const Kind kind : {Kind::Brief, Kind::Long, Kind::Batch, Kind::Staging}) {
     use(kSmall);
     const size_t on_small = fill({.kind = kind}).size();
     use(kLarge);
@@ -56,6 +56,17 @@ TEST_F(Scheduling, ALargerDeviceAdmitsMoreOfEachKind) {
     EXPECT_GT(fill({.kind = kind}).size(), on_small);
   }
   EXPECT_LT(fill({.kind = Kind::Long}).size(), 128);  // the kernels that a GPU holds
+}
+
+TEST_F(Scheduling, BatchesLeaveRoomForFramesAndStillCountWhileAProcessWarmsUp) {
+  const Cost round{2e9, 0, Kind::Batch};
+  const std::vector<Ticket> rounds = fill(round);
+  EXPECT_EQ(rounds.size(), 5);
+  EXPECT_TRUE(scheduler_->try_admit({.work = 2e9}));
+  pass(100ms);
+  EXPECT_FALSE(scheduler_->try_admit(round));
+  pass(1s);
+  EXPECT_TRUE(scheduler_->try_admit(round));
 }
 
 TEST_F(Scheduling, CostlyJobsAreFewerButOneAlwaysRuns) {

@@ -1,6 +1,7 @@
 kernel_modules += {
   'engine': {
     'host': files(
+      'geometry/augmentation.cpp',
       'geometry/mapping.cpp',
       'geometry/placement.cpp',
       'geometry/regions.cpp',
@@ -27,6 +28,7 @@ kernel_modules += {
   },
   'api': {
     'host': files(
+      'api/arrays.cpp',
       'api/client.cpp',
       'api/decode.cpp',
       'api/device.cpp',
@@ -76,7 +78,7 @@ endif
 # The CUDA runtime stays private, since the application may bring another version.
 libcudaimage = shared_library(
   'cudaimage',
-  objects: archives['api'].extract_all_objects(recursive: false),
+  link_whole: archives['api'],
   dependencies: kernel_deps['engine'],
   link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
   link_depends: 'exports.map',

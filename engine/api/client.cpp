@@ -19,8 +19,11 @@ std::shared_ptr<Client> Client::make(DevicePtr device, size_t threads) {
           }};
 }
 
+// Further workers take the next batch, since smaller slices would cost more launches.
 size_t Client::slice_size(size_t count) const {
-  return std::min(divide_up(count, most_workers_), tensor::kSliceFiles);
+  constexpr size_t kMostSharers = 8;
+  return std::clamp(divide_up(count, std::clamp<size_t>(most_workers_, 1, kMostSharers)), size_t{1},
+                    tensor::kSliceFiles);
 }
 
 void Client::wait_until_idle() {
@@ -59,7 +62,7 @@ void Client::submit(std::vector<Task> call) {
 }
 
 void Client::dispatch(const SubmittedPtr& submitted) {
-  if (!submitted->task.needs_worker) return run(submitted);
+  if (!submitted->task.needs_worker || !has_workers()) return run(submitted);
   const std::lock_guard lock(mutex_);
   for_workers_.push_back(submitted);
   if (workers_ == most_workers_) return;
@@ -104,9 +107,11 @@ void Client::run(const SubmittedPtr& submitted) {
   Task& task = submitted->task;
   const auto rest = std::make_shared<Task::Rest>();
   const std::exception_ptr failure = attempt([&] { *rest = task.start(); }, task.needs_worker);
-  const bool on_this_thread = !rest->finish || !device_->on_gpu() || (task.needs_worker && !rest->is_long);
+  const bool on_this_thread =
+      !rest->finish || !device_->on_gpu() || !has_workers() || (task.needs_worker && !rest->is_long);
   if (failure || task.is_ready_when_queued) std::exchange(task.output, nullptr)->count_down(failure);
-  const Waiting waiting = task.needs_worker || !task.output ? Waiting::Thrifty : Waiting::Eager;
+  const Waiting waiting =
+      has_workers() && (task.needs_worker || !task.output) ? Waiting::Thrifty : Waiting::Eager;
   if (on_this_thread) return finish(*submitted, *rest, waiting);
   run_async([this, submitted, rest, waiting] { finish(*submitted, *rest, waiting); });
 }

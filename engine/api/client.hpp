@@ -32,6 +32,9 @@ class Client {
   int device_number() const { return device_number_; }
   ProfileCache& profiles() { return profiles_; }
 
+  // Without workers, a call's own thread does the work and waits for it.
+  bool has_workers() const { return most_workers_ > 0; }
+
   // Pictures in one task of a batch of `count`, where the host's part is worth spreading.
   size_t slice_size(size_t count) const;
 

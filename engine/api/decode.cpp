@@ -53,7 +53,12 @@ class Decoding {
     SharedDevice& device = *slice_.client.device();
     const std::span<const uint8_t> bytes = files_.emplace_back(file).bytes();
     jpeg::Header& header = headers_.emplace_back(jpeg::read_header(bytes, options.max_pixels));
-    slice_.client.profiles().settle(header, options.to_srgb);
+    if (options.as_pillow) header.colorimetry = {};
+    if (options.as_pillow && !options.to_srgb && has_inks(header.color_space)) {
+      header.metadata.icc_profile.clear();
+    } else {
+      slice_.client.profiles().settle(header, options.to_srgb);
+    }
 
     const Orientation turn = options.auto_orient ? header.metadata.orientation : Orientation::Upright;
     const Mapping turning = Mapping::turning(header.width, header.height, turn);

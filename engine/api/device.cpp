@@ -68,7 +68,7 @@ Device Device::cpu() {
 bool Device::has_driver() { return Context::has_driver(); }
 
 Device Device::with_threads(int threads) const {
-  check_range("the number of threads", threads, 1, 256);
+  check_range("the number of threads", threads, 0, 256);
   const Activity activity;
   return Device(Client::make(Access::client(*this)->device(), threads));
 }
@@ -76,6 +76,12 @@ Device Device::with_threads(int threads) const {
 int Device::number() const { return Access::client(*this)->device_number(); }
 
 void Device::cancel() const { Access::client(*this)->cancel(); }
+
+Image Device::share(const Image& image) const {
+  if (Access::client(image)->device() != Access::client(*this)->device())
+    throw std::invalid_argument("the image comes from another device or context");
+  return Access::make<Image>(client_, Access::state(image));
+}
 
 // Memory that has an owner is copied on another thread.
 Image Device::wrap_host(const Pixels& pixels, std::shared_ptr<const void> owner) const {

@@ -38,10 +38,7 @@ struct ImageSlice {
         operation->queue({first + index, input, second, output, *device, batch.select(index), shared});
       });
     }
-    const Fence& written = submission->lease.end();
-    written.record();
-    for (const PicturePtr& output : outputs) output->written = written;
-    return {[submission](Waiting waiting) { submission->lease.wait(waiting); }};
+    return submission->end_with(outputs);
   }
 };
 
@@ -65,11 +62,11 @@ Inputs::Inputs(std::span<const Image> images, std::span<const Image> second_imag
 }
 
 size_t Inputs::slice_size(bool keeps_the_host_busy) const {
-  constexpr size_t kMostPictures = 64, kWorthAThread = 4;
+  constexpr size_t kWorthAThread = 4;
   if (!client) return 1;
   const size_t spread = client->slice_size(pictures.size());
   if (!client->device()->on_gpu()) return spread;
-  return keeps_the_host_busy ? std::max(spread, kWorthAThread) : kMostPictures;
+  return keeps_the_host_busy ? std::max(spread, kWorthAThread) : kMostPicturesInATask;
 }
 
 void Inputs::submit(size_t slice_size, const std::function<Task(size_t, size_t)>& make) const {
@@ -91,6 +88,13 @@ Submission::Submission(const DevicePtr& device, std::span<const PicturePtr> inpu
     lease.stream().follow(input->written);
     lease.stream().hold(input);
   }
+}
+
+Task::Rest Submission::end_with(std::span<const PicturePtr> outputs) {
+  const Fence& written = lease.end();
+  written.record();
+  for (const PicturePtr& output : outputs) output->written = written;
+  return {[self = shared_from_this()](Waiting waiting) { self->lease.wait(waiting); }};
 }
 
 std::vector<Image> apply(const Inputs& inputs, ImageOperation operation) {

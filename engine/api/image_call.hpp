@@ -5,6 +5,8 @@
 
 namespace cudaimage::api {
 
+inline constexpr size_t kMostPicturesInATask = 64;
+
 // The inputs of one call. Throws std::invalid_argument unless they come from one context.
 struct Inputs {
   explicit Inputs(std::span<const Image> images, std::span<const Image> second_images = {});
@@ -18,8 +20,11 @@ struct Inputs {
 };
 
 // A task's stream, on which its inputs may be read.
-struct Submission {
+struct Submission : std::enable_shared_from_this<Submission> {
   Submission(const DevicePtr& device, std::span<const PicturePtr> inputs, double effort);
+
+  // The outputs may be read after the work that is queued. What is left is to wait for it.
+  Task::Rest end_with(std::span<const PicturePtr> outputs);
 
   Scheduler::Ticket ticket;
   StreamLease lease;

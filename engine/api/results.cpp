@@ -2,6 +2,7 @@
 
 #include "engine/runtime/activity.hpp"
 #include "kernels/core/arguments.hpp"
+#include "kernels/runtime/strided.hpp"
 
 namespace cudaimage {
 namespace api {
@@ -18,6 +19,23 @@ void copy_now(const DevicePtr& device, std::span<const Fence> fences,
   for (const Fence& fence : fences) lease.stream().follow(fence);
   copy(lease.stream());
   lease.wait(Waiting::Eager);
+}
+
+// The driver would fill pageable memory too, but slowly, and on one thread.
+void copy_picture(const DevicePtr& device, const ImageView& to, const Picture& from) {
+  const ImageLayout layout = ImageLayout::aligned(to.format, to.width, to.height);
+  PooledBuffer staging;
+  copy_now(device, {&from.written, 1}, [&](Stream& stream) {
+    if (stream.on_gpu() && is_pageable(to.planes[0].data))
+      staging = device->take(Memory::Pinned, layout.size);
+    stream.copy(staging ? layout.view(staging->data()) : to, from.view);
+  });
+  if (!staging) return;
+  const Activity activity;
+  for (int plane = 0; plane < to.info().plane_count; ++plane) {
+    const Plane rows = layout.view(staging->data()).planes[plane];
+    copy_on_host(to.plane_bytes(plane), StridedSamples{rows.data, rows.stride, 1, 1, false});
+  }
 }
 
 // Without a stream, the host waits.
@@ -65,11 +83,15 @@ Allocation::~Allocation() {
   if (quarantine) quarantine->add(std::move(buffer_), kReaders);
 }
 
-ImageView checked_view(const Pixels& pixels) {
+void check_picture(Format format, int width, int height) {
   constexpr int kLongestSide = 1 << 20;
-  check_range("the format", static_cast<int>(pixels.format), 0, static_cast<int>(Format::RGBA64_LE));
-  check_range("the width", pixels.width, 1, kLongestSide);
-  check_range("the height", pixels.height, 1, kLongestSide);
+  check_range("the format", static_cast<int>(format), 0, static_cast<int>(Format::RGBA64_LE));
+  check_range("the width", width, 1, kLongestSide);
+  check_range("the height", height, 1, kLongestSide);
+}
+
+ImageView checked_view(const Pixels& pixels) {
+  check_picture(pixels.format, pixels.width, pixels.height);
   ImageView view{pixels.format, pixels.width, pixels.height, {}, pixels.colorimetry};
   const FormatInfo& info = view.info();
   for (int index = 0; index < info.plane_count; ++index) {
@@ -113,7 +135,7 @@ void Picture::allocate_like(const Picture& input, SharedDevice& device) {
 
 uint8_t* TensorState::slot(size_t index, SharedDevice& device) {
   const std::lock_guard lock(mutex);
-  if (!memory) memory.emplace(device, reports.size() * settings.slot_bytes());
+  if (!memory) memory.emplace(device, std::max<size_t>(reports.size() * settings.slot_bytes(), 1));
   return memory->data() + index * settings.slot_bytes();
 }
 
@@ -140,8 +162,7 @@ void Image::copy_to(const Pixels& target) const {
   const api::Picture& picture = ready(*this);
   const ImageView view = api::checked_view(target);
   check_output(view, picture.view);
-  api::copy_now(client_->device(), {&picture.written, 1},
-                [&](Stream& stream) { stream.copy(view, picture.view); });
+  api::copy_picture(client_->device(), view, picture);
 }
 
 std::vector<std::byte> Image::to_host() const {
@@ -151,6 +172,22 @@ std::vector<std::byte> Image::to_host() const {
            layout.view(reinterpret_cast<uint8_t*>(bytes.data())).planes});
   return bytes;
 }
+
+Image Image::copy(const Device& device) const {
+  wait();
+  const ImageLayout layout = ImageLayout::aligned(format(), width(), height(), 1);
+  const DevicePtr& target = Access::client(device)->device();
+  const auto picture = std::make_shared<api::Picture>(api::Picture{{state_->signal}});
+  picture->interlaced = state_->interlaced;
+  picture->provenance = state_->provenance;
+  const Activity activity;
+  picture->memory = std::make_shared<api::Allocation>(*target, layout.size);
+  picture->view = layout.view(picture->memory->data(), state_->view.colorimetry);
+  api::copy_picture(target->on_gpu() ? target : client_->device(), picture->view, *state_);
+  return Access::make<Image>(Access::client(device), picture);
+}
+
+Device Image::device() const { return Access::device(Access::client(*this)); }
 
 std::string Jpeg::error() const { return Access::state(*this)->error(); }
 const std::vector<std::byte>& Jpeg::bytes() const& { return ready(*this).bytes; }
@@ -190,6 +227,28 @@ Tensor Tensor::copy(const Device& device) const {
   api::copy_now(target->on_gpu() ? target : client_->device(), {},
                 [&](Stream& stream) { stream.copy(values, state_->memory->data(), size_bytes()); });
   return Access::make<Tensor>(Access::client(device), state);
+}
+
+Tensor Tensor::without_errors() const {
+  wait();
+  const auto state = std::make_shared<api::TensorState>(settings(), 0);
+  state->signal = state_->signal;
+  const auto is_good = [](const tensor::SlotReport& report) { return report.fault.empty(); };
+  const std::vector<tensor::SlotReport>& reports = state_->reports;
+  std::ranges::copy_if(reports, std::back_inserter(state->reports), is_good);
+  const Activity activity;
+  const DevicePtr& device = client_->device();
+  uint8_t* next = state->slot(0, *device);
+  api::copy_now(device, {}, [&](Stream& stream) {
+    for (auto first = reports.begin(); first != reports.end();) {
+      const auto end = std::find_if_not(first, reports.end(), is_good);
+      const size_t bytes = (end - first) * settings().slot_bytes();
+      stream.copy(next, state_->slot(first - reports.begin(), *device), bytes);
+      next += bytes;
+      first = std::find_if(end, reports.end(), is_good);
+    }
+  });
+  return Access::make<Tensor>(client_, state);
 }
 
 }  // namespace cudaimage

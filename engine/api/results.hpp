@@ -89,7 +89,8 @@ struct TensorState : Result {
   std::vector<Fence> written;
 };
 
-// Throws std::invalid_argument for pixels that describe no picture.
+// These throw std::invalid_argument for what describes no picture.
+void check_picture(Format format, int width, int height);
 ImageView checked_view(const Pixels& pixels);
 
 struct Access {

@@ -1,6 +1,10 @@
+#include <numeric>
+#include <set>
+
 #include "engine/api/files.hpp"
 #include "engine/api/image_call.hpp"
 #include "engine/operations/costs.hpp"
+#include "engine/runtime/activity.hpp"
 
 namespace cudaimage {
 namespace {
@@ -8,17 +12,15 @@ namespace {
 using namespace api;
 using tensor::Variation;
 
-std::shared_ptr<TensorState> new_tensor(tensor::Settings settings, size_t count, size_t slice_size,
+std::shared_ptr<TensorState> new_tensor(tensor::Settings settings, size_t count,
                                         std::span<const Variation> variations) {
-  settings.check(count);
+  settings.check(std::max<size_t>(count, 1));
   if (!variations.empty()) check_one_for_each("variations", variations.size(), count);
   const auto numbers = [&](const std::array<float, 3>& own) {
     return std::vector<double>(own.begin(), own.begin() + settings.channels());
   };
   settings.normalise_by(numbers(settings.mean), numbers(settings.deviation));
-  auto state = std::make_shared<TensorState>(settings, count);
-  state->signal = std::make_shared<Signal>(divide_up(count, slice_size));
-  return state;
+  return std::make_shared<TensorState>(settings, count);
 }
 
 template <class Input>
@@ -26,6 +28,7 @@ struct TensorSlice {
   DevicePtr device;
   std::shared_ptr<TensorState> tensor;
   size_t first;
+  Waiting waiting = Waiting::Thrifty;
   std::vector<Input> inputs{};
   std::vector<Variation> variations{};
 
@@ -56,7 +59,7 @@ class Loading {
         bytes += input.bytes.size();
       }
       filler_.emplace(slice.device, inputs, tensor.settings, tensor.slot(first, *slice.device),
-                      std::span(tensor.reports).subspan(first, inputs.size()));
+                      std::span(tensor.reports).subspan(first, inputs.size()), slice.waiting);
     }
   }
 
@@ -73,16 +76,17 @@ class Loading {
   std::optional<tensor::SlotFiller> filler_;
 };
 
-Task::Rest fill_from_images(const TensorSlice<PicturePtr>& slice) {
+Task::Rest fill_from_images(const TensorSlice<PicturePtr>& slice, std::span<const size_t> slots,
+                            bool keeps_damaged) {
   TensorState& tensor = *slice.tensor;
   const auto submission = std::make_shared<Submission>(slice.device, slice.inputs, kResizeEffort);
   Batch batch(submission->lease.workspace(), slice.inputs.size());
   for (size_t index = 0; index < slice.inputs.size(); ++index) {
     const Picture& input = *slice.inputs[index];
-    tensor::SlotReport& report = tensor.reports[slice.first + index];
-    uint8_t* slot = tensor.slot(slice.first + index, *slice.device);
+    tensor::SlotReport& report = tensor.reports[slots[slice.first + index]];
+    uint8_t* slot = tensor.slot(slots[slice.first + index], *slice.device);
     Workspace& workspace = batch.select(index);
-    report.fault = input.error().empty() ? input.provenance.damage : input.error();
+    report.fault = input.error().empty() && !keeps_damaged ? input.provenance.damage : input.error();
     try {
       if (report.fault.empty())
         report =
@@ -92,10 +96,25 @@ Task::Rest fill_from_images(const TensorSlice<PicturePtr>& slice) {
     }
     if (!report.fault.empty()) workspace.stream().fill(slot, 0, tensor.settings.slot_bytes());
   }
-  submission->lease.end().record();
+  Task::Rest rest = submission->end_with({});
   const std::lock_guard lock(tensor.mutex);
   tensor.written.push_back(submission->lease.end());
-  return {[submission](Waiting waiting) { submission->lease.wait(waiting); }};
+  return rest;
+}
+
+void fill_slots(const std::shared_ptr<TensorState>& state, std::vector<size_t> slots, const Inputs& inputs,
+                std::span<const Variation> variations, bool keeps_damaged) {
+  const size_t slice_size = inputs.slice_size(false);
+  const auto shared = std::make_shared<const std::vector<size_t>>(std::move(slots));
+  state->signal = std::make_shared<Signal>(divide_up(shared->size(), slice_size));
+  inputs.submit(slice_size, [&](size_t first, size_t count) {
+    TensorSlice<PicturePtr> slice{inputs.client->device(), state, first};
+    slice.take(inputs.pictures, variations, count);
+    auto start = [slice = std::move(slice), shared, keeps_damaged] {
+      return fill_from_images(slice, *shared, keeps_damaged);
+    };
+    return Task{.start = std::move(start), .output = state->signal, .is_ready_when_queued = true};
+  });
 }
 
 }  // namespace
@@ -103,10 +122,13 @@ Task::Rest fill_from_images(const TensorSlice<PicturePtr>& slice) {
 Tensor Device::load(std::span<const File> files, const tensor::Settings& settings,
                     std::span<const Variation> variations) const {
   const size_t slice_size = Access::client(*this)->slice_size(files.size());
-  const auto state = new_tensor(settings, files.size(), slice_size, variations);
+  const auto state = new_tensor(settings, files.size(), variations);
+  state->signal = std::make_shared<Signal>(divide_up(files.size(), slice_size));
+  if (const Activity activity; files.empty()) state->slot(0, *client_->device());
   std::vector<Task> tasks;
   for (size_t first = 0; first < files.size(); first += slice_size) {
-    TensorSlice<File> slice{client_->device(), state, first};
+    TensorSlice<File> slice{client_->device(), state, first,
+                            client_->has_workers() ? Waiting::Thrifty : Waiting::Eager};
     slice.take(files, variations, std::min(slice_size, files.size() - first));
     auto start = [slice = std::move(slice)] {
       const auto loading = std::make_shared<Loading>(slice);
@@ -126,17 +148,27 @@ Tensor to_tensor(std::span<const Image> images, const tensor::Settings& settings
                  std::span<const Variation> variations) {
   if (settings.auto_orient)
     throw std::invalid_argument("auto_orient is for files: give it to decode() or load()");
+  if (images.empty()) throw std::invalid_argument("to_tensor() needs an image, whose device it takes");
   const Inputs inputs(images);
-  const size_t slice_size = inputs.slice_size(false);
-  const auto state = new_tensor(settings, images.size(), slice_size, variations);
-  inputs.submit(slice_size, [&](size_t first, size_t count) {
-    TensorSlice<PicturePtr> slice{inputs.client->device(), state, first};
-    slice.take(inputs.pictures, variations, count);
-    return Task{.start = [slice = std::move(slice)] { return fill_from_images(slice); },
-                .output = state->signal,
-                .is_ready_when_queued = true};
-  });
+  const auto state = new_tensor(settings, images.size(), variations);
+  std::vector<size_t> slots(images.size());
+  std::iota(slots.begin(), slots.end(), 0);
+  fill_slots(state, std::move(slots), inputs, variations, settings.keeps_damaged);
   return Access::make<Tensor>(inputs.client, state);
+}
+
+void Tensor::refill(std::span<const size_t> slots, std::span<const Image> images,
+                    std::span<const Variation> variations) {
+  check_one_for_each("slots", slots.size(), images.size());
+  if (!variations.empty()) check_one_for_each("variations", variations.size(), images.size());
+  const Inputs inputs(images);
+  if (inputs.client && inputs.client->device() != Access::client(*this)->device())
+    throw std::invalid_argument("the images come from another device or context than the tensor");
+  const std::set distinct(slots.begin(), slots.end());
+  if (distinct.size() < slots.size() || distinct.lower_bound(size()) != distinct.end())
+    throw std::invalid_argument("a slot is named twice, or lies past the tensor's end");
+  wait();
+  fill_slots(state_, {slots.begin(), slots.end()}, inputs, variations, true);
 }
 
 }  // namespace cudaimage

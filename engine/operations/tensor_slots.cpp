@@ -11,7 +11,7 @@ namespace {
 
 // It is set so high that only a few rounds of small files are admitted at once. They keep a GPU busy, and
 // more would only take memory.
-constexpr double kWorkOfAFile = 5e7;
+constexpr double kWorkOfAFile = 4e7;
 
 struct PlanarCopy : Scratch {
   using Scratch::Scratch;
@@ -49,8 +49,8 @@ color::RgbSource source_of(const ImageView& picture) {
 }  // namespace
 
 SlotFiller::SlotFiller(DevicePtr device, std::span<const FileInput> files, const Settings& settings,
-                       uint8_t* slots, std::span<SlotReport> reports)
-    : device_(std::move(device)), settings_(settings), slots_(slots), reports_(reports) {
+                       uint8_t* slots, std::span<SlotReport> reports, Waiting waiting)
+    : device_(std::move(device)), settings_(settings), slots_(slots), reports_(reports), waiting_(waiting) {
   for (size_t index = 0; index < files.size(); ++index) {
     reports[index] = {.fault = files[index].fault};
     try {
@@ -135,6 +135,7 @@ void SlotFiller::run_rounds(std::span<Picture> pictures, std::optional<Round>& r
     }
     Cost cost = codec_cost(pixels, is_long(pictures[0].header));
     cost.work += kWorkOfAFile * static_cast<double>(count);
+    if (cost.kind == Cost::Kind::Brief) cost.kind = Cost::Kind::Batch;
     round.emplace(*this, pictures.first(count), cost);
     pictures = pictures.subspan(count);
   }
@@ -142,12 +143,12 @@ void SlotFiller::run_rounds(std::span<Picture> pictures, std::optional<Round>& r
 
 void SlotFiller::finish(std::optional<Round>& round) {
   if (!round) return;
-  const std::vector<jpeg::DecodeBatch::Outcome> outcomes = round->decoding->finish(Waiting::Thrifty);
+  const std::vector<jpeg::DecodeBatch::Outcome> outcomes = round->decoding->finish(waiting_);
   for (size_t index = 0; index < outcomes.size(); ++index) {
     if (outcomes[index].failure) std::rethrow_exception(outcomes[index].failure);
     Picture& picture = round->pictures[index];
     picture.rgb.reset();
-    reports_[picture.index].fault = outcomes[index].report.damage;
+    if (!settings_.keeps_damaged) reports_[picture.index].fault = outcomes[index].report.damage;
     reports_[picture.index].cpu_fallback = outcomes[index].report.cpu_fallback;
   }
   round.reset();
@@ -162,7 +163,7 @@ void SlotFiller::finish() {
     if (!lease) lease.emplace(device_);
     lease->stream().fill(slot(index), 0, settings_.slot_bytes());
   }
-  if (lease) lease->wait(Waiting::Thrifty);
+  if (lease) lease->wait(waiting_);
 }
 
 SlotReport fill_from_picture(const ImageView& picture, const Variation& variation, const Settings& settings,

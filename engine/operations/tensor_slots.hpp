@@ -23,13 +23,13 @@ struct SlotReport {
   bool cpu_fallback = false;
 };
 
-// Gives the pixels of Pillow's open().convert("RGB").resize(). A damaged file is a fault. Throws Interrupted.
+// Gives the pixels of Pillow's open().convert("RGB").resize(). Throws Interrupted.
 class SlotFiller {
  public:
   // Does the work, but for the end of the progressive files: they take longest, on a stream of their own. The
   // bytes and `reports`, one for each file, stay until finish() has returned.
   SlotFiller(DevicePtr device, std::span<const FileInput> files, const Settings& settings, uint8_t* slots,
-             std::span<SlotReport> reports);
+             std::span<SlotReport> reports, Waiting waiting = Waiting::Thrifty);
   SlotFiller(const SlotFiller&) = delete;
   SlotFiller& operator=(const SlotFiller&) = delete;
   ~SlotFiller();
@@ -67,6 +67,7 @@ class SlotFiller {
   Settings settings_;
   uint8_t* slots_;
   std::span<SlotReport> reports_;
+  Waiting waiting_;
   std::vector<Picture> brief_, long_;
   std::optional<Round> long_round_;
 };

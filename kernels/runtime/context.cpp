@@ -28,7 +28,10 @@ void require_success(int code, const char* call) {
 
 }  // namespace
 
-bool Context::has_driver() { return driver_function<unsigned>("cuInit") != nullptr; }
+bool Context::has_driver() {
+  static const bool is_there = driver_function<unsigned>("cuInit") != nullptr;
+  return is_there;
+}
 
 void Context::require_cuda(int device_number) {
   if (!has_driver()) throw NoDevice("no NVIDIA driver is installed (libcuda.so.1 does not load)");
@@ -48,10 +51,17 @@ void Context::require_cuda(int device_number) {
   }
 }
 
+int Context::current_device_number() {
+  int number = -1;
+  require_cuda(number);
+  require_success(cudaGetDevice(&number), "cudaGetDevice");
+  return number;
+}
+
 // It is never released, as by the others.
 Context Context::primary(int device_number) {
+  if (device_number < 0) device_number = current_device_number();
   require_cuda(device_number);
-  if (device_number < 0) require_success(cudaGetDevice(&device_number), "cudaGetDevice");
   CUctx_st* handle = nullptr;
   require_success(driver_function<CUctx_st**, int>("cuDevicePrimaryCtxRetain")(&handle, device_number),
                   "cuDevicePrimaryCtxRetain");

@@ -23,6 +23,7 @@ class Context {
   static void require_cuda(int device_number);
   // The one that PyTorch, CuPy and the CUDA runtime use. -1 is the thread's current device. Throws NoDevice.
   static Context primary(int device_number);
+  static int current_device_number();  // the thread's; throws NoDevice
   // Throws NoDevice if this build cannot run on the GPU.
   void require_code() const;
 

@@ -13,7 +13,7 @@ kernel_modules += {
       'timeline.cpp',
       'uncached_copy.cpp',
     ),
-    'cuda': files('rows.cu'),
+    'cuda': files('rows.cu', 'strided.cu'),
     'uses': ['core'],
   },
 }

@@ -23,6 +23,12 @@ DeviceLimits current_device_limits() {
           static_cast<size_t>(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin))};
 }
 
+bool is_pageable(const void* address) {
+  cudaPointerAttributes attributes{};
+  check_cuda(cudaPointerGetAttributes(&attributes, address), "cudaPointerGetAttributes");
+  return attributes.type == cudaMemoryTypeUnregistered;
+}
+
 Stream::Stream(Backend backend, std::shared_ptr<MemoryPool> pool) : pool_(std::move(pool)) {
   if (backend == Backend::Cpu) return;
   limits_ = current_device_limits();

@@ -18,6 +18,7 @@ struct DeviceLimits {
 };
 
 DeviceLimits current_device_limits();
+bool is_pageable(const void* address);  // needs a CUDA context
 
 struct KernelLaunch;
 

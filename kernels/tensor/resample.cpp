@@ -11,9 +11,10 @@ struct Tables : Scratch {
 Window samples_read_by(const Taps& taps) {
   const Axis& axis = taps.axis;
   const int first = std::max(taps.window(0).first - 1, axis.source_begin);
-  return {first,
-          std::min(taps.window(axis.target_length - 1).end() + 1, axis.source_begin + axis.source_length) -
-              first};
+  const int end =
+      std::min(taps.window(axis.target_length - 1).end() + 1, axis.source_begin + axis.source_length);
+  const Window read = taps.inside_picture({first, end - first});
+  return read.count > 0 ? read : Window{0, 1};  // a launch cannot be empty
 }
 
 Window in_whole_runs(const Window& columns) {

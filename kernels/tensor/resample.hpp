@@ -17,6 +17,7 @@ struct Axis {
   int source_begin, source_length;
   int scaled_length, scaled_begin;
   int target_begin, target_length;
+  int picture_length;  // the source may reach past the picture, and is black there
 };
 
 struct Placement {
@@ -57,6 +58,11 @@ struct Taps {
     return {axis.source_begin + first, end - first};
   }
 
+  CUDAIMAGE_HOST_DEVICE Window inside_picture(const Window& whole) const {
+    const int first = clamp(whole.first, 0, axis.picture_length);
+    return {first, clamp(whole.end(), first, axis.picture_length) - first};
+  }
+
   CUDAIMAGE_HOST_DEVICE int32_t& weight(int target, int tap) const {
     return weights[tap * axis.target_length + target];
   }
@@ -64,11 +70,11 @@ struct Taps {
   CUDAIMAGE_HOST_DEVICE void make(int target) const {
     constexpr int kOne = 1 << scaling::kPillowWeightBits;
     if (method == ScaleMethod::Nearest) {
-      windows[target] = {axis.source_begin + nearest(axis.scaled_begin + target), 1};
+      windows[target] = inside_picture({axis.source_begin + nearest(axis.scaled_begin + target), 1});
       weight(target, 0) = kOne;
       return;
     }
-    const Window own = windows[target] = window(target);
+    const Window own = window(target), read = windows[target] = inside_picture(own);
     const double middle = centre(target), narrowing = 1 / widening();
     const auto share = [&](int tap) {
       const double offset = scaling::times(own.first - axis.source_begin + tap - middle + 0.5, narrowing);
@@ -77,8 +83,8 @@ struct Taps {
     };
     double sum = 0;
     for (int tap = 0; tap < own.count; ++tap) sum += share(tap);
-    for (int tap = 0; tap < own.count; ++tap) {
-      const double part = sum == 0 ? 0 : share(tap) / sum * kOne;
+    for (int tap = 0; tap < read.count; ++tap) {
+      const double part = sum == 0 ? 0 : share(read.first - own.first + tap) / sum * kOne;
       weight(target, tap) = static_cast<int32_t>(part + (part < 0 ? -0.5 : 0.5));
     }
   }

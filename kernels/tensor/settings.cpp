@@ -38,6 +38,10 @@ void Settings::check(size_t batch) const {
   check_range("the width", width, 1, kMaxSide);
   check_range("the height", height, 1, kMaxSide);
   check_range("the shorter side", resize_short, 0, kMaxSide);
+  if (resize_width != 0 || resize_height != 0) {
+    for (const int side : {resize_width, resize_height}) check_range("a side of resize", side, 1, kMaxSide);
+    if (resize_short > 0) throw std::invalid_argument("resize and resize_short exclude each other");
+  }
   check_range("the version of Pillow", pillow, kOldestPillow, kNewestPillow);
   check_range("the batch", static_cast<int>(std::min<size_t>(batch, INT32_MAX)), 1, kMaxBatch);
   if (batch * slot_bytes() > kMaxBatchBytes) {

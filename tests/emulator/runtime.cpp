@@ -156,6 +156,13 @@ cudaError_t cudaFree(void* pointer) {
   return cudaSuccess;
 }
 
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
+  const MemoryKind kind = Gpu().kind_of(pointer);
+  attributes->type = kind == MemoryKind::Pinned ? cudaMemoryTypeHost : cudaMemoryTypeDevice;
+  if (kind == MemoryKind::Pageable) attributes->type = cudaMemoryTypeUnregistered;
+  return cudaSuccess;
+}
+
 // Pageable memory is read, or written, before the call returns.
 cudaError_t cudaMemcpy2DAsync(void* to, size_t to_stride, const void* from, size_t from_stride, size_t width,
                               size_t height, cudaMemcpyKind, cudaStream_t stream) {

@@ -2,6 +2,7 @@ kernel_tests += {
   'engine': {
     'sources': files(
       '../kernels/decode/files.cpp',
+      'arrays_test.cpp',
       'calls_test.cpp',
       'codec_test.cpp',
       'filters_test.cpp',

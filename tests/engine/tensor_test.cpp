@@ -130,13 +130,56 @@ TEST_F(Tensors, ImagesGiveTheSlotsOfTheirFilesAndBadOnesZeros) {
   EXPECT_EQ(last_.error(2), "the scan ends before its last block");
 }
 
+TEST_F(Tensors, WhatLiesOutsideThePictureIsBlack) {
+  const Picture picture = scene_picture(Format::RGB, 43, 30);
+  const std::vector<Rectangle> boxes{
+      {-9, -4, 30, 20}, {30, 20, 40, 31}, {-20, -60, 90, 170}, {50, 0, 8, 8}, {0, -9, 9, 9}};
+  std::vector<tensor::Variation> variations;
+  for (const auto& [x, y, width, height] : boxes)
+    variations.push_back({tensor::Crop{1. * x, 1. * y, 1. * width, 1. * height, false, true}});
+  for (const int pillow : {tensor::kOldestPillow, tensor::kNewestPillow}) {
+    settings_.pillow = pillow;
+    const Picture batch =
+        as_picture(to_tensor(std::vector(boxes.size(), wrap(picture)), settings_, variations));
+    for (size_t index = 0; index < boxes.size(); ++index) {
+      const Rectangle& box = boxes[index];
+      const Picture part = painted(Format::RGB, box.width, box.height, [&](int component, int x, int y) {
+        x += box.x, y += box.y;
+        return x < 0 || y < 0 || x >= 43 || y >= 30 ? 0 : *picture.view().component(component).at(x, y);
+      });
+      EXPECT_EQ(last_.error(index) + fault_in(slot(batch, index), part), "") << "box " << index;
+    }
+  }
+}
+
+TEST_F(Tensors, BadSlotsCanBeFilledAgainOrLeftOut) {
+  const Bytes first = scene_jpeg(64, 48, 1), second = scene_jpeg(30, 50, 2);
+  const Picture stray = scene_picture(Format::RGB, 41, 17);
+  Tensor tensor = device_.load(files_of({{}, first, {}, {}, second, {}}), settings_);
+  EXPECT_THROW(tensor.refill(std::array<size_t, 1>{6}, std::array{wrap(stray)}), std::invalid_argument);
+  tensor.refill(std::array<size_t, 1>{2}, std::array{wrap(stray)});
+  const Picture batch = as_picture(tensor.without_errors());
+  ASSERT_EQ(last_.size(), 3);
+  EXPECT_EQ(fault_in(slot(batch, 0), reference_decode(first)), "");
+  EXPECT_EQ(fault_in(slot(batch, 1), stray), "");
+  EXPECT_EQ(fault_in(slot(batch, 2), reference_decode(second)), "");
+  EXPECT_EQ(last_.geometry(2).picture_width, 30);
+  EXPECT_EQ(device_.load(files_of({{}}), settings_).without_errors().size(), 0);
+}
+
+TEST_F(Tensors, WithoutThreadsTheCallDoesTheWork) {
+  device_ = device_.with_threads(0);
+  expect_scaled({scene_jpeg(64, 48, 1), random_progressive_file(random_, 40, 30)});
+  EXPECT_TRUE(device_.load(files_of({scene_jpeg(64, 48, 1)}), settings_).wait_for({}));
+}
+
 TEST_F(Tensors, WrongSettingsAreRefusedByTheCall) {
   const std::vector<File> files{file_of(scene_jpeg(8, 8, 1))};
   EXPECT_THROW(device_.load(files, {.width = 0}), std::invalid_argument);
   EXPECT_THROW(device_.load(files, {.fit = Fit::Contain}), std::invalid_argument);
   EXPECT_THROW(device_.load(files, {.deviation = {1, 0, 1}}), std::invalid_argument);
   EXPECT_THROW(device_.load(files, {}, std::vector<tensor::Variation>(2)), std::invalid_argument);
-  EXPECT_THROW(device_.load({}, {}), std::invalid_argument);
+  EXPECT_THROW(to_tensor(std::span<const Image>(), {}), std::invalid_argument);
 }
 
 }  // namespace

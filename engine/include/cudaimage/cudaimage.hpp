@@ -39,6 +39,24 @@ struct Pixels {
   bool interlaced = false;  // the filters then take each field as a picture
 };
 
+// Height x width x channels with any strides, as in NumPy. They count bytes, and may be negative.
+struct Array {
+  const void* data = nullptr;
+  bool on_device = false;
+  Format format = Format::RGB;  // grey or packed RGB
+  int width = 0, height = 0;
+  ptrdiff_t row_stride = 0, pixel_stride = 0, channel_stride = 0;
+  std::vector<std::byte> icc_profile{};  // for encode()
+};
+
+// What a file's header says.
+struct FileInfo {
+  int width, height;  // as viewers show it
+  Orientation orientation;
+  int channels, bits;
+  bool is_progressive;
+};
+
 // A JPEG file, as bytes or as a path.
 class CUDAIMAGE_API File {
  public:
@@ -50,12 +68,16 @@ class CUDAIMAGE_API File {
   // It is read on one of the library's threads.
   static File at(std::filesystem::path path);
 
+  FileInfo info() const;  // throws UnusableFile
+
  private:
   friend api::Access;
   std::span<const std::byte> bytes_;
   std::shared_ptr<const void> owner_;
   std::optional<std::filesystem::path> path_;
 };
+
+class Device;
 
 // A picture on a device. It never changes, and copies share its pixels.
 class CUDAIMAGE_API Image {
@@ -76,6 +98,8 @@ class CUDAIMAGE_API Image {
   void copy_to(const Pixels& target) const;
   // Plane after plane, with no gap between rows.
   std::vector<std::byte> to_host() const;
+  Image copy(const Device& device) const;  // laid out like that too
+  Device device() const;
 
  private:
   friend api::Access;
@@ -98,8 +122,6 @@ class CUDAIMAGE_API Jpeg {
   std::shared_ptr<api::JpegState> state_;
 };
 
-class Device;
-
 // A model's input, with a slot for each picture. The slot of a bad or damaged file is zero.
 class CUDAIMAGE_API Tensor {
  public:
@@ -120,6 +142,12 @@ class CUDAIMAGE_API Tensor {
   void* data(CUstream_st* stream) const;
   void copy_to(void* target) const;  // size_bytes() of host or device memory
   Tensor copy(const Device& device) const;
+  Tensor without_errors() const;  // a copy of the good slots
+
+  // Puts images into these slots, such as those of files that another decoder had to read. No other thread
+  // may use the tensor meanwhile.
+  void refill(std::span<const size_t> slots, std::span<const Image> images,
+              std::span<const tensor::Variation> variations = {});
 
  private:
   friend api::Access;
@@ -140,7 +168,7 @@ class CUDAIMAGE_API Device {
   static bool has_driver();
 
   // Another Device in the same context, with so many threads to read, parse and plan. The default is at
-  // most 8.
+  // most 8. With 0, a call does all its work before it returns, which is quickest for one picture.
   Device with_threads(int threads) const;
 
   bool on_gpu() const { return number() >= 0; }
@@ -158,6 +186,10 @@ class CUDAIMAGE_API Device {
   Image wrap_host(const Pixels& pixels, std::shared_ptr<const void> owner = {}) const;
   Image wrap_device(const Pixels& pixels, CUstream_st* stream = nullptr,
                     std::shared_ptr<const void> owner = {}) const;
+  // The arrays stay as they are until their images' wait() has returned. `stream` is as for wrap_device().
+  std::vector<Image> copy(std::span<const Array> arrays, CUstream_st* stream = nullptr) const;
+  // The same image, on whose operations this Device works. It comes from the same context.
+  Image share(const Image& image) const;
 
   // Ends the work of this Device and its copies, now and later. What was not finished has failed.
   void cancel() const;

@@ -14,6 +14,7 @@ struct DecodeOptions {
   bool to_srgb = false;
   bool scale_samples = true;  // shifts them to the top bits of a format that is wider than the file's
   uint64_t max_pixels = kDefaultMaxPixels;
+  bool as_pillow = false;  // which knows no limited range, and without `to_srgb` no profile for CMYK
 };
 
 // Which samples take their median: all; those that differ from it by more than the threshold; or those that

@@ -30,6 +30,9 @@ struct CUDAIMAGE_API Settings {
   std::array<float, 3> mean{0, 0, 0}, deviation{1, 1, 1};  // in the tensor's order of channels
   bool auto_orient = false;
   uint64_t max_pixels = kDefaultMaxPixels;
+  int resize_width = 0, resize_height = 0;  // in place of `fit`: to this size, and then the middle
+  bool centres_down = false;                // the middle starts at a floored offset, as for CLIP
+  bool keeps_damaged = false;               // what is missing of a damaged file is grey
 
   constexpr int channels() const { return order == ChannelOrder::Grey ? 1 : 3; }
   constexpr int value_bytes() const { return type == Type::Float32 ? 4 : (type == Type::Uint8 ? 1 : 2); }
@@ -49,13 +52,31 @@ struct CUDAIMAGE_API Settings {
 // The part of a picture that stands for the whole, after any turn.
 struct Crop {
   double x, y, width, height;
-  bool in_fractions;  // of the picture's sides, else in pixels
+  bool in_fractions;       // of the picture's sides, else in pixels
+  bool may_leave = false;  // the picture, outside which it is black
+};
+
+// As torchvision's RandomResizedCrop draws it, from the picture's size and the seed.
+struct RandomCrop {
+  std::array<double, 2> scale{0.08, 1};           // the least and the most of the area
+  std::array<double, 2> ratio{3.0 / 4, 4.0 / 3};  // and of width over height
+  uint64_t seed = 0;
 };
 
 // How one picture differs from the others, for training.
 struct Variation {
   std::optional<Crop> crop{};
-  bool flip = false;  // left and right, last of all
+  bool flip = false;                        // left and right, last of all
+  std::optional<RandomCrop> random_crop{};  // inside `crop`
+};
+
+// Draws variations for training. They follow from the seed and the picture's number alone.
+struct CUDAIMAGE_API Augmentation {
+  std::optional<RandomCrop> crop{};  // its seed is not used
+  double flip = 0;                   // a probability
+
+  void check() const;  // throws std::invalid_argument
+  Variation draw(uint64_t seed, uint64_t number) const;
 };
 
 // The rectangle that the whole picture would cover in its slot. It reaches past the slot where a part is cut

@@ -160,6 +160,8 @@ Header read_header(std::span<const uint8_t> file, uint64_t max_pixels) {
   header.precision = frame.precision;
   header.has_deep_planes = frame.has_deep_planes();
   header.is_arithmetic = frame.arithmetic;
+  header.is_progressive = frame.progressive;
+  header.component_count = frame.component_count;
   header.is_quick = !frame.progressive && !frame.arithmetic;
   header.scan_offset = reader.offset();
   header.scans_end = scans_end;

@@ -48,6 +48,8 @@ struct Header {
   int precision = 8;
   bool has_deep_planes = false;
   bool is_arithmetic = false;
+  bool is_progressive = false;
+  int component_count = 0;
   bool is_quick = true;    // on a GPU, start_decode() only queues work: a sequential or lossless Huffman file
   size_t scan_offset = 0;  // of the first scan's data
   size_t scans_end = 0;    // no scan goes past this

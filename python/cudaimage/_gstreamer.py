@@ -5,7 +5,9 @@ from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_uint64, c_void
 from functools import cache
 from typing import Any
 
-STATE_NULL, STATE_PLAYING = 1, 4
+STATE_NULL, STATE_PAUSED, STATE_PLAYING = 1, 3, 4
+STATE_CHANGE_NO_PREROLL = 3
+CLOCK_TIME_NONE = 2**64 - 1
 FORMAT_BYTES, FORMAT_TIME, FORMAT_BUFFERS = 2, 3, 4
 MESSAGE_ERROR = 2
 PARSE_FATAL_ERRORS = 1
@@ -19,6 +21,12 @@ class Segment(ctypes.Structure):
     """Its first fields."""
 
     _fields_ = (("flags", c_int), ("rates", ctypes.c_double * 2), ("format", c_int))
+
+
+class Buffer(ctypes.Structure):
+    """Its first fields."""
+
+    _fields_ = (("mini_object", c_uint64 * 8), ("pool", c_void_p), ("pts", c_uint64))
 
 
 ErrorPointer = POINTER(Error)
@@ -35,6 +43,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "gst_bus_pop_filtered": (c_void_p, c_void_p, c_int),
     "gst_message_parse_error": (None, c_void_p, POINTER(ErrorPointer), c_void_p),
     "gst_app_sink_try_pull_sample": (c_void_p, c_void_p, c_uint64),
+    "gst_app_sink_set_drop": (None, c_void_p, c_int),
+    "gst_app_sink_set_max_buffers": (None, c_void_p, c_int),
     "gst_app_sink_is_eos": (c_int, c_void_p),
     "gst_sample_get_buffer": (c_void_p, c_void_p),
     "gst_sample_get_caps": (c_void_p, c_void_p),

@@ -1,4 +1,6 @@
 import io
+import itertools
+import time
 
 import cudaimage
 import numpy as np
@@ -65,6 +67,37 @@ def test_raw_frames():
     (batch,) = cudaimage.frames(line, batch=2, layout="nhwc", **USUAL)
     assert (batch.numpy() == (0x10, 0x20, 0x30)).all()
     assert batch.geometry[1][:2] == (37, 21)
+
+
+def timestamps_of_a_slow_reader(line, **options):
+    stamps = []
+    for batch in itertools.islice(cudaimage.frames(line, **options), 4):
+        stamps.append(batch.timestamps)
+        time.sleep(0.4)
+    return np.array(stamps)
+
+
+CAMERA = "videotestsrc is-live=true ! video/x-raw,framerate=50/1,width=64,height=48"
+AS_BYTES = " ! jpegenc ! capssetter replace=true join=false caps=image/jpeg"
+
+
+@pytest.mark.parametrize(("end", "batch"), [("", 1), (" ! jpegenc", 3), (AS_BYTES, 1)])
+def test_a_slow_reader_of_a_live_source_gets_its_newest_frames(end, batch):
+    stamps = timestamps_of_a_slow_reader(CAMERA + end, batch=batch)
+    assert stamps[-1, 0] - stamps[0, 0] > 0.6  # or else 9 frames at most
+    assert (np.diff(stamps.ravel()) > 0).all()
+
+
+@pytest.mark.parametrize(("line", "latest"), [(CAMERA, False), (CAMERA.replace("true", "false"), True)])
+def test_no_frame_is_dropped_otherwise(line, latest):
+    np.testing.assert_allclose(
+        np.diff(timestamps_of_a_slow_reader(line, latest=latest)[:, 0]), 0.02, atol=1e-6
+    )
+
+
+def test_a_stream_without_times_has_30_frames_a_second(tmp_path):
+    (batch,) = frames_of(photo(0) * 3, tmp_path, batch=3)
+    assert batch.timestamps == [0, 1 / 30, 2 / 30]
 
 
 def test_a_slow_camera_gives_unfilled_batches():

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from tensors import photo
+from tensors import opened, photo
 
 PRELUDE = """
 import cudaimage, itertools, os, signal, sys, threading, time, warnings
@@ -24,6 +24,7 @@ def loads_in_a_child(**options):
 
 def run(program, folder):
     (folder / "a.jpg").write_bytes(photo(0, (900, 700)))
+    opened(photo(0)).save(folder / "a.png")
     result = subprocess.run(
         [sys.executable, "-c", PRELUDE + program], cwd=folder, capture_output=True, timeout=120, check=False
     )
@@ -37,6 +38,11 @@ def run(program, folder):
         "in_daemons(lambda: all(cudaimage.load(photos, batch=4)))",
         "in_daemons(lambda: all(batch.__dlpack__(copy=True) for batch in cudaimage.load(photos)))",
         "in_daemons(lambda: all(next(cudaimage.load(photos)) for _ in photos))",
+        "in_daemons(lambda: all(map(cudaimage.Transform(), photos)))",
+        "in_daemons(lambda: all(cudaimage.encode(cudaimage.median([photo] * 3)) for photo in photos))",
+        "in_daemons(lambda: all(cudaimage.median(cudaimage.decode(photo).numpy()) for photo in photos))",
+        "in_daemons(lambda: all(cudaimage.Loader(photos, cudaimage.Transform(), 4)))",
+        "in_daemons(lambda: all(cudaimage.load(itertools.repeat('a.png'), batch=4)))",
     ],
 )
 @pytest.mark.parametrize("seconds", [0, 0.6])
@@ -77,6 +83,18 @@ thread.start()
 assert all(loads_in_a_child(device="cpu") for _ in range(5))
 thread.join()
 assert (got[0].numpy() == alone).all()
+"""
+    run(program, tmp_path)
+
+
+def test_a_child_uses_the_transforms_and_images_of_its_parent(tmp_path):
+    program = """
+transform, image = cudaimage.Transform(device="cpu"), cudaimage.decode("a.jpg", device="cpu")
+first = transform([image, "a.png"]).numpy()
+if not (child := os.fork()):
+    signal.alarm(20)
+    os._exit(int((transform([image, "a.png"]).numpy() != first).any()))
+assert os.waitpid(child, 0)[1] == 0
 """
     run(program, tmp_path)
 

@@ -99,3 +99,16 @@ def expected_slot(
 
 def expected_batch(files, **settings):
     return np.stack([expected_slot(file, **settings) for file in files])
+
+
+def saved(picture, kind="JPEG", **options):
+    picture.save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
+
+
+def opened(file):
+    return Image.open(io.BytesIO(file)).convert("RGB")
+
+
+def scene(seed, size=(90, 70)):
+    return np.array(opened(photo(seed * len(KINDS), size)))

@@ -18,7 +18,9 @@ def sources_in(unit: Path) -> set[Path]:
 
 def main() -> None:
     output, *builds = map(Path, sys.argv[1:])
-    unread = {path.resolve() for path in (*map(Path, sys.stdin.read().split()), *Path("kernels").rglob("*.cu"))}
+    unread = {
+        path.resolve() for path in (*map(Path, sys.stdin.read().split()), *Path("kernels").rglob("*.cu"))
+    }
     commands = []
     for build in builds:
         for command in json.loads((build / "compile_commands.json").read_text()):

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <deque>
-
-#include "engine/api/signal.hpp"
 #include "engine/operations/profile_cache.hpp"
 #include "engine/runtime/shared_device.hpp"
+#include "kernels/runtime/signal.hpp"
+#include "kernels/runtime/thread_pool.hpp"
 
 namespace cudaimage::api {
 
@@ -40,33 +39,30 @@ class Client {
 
   // Waits while many calls are under way.
   void submit(std::vector<Task> call);
-  void cancel();
+  void wait_until_idle(bool cancels);
 
  private:
   struct Submitted {
     std::shared_ptr<void> call;
     Task task;
+    Task::Rest rest{};
   };
-  using SubmittedPtr = std::shared_ptr<Submitted>;
 
-  Client(DevicePtr device, size_t threads);
+  Client(DevicePtr device, size_t threads) : device_(std::move(device)), most_workers_(threads) {}
 
-  void dispatch(const SubmittedPtr& submitted);
-  void work();
-  void run(const SubmittedPtr& submitted);
+  void run(const std::shared_ptr<Submitted>& submitted);
   std::exception_ptr attempt(const std::function<void()>& step, bool may_repeat);
-  void finish(Submitted& submitted, Task::Rest& rest, Waiting waiting);
-  void wait_until_idle();
+  void finish(Submitted& submitted, Waiting waiting);
 
   DevicePtr device_;
   const int device_number_ = device_->context().device_number();
   const size_t most_workers_;
   ProfileCache profiles_;
+  std::shared_ptr<ThreadQuota> workers_ = std::make_shared<ThreadQuota>(ThreadQuota{most_workers_});
   std::atomic<bool> cancelled_ = false;
   std::mutex mutex_;
-  std::condition_variable progressed_;
-  std::deque<SubmittedPtr> for_workers_;
-  size_t calls_ = 0, workers_ = 0;
+  std::condition_variable call_ended_;
+  size_t calls_ = 0;
 };
 
 }  // namespace cudaimage::api

@@ -1,7 +1,6 @@
 #include "engine/api/results.hpp"
 #include "engine/runtime/activity.hpp"
 #include "kernels/core/arguments.hpp"
-#include "kernels/runtime/parallel.hpp"
 #include "kernels/runtime/upload.hpp"
 
 namespace cudaimage {
@@ -75,7 +74,7 @@ Device Device::with_threads(int threads) const {
 
 int Device::number() const { return Access::client(*this)->device_number(); }
 
-void Device::cancel() const { Access::client(*this)->cancel(); }
+void Device::cancel() const { Access::client(*this)->wait_until_idle(true); }
 
 Image Device::share(const Image& image) const {
   if (Access::client(image)->device() != Access::client(*this)->device())

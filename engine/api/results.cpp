@@ -109,6 +109,7 @@ ImageView checked_view(const Pixels& pixels) {
 }
 
 void Result::wait() const {
+  signal->wait_for(std::chrono::milliseconds(1));  // for its spinning
   signal->wait();
   if (failure) std::rethrow_exception(failure);
 }

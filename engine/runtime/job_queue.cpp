@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/runtime/thread_pool.hpp"
+#include "kernels/runtime/thread_pool.hpp"
 
 namespace cudaimage {
 namespace {

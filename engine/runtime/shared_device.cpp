@@ -8,7 +8,7 @@
 
 #include "engine/runtime/activity.hpp"
 #include "kernels/core/error.hpp"
-#include "kernels/runtime/parallel.hpp"
+#include "kernels/runtime/thread_pool.hpp"
 
 namespace cudaimage {
 namespace {
@@ -49,11 +49,7 @@ SharedDevice::SharedDevice(const Context& context)
     : context_(context), scheduler_(std::make_shared<Scheduler>(properties_of(context))) {}
 
 SharedDevice::~SharedDevice() {
-  {
-    const std::lock_guard lock(mutex_);
-    closing_ = true;
-  }
-  closed_.notify_one();
+  closing_.set_value();
   trimmer_.join();
   pool_->free_idle();  // a frame that is still out keeps the pool
 }
@@ -63,17 +59,13 @@ PooledBuffer SharedDevice::take_for_waiting_file(size_t size) {
   return ticket ? pool_->take(Memory::Pinned, size, std::move(ticket)) : nullptr;
 }
 
-void SharedDevice::trim_now_and_then() {
+void SharedDevice::trim_now_and_then(const std::future<void>& closing) {
   pthread_setname_np(pthread_self(), "cudaimage-trim");
-  std::unique_lock lock(mutex_);
-  while (!closed_.wait_for(lock, 1s, [this] { return closing_; })) {
-    lock.unlock();
+  while (closing.wait_for(1s) == std::future_status::timeout) {
     try {
       trim();
-    } catch (
-        const std::exception&) {  // NOLINT(bugprone-empty-catch): the next frame meets the broken context
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next frame meets the failure
     }
-    lock.lock();
   }
 }
 
@@ -81,12 +73,11 @@ void SharedDevice::trim() {
   const Activity activity;
   const Context::Scope scope(context_);
   streams_.age();
-  pool_->age();
+  const size_t unused = pool_->age();
   if (streams_.lent_count() == 0) quarantine_->release_leftovers();
 
   // Every pipeline stands still during a free, so a busy device keeps a little for its next burst.
   constexpr size_t kWorthAStall = size_t{64} << 20;
-  const size_t unused = pool_->unused_bytes();
   if (unused == 0 || (unused < kWorthAStall && !streams_.is_empty())) return;
   while (!Activity::is_ending() && !Activity::holds_up_a_fork() && work_is_brief() &&
          pool_->free_one_unused()) {

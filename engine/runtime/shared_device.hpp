@@ -1,6 +1,6 @@
 #pragma once
 
-#include <thread>
+#include <future>
 
 #include "engine/runtime/quarantine.hpp"
 #include "engine/runtime/stream_pool.hpp"
@@ -45,7 +45,7 @@ class SharedDevice {
   bool is_busy() { return scheduler_->is_busy(streams_.lent_count()); }
 
  private:
-  void trim_now_and_then();
+  void trim_now_and_then(const std::future<void>& closing);
   void trim();
   bool work_is_brief();
 
@@ -54,10 +54,8 @@ class SharedDevice {
   std::shared_ptr<MemoryPool> pool_ = std::make_shared<MemoryPool>(context_);
   std::shared_ptr<Quarantine> quarantine_ = std::make_shared<Quarantine>(context_);
   StreamPool streams_{context_, pool_, *scheduler_};
-  std::mutex mutex_;
-  std::condition_variable closed_;
-  bool closing_ = false;
-  std::thread trimmer_{[this] { trim_now_and_then(); }};
+  std::promise<void> closing_;
+  std::thread trimmer_{&SharedDevice::trim_now_and_then, this, closing_.get_future()};
 };
 
 using DevicePtr = std::shared_ptr<SharedDevice>;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
+#include <memory>
 
 namespace cudaimage {
 
@@ -15,25 +15,21 @@ class Buffer {
  public:
   explicit Buffer(Memory memory, size_t size = 0);
   Buffer(void* foreign, size_t size, void (*free)(void*))
-      : memory_(Memory::Foreign), capacity_(size), data_(static_cast<uint8_t*>(foreign)), free_(free) {}
-  Buffer(Buffer&& other) noexcept;
-  Buffer& operator=(Buffer&& other) noexcept;
-  ~Buffer();
+      : memory_(Memory::Foreign), capacity_(size), data_(foreign, free) {}
 
-  uint8_t* data() const { return data_; }
+  uint8_t* data() const { return as<uint8_t>(); }
   size_t capacity() const { return capacity_; }
   Memory memory() const { return memory_; }
 
   template <class T>
   T* as() const {
-    return reinterpret_cast<T*>(data_);
+    return static_cast<T*>(data_.get());
   }
 
  private:
   Memory memory_;
   size_t capacity_;
-  uint8_t* data_;
-  void (*free_)(void*) = nullptr;
+  std::unique_ptr<void, void (*)(void*)> data_{nullptr, nullptr};
 };
 
 }  // namespace cudaimage

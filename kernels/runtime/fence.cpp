@@ -25,26 +25,27 @@ void Backoff::pause() {
 }
 
 Event::Event() {
-  check_cuda(cudaEventCreateWithFlags(&handle_, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+  cudaEvent_t handle = nullptr;
+  check_cuda(cudaEventCreateWithFlags(&handle, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+  handle_.reset(handle);
 }
 
-Event::~Event() { cudaEventDestroy(handle_); }
-
-void Event::record(cudaStream_t stream) { check_cuda(cudaEventRecord(handle_, stream), "cudaEventRecord"); }
+void Event::record(cudaStream_t stream) {
+  check_cuda(cudaEventRecord(handle_.get(), stream), "cudaEventRecord");
+}
 
 void Event::hold_back(cudaStream_t stream) const {
-  check_cuda(cudaStreamWaitEvent(stream, handle_, 0), "cudaStreamWaitEvent");
+  check_cuda(cudaStreamWaitEvent(stream, handle_.get(), 0), "cudaStreamWaitEvent");
 }
 
 bool Event::reached() const {
-  const cudaError_t state = cudaEventQuery(handle_);
-  if (state == cudaErrorNotReady) return false;
-  check_cuda(state, "cudaEventQuery");
-  return true;
+  const cudaError_t state = cudaEventQuery(handle_.get());
+  if (state != cudaErrorNotReady) check_cuda(state, "cudaEventQuery");
+  return state == cudaSuccess;
 }
 
 void Fence::record() const {
-  if (!known_reached()) timeline_->record(number_);
+  if (!known_reached()) timeline_->reached(number_, [](const Event&) { return false; });
 }
 
 void Fence::submit() const {
@@ -53,14 +54,15 @@ void Fence::submit() const {
 
 bool Fence::known_reached() const { return !timeline_ || timeline_->known_reached(number_); }
 
-bool Fence::reached() const { return known_reached() || timeline_->reached(number_); }
+bool Fence::reached() const { return known_reached() || timeline_->reached(number_, &Event::reached); }
 
 void Fence::wait(Waiting waiting) const {
   for (Backoff backoff(waiting); !reached();) backoff.pause();
 }
 
 void Fence::hold_back(cudaStream_t stream) const {
-  if (!known_reached()) timeline_->hold_back(number_, stream);
+  if (!known_reached())
+    timeline_->reached(number_, [&](const Event& event) { return event.hold_back(stream), false; });
 }
 
 }  // namespace cudaimage

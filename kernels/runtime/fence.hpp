@@ -29,16 +29,12 @@ class Backoff {
 class Event {
  public:
   Event();
-  Event(const Event&) = delete;
-  Event& operator=(const Event&) = delete;
-  ~Event();
-
   void record(cudaStream_t stream);
   void hold_back(cudaStream_t stream) const;  // later work in `stream` starts after this point
   bool reached() const;                       // true if it was never recorded
 
  private:
-  cudaEvent_t handle_ = nullptr;
+  std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> handle_{nullptr, cudaEventDestroy};
 };
 
 class Timeline;

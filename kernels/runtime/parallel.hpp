@@ -1,13 +1,8 @@
 #pragma once
 
-#include <functional>
-
 #include "kernels/runtime/interruption.hpp"
 
 namespace cudaimage {
-
-// Those that the process may run on.
-int usable_cores();
 
 // Calls work(begin, end) on ranges that cover [0, count), on all cores, and returns when they are done.
 // A range holds `grain` items, but for the last. An exception from `work` reaches the caller, and so does an

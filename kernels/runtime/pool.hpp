@@ -26,12 +26,13 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   // At least `size` bytes, and at most about twice as many. The loan holds `token`.
   PooledBuffer take(Memory memory, size_t size, std::shared_ptr<const void> token = {});
   // A foreign buffer that has been made for this key.
-  PooledBuffer take_foreign(uint64_t key, const std::function<Buffer()>& make);
+  PooledBuffer take_foreign(uint64_t key, const std::function<Buffer()>& make) {
+    return lend({Memory::Foreign, key}, key, make, {});
+  }
 
-  // Starts a new period. A buffer is unused if it has lain idle through the whole of the last one.
-  void age();
-  size_t unused_bytes();
-  bool free_one_unused();
+  // Starts a new period, and returns the bytes that are unused: they have lain idle through all of the last.
+  size_t age();
+  bool free_one_unused();  // the largest
   void free_idle();
 
  private:
@@ -39,27 +40,26 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
     Buffer buffer;
     uint64_t period, number;  // of its return
   };
-  using ByKey = std::multimap<uint64_t, Idle>;  // our own memory's key is its size
-
-  struct Shelf {
-    ByKey idle;
-    size_t idle_bytes = 0, lent_bytes = 0;
-
-    ByKey::node_type extract(ByKey::const_iterator entry);
+  struct Totals {
+    size_t idle_bytes, all_bytes;
   };
+  using Key = std::pair<Memory, uint64_t>;  // our own memory's number is its size
+  using Shelf = std::multimap<Key, Idle>;
 
-  bool is_unused(const Idle& idle) const { return idle.period + 1 < period_; }
-  Shelf& shelf(Memory memory) { return shelves_[static_cast<size_t>(memory)]; }
-  // A buffer keeps its entry while it is lent, so that its return allocates nothing.
-  ByKey::node_type take_idle(Memory memory, uint64_t least_key, uint64_t most_key);
-  ByKey::node_type allocate(Memory memory, uint64_t key, const std::function<Buffer()>& make);
-  PooledBuffer lend(ByKey::node_type entry, std::shared_ptr<const void> token);
-  void free_oldest(Memory memory, size_t bytes);
-  void put_back(ByKey::node_type entry);
+  PooledBuffer lend(Key key, uint64_t most, const std::function<Buffer()>& make,
+                    std::shared_ptr<const void> token);
+  Shelf::node_type allocate(Key key, const std::function<Buffer()>& make);
+  Shelf::node_type extract(Shelf::const_iterator entry);
+  size_t free_one(const std::function<uint64_t(const Idle&)>& rank);
+  size_t bytes_if_unused(const Idle& idle) const {
+    return idle.period + 1 < period_ ? idle.buffer.capacity() : 0;
+  }
+  Totals& totals(Memory memory) { return totals_[static_cast<size_t>(memory)]; }
 
   Context context_;
   std::mutex mutex_;
-  std::array<Shelf, 4> shelves_;
+  Shelf idle_;
+  std::array<Totals, 4> totals_{};
   uint64_t period_ = 0, returns_ = 0;
 };
 

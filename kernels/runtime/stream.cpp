@@ -138,18 +138,13 @@ void Stream::upload(const Slice& to, const Slice& from) {
 }
 
 void Stream::fill(void* to, uint8_t value, size_t size) {
-  if (size > 0) fill({static_cast<uint8_t*>(to)}, value, size, 1);
-}
-
-void Stream::fill(const Plane& to, uint8_t value, size_t row_bytes, int rows) {
+  if (size == 0) return;
   if (is_in_batch()) {
-    launch_row_copy({to, {}, row_bytes, rows, value}, *this);
-  } else if (!on_gpu()) {
-    for (int y = 0; y < rows; ++y) std::memset(to.data + y * to.stride, value, row_bytes);
-  } else if (rows == 1) {
-    check_cuda(cudaMemsetAsync(to.data, value, row_bytes, handle()), "cudaMemsetAsync");
+    launch_row_copy({{static_cast<uint8_t*>(to)}, {}, size, 1, value}, *this);
+  } else if (on_gpu()) {
+    check_cuda(cudaMemsetAsync(to, value, size, handle()), "cudaMemsetAsync");
   } else {
-    check_cuda(cudaMemset2DAsync(to.data, to.stride, value, row_bytes, rows, handle()), "cudaMemset2DAsync");
+    std::memset(to, value, size);
   }
 }
 

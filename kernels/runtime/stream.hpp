@@ -69,7 +69,6 @@ class Stream {
   // From pinned memory into scratch that nothing has used yet. It may go before launches that are deferred.
   void upload(const Slice& to, const Slice& from);
   void fill(void* to, uint8_t value, size_t size);
-  void fill(const Plane& to, uint8_t value, size_t row_bytes, int rows);
 
   // Keeps something alive until the host has waited for the work that is queued by then.
   void hold(std::shared_ptr<const void> used);

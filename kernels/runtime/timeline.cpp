@@ -1,42 +1,29 @@
 #include "kernels/runtime/timeline.hpp"
 
+#include <algorithm>
+
 namespace cudaimage {
 
-const Timeline::Recording& Timeline::recording_for(uint64_t number) {
-  for (const Recording& recording : recorded_) {
-    if (recording.through >= number) return recording;
+bool Timeline::reached(uint64_t number, const std::function<bool(const Event&)>& ask) {
+  const std::lock_guard lock(mutex_);
+  if (known_reached(number)) return true;
+  auto covering = std::ranges::lower_bound(recorded_, number, {}, &Recording::through);
+  if (covering == recorded_.end()) {
+    end_deferring();
+    if (spare_.empty()) spare_.emplace_back();
+    covering = spare_.begin();
+    covering->through = issued_;
+    covering->event.record(stream_);
+    recorded_.splice(recorded_.end(), spare_, covering);
   }
-  end_deferring();
-  if (spare_.empty()) spare_.emplace_back();
-  spare_.front().through = issued_;
-  spare_.front().event.record(stream_);
-  recorded_.splice(recorded_.end(), spare_, spare_.begin());
-  return recorded_.back();
+  if (ask(covering->event)) advance(covering->through);
+  return known_reached(number);
 }
 
 void Timeline::advance(uint64_t number) {
   if (number > reached_) reached_ = number;
   while (!recorded_.empty() && recorded_.front().through <= number)
     spare_.splice(spare_.begin(), recorded_, recorded_.begin());
-}
-
-void Timeline::record(uint64_t number) {
-  const std::lock_guard lock(mutex_);
-  if (!known_reached(number)) recording_for(number);
-}
-
-bool Timeline::reached(uint64_t number) {
-  const std::lock_guard lock(mutex_);
-  if (known_reached(number)) return true;
-  const Recording& recording = recording_for(number);
-  if (!recording.event.reached()) return false;
-  advance(recording.through);
-  return true;
-}
-
-void Timeline::hold_back(uint64_t number, cudaStream_t other) {
-  const std::lock_guard lock(mutex_);
-  if (!known_reached(number)) recording_for(number).event.hold_back(other);
 }
 
 void Timeline::begin_chain() {

@@ -1,10 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <exception>
 #include <list>
-#include <mutex>
-#include <optional>
 
 #include "kernels/runtime/launch_queue.hpp"
 
@@ -20,9 +17,8 @@ class Timeline {
   uint64_t next_number() { return ++issued_; }
   bool known_reached(uint64_t number) const { return number <= reached_; }
 
-  void record(uint64_t number);
-  bool reached(uint64_t number);
-  void hold_back(uint64_t number, cudaStream_t other);
+  // Gives `ask` an event that follows the fence, and notes it if that says that it has been reached.
+  bool reached(uint64_t number, const std::function<bool(const Event&)>& ask);
 
   void defer_launches() { is_deferring_ = true; }
   void begin_chain();
@@ -47,7 +43,6 @@ class Timeline {
     uint64_t through = 0;  // the last fence that it covers
   };
 
-  const Recording& recording_for(uint64_t number);
   void advance(uint64_t number);
   void end_deferring();
 

@@ -190,17 +190,10 @@ cudaError_t cudaMemcpy(void* to, const void* from, size_t size, cudaMemcpyKind k
   return result != cudaSuccess ? result : cudaStreamSynchronize(cudaStreamLegacy);
 }
 
-cudaError_t cudaMemset2DAsync(void* to, size_t stride, int value, size_t width, size_t height,
-                              cudaStream_t stream) {
-  return on_stream(stream, [&](Gpu&, const auto& queue) {
-    queue->waiting.push_back({[=] {
-      for (size_t y = 0; y < height; ++y) std::memset(static_cast<char*>(to) + y * stride, value, width);
-    }});
-  });
-}
-
 cudaError_t cudaMemsetAsync(void* to, int value, size_t size, cudaStream_t stream) {
-  return cudaMemset2DAsync(to, size, value, size, 1, stream);
+  return on_stream(stream, [&](Gpu&, const auto& queue) {
+    queue->waiting.push_back({[=] { std::memset(to, value, size); }});
+  });
 }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {

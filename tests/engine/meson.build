@@ -9,6 +9,7 @@ kernel_tests += {
       'job_queue_test.cpp',
       'scheduler_test.cpp',
       'tensor_test.cpp',
+      'threads_test.cpp',
     ),
     'modules': ['api'],
   },

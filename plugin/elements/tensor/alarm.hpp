@@ -15,16 +15,12 @@ class Alarm {
   using Clock = std::chrono::steady_clock;
 
   Alarm(GstPad* pad, std::function<void()> ring) : pad_(pad), ring_(std::move(ring)) {}
-  Alarm(const Alarm&) = delete;
-  Alarm& operator=(const Alarm&) = delete;
-  ~Alarm() { stop(); }
 
   // These two need the stream lock. Nothing cancels the alarm.
   void set(std::optional<Clock::time_point> time) {
     const std::lock_guard lock(mutex_);
     time_ = time;
-    if (!time) return;
-    if (!thread_.joinable()) thread_ = std::thread([this] { watch(); });
+    if (time && !thread_.joinable()) thread_ = std::jthread(std::bind_front(&Alarm::watch, this));
     changed_.notify_one();
   }
   bool is_due() {
@@ -33,43 +29,35 @@ class Alarm {
   }
 
   void stop() {
-    std::unique_lock lock(mutex_);
-    stopping_ = true;
-    changed_.notify_one();
-    lock.unlock();
-    if (thread_.joinable()) thread_.join();
-    lock.lock();
-    stopping_ = false;
-    time_.reset();
+    thread_ = {};
+    set(std::nullopt);
   }
 
  private:
   // Whoever stops us may hold the stream lock, so this never waits for it.
-  void watch() {
-    for (std::unique_lock lock(mutex_); !stopping_;) {
-      if (!time_) {
-        changed_.wait(lock);
-      } else if (const Clock::time_point time = *time_; Clock::now() < time) {
-        changed_.wait_until(lock, time);
-      } else if (!GST_PAD_STREAM_TRYLOCK(pad_)) {
-        changed_.wait_for(lock, std::chrono::milliseconds(1));
-      } else {
-        time_.reset();
-        lock.unlock();
-        ring_();
-        GST_PAD_STREAM_UNLOCK(pad_);
-        lock.lock();
+  void watch(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (changed_.wait(lock, stop, [this] { return time_.has_value(); }) && !stop.stop_requested()) {
+      if (const Clock::time_point time = *time_, now = Clock::now();
+          now < time || !GST_PAD_STREAM_TRYLOCK(pad_)) {
+        changed_.wait_until(lock, stop, now < time ? time : now + std::chrono::milliseconds(1),
+                            [&] { return time_ != time; });
+        continue;
       }
+      time_.reset();
+      lock.unlock();
+      ring_();
+      GST_PAD_STREAM_UNLOCK(pad_);
+      lock.lock();
     }
   }
 
   GstPad* pad_;
   std::function<void()> ring_;
   std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable_any changed_;
   std::optional<Clock::time_point> time_;
-  bool stopping_ = false;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 }  // namespace cudaimage::plugin

@@ -21,8 +21,7 @@ TEST(Pool, FreesOnlyWhatHasLainIdleForAWholePeriod) {
   pool->take(Memory::Pageable, 1'000'000);
   pool->age();
   EXPECT_FALSE(pool->free_one_unused());
-  pool->age();
-  EXPECT_GE(pool->unused_bytes(), 1'000'000);
+  EXPECT_GE(pool->age(), 1'000'000);
   EXPECT_TRUE(pool->free_one_unused());
   EXPECT_FALSE(pool->free_one_unused());
 }
@@ -30,8 +29,7 @@ TEST(Pool, FreesOnlyWhatHasLainIdleForAWholePeriod) {
 // The blocks of these two are never touched, so they cost no real memory.
 size_t idle_bytes(MemoryPool& pool) {
   pool.age();
-  pool.age();
-  return pool.unused_bytes();
+  return pool.age();
 }
 
 TEST(Pool, KeepsWhatABurstTookWhenAnotherSizeIsWanted) {

@@ -1,9 +1,9 @@
-#include "engine/api/signal.hpp"
+#include "kernels/runtime/signal.hpp"
 
 #include <thread>
 #include <utility>
 
-namespace cudaimage::api {
+namespace cudaimage {
 
 void Signal::count_down(const std::exception_ptr& failure) {
   std::unique_lock lock(mutex_);
@@ -32,9 +32,11 @@ bool Signal::wait_for(std::chrono::nanoseconds time) {
 }
 
 void Signal::wait() {
-  while (!wait_for(std::chrono::hours(1))) {
+  if (left_ > 0) {
+    std::unique_lock lock(mutex_);
+    set_.wait(lock, [this] { return left_ == 0; });
   }
   if (failure_) std::rethrow_exception(failure_);
 }
 
-}  // namespace cudaimage::api
+}  // namespace cudaimage

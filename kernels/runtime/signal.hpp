@@ -2,13 +2,11 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <exception>
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <vector>
 
-namespace cudaimage::api {
+namespace cudaimage {
 
 // Says that some tasks have got far enough for their results to be used.
 class Signal {
@@ -16,9 +14,9 @@ class Signal {
   explicit Signal(size_t tasks = 1) : left_(tasks) {}
 
   void count_down(const std::exception_ptr& failure = nullptr);
-  void then(std::function<void()> next);  // runs on the thread that sets the signal, or at once
-  bool wait_for(std::chrono::nanoseconds time);
-  void wait();  // throws a task's failure
+  void then(std::function<void()> next);         // runs on the thread that sets the signal, or at once
+  bool wait_for(std::chrono::nanoseconds time);  // spins at first
+  void wait();                                   // throws a task's failure
 
  private:
   std::atomic<size_t> left_;
@@ -30,4 +28,4 @@ class Signal {
 
 using SignalPtr = std::shared_ptr<Signal>;
 
-}  // namespace cudaimage::api
+}  // namespace cudaimage

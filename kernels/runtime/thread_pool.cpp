@@ -1,0 +1,75 @@
+#include "kernels/runtime/thread_pool.hpp"
+
+#include <pthread.h>
+
+#include <condition_variable>
+#include <thread>
+#include <utility>
+
+namespace cudaimage {
+namespace {
+
+struct Worker {
+  std::function<void()> task;
+  std::shared_ptr<ThreadQuota> quota;
+  std::condition_variable called{};
+};
+
+struct Pool {
+  std::mutex mutex;
+  std::deque<Worker*> idle;  // the last one has the warmest caches
+  std::shared_ptr<ThreadQuota> spare_cores =
+      std::make_shared<ThreadQuota>(ThreadQuota{usable_cores() - size_t{1}});
+};
+
+// Never destroyed, since a pipeline may still run at exit. The child of a fork has none of its threads.
+Pool& pool() {
+  static Pool* current = new Pool;
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { current = new Pool; });
+  return *current;
+}
+
+void work(std::function<void()> first, std::shared_ptr<ThreadQuota> quota) {
+  pthread_setname_np(pthread_self(), "cudaimage");
+  Pool& own = pool();
+  for (Worker self{std::move(first), std::move(quota)}; self.task;) {
+    std::exchange(self.task, {})();
+    std::unique_lock lock(own.mutex);
+    if (self.quota && !self.quota->waiting.empty()) {
+      self.task = std::move(self.quota->waiting.front());
+      self.quota->waiting.pop_front();
+      continue;
+    }
+    if (self.quota) ++self.quota->spare_threads;
+    own.idle.push_back(&self);
+    if (!self.called.wait_for(lock, std::chrono::seconds(1), [&] { return bool(self.task); }))
+      std::erase(own.idle, &self);
+  }
+}
+
+}  // namespace
+
+void run_async(std::function<void()> task, const std::shared_ptr<ThreadQuota>& quota) {
+  Pool& own = pool();
+  std::unique_lock lock(own.mutex);
+  if (quota && quota->spare_threads == 0) return quota->waiting.push_back(std::move(task));
+  if (own.idle.empty()) {
+    if (!quota) lock.unlock();  // a quota must count the thread before it ends, and only if it starts
+    std::thread(work, std::move(task), quota).detach();
+  } else {
+    own.idle.back()->task = std::move(task);
+    own.idle.back()->quota = quota;
+    own.idle.back()->called.notify_one();
+    own.idle.pop_back();
+  }
+  if (quota) --quota->spare_threads;
+}
+
+int usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+const std::shared_ptr<ThreadQuota>& spare_cores() { return pool().spare_cores; }
+
+}  // namespace cudaimage

@@ -66,6 +66,7 @@ class Queue {
               const Variations& variations) const {
     require_our_process();
     std::vector<tensor::Variation> own;
+    own.reserve(slots.size());
     for (const size_t slot : slots) own.push_back(variations.each.at(slot));
     for (Image& image : images) image = device_.share(image);
     const WithoutGil without_gil;

@@ -135,6 +135,7 @@ TEST_F(Tensors, WhatLiesOutsideThePictureIsBlack) {
   const std::vector<Rectangle> boxes{
       {-9, -4, 30, 20}, {30, 20, 40, 31}, {-20, -60, 90, 170}, {50, 0, 8, 8}, {0, -9, 9, 9}};
   std::vector<tensor::Variation> variations;
+  variations.reserve(boxes.size());
   for (const auto& [x, y, width, height] : boxes)
     variations.push_back({tensor::Crop{1. * x, 1. * y, 1. * width, 1. * height, false, true}});
   for (const int pillow : {tensor::kOldestPillow, tensor::kNewestPillow}) {

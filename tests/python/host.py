@@ -22,6 +22,8 @@ def has_element(name):
 
 @functools.cache
 def on_gpu():
+    if os.environ.get("GST_CUDAIMAGE_BACKEND") == "cpu":
+        return False
     return "backend=(string)cuda" in launch("-m videotestsrc num-buffers=1 ! cudamedian ! fakesink")
 
 

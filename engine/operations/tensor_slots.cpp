@@ -11,7 +11,7 @@ namespace {
 
 // It is set so high that only a few rounds of small files are admitted at once. They keep a GPU busy, and
 // more would only take memory.
-constexpr double kWorkOfAFile = 4e7;
+constexpr double kWorkOfAFile = 2.8e7;
 
 struct PlanarCopy : Scratch {
   using Scratch::Scratch;
@@ -109,9 +109,12 @@ jpeg::DecodeTask SlotFiller::task_for(Picture& picture) const {
           rgb,
           {.turn = picture.turn, .aim = aim},
           [this, &picture, rgb](const jpeg::PlanarPicture& planes, Workspace& workspace) {
-            resample(rgb ? source_of(*rgb) : jpeg::rgb_source(planes), picture.placement, settings_,
-                     slot(picture.index), workspace);
-          }};
+            const Rectangle part{planes.left, planes.top, planes.frame.width, planes.frame.height};
+            resample(rgb ? source_of(*rgb) : jpeg::rgb_source(planes),
+                     rgb ? picture.placement : picture.placement.within(part), settings_, slot(picture.index),
+                     workspace);
+          },
+          area_read(picture.placement, settings_.method)};
 }
 
 SlotFiller::Round::Round(SlotFiller& owner, std::span<Picture> own, const Cost& cost)

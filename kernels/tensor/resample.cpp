@@ -32,6 +32,21 @@ bool scales_height_first(const Placement& placement, int pillow) {
 
 }  // namespace
 
+Placement Placement::within(const Rectangle& part) const {
+  Placement moved = *this;
+  moved.across.source_begin -= part.x;
+  moved.down.source_begin -= part.y;
+  moved.across.picture_length = part.width;
+  moved.down.picture_length = part.height;
+  return moved;
+}
+
+Rectangle area_read(const Placement& placement, ScaleMethod method) {
+  const Window columns = samples_read_by({placement.across, method, nullptr, nullptr}),
+               rows = samples_read_by({placement.down, method, nullptr, nullptr});
+  return {columns.first, rows.first, columns.count, rows.count};
+}
+
 void resample(const color::RgbSource& source, const Placement& placement, const Settings& settings,
               uint8_t* slot, Workspace& workspace) {
   Taps across{placement.across, settings.method, nullptr, nullptr},

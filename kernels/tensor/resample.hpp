@@ -23,6 +23,9 @@ struct Axis {
 struct Placement {
   Axis across, down;
   Geometry geometry;
+
+  // For a source that holds only this part of the picture.
+  Placement within(const Rectangle& part) const;
 };
 
 // Source samples, counted from the picture's edge.
@@ -223,6 +226,9 @@ struct Resampling {
   FirstPass first;
   SecondPass second;
 };
+
+// The pixels that a slot depends on.
+Rectangle area_read(const Placement& placement, ScaleMethod method);
 
 // Queues the work that fills `slot`.
 void resample(const color::RgbSource& source, const Placement& placement, const Settings& settings,

@@ -130,6 +130,29 @@ TEST_F(Tensors, ImagesGiveTheSlotsOfTheirFilesAndBadOnesZeros) {
   EXPECT_EQ(last_.error(2), "the scan ends before its last block");
 }
 
+// Only a part of such a file is turned into pixels.
+TEST_F(Tensors, ACropOfAFileIsExactlyThatOfItsWholePicture) {
+  for (int round = 0; round < rounds(emulated() ? 6 : 60) && !HasFailure(); ++round) {
+    settings_.method =
+        random_choice(random_, std::array{ScaleMethod::Nearest, ScaleMethod::Bilinear, ScaleMethod::Lanczos});
+    std::vector<Bytes> files(round % 3 == 0 ? 1 : 12);
+    std::vector<Image> wholes;
+    std::vector<tensor::Variation> crops;
+    for (Bytes& file : files) {
+      const int width = random_int(random_, 1, 120), height = random_int(random_, 1, 120);
+      file = random_sequential_file(random_, width, height);
+      wholes.push_back(wrap(reference_decode(file)));
+      const auto between = [&](int least, int most) { return 1.0 * random_int(random_, least, most); };
+      crops.push_back({tensor::Crop{between(-9, width), between(-9, height), between(1, 40), between(1, 40),
+                                    false, true}});
+    }
+    const Picture expected = as_picture(to_tensor(wholes, settings_, crops));
+    EXPECT_EQ(difference(as_picture(device_.load(files_of(files), settings_, crops)).view(), expected.view()),
+              "")
+        << round;
+  }
+}
+
 TEST_F(Tensors, WhatLiesOutsideThePictureIsBlack) {
   const Picture picture = scene_picture(Format::RGB, 43, 30);
   const std::vector<Rectangle> boxes{

@@ -14,6 +14,7 @@ struct PlanarPicture {
   Colorimetry colorimetry;
   Frame frame;
   Planes planes;
+  int left = 0, top = 0;  // in the file's picture, if the frame is only a part of that
 };
 
 color::RgbSource rgb_source(const PlanarPicture& picture);

@@ -57,6 +57,7 @@ struct DecodeTask {
   // Queues what follows. It runs again for another attempt. Without an output it gets the file's own planes.
   // Its scratch memory does not keep its contents.
   std::function<void(const PlanarPicture&, Workspace&)> then{};
+  std::optional<Rectangle> wanted{};  // without an output, the planes may then hold little more than this
 };
 
 // Queues the work. Unless Header::is_quick, it may wait for some of it. These throw Interrupted.

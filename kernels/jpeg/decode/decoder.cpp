@@ -41,6 +41,23 @@ DecodeReport make_report(const FileLayout& layout, const Findings& in_data, bool
   return report;
 }
 
+// The margin keeps the upsampling within `wanted` as it is for the whole picture.
+void keep_only(const Rectangle& wanted, PlanarPicture& picture) {
+  constexpr int kMargin = 6;
+  Frame& frame = picture.frame;
+  const auto start_of_mcu = [](int pixel, int sampling) {
+    return std::max(pixel - kMargin, 0) / (kBlockSide * sampling) * (kBlockSide * sampling);
+  };
+  picture.left = start_of_mcu(wanted.x, frame.max_sampling_x);
+  picture.top = start_of_mcu(wanted.y, frame.max_sampling_y);
+  frame.width = std::min(frame.width, wanted.x + wanted.width + kMargin) - picture.left;
+  frame.height = std::min(frame.height, wanted.y + wanted.height + kMargin) - picture.top;
+  for (Component& component : frame.components) {
+    component.width = divide_up(frame.width * component.sampling_x, frame.max_sampling_x);
+    component.height = divide_up(frame.height * component.sampling_y, frame.max_sampling_y);
+  }
+}
+
 template <class Conversion>
 void run_conversion(const Conversion& conversion, Stream& stream) {
   stream.on_gpu() ? color::launch_conversion(stream, conversion) : color::convert_on_cpu(conversion);
@@ -87,9 +104,11 @@ void Decoder::start(Workspace& workspace) {
   const bool unsearched = !uses_the_cpu_ && header.plain_scan && task_.settings.attempt == Attempt::Quick;
   layout_.read(task_.file, unsearched ? FileLayout::Search::LeftToKernels : FileLayout::Search::Here);
   picture_ = {header.color_space, header.colorimetry, layout_.frame, {}};
+  if (task_.wanted && !task_.output && !uses_the_cpu_ && !layout_.frame.progressive &&
+      !layout_.frame.has_deep_planes())
+    keep_only(*task_.wanted, picture_);
   picture_.planes = uses_the_cpu_ ? planes_from_cpu() : idct_targets();
-  if (!uses_the_cpu_)
-    output_is_due_ = gpu_->decode(task_, layout_, picture_.planes) == GpuPlanes::Outcome::Pending;
+  if (!uses_the_cpu_) output_is_due_ = gpu_->decode(task_, layout_, picture_) == GpuPlanes::Outcome::Pending;
   if (!output_is_due_) write_output(workspace);
 }
 

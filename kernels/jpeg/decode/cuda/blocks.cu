@@ -135,6 +135,7 @@ struct DecodeBlocks : Stage<kMaxThreads, 2> {
       if (reader.corrupt()) job.findings->add(Finding::InvalidCode);
     }
 
+    const ScanVariables::Corner corner = job.variables->corners[place.component];
     if (threadIdx.x - place.first_thread < kWarpSize && place.first_mcu % job.mcus_in_interval != 0) {
       const uint32_t carried = look_back(job, strip, place.component);
       if (lane == 0) memory.carried_dc[place.component] = carried;
@@ -143,10 +144,10 @@ struct DecodeBlocks : Stage<kMaxThreads, 2> {
     if (place.continues_interval()) dc += memory.carried_dc[place.component];
     if (is_last) strip_state(job, strip, place.component) = dc | kWholeSum;
     if (source.present) coefficients[0] = static_cast<int16_t>(dc);
-    const auto [x, y] = job.place_of(place.shape, place.mcu, place.block);
-    if (place.mcu < job.mcu_count && x * kBlockSide < plane.width && y * kBlockSide < plane.height)
-      write_block<kPrecision, kWarpSize>(coefficients, memory.quant[place.component], plane, x * kBlockSide,
-                                         y * kBlockSide);
+    const auto [column, row] = job.place_of(place.shape, place.mcu, place.block);
+    const int x = column * kBlockSide - corner.x, y = row * kBlockSide - corner.y;
+    if (place.mcu < job.mcu_count && x >= 0 && x < plane.width && y >= 0 && y < plane.height)
+      write_block<kPrecision, kWarpSize>(coefficients, memory.quant[place.component], plane, x, y);
   }
 };
 

@@ -51,7 +51,8 @@ void GpuPlanes::upload(const DecodeTask& task) {
   }
 }
 
-GpuPlanes::Outcome GpuPlanes::decode(const DecodeTask& task, const FileLayout& layout, const Planes& planes) {
+GpuPlanes::Outcome GpuPlanes::decode(const DecodeTask& task, const FileLayout& layout,
+                                     const PlanarPicture& picture) {
   const bool is_progressive = layout.frame.progressive;
   if (is_progressive && task.settings.attempt == Attempt::Quick &&
       suits_serial_walk(layout, task.settings.aim)) {
@@ -74,14 +75,16 @@ GpuPlanes::Outcome GpuPlanes::decode(const DecodeTask& task, const FileLayout& l
                           static_cast<uint32_t>(task.header->scan_offset),
                           static_cast<uint32_t>(scans_of(task).size()),
                           &findings(),
-                          task.settings.aim};
+                          task.settings.aim,
+                          picture.left,
+                          picture.top};
   if (is_progressive) {
-    speculative_.decode(file, planners_, planes);
+    speculative_.decode(file, planners_, picture.planes);
     return Outcome::Queued;
   }
   stream_.defer_launches();
   for (size_t index = 0; index < layout.scans.size(); ++index)
-    launch_sequential_scan(stream_, file, layout.scans[index], planners_[index], planes);
+    launch_sequential_scan(stream_, file, layout.scans[index], planners_[index], picture.planes);
   return Outcome::Queued;
 }
 

@@ -14,7 +14,7 @@ class GpuPlanes {
 
   // Call it before the host reads the layout, so that the file crosses the bus meanwhile.
   void begin(const DecodeTask& task);
-  Outcome decode(const DecodeTask& task, const FileLayout& layout, const Planes& planes);
+  Outcome decode(const DecodeTask& task, const FileLayout& layout, const PlanarPicture& picture);
   // After Pending, once the stream has done that work and has not asked for another attempt.
   void write_walked_planes(const FileLayout& layout, const Planes& planes) {
     serial_.write_planes(layout, planes);

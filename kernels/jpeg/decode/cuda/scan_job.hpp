@@ -64,7 +64,12 @@ inline constexpr uint32_t kTileFootprints = 1024;
 
 // What changes from frame to frame. It travels through memory, so that the graph needs no update.
 struct alignas(16) ScanVariables {
+  struct alignas(8) Corner {
+    int x, y;
+  };
+
   ComponentView planes[kMaxComponents];
+  Corner corners[kMaxComponents];                          // the sample at which each plane begins
   alignas(16) uint16_t quant[kMaxComponents][kBlockSize];  // in zigzag order
   CodeStorage codes;
 };

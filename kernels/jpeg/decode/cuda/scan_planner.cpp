@@ -21,7 +21,7 @@ const ScanJob& ScanPlanner::plan(const UploadedFile& file, const ScanLayout& sca
   job_.findings = job_.requests = file.findings;
   job_.pinned_variables = &variables();
   codes_.update(scan.scan, variables().codes);
-  describe_components(scan.scan, planes);
+  describe_components(file, scan.scan, planes);
   describe_pairs();
   if (layout.frame.lossless) job_.strip_count = divide_up(layout.frame.height, 32) + 1;
   const bool has_short_intervals = layout.has_short_intervals(scan);
@@ -36,7 +36,7 @@ const ScanJob& ScanPlanner::plan(const UploadedFile& file, const ScanLayout& sca
   return job_;
 }
 
-void ScanPlanner::describe_components(const Scan& scan, const Planes& planes) {
+void ScanPlanner::describe_components(const UploadedFile& file, const Scan& scan, const Planes& planes) {
   constexpr int kWarpMcus = 32, kStripWarps = 8;
   job_.mcus_across = scan.mcus_across;
   job_.mcu_count = scan.mcu_count;
@@ -53,7 +53,11 @@ void ScanPlanner::describe_components(const Scan& scan, const Planes& planes) {
     job_.components[index] = {uint32_t(component.blocks_across), uint32_t(component.blocks()), first_block,
                               uint32_t(codes_.pair_of(index))};
     first_block += component.blocks();
+    const Frame& frame = file.layout.frame;
     variables().planes[index] = planes[component.index];
+    variables().corners[index] = {
+        file.left / frame.max_sampling_x * frame.components[component.index].sampling_x,
+        file.top / frame.max_sampling_y * frame.components[component.index].sampling_y};
     std::ranges::copy(in_zigzag_order(component.quant), variables().quant[index]);
   }
 }

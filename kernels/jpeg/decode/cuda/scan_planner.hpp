@@ -14,6 +14,7 @@ struct UploadedFile {
   uint32_t file_offset, size;
   Findings* findings;  // in pinned memory
   Aim aim;
+  int left, top;  // the pixel at which the planes begin: a corner of an MCU
 };
 
 // Prepares the kernels' work on one scan, and owns the memory that they use.
@@ -30,7 +31,7 @@ class ScanPlanner {
 
  private:
   ScanVariables& variables() const { return *variables_.as<ScanVariables>(); }
-  void describe_components(const Scan& scan, const Planes& planes);
+  void describe_components(const UploadedFile& file, const Scan& scan, const Planes& planes);
   void describe_pairs();
   void choose_piece_size(uint32_t data_bytes);
   void plan_short_intervals(uint32_t byte_count);

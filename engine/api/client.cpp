@@ -79,8 +79,8 @@ void Client::run(const std::shared_ptr<Submitted>& submitted) {
   Task::Rest& rest = submitted->rest;
   const std::exception_ptr failure = attempt([&] { rest = task.start(); }, task.needs_worker);
   if (failure || task.is_ready_when_queued) std::exchange(task.output, nullptr)->count_down(failure);
-  const Waiting waiting =
-      has_workers() && (task.needs_worker || !task.output) ? Waiting::Thrifty : Waiting::Eager;
+  const Waiting of_workers = task.needs_worker || !task.output ? Waiting::Thrifty : Waiting::Eager;
+  const Waiting waiting = has_workers() ? of_workers : device_->waiting_of_a_caller();
   if (!rest.finish || !device_->on_gpu() || !has_workers() || (task.needs_worker && !rest.is_long))
     return finish(*submitted, waiting);
   run_async([this, submitted, waiting] { finish(*submitted, waiting); });

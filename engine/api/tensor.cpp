@@ -127,8 +127,9 @@ Tensor Device::load(std::span<const File> files, const tensor::Settings& setting
   if (const Activity activity; files.empty()) state->slot(0, *client_->device());
   std::vector<Task> tasks;
   for (size_t first = 0; first < files.size(); first += slice_size) {
-    TensorSlice<File> slice{client_->device(), state, first,
-                            client_->has_workers() ? Waiting::Thrifty : Waiting::Eager};
+    TensorSlice<File> slice{
+        client_->device(), state, first,
+        client_->has_workers() ? Waiting::Thrifty : client_->device()->waiting_of_a_caller()};
     slice.take(files, variations, std::min(slice_size, files.size() - first));
     auto start = [slice = std::move(slice)] {
       const auto loading = std::make_shared<Loading>(slice);

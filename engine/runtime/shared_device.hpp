@@ -42,6 +42,8 @@ class SharedDevice {
   Scheduler::Ticket admit(const Cost& cost) { return on_gpu() ? scheduler_->admit(cost) : nullptr; }
   // Whether a client that has a job under way may start another.
   bool has_room_to_spare() { return !scheduler_->has_queue() && streams_.has_one_to_spare(); }
+  // For a thread that waits for its own call. Several that spun would keep each other out of the driver.
+  Waiting waiting_of_a_caller() { return streams_.lent_count() > 2 ? Waiting::Prompt : Waiting::Eager; }
   bool is_busy() { return scheduler_->is_busy(streams_.lent_count()); }
 
  private:

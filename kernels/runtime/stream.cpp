@@ -67,7 +67,7 @@ void Stream::launch(const KernelLaunch& launch) {
 
 void Stream::begin_batch() {
   submit_deferred();
-  if (on_gpu()) arenas_.emplace();
+  if (on_gpu()) arenas_.emplace(Arenas{});
 }
 
 Slice Stream::take_scratch(Memory memory, size_t size, Purpose purpose) {

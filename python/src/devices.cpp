@@ -1,6 +1,6 @@
 #include "python/src/devices.hpp"
 
-#include <unistd.h>
+#include <pthread.h>
 
 #include <map>
 
@@ -9,12 +9,16 @@
 namespace cudaimage::python {
 namespace {
 
+// The child of a fork has none of their threads.
 Device kept(int number, int threads) {
-  static auto& devices = *new std::map<std::tuple<pid_t, int, int>, Device>;
-  const std::tuple key{getpid(), number, threads};
-  if (const auto found = devices.find(key); found != devices.end()) return found->second;
+  using Devices = std::map<std::pair<int, int>, Device>;
+  static auto* devices = new Devices;
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { devices = new Devices; });
+  const std::pair key{number, threads};
+  if (const auto found = devices->find(key); found != devices->end()) return found->second;
   const Device device = number < 0 ? Device::cpu() : Device::gpu(number);
-  return devices.emplace(key, device.with_threads(threads)).first->second;
+  return devices->emplace(key, device.with_threads(threads)).first->second;
 }
 
 }  // namespace

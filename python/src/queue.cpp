@@ -99,13 +99,13 @@ class Queue {
   };
 
   void require_our_process() const {
-    if (getpid() != process_)
+    if (has_threads_ && getpid() != process_)
       throw std::runtime_error("this iterator was begun in another process: begin it after the fork");
   }
 
   Device device_;
   bool has_threads_;
-  pid_t process_ = getpid();
+  pid_t process_ = has_threads_ ? getpid() : 0;
   std::deque<Read> read_;
 };
 

@@ -75,7 +75,13 @@ class Decoding {
                           left,
                           swaps_sides(turn)};
     const jpeg::Aim aim = device.is_busy() ? jpeg::Aim::Throughput : jpeg::Aim::Latency;
-    return {&header, bytes, picture.view, {.turn = turn, .scale_samples = options.scale_samples, .aim = aim}};
+    return {&header,
+            bytes,
+            picture.view,
+            {.turn = turn,
+             .scale_samples = options.scale_samples,
+             .aim = aim,
+             .uses_graph = slice_.client.has_workers()}};
   }
 
   const DecodeSlice& slice_;

@@ -11,7 +11,7 @@ namespace {
 
 // It is set so high that only a few rounds of small files are admitted at once. They keep a GPU busy, and
 // more would only take memory.
-constexpr double kWorkOfAFile = 2.8e7;
+constexpr double kWorkOfAFile = 3.3e7;
 
 struct PlanarCopy : Scratch {
   using Scratch::Scratch;
@@ -107,7 +107,7 @@ jpeg::DecodeTask SlotFiller::task_for(Picture& picture) const {
   return {&picture.header,
           picture.bytes,
           rgb,
-          {.turn = picture.turn, .aim = aim},
+          {.turn = picture.turn, .aim = aim, .uses_graph = false},
           [this, &picture, rgb](const jpeg::PlanarPicture& planes, Workspace& workspace) {
             const Rectangle part{planes.left, planes.top, planes.frame.width, planes.frame.height};
             resample(rgb ? source_of(*rgb) : jpeg::rgb_source(planes),

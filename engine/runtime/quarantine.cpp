@@ -30,7 +30,7 @@ void Quarantine::release(Readers readers, bool however_few) {
   Pile& pile = open_[static_cast<size_t>(readers)];
   const size_t count = pile.buffers.size();
   if (readers == Readers::AnyStream) {
-    if (!(count >= 64 || (count >= 2 && pile.bytes >= 128 * kMegabyte) || (count > 0 && however_few))) return;
+    if (!(count >= 64 || (count >= 2 && pile.bytes >= 192 * kMegabyte) || (count > 0 && however_few))) return;
     const Pile released_after_the_wait = std::exchange(pile, {});
     lock.unlock();
     // cudaDeviceSynchronize and cuCtxRecordEvent would end every stream capture of the context. cudaFree

@@ -33,6 +33,7 @@ struct DecodeSettings {
   // For a camera. Unless the aim is Throughput, a kernel fetches the file: that saves the host a copy's call,
   // and costs the GPU more.
   bool spares_the_host = false;
+  bool uses_graph = true;  // for frames of one size. Each new size would update all its nodes
 };
 
 // What follows the last block of a scan that shows no damage. If it is the end of the picture's own data, the

@@ -82,7 +82,7 @@ GpuPlanes::Outcome GpuPlanes::decode(const DecodeTask& task, const FileLayout& l
     speculative_.decode(file, planners_, picture.planes);
     return Outcome::Queued;
   }
-  stream_.defer_launches();
+  if (task.settings.uses_graph) stream_.defer_launches();
   for (size_t index = 0; index < layout.scans.size(); ++index)
     launch_sequential_scan(stream_, file, layout.scans[index], planners_[index], picture.planes);
   return Outcome::Queued;

@@ -22,10 +22,10 @@ GstVideoFormat video_format(Format format) { return gst_video_format_from_string
 
 }  // namespace
 
+// In GStreamer 1.22, a second thread in the loader clears functions that the first already calls.
 bool load_cuda_library() {
-  if (!gst_cuda_load_library()) return false;
-  gst_cuda_memory_init_once();
-  return true;
+  static const bool is_loaded = gst_cuda_load_library() && (gst_cuda_memory_init_once(), true);
+  return is_loaded;
 }
 
 bool cuda_memory_supports(Format format) {

@@ -35,6 +35,7 @@ element_cases = static_library(
   'deferred_launches_test.cpp',
   'downscale_test.cpp',
   'encoder_test.cpp',
+  'first_use_test.cpp',
   'framing_test.cpp',
   'hand_over_test.cpp',
   'interlace_test.cpp',

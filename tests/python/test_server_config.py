@@ -178,16 +178,17 @@ def test_a_reload_disturbs_only_the_cameras_that_changed(serve_config, config, c
     server = serve_config(f"[camera Gone]\nsource=clip.mjpeg\n{DOOR}{steady}", *gpus)
     for index in range(3):
         server.wait_for(index, online=True)
-    gone, door, kept = (server.get(f"/cameras/{index}.mjpeg") for index in range(3))
+    gone, door, kept = (parts_of(server.get(f"/cameras/{index}.mjpeg")) for index in range(3))
+    first_frames = [next(gone), next(door)]  # a reload may else come between the headers and these
 
     config.write_text(f"{steady}{DOOR}size=40\n[camera New]\nsource=clip.mjpeg")
     assert "Cameras: 1 kept, 2 stopped, 2 started." in server.reload()
-    assert list(parts_of(gone)) and list(parts_of(door)), "their streams end"
+    assert all([*first_frames, *gone, *door]), "their streams end"
     assert server.get("/cameras/by-name/Gone.jpg").status == 404
     assert server.picture(1).shape[1] == 40
     assert is_moving(server.watch(2, 4))
     count = server.status(0)["frames"] + 3
-    assert len(list(itertools.islice(parts_of(kept), count))) == count
+    assert len(list(itertools.islice(kept, count))) == count
     assert len(connections) == 1
 
 

@@ -46,8 +46,9 @@ def test_a_dead_camera_stalls_no_other_and_is_picked_up_again(tmp_path, serve, c
     assert is_moving(server.watch(0, 8))
 
     with server.get("/cameras/0.mjpeg") as stream:
+        first = next(parts := parts_of(stream))
         camera.switch_off()
-        assert list(parts_of(stream)), "a viewer's stream ends with its camera"
+        assert all([first, *parts]), "a viewer's stream ends with its camera"
     expect_outage()  # closed
     camera.switch_on()
     assert is_moving(server.watch(0, 8))

@@ -9,9 +9,9 @@ namespace cudaimage {
 // A helper that starts after the loop's end finds no share, and so touches nothing of the caller's.
 void parallel_for(int count, int grain, const std::function<void(int, int)>& work) {
   constexpr int kSharesPerCore = 4;
-  static const int cores = usable_cores();
   if (count <= 0) return;
   if (count <= grain) return work(0, count);
+  const int cores = static_cast<int>(spare_cores()->most_threads) + 1;
   const int share = round_up(divide_up(count, kSharesPerCore * cores), grain),
             shares = divide_up(count, share);
   const auto taken = std::make_shared<std::atomic<int>>(0);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <condition_variable>
+#include <mutex>
 #include <thread>
 #include <utility>
 
@@ -40,7 +41,7 @@ void work(std::function<void()> first, std::shared_ptr<ThreadQuota> quota) {
       self.quota->waiting.pop_front();
       continue;
     }
-    if (self.quota) ++self.quota->spare_threads;
+    if (self.quota) --self.quota->busy_threads;
     own.idle.push_back(&self);
     if (!self.called.wait_for(lock, std::chrono::seconds(1), [&] { return bool(self.task); }))
       std::erase(own.idle, &self);
@@ -52,7 +53,7 @@ void work(std::function<void()> first, std::shared_ptr<ThreadQuota> quota) {
 void run_async(std::function<void()> task, const std::shared_ptr<ThreadQuota>& quota) {
   Pool& own = pool();
   std::unique_lock lock(own.mutex);
-  if (quota && quota->spare_threads == 0) return quota->waiting.push_back(std::move(task));
+  if (quota && quota->busy_threads == quota->most_threads) return quota->waiting.push_back(std::move(task));
   if (own.idle.empty()) {
     if (!quota) lock.unlock();  // a quota must count the thread before it ends, and only if it starts
     std::thread(work, std::move(task), quota).detach();
@@ -62,7 +63,7 @@ void run_async(std::function<void()> task, const std::shared_ptr<ThreadQuota>& q
     own.idle.back()->called.notify_one();
     own.idle.pop_back();
   }
-  if (quota) --quota->spare_threads;
+  if (quota) ++quota->busy_threads;
 }
 
 int usable_cores() {

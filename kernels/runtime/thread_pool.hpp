@@ -8,7 +8,8 @@ namespace cudaimage {
 
 // Lets only so many tasks run at once. The others wait, oldest first. The pool's lock guards it.
 struct ThreadQuota {
-  size_t spare_threads;
+  const size_t most_threads;
+  size_t busy_threads = 0;
   std::deque<std::function<void()>> waiting{};
 };
 

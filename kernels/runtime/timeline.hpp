@@ -1,7 +1,11 @@
 #pragma once
 
 #include <atomic>
+#include <exception>
+#include <functional>
 #include <list>
+#include <mutex>
+#include <optional>
 
 #include "kernels/runtime/launch_queue.hpp"
 

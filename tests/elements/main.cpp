@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
-#include <atomic>
+#include <latch>
 #include <thread>
 
 namespace {
@@ -11,12 +11,12 @@ using Elements = std::array<GstElement*, 4>;
 
 // As a server's cameras do. first_use_test.cpp judges the outcome.
 void make_ready_at_once(const Elements& elements) {
-  std::atomic<size_t> arrived = 0;
+  std::latch arrived(std::ssize(elements));
   std::vector<std::jthread> threads;
   threads.reserve(elements.size());
   for (GstElement* element : elements) {
     threads.emplace_back([&, element] {
-      for (++arrived; arrived < elements.size();) std::this_thread::yield();
+      arrived.arrive_and_wait();
       gst_element_set_state(element, GST_STATE_READY);
     });
   }

@@ -52,10 +52,7 @@ void keep_only(const Rectangle& wanted, PlanarPicture& picture) {
   picture.top = start_of_mcu(wanted.y, frame.max_sampling_y);
   frame.width = std::min(frame.width, wanted.x + wanted.width + kMargin) - picture.left;
   frame.height = std::min(frame.height, wanted.y + wanted.height + kMargin) - picture.top;
-  for (Component& component : frame.components) {
-    component.width = divide_up(frame.width * component.sampling_x, frame.max_sampling_x);
-    component.height = divide_up(frame.height * component.sampling_y, frame.max_sampling_y);
-  }
+  frame.size_components();
 }
 
 template <class Conversion>

@@ -112,10 +112,7 @@ void CodingState::read_frame(uint8_t code, ByteSpan payload) {
     frame_.max_sampling_y = std::max(frame_.max_sampling_y, component.sampling_y);
     frame_.components[index] = component;
   }
-  for (Component& component : std::span(frame_.components).first(count)) {
-    component.width = divide_up(frame_.width * component.sampling_x, frame_.max_sampling_x);
-    component.height = divide_up(frame_.height * component.sampling_y, frame_.max_sampling_y);
-  }
+  frame_.size_components();
 }
 
 void CodingState::read_quant_tables(ByteSpan payload) {

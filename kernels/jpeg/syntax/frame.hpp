@@ -36,6 +36,15 @@ struct Frame {
   int block_side() const { return lossless ? 1 : kBlockSide; }
   int mcus_across() const { return divide_up(width, block_side() * max_sampling_x); }
   int mcus_down() const { return divide_up(height, block_side() * max_sampling_y); }
+
+  // From the frame's own size and the sampling factors.
+  void size_components() {
+    for (int index = 0; index < component_count; ++index) {
+      Component& component = components[index];
+      component.width = divide_up(width * component.sampling_x, max_sampling_x);
+      component.height = divide_up(height * component.sampling_y, max_sampling_y);
+    }
+  }
 };
 
 // What a scan of a progressive frame holds.

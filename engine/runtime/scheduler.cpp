@@ -57,44 +57,25 @@ void Scheduler::start_waiting(Queue& queue) {
   }
 }
 
-Scheduler::Ticket Scheduler::ticket_for(Jobs::iterator job) {
-  return {&*job, [self = shared_from_this(), job](void*) {
-            const std::lock_guard lock(self->mutex_);
-            Queue& queue = self->queue_for(job->cost);
+Scheduler::Ticket Scheduler::admit(const Cost& cost, bool waits) {
+  std::unique_lock lock(mutex_);
+  Queue& queue = queues_[static_cast<size_t>(cost.kind)];
+  const auto job = queue.waiting.emplace(queue.waiting.end(), cost);
+  for (start_waiting(queue); !job->is_running; start_waiting(queue)) {
+    if (!waits) return queue.waiting.erase(job), nullptr;
+    job->called.wait_for(lock, job == queue.waiting.begin() ? time_until_room(queue, cost) : 24h);
+  }
+  lock.unlock();
+  return {&*job, [self = shared_from_this(), &queue, job](void*) {
+            const std::lock_guard own_lock(self->mutex_);
             queue.running.erase(job);
             self->start_waiting(queue);
           }};
 }
 
-Scheduler::Ticket Scheduler::admit(const Cost& cost) {
-  std::unique_lock lock(mutex_);
-  Queue& queue = queue_for(cost);
-  const auto job = queue.waiting.emplace(queue.waiting.end(), cost);
-  for (start_waiting(queue); !job->is_running; start_waiting(queue)) {
-    if (job == queue.waiting.begin()) {
-      job->called.wait_for(lock, time_until_room(queue, cost));
-    } else {
-      job->called.wait(lock);
-    }
-  }
-  lock.unlock();
-  return ticket_for(job);
-}
-
-Scheduler::Ticket Scheduler::try_admit(const Cost& cost) {
-  std::unique_lock lock(mutex_);
-  Queue& queue = queue_for(cost);
-  start_waiting(queue);
-  if (!queue.waiting.empty() || time_until_room(queue, cost) > 0s) return nullptr;
-  const auto job = queue.running.emplace(queue.running.end(), cost);
-  job->since = now_();
-  lock.unlock();
-  return ticket_for(job);
-}
-
 bool Scheduler::has_queue() {
   const std::lock_guard lock(mutex_);
-  return !queue_for({}).waiting.empty();
+  return !queues_[static_cast<size_t>(Cost::Kind::Brief)].waiting.empty();
 }
 
 size_t Scheduler::depth_for(const Cost& cost, bool waits_for_each) const {

@@ -40,9 +40,8 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
   // Jobs of a kind are admitted oldest first. After a stall, hundreds of cameras would else crowd the driver
   // and take new memory, and so keep each other from catching up.
-  Ticket admit(const Cost& cost);
-  Ticket try_admit(const Cost& cost);  // null if it would have to wait
-  bool has_queue();                    // of brief jobs
+  Ticket admit(const Cost& cost, bool waits = true);  // null if it would have to wait and may not
+  bool has_queue();                                   // of brief jobs
 
   // How many such jobs one client should have in flight. `waits_for_each` is false for a filter, which leaves
   // the waiting to a later element.
@@ -66,18 +65,15 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
     bool is_running = false;
     Clock::time_point since;
   };
-  using Jobs = std::list<Job>;
 
   struct Queue {
     size_t most_jobs;
     Clock::duration timeout;  // after which a job no longer counts, so that slow ones keep nobody out
-    Jobs waiting{}, running{};
+    std::list<Job> waiting{}, running{};
   };
 
-  Queue& queue_for(const Cost& cost) { return queues_[static_cast<size_t>(cost.kind)]; }
   Clock::duration time_until_room(const Queue& queue, const Cost& cost) const;
   void start_waiting(Queue& queue);
-  Ticket ticket_for(Jobs::iterator job);
 
   const std::function<Clock::time_point()> now_;
   const double most_work_;

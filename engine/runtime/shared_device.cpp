@@ -55,8 +55,14 @@ SharedDevice::~SharedDevice() {
 }
 
 PooledBuffer SharedDevice::take_for_waiting_file(size_t size) {
-  Scheduler::Ticket ticket = scheduler_->try_admit({.bytes = size, .kind = Cost::Kind::Staging});
+  Scheduler::Ticket ticket = scheduler_->admit({.bytes = size, .kind = Cost::Kind::Staging}, false);
   return ticket ? pool_->take(Memory::Pinned, size, std::move(ticket)) : nullptr;
+}
+
+bool SharedDevice::has_room_to_spare() {
+  const auto [lent, idle, awaited] = streams_.usage();
+  return awaited == 0 && !scheduler_->has_queue() &&
+         (idle > 0 || scheduler_->time_until_new_stream(lent) <= 0s);
 }
 
 void SharedDevice::trim_now_and_then(const std::future<void>& closing) {
@@ -74,24 +80,19 @@ void SharedDevice::trim() {
   const Context::Scope scope(context_);
   streams_.age();
   const size_t unused = pool_->age();
-  if (streams_.lent_count() == 0) quarantine_->release_leftovers();
+  const StreamPool::Usage usage = streams_.usage();
+  if (usage.lent == 0) quarantine_->release_leftovers();
 
-  // Every pipeline stands still during a free, so a busy device keeps a little for its next burst.
+  // A free waits for all the work on the GPU, and every pipeline stands still meanwhile. So a busy device
+  // keeps a little for its next burst.
   constexpr size_t kWorthAStall = size_t{64} << 20;
-  if (unused == 0 || (unused < kWorthAStall && !streams_.is_empty())) return;
-  while (!Activity::is_ending() && !Activity::holds_up_a_fork() && work_is_brief() &&
+  const bool is_in_use = usage.lent + usage.idle > 0;
+  if (unused == 0 || (unused < kWorthAStall && is_in_use)) return;
+  while (!Activity::is_ending() && !Activity::holds_up_a_fork() && streams_.work_ends_within(2ms) &&
          pool_->free_one_unused()) {
     constexpr auto kToCatchUp = 10ms;
-    if (!streams_.is_empty()) std::this_thread::sleep_for(kToCatchUp);
+    if (is_in_use) std::this_thread::sleep_for(kToCatchUp);
   }
-}
-
-// A free waits for all the work on the GPU, and keeps other threads out of the driver meanwhile.
-bool SharedDevice::work_is_brief() {
-  const std::vector<Fence> ends = streams_.ends_of_work();
-  if (std::ranges::count_if(ends, &Fence::reached) == std::ssize(ends)) return true;
-  std::this_thread::sleep_for(2ms);
-  return std::ranges::all_of(ends, &Fence::reached);
 }
 
 }  // namespace cudaimage

@@ -41,15 +41,14 @@ class SharedDevice {
   // The CPU admits everything.
   Scheduler::Ticket admit(const Cost& cost) { return on_gpu() ? scheduler_->admit(cost) : nullptr; }
   // Whether a client that has a job under way may start another.
-  bool has_room_to_spare() { return !scheduler_->has_queue() && streams_.has_one_to_spare(); }
+  bool has_room_to_spare();
   // For a thread that waits for its own call. Several that spun would keep each other out of the driver.
-  Waiting waiting_of_a_caller() { return streams_.lent_count() > 2 ? Waiting::Prompt : Waiting::Eager; }
-  bool is_busy() { return scheduler_->is_busy(streams_.lent_count()); }
+  Waiting waiting_of_a_caller() { return streams_.usage().lent > 2 ? Waiting::Prompt : Waiting::Eager; }
+  bool is_busy() { return scheduler_->is_busy(streams_.usage().lent); }
 
  private:
   void trim_now_and_then(const std::future<void>& closing);
   void trim();
-  bool work_is_brief();
 
   Context context_;
   std::shared_ptr<Scheduler> scheduler_;

@@ -1,6 +1,7 @@
 #include "engine/runtime/stream_pool.hpp"
 
 #include <algorithm>
+#include <thread>
 
 namespace cudaimage {
 
@@ -49,26 +50,18 @@ void StreamPool::take_back(Slots::iterator slot, bool has_failed) {
   returned_.notify_one();
 }
 
-bool StreamPool::has_one_to_spare() {
+StreamPool::Usage StreamPool::usage() {
   const std::lock_guard lock(mutex_);
-  return waiting_ == 0 && (!idle_.empty() || scheduler_.time_until_new_stream(lent_.size()).count() <= 0);
+  return {lent_.size(), idle_.size(), waiting_};
 }
 
-size_t StreamPool::lent_count() {
-  const std::lock_guard lock(mutex_);
-  return lent_.size();
-}
-
-bool StreamPool::is_empty() {
-  const std::lock_guard lock(mutex_);
-  return lent_.empty() && idle_.empty();
-}
-
-std::vector<Fence> StreamPool::ends_of_work() {
+bool StreamPool::work_ends_within(std::chrono::milliseconds time) {
   std::vector<Fence> ends;
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   for (Slot& slot : lent_) ends.push_back(slot.workspace.stream().fence());
-  return ends;
+  lock.unlock();
+  if (std::ranges::count_if(ends, &Fence::reached) < std::ssize(ends)) std::this_thread::sleep_for(time);
+  return std::ranges::all_of(ends, &Fence::reached);
 }
 
 void StreamPool::age() {

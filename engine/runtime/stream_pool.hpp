@@ -15,6 +15,9 @@ class StreamPool {
     uint64_t used_in = 0, tidied_in = 0;  // periods
   };
   using Slots = std::list<Slot>;
+  struct Usage {
+    size_t lent, idle, awaited;
+  };
 
   StreamPool(const Context& context, std::shared_ptr<MemoryPool> memory, Scheduler& scheduler)
       : context_(context), memory_(std::move(memory)), scheduler_(scheduler) {}
@@ -25,10 +28,8 @@ class StreamPool {
   Slots::iterator lend();
   void take_back(Slots::iterator slot, bool has_failed);
 
-  bool has_one_to_spare();  // that a job would get at once, and keep no other from
-  size_t lent_count();
-  bool is_empty();
-  std::vector<Fence> ends_of_work();
+  Usage usage();
+  bool work_ends_within(std::chrono::milliseconds time);
 
   // Starts a new period, and destroys those that have lain idle through the last. Needs the context.
   void age();

@@ -54,14 +54,16 @@ void Stream::defer_launches() {
 
 void Stream::begin_chain() {
   offer_scratch({});
-  if (on_gpu()) timeline_->begin_chain();
+  defer_launches();
+  if (on_gpu()) timeline_->defer([](LaunchQueue& queue) { queue.begin_chain(); });
 }
 
 void Stream::launch(const KernelLaunch& launch) {
   allow_shared_bytes(launch.kernel, launch.shape.shared_bytes);
   if (launch.batched_kernel) allow_shared_bytes(launch.batched_kernel, launch.shape.shared_bytes);
   // A graph's nodes would lose their priority.
-  if ((launch.shape.urgent && !is_in_batch()) || !timeline_->defer(launch))
+  if ((launch.shape.urgent && !is_in_batch()) ||
+      !timeline_->defer([&](LaunchQueue& queue) { queue.add(launch); }))
     launch_now(handle(), launch.kernel, launch.shape, launch.arguments);
 }
 
@@ -132,8 +134,8 @@ void Stream::copy(const ImageView& to, const ImageView& from) {
 }
 
 void Stream::upload(const Slice& to, const Slice& from) {
-  if (!is_in_batch() ||
-      !timeline_->defer(Upload{to.buffer.get(), from.buffer.get(), to.data, from.data, from.size}))
+  const Upload upload{to.buffer.get(), from.buffer.get(), to.data, from.data, from.size};
+  if (!is_in_batch() || !timeline_->defer([&](LaunchQueue& queue) { queue.add(upload); }))
     copy(to.data, from.data, from.size);
 }
 
@@ -146,11 +148,6 @@ void Stream::fill(void* to, uint8_t value, size_t size) {
   } else {
     std::memset(to, value, size);
   }
-}
-
-void Stream::release_held() {
-  held_.clear();
-  if (on_gpu()) timeline_->release_tables();
 }
 
 void Stream::hold(std::shared_ptr<const void> used) {
@@ -166,15 +163,16 @@ void Stream::follow(const Fence& fence) {
 
 void Stream::wait(const Fence& end, Waiting waiting) {
   end.wait(waiting);
-  release_held();
+  if (on_gpu()) timeline_->note_idle();
+  held_.clear();
 }
 
 void Stream::synchronize() {
   if (!on_gpu()) return;
   const uint64_t end = timeline_->next_number();
   check_cuda(cudaStreamSynchronize(handle()), "cudaStreamSynchronize");
-  timeline_->note_reached(end);
-  release_held();
+  timeline_->note_idle(end);
+  held_.clear();
 }
 
 // A stream that fails has a broken context, in which nothing runs any more.

@@ -92,7 +92,6 @@ class Stream {
   };
 
   void allow_shared_bytes(const void* kernel, size_t bytes);
-  void release_held();
 
   cudaStream_t handle_ = nullptr;
   DeviceLimits limits_;

@@ -26,17 +26,6 @@ void Timeline::advance(uint64_t number) {
     spare_.splice(spare_.begin(), recorded_, recorded_.begin());
 }
 
-void Timeline::begin_chain() {
-  const std::lock_guard lock(mutex_);
-  is_deferring_ = true;
-  deferred_->begin_chain();
-}
-
-void Timeline::release_tables() {
-  const std::lock_guard lock(mutex_);
-  deferred_->release_tables();
-}
-
 void Timeline::submit_deferred() {
   if (!is_deferring_) return;
   const std::lock_guard lock(mutex_);
@@ -56,9 +45,10 @@ void Timeline::end_deferring() {
   is_deferring_ = false;
 }
 
-void Timeline::note_reached(uint64_t number) {
+void Timeline::note_idle(uint64_t number) {
   const std::lock_guard lock(mutex_);
   advance(number);
+  deferred_->release_tables();
 }
 
 void Timeline::close() {

@@ -25,21 +25,19 @@ class Timeline {
   bool reached(uint64_t number, const std::function<bool(const Event&)>& ask);
 
   void defer_launches() { is_deferring_ = true; }
-  void begin_chain();
   void submit_deferred();
-  void release_tables();
 
-  // A KernelLaunch or an Upload. Returns false if it is to start at once.
-  template <class Work>
-  bool defer(const Work& work) {
+  // Lets `add` put work in the queue. Returns false if the work is to start at once.
+  template <class Add>
+  bool defer(const Add& add) {
     if (!is_deferring_) return false;
     const std::lock_guard lock(mutex_);
-    if (is_deferring_) deferred_->add(work);
+    if (is_deferring_) add(*deferred_);
     return is_deferring_;
   }
 
-  void note_reached(uint64_t number);
-  void close();  // the stream has done all its work, and goes
+  void note_idle(uint64_t number = 0);  // the stream has done all its work, and so reached this fence
+  void close();                         // the same, and the stream goes
 
  private:
   struct Recording {

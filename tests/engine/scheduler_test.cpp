@@ -25,9 +25,11 @@ class Scheduling : public testing::Test {
   void SetUp() override { use(kLarge); }
   void pass(Scheduler::Clock::duration time) { now_ = now_.load() + time; }
 
+  Ticket try_admit(const Cost& cost) { return scheduler_->admit(cost, false); }
+
   std::vector<Ticket> fill(const Cost& cost = {}) {
     std::vector<Ticket> tickets;
-    while (Ticket ticket = scheduler_->try_admit(cost)) tickets.push_back(std::move(ticket));
+    while (Ticket ticket = try_admit(cost)) tickets.push_back(std::move(ticket));
     return tickets;
   }
 
@@ -62,11 +64,11 @@ TEST_F(Scheduling, BatchesLeaveRoomForFramesAndStillCountWhileAProcessWarmsUp) {
   const Cost round{2e9, 0, Kind::Batch};
   const std::vector<Ticket> rounds = fill(round);
   EXPECT_EQ(rounds.size(), 5);
-  EXPECT_TRUE(scheduler_->try_admit({.work = 2e9}));
+  EXPECT_TRUE(try_admit({.work = 2e9}));
   pass(100ms);
-  EXPECT_FALSE(scheduler_->try_admit(round));
+  EXPECT_FALSE(try_admit(round));
   pass(1s);
-  EXPECT_TRUE(scheduler_->try_admit(round));
+  EXPECT_TRUE(try_admit(round));
 }
 
 TEST_F(Scheduling, CostlyJobsAreFewerButOneAlwaysRuns) {
@@ -78,7 +80,7 @@ TEST_F(Scheduling, CostlyJobsAreFewerButOneAlwaysRuns) {
 TEST_F(Scheduling, TheOldestGoesFirstEvenIfAYoungerOneWouldFit) {
   Ticket running = scheduler_->admit({.bytes = 6 * kGigabyte});
   std::future<Ticket> large = queue({.bytes = 10 * kGigabyte}), small = queue({.bytes = kMegabyte});
-  EXPECT_FALSE(scheduler_->try_admit({}));
+  EXPECT_FALSE(try_admit({}));
   running.reset();
   running = large.get();
   EXPECT_TRUE(still_waits(small));
@@ -102,7 +104,7 @@ TEST_F(Scheduling, LongJobsAndWaitingFilesLeaveRoomForBriefOnes) {
   const std::vector<Ticket> long_ones = fill({.kind = Kind::Long}), staged = fill({.kind = Kind::Staging});
   EXPECT_EQ(fill().size(), alone);
   pass(1min);
-  EXPECT_FALSE(scheduler_->try_admit({.kind = Kind::Staging}));
+  EXPECT_FALSE(try_admit({.kind = Kind::Staging}));
 }
 
 TEST_F(Scheduling, AClientsDepthFallsWithTheCostOfItsJobs) {

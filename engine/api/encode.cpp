@@ -116,7 +116,7 @@ std::vector<Jpeg> encode_all(std::span<const Image> images, const EncodeOptions&
   check_range("max_frame_bytes", options.max_frame_bytes, 0, INT_MAX);
   const Inputs inputs(images);
   std::vector<Jpeg> results;
-  inputs.submit(stream || options.progressive ? 1 : inputs.slice_size(true), [&](size_t first, size_t count) {
+  inputs.submit(stream ? 1 : inputs.slice_size(true), [&](size_t first, size_t count) {
     const auto signal = std::make_shared<Signal>();
     EncodeSlice slice{inputs.client->device(), options, {}, {}, stream, seconds};
     for (const PicturePtr& input : std::span(inputs.pictures).subspan(first, count)) {

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstring>
 #include <locale>
+#include <set>
 
 #include "engine/operations/xmp_tree.hpp"
 #include "kernels/jpeg/syntax/embedded.hpp"
@@ -185,7 +186,38 @@ void correct_places(XmpNode& tree, const jpeg::Derivation& derivation, int width
   if (!correct_panorama(tree, *fractions, width, height)) remove_all(tree, {"GPano:"});
 }
 
+bool is_a_right(const XmpNode& node) {
+  return node.name == "dc:creator" || node.name == "dc:rights" || node.name == "photoshop:Credit" ||
+         node.name.starts_with("xmpRights:");
+}
+
+bool is_structure(const XmpNode& node) {
+  constexpr std::string_view kNames[] = {"rdf:RDF", "rdf:Description", "rdf:about", "rdf:Seq",
+                                         "rdf:Bag", "rdf:Alt",         "rdf:li",    "xml:lang"};
+  return node.kind == XmpNode::Kind::Instruction || node.name.ends_with(":xmpmeta") ||
+         node.name.starts_with("xmlns") || std::ranges::count(kNames, node.name) > 0;
+}
+
 }  // namespace
+
+std::string xmp_rights(std::string_view packet) {
+  std::optional<XmpNode> tree = XmpNode::parse(packet);
+  if (!tree) return "";
+  bool names_any = false;
+  std::set<std::string> declarations;
+  tree->remove_if([&](XmpNode& node) {
+    if (!is_a_right(node) && !is_structure(node)) return true;
+    names_any |= is_a_right(node);
+    if (node.name == "rdf:about") node.text.clear();  // it can be the file's path
+    declarations.insert("xmlns:" + node.written_name.substr(0, node.written_name.find(':')));
+    return false;
+  });
+  tree->remove_if([&](const XmpNode& node) {
+    return node.name.starts_with("xmlns:") && !declarations.contains(node.name);
+  });
+  remove_other_pictures(*tree);
+  return names_any ? tree->to_text() : "";
+}
 
 std::string corrected_xmp(const jpeg::Metadata& metadata, int width, int height) {
   std::optional<XmpNode> parsed = XmpNode::parse(metadata.xmp);

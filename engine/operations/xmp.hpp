@@ -10,4 +10,7 @@ namespace cudaimage {
 // them. Empty if it is not well-formed.
 std::string corrected_xmp(const jpeg::Metadata& metadata, int width, int height);
 
+// Only the author, the credit, the copyright and the terms of use. Empty if there is none of them.
+std::string xmp_rights(std::string_view packet);
+
 }  // namespace cudaimage

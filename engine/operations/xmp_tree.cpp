@@ -14,7 +14,10 @@ using Kind = XmpNode::Kind;
 
 constexpr std::pair<std::string_view, std::string_view> kUsualPrefixes[] = {
     {"http://www.w3.org/1999/02/22-rdf-syntax-ns#", "rdf"},
+    {"http://purl.org/dc/elements/1.1/", "dc"},
+    {"http://ns.adobe.com/photoshop/1.0/", "photoshop"},
     {"http://ns.adobe.com/xap/1.0/", "xmp"},
+    {"http://ns.adobe.com/xap/1.0/rights/", "xmpRights"},
     {"http://ns.adobe.com/xap/1.0/g/img/", "xmpGImg"},
     {"http://ns.adobe.com/xap/1.0/sType/Dimensions#", "stDim"},
     {"http://ns.adobe.com/xmp/sType/Area#", "stArea"},

@@ -46,8 +46,9 @@ class EncodeOptions(CallOptions, total=False):
     restart_interval: int
     optimize_huffman: bool
     progressive: bool
+    tune: Literal["libjpeg", "perceptual"]
     background: _keywords.Color
-    metadata: Literal["picture", "none", "all"]
+    metadata: Literal["picture", "none", "all", "rights"]
     max_frame_bytes: int
 
 
@@ -141,7 +142,7 @@ def encode(image: Source, quality: int = 85, **options: Unpack[EncodeOptions]) -
 def encode(
     image: Source | Sources, quality: int = 85, **options: Unpack[EncodeOptions]
 ) -> bytes | list[bytes]:
-    """JPEG files, with libjpeg-turbo's pixels. The keywords are cudajpegenc's properties."""
+    """JPEG files, by default with libjpeg-turbo's bytes. The keywords are cudajpegenc's properties."""
     call = Call(image, options, EncodeOptions)
     settings = _keywords.filled(_core.EncodeOptions(), {"quality": quality, **options})
     files, errors = _core.encode(call.whole_samples(), settings)

@@ -50,9 +50,12 @@ void bind_choices(nb::module_& module) {
                      {{"all", Replace::All}, {"outliers", Replace::Outliers}, {"specks", Replace::Specks}});
   bind_enum<Strength>(module, "Strength", {{"fixed", Strength::Fixed}, {"auto", Strength::Auto}});
   bind_enum<MaskMode>(module, "MaskMode", {{"solid", MaskMode::Solid}, {"pixelate", MaskMode::Pixelate}});
-  bind_enum<MetadataChoice>(
-      module, "Metadata",
-      {{"picture", MetadataChoice::Picture}, {"none", MetadataChoice::None}, {"all", MetadataChoice::All}});
+  bind_enum<MetadataChoice>(module, "Metadata",
+                            {{"picture", MetadataChoice::Picture},
+                             {"none", MetadataChoice::None},
+                             {"all", MetadataChoice::All},
+                             {"rights", MetadataChoice::Rights}});
+  bind_enum<Tune>(module, "Tune", {{"libjpeg", Tune::Libjpeg}, {"perceptual", Tune::Perceptual}});
   bind_enum<Subsampling>(module, "Subsampling",
                          {{"auto", Subsampling::Auto},
                           {"420", Subsampling::Yuv420},
@@ -169,6 +172,7 @@ void bind_options(nb::module_& module) {
       .def_rw("restart_interval", &EncodeOptions::restart_interval)
       .def_rw("optimize_huffman", &EncodeOptions::optimize_huffman)
       .def_rw("progressive", &EncodeOptions::progressive)
+      .def_rw("tune", &EncodeOptions::tune)
       .def_rw("background", &EncodeOptions::background)
       .def_rw("metadata", &EncodeOptions::metadata)
       .def_rw("max_frame_bytes", &EncodeOptions::max_frame_bytes);

@@ -86,7 +86,7 @@ TEST_F(Encoder, SettingsHoldFromTheNextFrame) {
               settings.subsampling == Subsampling::Auto ? "GRAYSCALE" : "YCbCr-4:2:2");
     EXPECT_EQ(caps_field(sample, "sof-marker"), settings.progressive ? "2" : "0");
   }
-  EXPECT_EQ(pipeline_->stat("encoder", "cpu-fallbacks"), 1U);
+  EXPECT_EQ(pipeline_->stat("encoder", "cpu-fallbacks"), 0U);
 }
 
 TEST_F(Encoder, CapsWithoutColorimetryAreConvertedUnlessToldNotTo) {

@@ -50,6 +50,7 @@ T __ldcg(const T* address) {
 inline int __clz(unsigned value) { return std::countl_zero(value); }
 inline int __popc(unsigned value) { return std::popcount(value); }
 inline int __ffs(unsigned value) { return value ? std::countr_zero(value) + 1 : 0; }
+inline int __ffsll(long long value) { return value ? std::countr_zero(static_cast<uint64_t>(value)) + 1 : 0; }
 inline unsigned __umulhi(unsigned a, unsigned b) { return static_cast<unsigned>(uint64_t{a} * b >> 32); }
 
 inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {

@@ -112,6 +112,20 @@ TEST_F(Codecs, ABatchGivesTheFilesOfLibjpeg) {
   }
 }
 
+TEST_F(Codecs, APerceptualBatchGivesTheFilesOfSinglePictures) {
+  const std::vector<Image> images =
+      wrap(std::vector{scene_picture(Format::RGB, 150, 90), noise_picture(Format::GRAY8, 33, 70, 1),
+                       scene_picture(Format::I420, 8, 8), noise_picture(Format::Y444, 120, 99, 2)});
+  for (const bool progressive : {false, true}) {
+    const EncodeOptions options{.quality = 97, .progressive = progressive, .tune = Tune::Perceptual};
+    const std::vector<Jpeg> files = encode(images, options);
+    for (size_t index = 0; index < files.size(); ++index) {
+      EXPECT_EQ(bytes_of(files[index]), bytes_of(encode(images[index], options))) << index;
+      EXPECT_FALSE(reference_complains(bytes_of(files[index]))) << index;
+    }
+  }
+}
+
 TEST_F(Codecs, ALimitOnTheSizeLowersTheQuality) {
   const std::vector<Picture> pictures{noise_picture(Format::RGB, 64, 64, 1),
                                       scene_picture(Format::RGB, 16, 16),

@@ -113,6 +113,12 @@ def test_encoded_files_have_pillows_pixels(ours, pillows):
         assert cudaimage.encode(array[..., ::-1], order="bgr", **ours) == file
 
 
+def test_perceptual_files_are_smaller():
+    ours, plain = (cudaimage.encode(scene(0, (320, 240)), tune=tune) for tune in ("perceptual", "libjpeg"))
+    assert len(ours) < 0.95 * len(plain)
+    assert np.abs(np.asarray(opened(ours), int) - np.asarray(opened(plain))).mean() < 6
+
+
 def test_a_limit_on_the_size_holds_or_is_an_error():
     assert len(cudaimage.encode(scene(0), max_frame_bytes=2000)) <= 2000 < len(cudaimage.encode(scene(0)))
     with pytest.raises(ValueError, match="input 0: .*not encoded"):

@@ -130,3 +130,43 @@ def test_a_full_xmp_packet_still_fits(tmp_path):
     )
     written = Image.open(tmp_path / "out.jpg").app["APP1"].removeprefix(XMP)
     assert ElementTree.canonicalize(written.decode()) == ElementTree.canonicalize(packet.decode())
+
+
+def test_rights_of_a_photo_that_names_none_are_no_metadata(camera_photo):
+    line = "cudajpegdec auto-orient=true ! cudajpegenc"
+    assert camera_photo(f"{line} metadata=rights")[1] == camera_photo(line)[1]
+
+
+def test_rights_keep_the_author_and_the_copyright_and_no_place(tmp_path):
+    exif = Image.Exif()
+    exif.update({0x013B: "Author", 0x8298: "Owner", 0x010E: "At Lisbon", ORIENTATION: 3, 0x8825: {1: "N"}})
+    rdf, dc = "http://www.w3.org/1999/02/22-rdf-syntax-ns#", "http://purl.org/dc/elements/1.1/"
+    xmp = (
+        f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><r:RDF xmlns:r="{rdf}"><r:Description r:about="Lisbon.jpg"'
+        f' xmlns:d="{dc}" xmlns:e="http://ns.adobe.com/exif/1.0/" xmlns:m="http://ns.adobe.com/xap/1.0/mm/"'
+        ' e:GPSLatitude="38,42N"><d:creator><r:Seq><r:li>Jürgen</r:li></r:Seq></d:creator>'
+        '<d:rights><r:Alt><r:li xml:lang="x-default">© Tom</r:li></r:Alt></d:rights>'
+        "<d:subject><r:Bag><r:li>Lisbon</r:li></r:Bag></d:subject>"
+        "<m:Pantry><r:Description><d:creator>Another</d:creator></r:Description></m:Pantry>"
+        "</r:Description></r:RDF></x:xmpmeta>"
+    )
+    iptc = b"\x1c\x02\x50\0\x03Ann\x1c\x02\x5a\0\x06Lisbon\x1c\x02\x74\0\x03Bob\0"
+    segments = segment(0xE1, exif.tobytes()) + segment(0xE1, XMP + xmp.encode())
+    segments += segment(0xED, b"Photoshop 3.0\08BIM\x04\x04\0\0" + len(iptc).to_bytes(4, "big") + iptc)
+    (tmp_path / "in.jpg").write_bytes(b"\xff\xd8" + segments + jpeg_of(48, 32)[2:])
+
+    launch(
+        "filesrc location=in.jpg ! cudajpegdec ! cudajpegenc metadata=rights ! filesink location=out.jpg",
+        cwd=tmp_path,
+    )
+
+    copy, data = Image.open(tmp_path / "out.jpg"), (tmp_path / "out.jpg").read_bytes()
+    assert dict(copy.getexif()) == {0x013B: "Author", 0x8298: "Owner", ORIENTATION: 3}
+    assert IptcImagePlugin.getiptcinfo(copy) == {(2, 80): b"Ann", (2, 116): b"Bob"}
+    (packet,) = [payload[len(XMP) :] for _, payload in copy.applist if payload.startswith(XMP)]
+    description = ElementTree.fromstring(packet).find(f".//{{{rdf}}}Description")
+    assert {one.tag: "".join(one.itertext()) for one in description} == {
+        f"{{{dc}}}creator": "Jürgen",
+        f"{{{dc}}}rights": "© Tom",
+    }
+    assert b"Lisbon" not in data and b"GPS" not in data and b"exif/1.0" not in data

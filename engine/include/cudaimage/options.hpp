@@ -84,8 +84,13 @@ struct MaskOptions {
 
 enum class Subsampling { Auto, Yuv420, Yuv422, Yuv444, Yuv411, Grey };
 
-// Picture writes the orientation, the colour space and the aspect ratio. All adds EXIF, XMP and IPTC.
-enum class MetadataChoice { Picture, None, All };
+// Picture writes the orientation, the colour space and the aspect ratio. Rights adds the author and the
+// copyright, and All adds EXIF, XMP and IPTC.
+enum class MetadataChoice { Picture, None, All, Rights };
+
+// Libjpeg gives libjpeg-turbo's bytes. Perceptual gives a smaller file that looks as good, and always fits
+// the Huffman tables.
+enum class Tune { Libjpeg, Perceptual };
 
 struct EncodeOptions {
   int quality = 85;
@@ -98,6 +103,7 @@ struct EncodeOptions {
   MetadataChoice metadata = MetadataChoice::Picture;
   int max_frame_bytes = 0;  // lowers the quality until the file fits; 0 is no limit
   int bitrate = 0;          // for an Encoder, in kbit/s; 0 is no limit
+  Tune tune = Tune::Libjpeg;
 };
 
 }  // namespace cudaimage

@@ -3,15 +3,17 @@
 #include "kernels/color/convert.hpp"
 #include "kernels/core/arguments.hpp"
 #include "kernels/jpeg/encode/cuda/coder.hpp"
+#include "kernels/jpeg/encode/libjpeg_coder.hpp"
+#include "kernels/jpeg/encode/perceptual/quantize.hpp"
 #include "kernels/jpeg/encode/planes.hpp"
 
 namespace cudaimage::jpeg {
 namespace {
 
 struct EncodeState {
-  explicit EncodeState(Stream& stream) : narrowed(stream), planes(stream) {}
+  explicit EncodeState(Stream& stream) : narrowed(stream), planes(stream), coefficients(stream) {}
 
-  Scratch narrowed, planes;
+  Scratch narrowed, planes, coefficients;
   encoder::Bytes opening;
   encoder::LibjpegCoder cpu_coder;
   std::span<const uint8_t> cpu_file;
@@ -52,13 +54,23 @@ void start_encode(const ImageView& image, const EncodeOptions& settings, const M
   auto& state = workspace.state<EncodeState>();
   const ImageView source =
       image.info().depth.is_deep() ? narrow(image, settings, state.narrowed, workspace) : image;
-  const encoder::Frame frame = encoder::prepare_frame(source, settings, state.planes, workspace.stream());
+  encoder::Frame frame = encoder::prepare_frame(source, settings, state.planes, workspace.stream());
   state.opening.clear();
   encoder::write_opening(frame, metadata, state.opening);
-  if (workspace.stream().on_gpu()) {
-    workspace.state<encoder::GpuCoder>().start(frame, settings, state.opening);
+  const encoder::Coding coding(frame, source.format, settings);
+  const auto& trellis = coding.quantization->trellis;
+  const bool on_gpu = workspace.stream().on_gpu();
+  if (trellis || (on_gpu && settings.progressive)) {
+    state.coefficients.reserve(frame.sample_count() * sizeof(int16_t));
+    frame.coefficients = state.coefficients.as<int16_t>();
+  }
+  if (on_gpu) {
+    workspace.state<encoder::GpuCoder>().start(frame, coding, state.opening);
+  } else if (trellis) {
+    encoder::quantize_on_cpu(frame, *trellis);
+    state.cpu_file = state.cpu_coder.code_coefficients(frame, coding, state.opening);
   } else {
-    state.cpu_file = state.cpu_coder.code_planes(frame, settings, state.opening);
+    state.cpu_file = state.cpu_coder.code_planes(frame, coding, state.opening);
   }
 }
 

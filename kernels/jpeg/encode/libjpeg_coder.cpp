@@ -9,7 +9,6 @@
 namespace cudaimage::jpeg::encoder {
 namespace {
 
-constexpr size_t kSoiBytes = 2;
 constexpr int kMaxStripRows = 2 * kBlockSide;
 
 // libjpeg reads whole blocks, from planes of their own. Returns the plane's row if it is like that already.
@@ -26,19 +25,33 @@ uint8_t* padded_row(const ComponentView& plane, int y, int padded_width, uint8_t
   return spare;
 }
 
-void copy_component(Compressor& jpeg, const Frame& frame, int component, const int16_t* coefficients,
-                    jvirt_barray_ptr array) {
-  const int across = frame.blocks_across_mcu(component);
-  const int down = frame.blocks_down_mcu(component);
-  const int first_in_mcu = component == 0 ? 0 : frame.luma_blocks() + component - 1;
-  for (int row = 0; row < frame.mcus_down * down; ++row) {
+void copy_component(Compressor& jpeg, const Frame& frame, int component, jvirt_barray_ptr array) {
+  for (int row = 0; row < frame.blocks_down(component); ++row) {
     JBLOCKROW blocks = *jpeg.call(jpeg->mem->access_virt_barray, array, row, 1, TRUE);
-    for (int column = 0; column < frame.mcus_across; ++column) {
-      const size_t mcu = size_t{1} * (row / down) * frame.mcus_across + column;
-      const size_t block = mcu * frame.blocks_per_mcu() + first_in_mcu + row % down * across;
-      std::memcpy(blocks + column * across, coefficients + block * kBlockSize, across * sizeof(JBLOCK));
+    for (int column = 0; column < frame.blocks_across(component); ++column) {
+      const int16_t* levels = frame.block_at(component, column, row);
+      for (int index = 0; index < kBlockSize; ++index) blocks[column][kZigzag[index]] = levels[index];
     }
   }
+}
+
+void set_quantization(Compressor& jpeg, const Frame& frame, const Quantization& quantization) {
+  constexpr int kUnscaled = 100;
+  for (int component = 0; component < frame.component_count; ++component) {
+    const int slot = jpeg->comp_info[component].quant_tbl_no = quantization.slot_of(component);
+    std::array<unsigned, kBlockSize> steps{};
+    std::ranges::copy(quantization.steps[slot], steps.begin());
+    jpeg.call(jpeg_add_quant_table, slot, steps.data(), kUnscaled, TRUE);
+  }
+}
+
+jpeg_scan_info scan_info(const Frame& frame, const ScanSpec& scan) {
+  return {scan.component_count(frame),
+          {scan.first_component(), 1, 2},
+          scan.first,
+          scan.last,
+          scan.refines ? scan.low_bit + 1 : 0,
+          scan.low_bit};
 }
 
 }  // namespace
@@ -62,25 +75,29 @@ boolean LibjpegCoder::Destination::grow(j_compress_ptr info) {
   return FALSE;
 }
 
-void LibjpegCoder::configure(Compressor& jpeg, const Frame& frame, const EncodeOptions& settings,
+void LibjpegCoder::configure(Compressor& jpeg, const Frame& frame, const Coding& coding,
                              const Bytes& opening) {
   destination_.init_destination = destination_.term_destination = [](j_compress_ptr) {};
   destination_.empty_output_buffer = Destination::grow;
-  destination_.start_at(opening.size() - kSoiBytes);  // the opening will replace libjpeg's SOI
+  destination_.start_at(opening.size() - kMarkerBytes);  // the opening will replace libjpeg's SOI
   jpeg->dest = &destination_;
   jpeg->image_width = frame.width;
   jpeg->image_height = frame.height;
   jpeg->input_components = frame.component_count;
   jpeg->in_color_space = frame.component_count == 1 ? JCS_GRAYSCALE : JCS_YCbCr;
   jpeg.call(jpeg_set_defaults);
-  jpeg.call(jpeg_set_quality, settings.quality, TRUE);
+  set_quantization(jpeg, frame, *coding.quantization);
   jpeg->comp_info[0].h_samp_factor = frame.luma_across;
   jpeg->comp_info[0].v_samp_factor = frame.luma_down;
   jpeg->write_JFIF_header = FALSE;
   jpeg->dct_method = JDCT_ISLOW;
-  jpeg->restart_interval = settings.restart_interval;
-  jpeg->optimize_coding = settings.optimize_huffman;
-  if (settings.progressive) jpeg.call(jpeg_simple_progression);
+  jpeg->restart_interval = coding.restart_interval;
+  jpeg->optimize_coding = coding.fits_huffman;
+  if (!coding.script.is_progressive()) return;
+  for (int index = 0; index < coding.script.count; ++index)
+    scans_[index] = scan_info(frame, coding.script.scans[index]);
+  jpeg->scan_info = scans_.data();
+  jpeg->num_scans = coding.script.count;
 }
 
 std::span<const uint8_t> LibjpegCoder::finish(Compressor& jpeg, const Bytes& opening) {
@@ -89,10 +106,10 @@ std::span<const uint8_t> LibjpegCoder::finish(Compressor& jpeg, const Bytes& ope
   return {destination_.bytes.data(), destination_.next_output_byte};
 }
 
-std::span<const uint8_t> LibjpegCoder::code_planes(const Frame& frame, const EncodeOptions& settings,
+std::span<const uint8_t> LibjpegCoder::code_planes(const Frame& frame, const Coding& coding,
                                                    const Bytes& opening) {
   Compressor jpeg;  // a used one would keep its optimised tables
-  configure(jpeg, frame, settings, opening);
+  configure(jpeg, frame, coding, opening);
   jpeg->raw_data_in = TRUE;
   jpeg.call(jpeg_start_compress, TRUE);
   JSAMPROW rows[3][kMaxStripRows];
@@ -112,16 +129,15 @@ std::span<const uint8_t> LibjpegCoder::code_planes(const Frame& frame, const Enc
   return finish(jpeg, opening);
 }
 
-std::span<const uint8_t> LibjpegCoder::code_coefficients(const Frame& frame, const int16_t* coefficients,
-                                                         const EncodeOptions& settings,
+std::span<const uint8_t> LibjpegCoder::code_coefficients(const Frame& frame, const Coding& coding,
                                                          const Bytes& opening) {
   Compressor jpeg;
-  configure(jpeg, frame, settings, opening);
+  configure(jpeg, frame, coding, opening);
   jvirt_barray_ptr arrays[3] = {};
   for (int index = 0; index < frame.component_count; ++index) {
     const int down = frame.blocks_down_mcu(index);
     arrays[index] =
-        jpeg.call(jpeg->mem->request_virt_barray, JPOOL_IMAGE, FALSE,
+        jpeg.call(jpeg->mem->request_virt_barray, JPOOL_IMAGE, TRUE,
                   frame.mcus_across * frame.blocks_across_mcu(index), frame.mcus_down * down, down);
   }
 #if JPEG_LIB_VERSION >= 80
@@ -129,7 +145,7 @@ std::span<const uint8_t> LibjpegCoder::code_coefficients(const Frame& frame, con
 #endif
   jpeg.call(jpeg_write_coefficients, arrays);
   for (int index = 0; index < frame.component_count; ++index) {
-    copy_component(jpeg, frame, index, coefficients, arrays[index]);
+    copy_component(jpeg, frame, index, arrays[index]);
   }
   return finish(jpeg, opening);
 }

@@ -5,16 +5,13 @@
 
 namespace cudaimage::jpeg::encoder {
 
-// What libjpeg-turbo does for the encoder: all coding on the CPU backend, and progressive scans on both.
+// The CPU backend's coder.
 // Each call gives a whole file that starts with `opening`, valid until the next call.
 class LibjpegCoder {
  public:
-  std::span<const uint8_t> code_planes(const Frame& frame, const EncodeOptions& settings,
-                                       const Bytes& opening);
+  std::span<const uint8_t> code_planes(const Frame& frame, const Coding& coding, const Bytes& opening);
 
-  // Takes what compute_coefficients wrote.
-  std::span<const uint8_t> code_coefficients(const Frame& frame, const int16_t* coefficients,
-                                             const EncodeOptions& settings, const Bytes& opening);
+  std::span<const uint8_t> code_coefficients(const Frame& frame, const Coding& coding, const Bytes& opening);
 
  private:
   // Grows as libjpeg fills it.
@@ -25,11 +22,12 @@ class LibjpegCoder {
     static boolean grow(j_compress_ptr info);
   };
 
-  void configure(Compressor& jpeg, const Frame& frame, const EncodeOptions& settings, const Bytes& opening);
+  void configure(Compressor& jpeg, const Frame& frame, const Coding& coding, const Bytes& opening);
   std::span<const uint8_t> finish(Compressor& jpeg, const Bytes& opening);
 
   Destination destination_{};
   Bytes strips_[3];
+  std::array<jpeg_scan_info, kMaxScans> scans_{};
 };
 
 }  // namespace cudaimage::jpeg::encoder

@@ -112,20 +112,19 @@ void write_icc_profile(std::span<const uint8_t> profile, Bytes& file) {
   }
 }
 
-void write_quant_table(int slot, int quality, Bytes& file) {
-  const QuantTable table = quant_table(slot, quality);
+void write_quant_table(int slot, const QuantTable& table, Bytes& file) {
   std::array<uint8_t, kBlockSize> steps{};
   std::ranges::transform(kZigzag, steps.begin(), [&](int position) { return table[position]; });
   Segment(file, marker::kDqt).byte(slot).bytes(steps);
 }
 
-void write_frame_header(const Frame& frame, Bytes& file) {
+void write_frame_header(const Frame& frame, const Coding& coding, Bytes& file) {
   constexpr int kPrecision = 8;
-  Segment segment(file, marker::kSof0);
+  Segment segment(file, coding.script.is_progressive() ? marker::kSof2 : marker::kSof0);
   segment.byte(kPrecision).word(frame.height).word(frame.width).byte(frame.component_count);
   for (int index = 0; index < frame.component_count; ++index) {
     const int factors = frame.blocks_across_mcu(index) << 4 | frame.blocks_down_mcu(index);
-    segment.byte(index + 1).byte(factors).byte(table_slot(index));
+    segment.byte(index + 1).byte(factors).byte(coding.quantization->slot_of(index));
   }
 }
 
@@ -135,13 +134,15 @@ void write_huffman_table(int slot, int table_class, const HuffmanSpec& spec, Byt
   segment.bytes(std::span(spec.symbols).first(spec.symbol_count()));
 }
 
-void write_scan_header(const Frame& frame, Bytes& file) {
+void write_scan_header(const Frame& frame, const ScanSpec& scan, Bytes& file) {
   Segment segment(file, marker::kSos);
-  segment.byte(frame.component_count);
-  for (int index = 0; index < frame.component_count; ++index) {
-    segment.byte(index + 1).byte(table_slot(index) << 4 | table_slot(index));
+  segment.byte(scan.component_count(frame));
+  for (int index = 0; index < scan.component_count(frame); ++index) {
+    const int component = scan.first_component() + index, slot = table_slot(component);
+    segment.byte(component + 1)
+        .byte((scan.has_dc_table() ? slot << 4 : 0) | (scan.has_ac_table() ? slot : 0));
   }
-  segment.byte(0).byte(kBlockSize - 1).byte(0);  // every bit of every coefficient
+  segment.byte(scan.first).byte(scan.last).byte((scan.refines ? (scan.low_bit + 1) << 4 : 0) | scan.low_bit);
 }
 
 }  // namespace
@@ -157,17 +158,22 @@ void write_opening(const Frame& frame, const Metadata& metadata, Bytes& file) {
   write_iptc(iptc_without_pictures(metadata.iptc), file);
 }
 
-void write_coding_segments(const Frame& frame, const EncodeOptions& settings, const HuffmanSpecs& specs,
-                           Bytes& file) {
-  for (int slot = 0; slot < frame.table_count(); ++slot) write_quant_table(slot, settings.quality, file);
-  write_frame_header(frame, file);
-  for (int slot = 0; slot < frame.table_count(); ++slot) {
-    for (int table_class : {kDcClass, kAcClass}) {
-      write_huffman_table(slot, table_class, specs.slots[slot][table_class], file);
-    }
+void write_frame_segments(const Frame& frame, const Coding& coding, Bytes& file) {
+  for (int slot = 0; slot <= coding.quantization->slot_of(frame.component_count - 1); ++slot)
+    write_quant_table(slot, coding.quantization->steps[slot], file);
+  write_frame_header(frame, coding, file);
+}
+
+void write_scan_segments(const Frame& frame, const Coding& coding, int scan, const HuffmanSpecs& specs,
+                         Bytes& file) {
+  const ScanSpec& spec = coding.script.scans[scan];
+  const int last_component = spec.first_component() + spec.component_count(frame) - 1;
+  for (int slot = table_slot(spec.first_component()); slot <= table_slot(last_component); ++slot) {
+    if (spec.has_dc_table()) write_huffman_table(slot, kDcClass, specs.slots[slot][kDcClass], file);
+    if (spec.has_ac_table()) write_huffman_table(slot, kAcClass, specs.slots[slot][kAcClass], file);
   }
-  if (settings.restart_interval > 0) Segment(file, marker::kDri).word(settings.restart_interval);
-  write_scan_header(frame, file);
+  if (scan == 0 && coding.restart_interval > 0) Segment(file, marker::kDri).word(coding.restart_interval);
+  write_scan_header(frame, spec, file);
 }
 
 }  // namespace cudaimage::jpeg::encoder

@@ -1,10 +1,10 @@
-// The marker segments before the scan.
+// The marker segments before the scans.
 #pragma once
 
 #include <vector>
 
+#include "kernels/jpeg/encode/coding.hpp"
 #include "kernels/jpeg/encode/cuda/coding_tables.hpp"
-#include "kernels/jpeg/encode/frame.hpp"
 
 namespace cudaimage::jpeg::encoder {
 
@@ -13,12 +13,19 @@ using Bytes = std::vector<uint8_t>;
 // Appends SOI, JFIF, and EXIF and ICC where there is something to say.
 void write_opening(const Frame& frame, const Metadata& metadata, Bytes& file);
 
-// Appends the rest of a baseline header, DQT to SOS, as libjpeg lays it out.
-void write_coding_segments(const Frame& frame, const EncodeOptions& settings, const HuffmanSpecs& specs,
-                           Bytes& file);
+// These two append the rest, as libjpeg lays it out: DQT and SOF, and for each scan DHT to SOS.
+void write_frame_segments(const Frame& frame, const Coding& coding, Bytes& file);
+void write_scan_segments(const Frame& frame, const Coding& coding, int scan, const HuffmanSpecs& specs,
+                         Bytes& file);
 
-// Each has a marker and a length: two DQT, SOF, four DHT, DRI and SOS.
+inline constexpr int kMarkerBytes = 2;
+
+// Each has a marker and a length.
+CUDAIMAGE_HOST_DEVICE constexpr int dht_bytes(int symbols) { return 5 + kMaxCodeLength + symbols; }
+CUDAIMAGE_HOST_DEVICE constexpr int sos_bytes(int components) { return 8 + 2 * components; }
+
+// Up to the first scan's data: three DQT, SOF, four DHT, DRI and SOS.
 inline constexpr size_t kMaxCodingSegmentBytes =
-    2 * (5 + kBlockSize) + 19 + 4 * (5 + sizeof(HuffmanSpec)) + 6 + 14;
+    3 * (5 + kBlockSize) + 19 + 4 * dht_bytes(256) + 6 + sos_bytes(3);
 
 }  // namespace cudaimage::jpeg::encoder

@@ -90,6 +90,11 @@ class Exif {
     if (find(directory, tag)) set(directory, tag, value);
   }
 
+  bool is_empty() const {
+    return std::ranges::all_of(data_->ifd,
+                               [](const ExifContent* directory) { return directory->count == 0; });
+  }
+
   bool knows_maker_note() const { return exif_data_get_mnote_data(data_.get()) != nullptr; }
 
   void keep_maker_note_as_it_is() {
@@ -184,6 +189,15 @@ ExifFacts read_exif(ByteSpan bytes) {
   ExifFacts facts = orientation_in(exif, bytes);
   facts.adobe_rgb = says_adobe_rgb(exif);
   return facts;
+}
+
+std::vector<uint8_t> exif_rights(ByteSpan bytes) {
+  Exif exif(bytes);
+  exif.remove_thumbnail();
+  exif.remove_if([](const ExifEntry& entry) {
+    return entry.tag != EXIF_TAG_ARTIST && entry.tag != EXIF_TAG_COPYRIGHT && entry.tag != EXIF_TAG_XP_AUTHOR;
+  });
+  return exif.is_empty() ? std::vector<uint8_t>() : exif.save();
 }
 
 std::vector<uint8_t> write_exif(const Metadata& metadata, int width, int height) {

@@ -16,6 +16,9 @@ struct ExifFacts {
 
 ExifFacts read_exif(ByteSpan exif);
 
+// Only the author and the copyright. Empty if it names neither.
+std::vector<uint8_t> exif_rights(ByteSpan exif);
+
 // The metadata's EXIF made true of a new picture, without any other; or just its orientation, if it has no
 // EXIF. Empty if there is nothing to say. It fits a segment.
 std::vector<uint8_t> write_exif(const Metadata& metadata, int width, int height);

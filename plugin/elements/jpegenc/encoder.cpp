@@ -47,8 +47,13 @@ void Encoder::install_properties(GstElementClass* element_class) {
                  jpeg::kMaxRestartInterval);
   properties.add(&EncodeOptions::optimize_huffman, "optimize-huffman",
                  "Fits the Huffman tables to each frame.");
-  properties.add(&EncodeOptions::progressive, "progressive",
-                 "Writes progressive files, whose entropy the CPU codes.");
+  properties.add(&EncodeOptions::progressive, "progressive", "Writes progressive files.");
+  static const GEnumValue kTunes[] = {
+      enum_value(Tune::Libjpeg, "libjpeg", "The bytes of libjpeg-turbo"),
+      enum_value(Tune::Perceptual, "perceptual", "The fewest bytes for the look"),
+      {}};
+  properties.add(&EncodeOptions::tune, "tune", "Chooses how coefficients are quantised.",
+                 enum_type("GstCudaImageTune", kTunes));
   properties.add(&EncodeOptions::convert_color, "convert-color",
                  "Converts other ranges and matrices to JFIF's full-range BT.601.");
   properties.add(&EncodeOptions::background, "background",
@@ -64,6 +69,7 @@ void Encoder::install_properties(GstElementClass* element_class) {
       enum_value(MetadataChoice::Picture, "picture", "Orientation, colour space and aspect ratio"),
       enum_value(MetadataChoice::None, "none", "Bare JFIF"),
       enum_value(MetadataChoice::All, "all", "Also the source's EXIF, XMP and IPTC, with its position"),
+      enum_value(MetadataChoice::Rights, "rights", "As picture, with the author and the copyright"),
       {}};
   properties.add(&EncodeOptions::metadata, "metadata", "Chooses what is written besides the pixels.",
                  enum_type("GstCudaImageMetadata", kMetadata));

@@ -42,7 +42,7 @@ void Encoder::FrameJob::take_limits(const SizeLimits& limits) {
 // A camera's thread has time for an upload.
 RunOn Encoder::FrameJob::run_on() const {
   const bool uploads = is_foreign(frame_.get(), input_.format, device_) && !owner_.is_live();
-  return !device_->on_gpu() || settings_.progressive || uploads ? RunOn::Worker : RunOn::Caller;
+  return !device_->on_gpu() || uploads ? RunOn::Worker : RunOn::Caller;
 }
 
 void Encoder::FrameJob::start() {
@@ -123,7 +123,6 @@ GstFlowReturn Encoder::FrameJob::handle_frame(CodecFramePtr frame) {
     gst_buffer_fill(frame->output_buffer, 0, file_.data(), file_.size());
     copy_timing_and_flags(frame->input_buffer, frame->output_buffer);
     owner_.last_quality_ = settings_.quality;
-    if (settings_.progressive) ++owner_.stats()->cpu_fallbacks;
   }
   lease_.reset();
   GST_VIDEO_CODEC_FRAME_SET_SYNC_POINT(frame.get());

@@ -12,30 +12,10 @@
 namespace cudaimage::test {
 namespace {
 
-constexpr std::array kSubsamplings = {Subsampling::Auto,   Subsampling::Yuv420, Subsampling::Yuv422,
-                                      Subsampling::Yuv444, Subsampling::Yuv411, Subsampling::Grey};
 constexpr std::array kMatrices = {ColorMatrix::Bt601, ColorMatrix::Bt709, ColorMatrix::Bt2020,
                                   ColorMatrix::Smpte240m, ColorMatrix::Fcc};
 
-class Encode : public EncodeFixture {
- protected:
-  bool one_in(int count) { return random_int(random_, 1, count) == 1; }
-
-  EncodeOptions random_settings() {
-    return {.quality = random_int(random_, 0, 100),
-            .subsampling = one_in(2) ? Subsampling::Auto : random_choice(random_, kSubsamplings),
-            .restart_interval = one_in(2) ? 0 : random_int(random_, 1, one_in(2) ? 4 : 80),
-            .optimize_huffman = one_in(3)};
-  }
-
-  Picture random_picture(int longest_side, const Colorimetry& colorimetry = {}) {
-    const Format format = random_choice(random_, kEightBitEncoderFormats);
-    const int width = random_int(random_, 1, longest_side);
-    const int height = random_int(random_, 1, longest_side);
-    return one_in(3) ? noise_picture(random_, format, width, height, colorimetry)
-                     : scene_picture(random_, format, width, height, colorimetry);
-  }
-};
+using Encode = EncodeFixture;
 
 TEST_F(Encode, EqualsCjpegForRgbAndGrey) {
   for (Format format : {Format::RGB, Format::GRAY8}) {
@@ -71,14 +51,6 @@ TEST_F(Encode, EqualsLibjpegOnRandomPicturesAndSettings) {
   for (int round = 0; round < rounds(300); ++round) {
     const Picture picture = random_picture(random_choice(random_, std::array{3, 20, 70, 220}));
     ASSERT_EQ(fault(picture, random_settings()), "") << "round " << round;
-  }
-}
-
-TEST_F(Encode, ProgressiveEqualsLibjpeg) {
-  for (int round = 0; round < rounds(40); ++round) {
-    EncodeOptions settings = random_settings();
-    settings.progressive = !one_in(5);
-    ASSERT_EQ(fault(random_picture(150), settings), "") << "round " << round;
   }
 }
 
@@ -145,6 +117,7 @@ TEST_F(Encode, CodesExtremePatterns) {
     const Picture picture = painted(one_in(2) ? Format::GRAY8 : Format::I420, 136, 104, pattern);
     EXPECT_EQ(fault(picture, {.quality = 100}), "");
     EXPECT_EQ(fault(picture, {.quality = 50, .optimize_huffman = true}), "");
+    EXPECT_EQ(fault(picture, {.quality = 100, .progressive = true}), "");
   }
 }
 

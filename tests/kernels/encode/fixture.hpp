@@ -9,6 +9,9 @@
 
 namespace cudaimage::test {
 
+inline constexpr std::array kSubsamplings = {Subsampling::Auto,   Subsampling::Yuv420, Subsampling::Yuv422,
+                                             Subsampling::Yuv444, Subsampling::Yuv411, Subsampling::Grey};
+
 // One workspace serves all frames of a test, so what a frame leaves behind shows in the next.
 class EncodeFixture : public testing::Test {
  protected:
@@ -30,8 +33,26 @@ class EncodeFixture : public testing::Test {
     return (testing::Message() << difference << ": " << image.info().name << ' ' << image.width << 'x'
                                << image.height << " quality " << settings.quality << " subsampling "
                                << static_cast<int>(settings.subsampling) << " restart "
-                               << settings.restart_interval << " optimize " << settings.optimize_huffman)
+                               << settings.restart_interval << " optimize " << settings.optimize_huffman
+                               << " progressive " << settings.progressive)
         .GetString();
+  }
+
+  bool one_in(int count) { return random_int(random_, 1, count) == 1; }
+
+  EncodeOptions random_settings() {
+    return {.quality = random_int(random_, 0, 100),
+            .subsampling = one_in(2) ? Subsampling::Auto : random_choice(random_, kSubsamplings),
+            .restart_interval = one_in(2) ? 0 : random_int(random_, 1, one_in(2) ? 4 : 80),
+            .optimize_huffman = one_in(3)};
+  }
+
+  Picture random_picture(int longest_side, const Colorimetry& colorimetry = {}) {
+    const Format format = random_choice(random_, kEightBitEncoderFormats);
+    const int width = random_int(random_, 1, longest_side);
+    const int height = random_int(random_, 1, longest_side);
+    return one_in(3) ? noise_picture(random_, format, width, height, colorimetry)
+                     : scene_picture(random_, format, width, height, colorimetry);
   }
 
   Workspace workspace_{backend()};

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "kernels/jpeg/encode/cuda/coefficients.hpp"
-#include "kernels/jpeg/encode/cuda/optimize.hpp"
 
 namespace cudaimage::jpeg::encoder {
 namespace {
@@ -12,7 +11,8 @@ namespace {
 // flight; so the kernel reports the exact size, and a frame that does not fit is coded again.
 size_t likely_scan_bytes(const Frame& frame, int quality) {
   constexpr int kHighQuality = 90;
-  return frame.sample_count() / (quality > kHighQuality ? 2 : 4);
+  constexpr size_t kLaterHeaders = 512;
+  return frame.sample_count() / (quality > kHighQuality ? 2 : 4) + kLaterHeaders;
 }
 
 }  // namespace
@@ -26,6 +26,7 @@ struct GpuCoder::HostData {
   CodingTables tables;
   HuffmanSpecs specs;
   uint64_t scan_bytes;
+  ScanHeaders scan_headers;
 };
 
 GpuCoder::GpuCoder(Stream& stream)
@@ -34,60 +35,72 @@ GpuCoder::GpuCoder(Stream& stream)
       host_data_(stream, Memory::Pinned, sizeof(HostData)) {}
 
 void GpuCoder::upload_tables() {
-  if (settings_.quality == uploaded_quality_ && (settings_.optimize_huffman || !has_fitted_codes_)) return;
+  if (coding_.quality == uploaded_quality_ && (coding_.fits_huffman || !has_fitted_codes_)) return;
   HostData& host = *host_data_.as<HostData>();
-  host.tables = standard_coding_tables(settings_.quality);
+  host.tables = standard_coding_tables(coding_.quality);
   host.specs = standard_huffman_specs();
   static_assert(offsetof(DeviceData, tables) == 0 && offsetof(HostData, tables) == 0);
   stream_.copy({device_data_.data()}, {host_data_.data()}, sizeof host.tables, 1);
-  uploaded_quality_ = settings_.quality;
+  uploaded_quality_ = coding_.quality;
   has_fitted_codes_ = false;
 }
 
-void GpuCoder::start_scan(size_t expected_bytes) {
+void GpuCoder::start_scans(size_t expected_bytes) {
   output_.reserve(scan_offset_ + expected_bytes);
+  HostData* host = host_data_.as<HostData>();
   const ScanOutput output{output_.data() + scan_offset_, output_.capacity() - scan_offset_,
-                          &host_data_.as<HostData>()->scan_bytes};
-  scan_coder_.start(frame_, Tiling(frame_, settings_.restart_interval),
-                    &device_data_.as<DeviceData>()->tables, output, stream_);
+                          &host->scan_bytes};
+  if (coding_.script.is_progressive())
+    return progressive_coder_.code_scans(frame_, exchange_, output, &host->scan_headers);
+  code_sequential_scan(frame_, Tiling(frame_, coding_.restart_interval),
+                       &device_data_.as<DeviceData>()->tables, exchange_, output, stream_);
 }
 
-void GpuCoder::start(const Frame& frame, const EncodeOptions& settings, const Bytes& opening) {
+void GpuCoder::start(const Frame& frame, const Coding& coding, const Bytes& opening) {
   frame_ = frame;
-  settings_ = settings;
+  coding_ = coding;
   header_ = opening;
-  upload_tables();
   DeviceData* device = device_data_.as<DeviceData>();
-  if (settings.progressive) {
-    output_.reserve(frame.sample_count() * sizeof(int16_t));
-    return compute_coefficients(frame, &device->tables, output_.as<int16_t>(), stream_);
-  }
-  if (settings.optimize_huffman) {
+  HostData* host = host_data_.as<HostData>();
+  const auto& trellis = coding.quantization->trellis;
+  if (!trellis || !coding.script.is_progressive()) upload_tables();
+  if (trellis) quantize_with_trellis(frame, *trellis, stream_);
+  if (coding.script.is_progressive()) {
+    if (!trellis) quantize_as_libjpeg(frame, &device->tables, stream_);
+    progressive_coder_.prepare(frame, coding, &host->scan_headers);
+  } else if (coding.fits_huffman) {
     has_fitted_codes_ = true;
-    count_symbols(frame, Tiling(frame, settings.restart_interval), &device->tables, &device->counts, stream_);
-    fit_tables(&device->counts, frame.table_count(), &device->tables, &host_data_.as<HostData>()->specs,
-               stream_);
+    count_symbols(frame, Tiling(frame, coding.restart_interval), &device->tables, &device->counts, stream_);
+    fit_tables(&device->counts, frame.table_count(), &device->tables, &host->specs, stream_);
   }
   // The length of fitted tables is not known yet, so the header is put in front of the scan afterwards.
   scan_offset_ = round_up(opening.size() + kMaxCodingSegmentBytes, ScanOutput::kAlignment);
-  start_scan(likely_scan_bytes(frame, settings.quality));
+  start_scans(likely_scan_bytes(frame, coding.quality));
 }
 
-std::span<const uint8_t> GpuCoder::finish_baseline() {
-  const HostData& host = *host_data_.as<HostData>();
-  while (scan_offset_ + host.scan_bytes > output_.capacity()) {
-    start_scan(host.scan_bytes);
-    stream_.synchronize();
+void GpuCoder::write_later_headers() {
+  const ScanHeaders& headers = host_data_.as<HostData>()->scan_headers;
+  Bytes segments;
+  for (int scan = 1; scan < coding_.script.count; ++scan, segments.clear()) {
+    write_scan_segments(frame_, coding_, scan, headers.specs_of(coding_.script, scan), segments);
+    std::ranges::copy(segments, output_.data() + scan_offset_ + headers.gaps[scan] - kMarkerBytes);
   }
-  write_coding_segments(frame_, settings_, host.specs, header_);
-  uint8_t* file = output_.data() + scan_offset_ - header_.size();
-  std::ranges::copy(header_, file);
-  return {file, header_.size() + host.scan_bytes};
 }
 
 std::span<const uint8_t> GpuCoder::finish() {
-  if (!settings_.progressive) return finish_baseline();
-  return progressive_coder_.code_coefficients(frame_, output_.as<int16_t>(), settings_, header_);
+  const HostData& host = *host_data_.as<HostData>();
+  while (scan_offset_ + host.scan_bytes > output_.capacity()) {
+    start_scans(host.scan_bytes);
+    stream_.synchronize();
+  }
+  write_frame_segments(frame_, coding_, header_);
+  write_scan_segments(
+      frame_, coding_, 0,
+      coding_.script.is_progressive() ? host.scan_headers.specs_of(coding_.script, 0) : host.specs, header_);
+  write_later_headers();
+  uint8_t* file = output_.data() + scan_offset_ - header_.size();
+  std::ranges::copy(header_, file);
+  return {file, header_.size() + host.scan_bytes};
 }
 
 }  // namespace cudaimage::jpeg::encoder

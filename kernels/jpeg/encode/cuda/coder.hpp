@@ -1,7 +1,7 @@
 #pragma once
 
-#include "kernels/jpeg/encode/cuda/scan.hpp"
-#include "kernels/jpeg/encode/libjpeg_coder.hpp"
+#include "kernels/jpeg/encode/cuda/progressive.hpp"
+#include "kernels/jpeg/encode/segments.hpp"
 
 namespace cudaimage::jpeg::encoder {
 
@@ -10,7 +10,8 @@ class GpuCoder {
  public:
   explicit GpuCoder(Stream& stream);
 
-  void start(const Frame& frame, const EncodeOptions& settings, const Bytes& opening);
+  // The frame has room for its coefficients if it is progressive or has a trellis.
+  void start(const Frame& frame, const Coding& coding, const Bytes& opening);
   std::span<const uint8_t> finish();
 
  private:
@@ -18,19 +19,19 @@ class GpuCoder {
   struct HostData;
 
   void upload_tables();
-  void start_scan(size_t expected_bytes);
-  std::span<const uint8_t> finish_baseline();
+  void start_scans(size_t expected_bytes);
+  void write_later_headers();
 
   Stream& stream_;
   Scratch device_data_, host_data_;
-  Scratch output_{stream_, Memory::Pinned};  // the file, or a progressive frame's coefficients
-  ScanCoder scan_coder_{stream_};
-  LibjpegCoder progressive_coder_;
+  Scratch output_{stream_, Memory::Pinned};
+  ExchangeMemory exchange_{stream_};
+  ProgressiveCoder progressive_coder_{stream_};
   int uploaded_quality_ = -1;
   bool has_fitted_codes_ = false;
 
   Frame frame_{};
-  EncodeOptions settings_;
+  Coding coding_;
   Bytes header_;
   size_t scan_offset_ = 0;  // in output_
 };

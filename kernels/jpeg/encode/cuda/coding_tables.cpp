@@ -1,22 +1,14 @@
 #include "kernels/jpeg/encode/cuda/coding_tables.hpp"
 
-#include <algorithm>
+#include "kernels/jpeg/encode/quantization.hpp"
 
 namespace cudaimage::jpeg::encoder {
-
-QuantTable quant_table(int slot, int quality) {
-  const int percent = quality < 50 ? 5000 / std::max(quality, 1) : 200 - 2 * quality;
-  QuantTable table = standard_quant_table(slot);
-  for (uint16_t& step : table) step = std::clamp((step * percent + 50) / 100, 1, 255);
-  return table;
-}
 
 HuffmanSpecs standard_huffman_specs() {
   return {{{standard_dc_table(0), standard_ac_table(0)}, {standard_dc_table(1), standard_ac_table(1)}}};
 }
 
 CodingTables standard_coding_tables(int quality) {
-  constexpr int kDctGain = 8;
   const HuffmanSpecs specs = standard_huffman_specs();
   CodingTables tables{};
   for (int slot = 0; slot < kTableSlots; ++slot) {

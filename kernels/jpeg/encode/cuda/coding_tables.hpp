@@ -61,9 +61,6 @@ struct alignas(4) HuffmanSpecs {
   HuffmanSpec slots[kTableSlots][kTableClasses];
 };
 
-// libjpeg's scale, limited to the 8 bits of a baseline file.
-QuantTable quant_table(int slot, int quality);
-
 HuffmanSpecs standard_huffman_specs();
 CodingTables standard_coding_tables(int quality);
 

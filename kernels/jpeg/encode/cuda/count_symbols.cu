@@ -20,7 +20,7 @@ struct CountTileSymbols : Stage<kTileBlocks, kTilesPerMultiprocessor> {
     const BlockPlace place = place_block(frame, tiling, blockIdx.x);
     const int own_slot = table_slot(place.component);
     Block block;
-    transform_block(frame, place, shared_tables.slots[own_slot], block);
+    get_block(frame, place, shared_tables.slots[own_slot], block);
     block[0] = dc_difference(block[0], frame, tiling, place, dc_values);
     if (place.coded) {
       const int last = last_coefficient(block);

@@ -6,9 +6,8 @@
 namespace cudaimage::jpeg::encoder {
 namespace {
 
-constexpr int kSymbolValues = 256;
 constexpr int kReservedSymbol = kSymbolValues;  // takes the code of all ones, which no file may use
-constexpr int kMaxLeaves = kFirstDcEntry;
+constexpr int kMaxLeaves = kFirstDcEntry + 1;
 constexpr int kMaxDepth = 64;  // counts would have to pass the 64th Fibonacci number
 
 // Orders the nodes of the tree by count, then the higher symbol first. A parent goes by the symbol of its
@@ -18,7 +17,7 @@ constexpr int kFieldBits = 9;
 constexpr Key kNodeMask = (1 << kFieldBits) - 1;
 constexpr Key kSymbolMask = kNodeMask << kFieldBits;
 constexpr Key kCountMask = ~(kSymbolMask | kNodeMask);
-constexpr Key kNoNode = ~Key{0};
+constexpr Key kNoKey = ~Key{0};
 
 __device__ Key make_key(uint64_t count, int symbol_rank, int node) {
   return (count << kFieldBits | symbol_rank) << kFieldBits | node;
@@ -81,8 +80,8 @@ __device__ int plant_leaves(uint64_t count, FitMemory& memory) {
     memory.leaf_count = 1;
     memory.keys[0] = memory.leaves[0] = make_key(1, 0, 0);
   }
-  if (threadIdx.x <= kMaxLeaves) memory.parents[threadIdx.x] = kNoNode;
-  if (threadIdx.x > 0 && threadIdx.x <= kMaxLeaves) memory.leaves[threadIdx.x] = kNoNode;
+  if (threadIdx.x <= kMaxLeaves) memory.parents[threadIdx.x] = kNoKey;
+  if (threadIdx.x > 0 && threadIdx.x <= kMaxLeaves) memory.leaves[threadIdx.x] = kNoKey;
   __syncthreads();
   const int node = count > 0 ? atomicAdd(&memory.leaf_count, 1) : -1;
   if (node >= 0) memory.keys[node] = make_key(count, kReservedSymbol - threadIdx.x, node);
@@ -100,46 +99,58 @@ __device__ int depth_of(int node, const FitMemory& memory) {
   return depth;
 }
 
+// Takes the count of symbol threadIdx.x, and returns its code if it has one.
+__device__ __forceinline__ Code fit_table(uint64_t count, HuffmanSpec* written) {
+  __shared__ FitMemory memory;
+  HuffmanSpec& spec = *reinterpret_cast<HuffmanSpec*>(memory.spec_words);
+  const int symbol = threadIdx.x;
+  if (symbol < kMaxDepth) memory.codes_of_length[symbol] = 0;
+  spec.symbols[symbol] = 0;
+
+  const int node = plant_leaves(count, memory);
+  if (threadIdx.x == 0) build_tree(memory);
+  __syncthreads();
+
+  // The file lists the symbols by their depth before the limit, then by value.
+  if (node >= 0) {
+    const int depth = depth_of(node, memory);
+    atomicAdd(&memory.codes_of_length[depth], 1);
+    memory.keys[node] = make_key(depth, symbol, node);
+  }
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    ++memory.codes_of_length[depth_of(0, memory)];
+    int longest = kMaxDepth - 1;
+    while (memory.codes_of_length[longest] == 0) --longest;
+    limit_lengths(memory.codes_of_length, longest);
+    for (int length = 1; length <= kMaxCodeLength; ++length)
+      spec.counts[length - 1] = memory.codes_of_length[length];
+  }
+  const int position = node >= 0 ? rank_among(memory.keys + 1, memory.leaf_count - 1, memory.keys[node]) : -1;
+  if (node >= 0) spec.symbols[position] = symbol;
+  __syncthreads();
+
+  if (threadIdx.x < sizeof spec / 4)
+    reinterpret_cast<unsigned*>(written)[threadIdx.x] = memory.spec_words[threadIdx.x];
+  return node >= 0 ? code_at(spec, position) : 0;
+}
+
 struct FitTable : Stage<kSymbolValues> {
   __device__ static void run(const SymbolCounts* counts, CodingTables* tables, HuffmanSpecs* specs) {
-    __shared__ FitMemory memory;
-    HuffmanSpec& spec = *reinterpret_cast<HuffmanSpec*>(memory.spec_words);
-    const int slot = blockIdx.x;
-    const int table_class = blockIdx.y;
-    const int symbol = threadIdx.x;
-    const int entry = entry_of(table_class, symbol);
-    if (symbol < kMaxDepth) memory.codes_of_length[symbol] = 0;
-    spec.symbols[symbol] = 0;
+    const int slot = blockIdx.x, table_class = blockIdx.y;
+    const int entry = entry_of(table_class, threadIdx.x);
+    const uint64_t count = entry == kEmptyEntry ? 0 : counts->slots[slot][entry];
+    const Code code = fit_table(count, &specs->slots[slot][table_class]);
+    if (count > 0) tables->slots[slot].codes[entry] = code;
+  }
+};
 
-    const int node = plant_leaves(entry == kEmptyEntry ? 0 : counts->slots[slot][entry], memory);
-    if (threadIdx.x == 0) build_tree(memory);
-    __syncthreads();
-
-    // The file lists the symbols by their depth before the limit, then by value.
-    if (node >= 0) {
-      const int depth = depth_of(node, memory);
-      atomicAdd(&memory.codes_of_length[depth], 1);
-      memory.keys[node] = make_key(depth, symbol, node);
-    }
-    __syncthreads();
-    if (threadIdx.x == 0) {
-      ++memory.codes_of_length[depth_of(0, memory)];
-      int longest = kMaxDepth - 1;
-      while (memory.codes_of_length[longest] == 0) --longest;
-      limit_lengths(memory.codes_of_length, longest);
-      for (int length = 1; length <= kMaxCodeLength; ++length)
-        spec.counts[length - 1] = memory.codes_of_length[length];
-    }
-    const int position =
-        node >= 0 ? rank_among(memory.keys + 1, memory.leaf_count - 1, memory.keys[node]) : -1;
-    if (node >= 0) spec.symbols[position] = symbol;
-    __syncthreads();
-
-    if (node >= 0) tables->slots[slot].codes[entry] = code_at(spec, position);
-    if (threadIdx.x < sizeof spec / 4) {
-      reinterpret_cast<unsigned*>(&specs->slots[slot][table_class])[threadIdx.x] =
-          memory.spec_words[threadIdx.x];
-    }
+struct FitScanTable : Stage<kSymbolValues> {
+  __device__ static void run(const ScanCounts* counts, ScanCodes* codes, HuffmanSpec* specs) {
+    const uint64_t count = counts[blockIdx.x].symbols[threadIdx.x];
+    codes[blockIdx.x].symbols[threadIdx.x] = fit_table(count, specs + blockIdx.x);
+    const int used = __syncthreads_count(count > 0);
+    if (threadIdx.x == 0) codes[blockIdx.x].used = used;
   }
 };
 
@@ -149,6 +160,11 @@ void fit_tables(const SymbolCounts* counts, int table_count, CodingTables* table
                 Stream& stream) {
   launch(stream, kernel_of<FitTable>(), {dim3(table_count, kTableClasses), dim3(kSymbolValues)}, counts,
          tables, specs);
+}
+
+void fit_scan_tables(const ScanCounts* counts, int table_count, ScanCodes* codes, HuffmanSpec* specs,
+                     Stream& stream) {
+  launch(stream, kernel_of<FitScanTable>(), {dim3(table_count), dim3(kSymbolValues)}, counts, codes, specs);
 }
 
 }  // namespace cudaimage::jpeg::encoder

@@ -1,16 +1,18 @@
 // Sums over all earlier tiles within one launch, by decoupled look-back (Merrill and Garland).
 #pragma once
 
+#include "kernels/jpeg/encode/cuda/exchange.hpp"
 #include "kernels/jpeg/encode/cuda/tile.cuh"
 
 namespace cudaimage::jpeg::encoder {
 
 // Tiles go out in the order in which blocks start, so that no block waits for one that cannot run yet.
 // The last one puts the counter back. `shared_tile` is shared memory.
-__device__ __forceinline__ int take_tile(unsigned* counter, unsigned tile_count, int& shared_tile) {
+__device__ __forceinline__ int take_tile(const Exchange& exchange, int& shared_tile) {
   if (threadIdx.x == 0) {
+    auto* counter = reinterpret_cast<unsigned*>(exchange.words);
     const unsigned tile = atomicAdd(counter, 1U);
-    if (tile == tile_count - 1) atomicExch(counter, 0U);
+    if (tile == exchange.tile_count - 1) atomicExch(counter, 0U);
     shared_tile = static_cast<int>(tile);
   }
   __syncthreads();
@@ -26,7 +28,8 @@ struct Posting {
 // its launch, so that the board needs no clearing between frames.
 class Board {
  public:
-  __device__ Board(uint64_t* words, uint8_t launch_number) : words_(words), launch_number_(launch_number) {}
+  __device__ Board(const Exchange& exchange, BoardName name)
+      : words_(exchange.words + 1 + name * exchange.tile_count), launch_number_(exchange.launch_number) {}
 
   __device__ void post(int tile, Posting posting) const {
     words_[tile] = posting.value << kValueShift | (posting.is_total ? kTotalFlag : 0) | launch_number_;

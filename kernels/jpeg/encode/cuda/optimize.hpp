@@ -18,4 +18,20 @@ void count_symbols(const Frame& frame, const Tiling& tiling, const CodingTables*
 void fit_tables(const SymbolCounts* counts, int table_count, CodingTables* tables, HuffmanSpecs* specs,
                 Stream& stream);
 
+// The tables of progressive scans go by symbol, since runs of blocks take the entries that are empty here.
+inline constexpr int kSymbolValues = 256;
+
+struct ScanCounts {
+  unsigned long long symbols[kSymbolValues];
+};
+
+struct alignas(16) ScanCodes {
+  Code symbols[kSymbolValues];
+  int used;  // how many of them
+};
+
+// `specs` is aligned to 4.
+void fit_scan_tables(const ScanCounts* counts, int table_count, ScanCodes* codes, HuffmanSpec* specs,
+                     Stream& stream);
+
 }  // namespace cudaimage::jpeg::encoder

@@ -95,41 +95,66 @@ struct LayoutMemory {
   LookBackMemory look_back;
 };
 
+// The MCUs of a scan that a tile holds.
+struct TileSpan {
+  int first_held;   // which thread 0 has a block of
+  int first_coded;  // later than that if the tile has a lead-in
+  int blocks_per_mcu;
+  int mcu_count;  // of the scan
+  int interval;
+};
+
 // Synchronise before, and again before reading the positions. Only the phase is looked back for, so a tile in
-// which an interval starts can post its total at once.
-__device__ __forceinline__ TileLayout lay_out_tile(const Frame& frame, const Tiling& tiling, int tile,
-                                                   const Board& phases, LayoutMemory& memory) {
+// which an interval starts or the scan ends can post its total at once.
+__device__ __forceinline__ TileLayout lay_out_tile(const TileSpan& span, int tile, const Board& phases,
+                                                   LayoutMemory& memory) {
   const unsigned own_bits = memory.positions[threadIdx.x];
   const BlockSum<unsigned> coded = block_sum(own_bits, memory.warp_totals);
   memory.positions[threadIdx.x] = coded.before;
   __syncthreads();
 
-  const int lead_in = tiling.lead_in_mcu(tile);
-  const int blocks_per_mcu = frame.blocks_per_mcu();
   // The bits of the interval of `mcu` that this tile holds before `position`.
   const auto interval_bits = [&](int mcu, unsigned position) -> Posting {
-    const int first_block = (mcu - mcu % tiling.interval - lead_in) * blocks_per_mcu;
-    if (first_block <= 0) return {position, false};
+    const int first_mcu = mcu - mcu % span.interval;
+    if (first_mcu < span.first_coded) return {position, false};
+    const int first_block = (first_mcu - span.first_held) * span.blocks_per_mcu;
     return {first_block == kTileBlocks ? 0 : position - memory.positions[first_block], true};
   };
-  const Posting open_interval = interval_bits(lead_in + tiling.mcus_held, coded.total);
+  const int next_mcu = span.first_held + kTileBlocks / span.blocks_per_mcu;
+  const Posting open_interval =
+      next_mcu >= span.mcu_count ? Posting{0, true} : interval_bits(next_mcu, coded.total);
   const unsigned phase = post_and_look_back(phases, tile, open_interval, memory.look_back) % 8;
 
-  const int mcus_done = lead_in + static_cast<int>(threadIdx.x + 1) / blocks_per_mcu;
-  const bool ends_mcu = own_bits > 0 && (threadIdx.x + 1) % blocks_per_mcu == 0;
-  const bool ends_scan = mcus_done == frame.mcu_count();
+  const int mcus_done = span.first_held + static_cast<int>(threadIdx.x + 1) / span.blocks_per_mcu;
+  const bool ends_mcu = mcus_done > span.first_coded && mcus_done <= span.mcu_count &&
+                        (threadIdx.x + 1) % span.blocks_per_mcu == 0;
+  const bool ends_scan = mcus_done == span.mcu_count;
   Ending ending{};
-  if (ends_mcu && (ends_scan || mcus_done % tiling.interval == 0)) {
+  if (ends_mcu && (ends_scan || mcus_done % span.interval == 0)) {
     const Posting filled = interval_bits(mcus_done - 1, coded.before + own_bits);
     ending.bits = kMaxEndingBits - (filled.value + (filled.is_total ? 0 : phase) + 7) % 8;
     ending.marker =
-        ends_scan ? marker::kEoi : marker::kRst0 + (mcus_done - 1) / tiling.interval % marker::kRestartCycle;
+        ends_scan ? marker::kEoi : marker::kRst0 + (mcus_done - 1) / span.interval % marker::kRestartCycle;
   }
   const BlockSum<unsigned> endings = block_sum(ending.bits, memory.warp_totals);
   const unsigned position = phase + coded.before + endings.before;
   memory.positions[threadIdx.x] = position;
   ending.position = position + own_bits;
   return {phase, phase + coded.total + endings.total, ending};
+}
+
+// pack() adds this thread's bits, whose number it has put among the positions. They then say where.
+template <class Pack>
+__device__ __forceinline__ TileLayout pack_tile(const TileSpan& span, int tile, const Board& phases,
+                                                LayoutMemory& memory, unsigned* words, Pack pack) {
+  __syncthreads();
+  const TileLayout layout = lay_out_tile(span, tile, phases, memory);
+  for (unsigned word = threadIdx.x; word <= layout.bits / kWordBits; word += kTileBlocks) words[word] = 0;
+  __syncthreads();
+  pack();
+  pack_ending(layout.ending, words);
+  __syncthreads();
+  return layout;
 }
 
 }  // namespace cudaimage::jpeg::encoder

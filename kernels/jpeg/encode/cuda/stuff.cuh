@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/jpeg/encode/cuda/pack.cuh"
+#include "kernels/jpeg/encode/cuda/scan.hpp"
 
 namespace cudaimage::jpeg::encoder {
 
@@ -112,6 +113,19 @@ __device__ __forceinline__ void write_stuffed(unsigned* words, const TileLayout&
                min(plan.size - window.begin, window.size));
     __syncthreads();
   }
+}
+
+// Writes the tile's whole bytes `gap` after those of the tiles before it, and returns where these end.
+__device__ __forceinline__ uint64_t write_tile(unsigned* words, const TileLayout& layout, int tile,
+                                               unsigned gap, const Exchange& exchange, LayoutMemory& memory,
+                                               const ScanOutput& output) {
+  const StuffingPlan plan = plan_stuffing(words, layout, memory);
+  const uint64_t offset =
+      post_and_look_back({exchange, kSizes}, tile, {gap + plan.size, false}, memory.look_back);
+  const uint64_t end = offset + gap + plan.size;
+  if (tile == static_cast<int>(exchange.tile_count) - 1 && threadIdx.x == 0) *output.size = end;
+  if (end <= output.capacity) write_stuffed(words, layout, plan, output.bytes + offset + gap);
+  return offset;
 }
 
 }  // namespace cudaimage::jpeg::encoder

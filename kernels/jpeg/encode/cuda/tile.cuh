@@ -43,9 +43,10 @@ __device__ __forceinline__ BlockPlace place_block(const Frame& frame, const Tili
 }
 
 // Into shared memory, where lanes can read different entries at once. Synchronise before use.
-__device__ __forceinline__ void load_tables(CodingTables& shared, const CodingTables* global) {
-  static_assert(sizeof(CodingTables) <= kTileBlocks * sizeof(uint4));
-  if (threadIdx.x < sizeof(CodingTables) / sizeof(uint4)) {
+template <class Tables>
+__device__ __forceinline__ void load_tables(Tables& shared, const Tables* global) {
+  static_assert(sizeof(Tables) <= kTileBlocks * sizeof(uint4) && alignof(Tables) == sizeof(uint4));
+  if (threadIdx.x < sizeof(Tables) / sizeof(uint4)) {
     reinterpret_cast<uint4*>(&shared)[threadIdx.x] = reinterpret_cast<const uint4*>(global)[threadIdx.x];
   }
 }

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "kernels/jpeg/encode/cuda/tile.cuh"
+#include "kernels/jpeg/encode/dct.hpp"
 
 namespace cudaimage::jpeg::encoder {
-
-// Index it only in unrolled loops, or it leaves the registers.
-using Block = int[kBlockSize];
 
 __device__ __forceinline__ void load_samples(const ComponentView plane, int left, int top, Block& samples) {
   const bool rows_are_words = plane.step == 1 && left + kBlockSide <= plane.width &&
@@ -31,63 +29,58 @@ __device__ __forceinline__ void load_samples(const ComponentView plane, int left
   }
 }
 
-enum class DctPass { Rows, Columns };
-
-// libjpeg's butterflies multiplied out, which gives the same integers: a multiply-add is one instruction
-// here, so saving multiplications only adds work. The row pass leaves two extra bits for the column pass.
-template <DctPass kPass>
-__device__ __forceinline__ void transform_line(int* line) {
-  constexpr int kStep = kPass == DctPass::Rows ? 1 : kBlockSide;
-  constexpr int kFactorBits = 13;
-  constexpr int kExtraBits = 2;
-  constexpr int kShift = kPass == DctPass::Rows ? kFactorBits - kExtraBits : kFactorBits + kExtraBits;
-  constexpr int kHalf = 1 << (kShift - 1);
-  const auto rescale = [](int sum) {
-    return kPass == DctPass::Rows ? sum * (1 << kExtraBits) : (sum + (1 << (kExtraBits - 1))) >> kExtraBits;
-  };
-
-  int even[4], odd[4];
-#pragma unroll
-  for (int index = 0; index < 4; ++index) {
-    even[index] = line[index * kStep] + line[(7 - index) * kStep];
-    odd[index] = line[index * kStep] - line[(7 - index) * kStep];
-  }
-  const int outer = even[0] - even[3];
-  const int inner = even[1] - even[2];
-  line[0 * kStep] = rescale((even[0] + even[3]) + (even[1] + even[2]));
-  line[4 * kStep] = rescale((even[0] + even[3]) - (even[1] + even[2]));
-  line[2 * kStep] = (kHalf + 10703 * outer + 4433 * inner) >> kShift;
-  line[6 * kStep] = (kHalf + 4433 * outer - 10704 * inner) >> kShift;
-  line[1 * kStep] = (kHalf + 11363 * odd[0] + 9633 * odd[1] + 6437 * odd[2] + 2260 * odd[3]) >> kShift;
-  line[3 * kStep] = (kHalf + 9633 * odd[0] - 2259 * odd[1] - 11362 * odd[2] - 6436 * odd[3]) >> kShift;
-  line[5 * kStep] = (kHalf + 6437 * odd[0] - 11362 * odd[1] + 2261 * odd[2] + 9633 * odd[3]) >> kShift;
-  line[7 * kStep] = (kHalf + 2260 * odd[0] - 6436 * odd[1] + 9633 * odd[2] - 11363 * odd[3]) >> kShift;
-}
-
 // The reciprocal is a little too large, which takes exact halves away from zero and changes nothing else.
 __device__ __forceinline__ int quantize(int value, int32_t reciprocal) {
   return static_cast<int>((int64_t{value} * reciprocal + (int64_t{1} << 31)) >> 32);
 }
 
-// In zigzag order. A block without samples is all zero.
+__device__ __forceinline__ void load_samples(const Frame& frame, const BlockPlace& place, Block& samples) {
+  load_samples(frame.planes[place.component], place.column * kBlockSide, place.row * kBlockSide, samples);
+}
+
+// In zigzag order.
 __device__ __forceinline__ void transform_block(const Frame& frame, const BlockPlace& place,
                                                 const CodingTable& table, Block& coefficients) {
   constexpr std::array<uint8_t, kBlockSize> kOrder = kZigzag;
-  if (!place.has_samples) {
-#pragma unroll
-    for (int& coefficient : coefficients) coefficient = 0;
-    return;
-  }
   Block values;
-  load_samples(frame.planes[place.component], place.column * kBlockSide, place.row * kBlockSide, values);
-#pragma unroll
-  for (int row = 0; row < kBlockSide; ++row) transform_line<DctPass::Rows>(values + row * kBlockSide);
-#pragma unroll
-  for (int column = 0; column < kBlockSide; ++column) transform_line<DctPass::Columns>(values + column);
-  values[0] -= 128 * kBlockSize;  // centring the samples changes only their sum
+  load_samples(frame, place, values);
+  forward_dct(values);
 #pragma unroll
   for (int index = 0; index < kBlockSize; ++index) {
     coefficients[index] = quantize(values[kOrder[index]], table.reciprocals[index]);
+  }
+}
+
+// Stored coefficients are read and written in vectors.
+inline constexpr int kVectorCoefficients = sizeof(uint4) / sizeof(int16_t);
+
+__device__ __forceinline__ int coefficient_in(const uint4& vector, int index) {
+  const unsigned words[] = {vector.x, vector.y, vector.z, vector.w};
+  return static_cast<int16_t>(words[index / 2] >> index % 2 * 16);
+}
+
+__device__ __forceinline__ uint4* stored_block(const Frame& frame, const BlockPlace& place) {
+  return reinterpret_cast<uint4*>(
+      frame.block_in_mcu(place.mcu, frame.first_in_mcu(place.component) + place.within_mcu));
+}
+
+// The frame's stored coefficients, if it has them. A block without samples is all zero.
+__device__ __forceinline__ void get_block(const Frame& frame, const BlockPlace& place,
+                                          const CodingTable& table, Block& coefficients) {
+  if (!place.has_samples) {
+#pragma unroll
+    for (int& coefficient : coefficients) coefficient = 0;
+  } else if (frame.coefficients) {
+    const uint4* vectors = stored_block(frame, place);
+#pragma unroll
+    for (int first = 0; first < kBlockSize; first += kVectorCoefficients) {
+      const uint4 vector = __ldg(vectors + first / kVectorCoefficients);
+#pragma unroll
+      for (int index = 0; index < kVectorCoefficients; ++index)
+        coefficients[first + index] = coefficient_in(vector, index);
+    }
+  } else {
+    transform_block(frame, place, table, coefficients);
   }
 }
 

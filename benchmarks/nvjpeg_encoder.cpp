@@ -34,7 +34,10 @@ class NvjpegEncoder {
     check(nvjpegEncoderStateCreate(library_, &state_, stream));
     check(nvjpegEncoderParamsCreate(library_, &parameters_, stream));
     check(nvjpegEncoderParamsSetQuality(parameters_, settings.quality, stream));
-    check(nvjpegEncoderParamsSetOptimizedHuffman(parameters_, settings.optimize_huffman, stream));
+    check(nvjpegEncoderParamsSetOptimizedHuffman(parameters_,
+                                                 settings.optimize_huffman || settings.progressive, stream));
+    if (settings.progressive)
+      check(nvjpegEncoderParamsSetEncoding(parameters_, NVJPEG_ENCODING_PROGRESSIVE_DCT_HUFFMAN, stream));
     check(nvjpegEncoderParamsSetSamplingFactors(parameters_, subsampling_of(image.format), stream));
   }
   NvjpegEncoder(const NvjpegEncoder&) = delete;
@@ -82,7 +85,7 @@ class NvjpegEncoder {
 
 EncodeCall nvjpeg_encoder(const ImageView& image, const EncodeOptions& settings,
                           const std::shared_ptr<Stream>& stream) {
-  if (NVJPEG_VER_MAJOR < 13 && image.format == Format::NV12) return {};
+  if ((NVJPEG_VER_MAJOR < 13 && image.format == Format::NV12) || settings.tune != Tune::Libjpeg) return {};
   const auto queue = stream ? stream : std::make_shared<Stream>(Backend::Cuda);
   return [encoder = std::make_shared<NvjpegEncoder>(image, settings, queue)] { return encoder->encode(); };
 }

@@ -11,6 +11,7 @@ import itertools
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -154,6 +155,43 @@ def time_serving(small: list[bytes]) -> None:
     peer = pictures_a_second([file.cpu() for file in encode_jpeg(planes, 85)] for _ in itertools.count())
     ours = pictures_a_second(cudaimage.encode(pictures) for _ in itertools.count())
     compare("`encode`, 256 tensors", ours, "torchvision", peer)
+    smallest = pictures_a_second(
+        cudaimage.encode(pictures, tune="perceptual", progressive=True) for _ in itertools.count()
+    )
+    compare("The same, perceptual and progressive", smallest, "The row above", ours)
+
+
+def time_thumbnails(sets: Path) -> None:
+    """The difference between two runs leaves out the start of the process."""
+
+    def seconds(photos: list[Path], count: int) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "in").mkdir()
+            for index, photo in zip(range(count), itertools.cycle(photos)):
+                Path(folder, f"in/{index}.jpg").symlink_to(photo.resolve())
+            command = [
+                sys.executable,
+                "-m",
+                "cudaimage",
+                "thumbnails",
+                "in",
+                "out",
+                "--size=1024",
+                "--size=256",
+            ]
+            start = time.perf_counter()
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+            return time.perf_counter() - start
+
+    for name in ("small", "large", "progressive"):
+        photos = sorted((sets / name).iterdir())
+        print_row(
+            f"`cudaimage thumbnails`, `{name}`",
+            4000 / (seconds(photos, 4100) - seconds(photos, 100)),
+            "",
+            "",
+            "",
+        )
 
 
 def time_training(small: list[bytes]) -> None:
@@ -224,7 +262,7 @@ def measure_memory(folder: Path) -> None:
 
 
 def main() -> None:
-    parts = ["memory", "loading", "serving", "training", "calls"]
+    parts = ["memory", "loading", "serving", "thumbnails", "training", "calls"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
@@ -240,6 +278,8 @@ def main() -> None:
         time_loading(small, large)
     if "serving" in arguments.only:
         time_serving(small)
+    if "thumbnails" in arguments.only:
+        time_thumbnails(arguments.sets)
     if "training" in arguments.only:
         time_training(small)
     if "calls" in arguments.only:

@@ -42,6 +42,11 @@ kernel_modules += {
     'cuda': [],
     'uses': ['engine'],
   },
+  'thumbnails': {
+    'host': files('thumbnails/photo_library.cpp', 'thumbnails/thumbnailer.cpp'),
+    'cuda': [],
+    'uses': ['api'],
+  },
 }
 
 # Each module is an archive, from which the library, the plugin and the Python package take what they use.
@@ -59,7 +64,7 @@ foreach name, module : kernel_modules
     include_directories: project_root,
     dependencies: uses,
     gnu_symbol_visibility: 'inlineshidden',
-    override_options: name in ['engine', 'api'] ? host_optimization : [],
+    override_options: name in ['engine', 'api', 'thumbnails'] ? host_optimization : [],
     pic: true,
     build_by_default: false,
   )

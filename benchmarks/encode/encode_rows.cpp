@@ -21,6 +21,13 @@ std::span<const uint8_t> encode(const ImageView& image, const EncodeOptions& set
   return jpeg::finish_encode(workspace);
 }
 
+test::Bytes expected_file(const Picture& picture, const EncodeOptions& settings) {
+  if (settings.tune == Tune::Libjpeg) return test::expected_jpeg(picture.view(), settings);
+  Workspace cpu(Backend::Cpu);
+  const std::span<const uint8_t> file = encode(picture.view(), settings, cpu);
+  return {file.begin(), file.end()};
+}
+
 // Files go down the bus, whose two directions differ in speed.
 double download_us(size_t bytes) {
   static const double us_per_byte = [] {
@@ -58,7 +65,7 @@ void time_one_frame(Bench& bench, const Case& job) {
     });
   };
   row.ours = time([&] { return encode(image, job.settings, workspace); });
-  require_correct(row, test::file_difference(file, test::expected_jpeg(picture.view(), job.settings)));
+  require_correct(row, test::file_difference(file, expected_file(picture, job.settings)));
   row.floor = bench.ceilings().launch_and_wait_us + download_us(file.size());
 
   std::optional<test::BackendPicture> peer_input;
@@ -92,7 +99,7 @@ void time_throughput(Bench& bench, const Case& job) {
   row.ours = per_second(kThroughputThreads, [&](int thread) {
     deliver(thread, encode(inputs[thread].view(), job.settings, workspaces[thread]));
   });
-  const test::Bytes expected = test::expected_jpeg(picture.view(), job.settings);
+  const test::Bytes expected = expected_file(picture, job.settings);
   for (const auto& file : files) require_correct(row, test::file_difference(file, expected));
   row.floor = 1e6 / download_us(expected.size());
   if (peers[0]) {
@@ -158,6 +165,21 @@ void no_cliff_rows(Bench& bench) {
       {"4K, RGB", [&] { return bench.photo(FrameSize::P2160, Format::RGB); }},
   };
   for (const Case& job : cases) time_one_frame(bench, job);
+
+  constexpr EncodeOptions kSmallest{.progressive = true, .tune = Tune::Perceptual};
+  const Case small_files[] = {
+      {"1080p, progressive", photo(Format::I420), {.progressive = true}},
+      {"1080p, perceptual", photo(Format::I420), {.tune = Tune::Perceptual}},
+      {"1080p, perceptual and progressive", photo(Format::I420), kSmallest},
+      {"1080p, perceptual at quality 98", photo(Format::I420), {.quality = 98, .tune = Tune::Perceptual}},
+      {"1080p, flat and progressive", flat, {.progressive = true}},
+      {"4K, perceptual and progressive", [&] { return bench.photo(FrameSize::P2160, Format::RGB); },
+       kSmallest},
+  };
+  for (const Case& job : small_files) {
+    time_one_frame(bench, job);
+    time_throughput(bench, job);
+  }
 }
 
 // From RGB, which needs the most scratch memory.

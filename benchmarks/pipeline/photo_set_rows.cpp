@@ -99,6 +99,24 @@ void clip_rows(Bench& bench) {
   bench.report(row);
 }
 
+void small_file_rows(Bench& bench) {
+  const std::string name = "Decode and encode the clip";
+  if (!bench.wants_with_sets(name)) return;
+  const auto rate = [&](const std::string& properties) {
+    return time_set(bench.options(), "clip", "cudajpegdec ! cudajpegenc " + properties, 6000).frames_a_second;
+  };
+  const double plain = rate("");
+  bench.report({.name = name, .unit = Unit::PerSecond, .ours = plain});
+  for (const auto& [properties, share] : {std::pair{"progressive=true", 0.25},
+                                          {"tune=perceptual", 0.4},
+                                          {"tune=perceptual progressive=true", 0.15}}) {
+    bench.report({.name = name + ", " + properties,
+                  .unit = Unit::PerSecond,
+                  .ours = rate(properties),
+                  .bar = share * plain});
+  }
+}
+
 void camera_line_rows(Bench& bench) {
   constexpr int kFrames = 12000;
   Row row{.name = "Camera line on the clip", .unit = Unit::PerSecond, .bar = 10000};
@@ -114,6 +132,7 @@ const Section kTensors(93, tensor_rows, Section::Runs::OnEitherBackend);
 const Section kLarge(94, large_photo_rows, Section::Runs::OnEitherBackend);
 const Section kProgressive(94, progressive_photo_rows, Section::Runs::OnEitherBackend);
 const Section kClip(95, clip_rows, Section::Runs::OnEitherBackend);
+const Section kSmallFiles(95, small_file_rows, Section::Runs::OnEitherBackend);
 const Section kCameraLine(96, camera_line_rows, Section::Runs::OnEitherBackend);
 
 }  // namespace

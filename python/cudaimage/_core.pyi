@@ -88,6 +88,7 @@ class Augmentation:
 class DecodeOptions:
     format: Format
     auto_orient: bool
+    to_srgb: bool
     max_pixels: int
     as_pillow: bool
 
@@ -182,3 +183,27 @@ class Queue:
     ) -> None: ...
     def wait(self, tensor: Tensor, /) -> None: ...
     def close(self) -> None: ...
+
+class ThumbnailSettings:
+    sizes: Sequence[int]
+    decoding: DecodeOptions
+    encoding: EncodeOptions
+
+class Progress:
+    photos: int
+    made: int
+    current: int
+    failed: int
+    has_ended: bool
+    fatal_error: str
+    faults: list[tuple[bytes, str]]
+    strays: list[tuple[int, bytes]]
+
+class Thumbnailer:
+    def __init__(
+        self, device: Device, source: bytes, destination: bytes, settings: ThumbnailSettings, /
+    ) -> None: ...
+    def wait_for_end(self, milliseconds: int, /) -> Progress: ...
+    def add_stray(self, number: int, image: Image, exif: bytes, xmp: bytes, /) -> None: ...
+    def fail(self, number: int, cause: str, /) -> None: ...
+    def stop(self) -> None: ...

@@ -82,6 +82,9 @@ def opened(file: _core._File) -> Iterator[PIL.Image.Image]:
                 # For EPS, Pillow would run a stranger's PostScript.
                 picture = Image.open(stream, formats=[name for name in Image.ID if name != "EPS"])
             except UnidentifiedImageError:
+                stream.seek(0)
+                if re.match(_SIGNATURES["HEIF"], stream.read(16), re.DOTALL):
+                    raise _core.UnusableFile("a HEIF file needs a plugin: pip install pillow-heif") from None
                 raise _core.UnusableFile(f"{_NOT_A_JPEG}, nor any picture that Pillow knows") from None
             kind = f"{picture.format} file"
             yield picture
@@ -112,12 +115,16 @@ def read_all(
     return outcomes
 
 
+def check_size(picture: PIL.Image.Image, max_pixels: int) -> None:
+    if picture.width * picture.height > max_pixels:
+        raise _core.UnusableFile(f"{picture.width}x{picture.height} is past the limit of {max_pixels} pixels")
+
+
 def read(file: _core._File, auto_orient: bool, max_pixels: int) -> Pixels | str:
     """The pixels, or why there are none."""
     try:
         with opened(file) as picture:
-            if picture.width * picture.height > max_pixels:
-                return f"{picture.width}x{picture.height} is past the limit of {max_pixels} pixels"
+            check_size(picture, max_pixels)
             return pixels_of(picture, auto_orient)
     except _core.UnusableFile as error:
         return str(error)

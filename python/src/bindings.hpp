@@ -21,6 +21,7 @@ void bind_image(nb::module_& module);
 void bind_operations(nb::module_& module);
 void bind_tensor(nb::module_& module);
 void bind_queue(nb::module_& module);
+void bind_thumbnails(nb::module_& module);
 
 // With the crop and the turn as cudadownscale's properties give them.
 struct ResizeKeywords : ResizeOptions {

@@ -51,5 +51,6 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code
   bind_operations(module);
   bind_tensor(module);
   bind_queue(module);
+  bind_thumbnails(module);
   bind_stream_frames(module);
 }

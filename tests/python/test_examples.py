@@ -25,7 +25,7 @@ from footage import (
 )
 from host import DIRECT, ROOT, built, require_elements, require_gpu, wait_until
 from launch import launch
-from PIL import Image, ImageOps
+from PIL import Image
 
 EXAMPLES = ROOT / "examples"
 EVERY_FRAME = list(range(FRAMES))
@@ -83,71 +83,6 @@ def test_to_mkv(tmp_path, name):
     assert numbers_in_matroska(tmp_path / "out.mkv") == EVERY_FRAME
 
 
-def test_thumbnails_of_mixed_photos(tmp_path):
-    photos = {
-        "b plain.jpg": ("RGB", (320, 240), 1, {}),
-        "c 100%.JPG": ("RGB", (300, 200), 6, {"subsampling": "4:2:2"}),
-        "e.jpeg": ("RGB", (201, 402), 3, {"progressive": True, "subsampling": "4:4:4"}),
-        "f grey.jpg": ("L", (256, 128), 8, {}),
-        "g ink.jpg": ("CMYK", (128, 256), 5, {}),
-        "h small.jpg": ("RGB", (48, 32), 2, {}),
-    }
-    for number, (name, (mode, size, orientation, options)) in enumerate(photos.items()):
-        exif = Image.Exif()
-        exif[EXIF_ORIENTATION] = orientation
-        Image.fromarray(scene(number, *size)).convert(mode).save(tmp_path / name, exif=exif, **options)
-    broken = {"a text.jpg": b"no picture", "d empty.jpg": b""}
-    for name, contents in broken.items():
-        (tmp_path / name).write_bytes(contents)
-
-    result = run(EXAMPLES / "thumbnails.sh", tmp_path, tmp_path / "small", "64")
-
-    assert [line.split(":")[:2] for line in result.stderr.splitlines()[:-1]] == [
-        [r"Skipped a\ text.jpg", " not a JPEG"],
-        [r"Skipped d\ empty.jpg", " not a JPEG"],
-    ]
-    assert {file.name for file in (tmp_path / "small").iterdir()} == set(photos)
-    for name in photos:
-        expected = ImageOps.exif_transpose(Image.open(tmp_path / name)).convert("RGB")
-        expected.thumbnail((64, 64), Image.LANCZOS, reducing_gap=None)
-        thumbnail = Image.open(tmp_path / "small" / name)
-        assert thumbnail.size == expected.size, name
-        assert thumbnail.getexif().get(EXIF_ORIENTATION, 1) == 1, name
-        assert np.abs(np.asarray(thumbnail.convert("RGB"), int) - expected).mean() < 4, name
-
-
-def test_thumbnails_of_a_large_untidy_folder(tmp_path):
-    folder = tmp_path / "-100% photos"
-    folder.mkdir()
-    names = [f"{number:03}.jpg" for number in range(200)] + [
-        "-rf.jpg",
-        "two\nlines.jpg",
-        "$(id) ä.jpg",
-        ".hidden.jpg",
-    ]
-    for number, name in enumerate(names):
-        photo = to_jpeg(np.full((16, 24, 3), number, np.uint8))
-        (folder / name).write_bytes(photo + [b"", b"ftyp\xff\xd8\xff\xe1", clip()[0]][number % 3])
-    (folder / "folder.jpg").mkdir()
-    (folder / "gone.jpg").symlink_to("nowhere")
-    (folder / "cut.jpg").write_bytes(clip()[0][:-500])
-
-    log = run(EXAMPLES / "thumbnails.sh", folder, tmp_path / "small", "12").stderr
-
-    for number, name in enumerate(names):
-        assert np.abs(np.asarray(Image.open(tmp_path / "small" / name), int) - number).max() <= 1, name
-    for line in ["Skipped folder.jpg", "Skipped gone.jpg", "Damaged cut.jpg: the scan ends", "200 of 205"]:
-        assert line in log
-
-
-def test_thumbnails_of_nothing_but_bad_files(tmp_path):
-    (tmp_path / "text.jpg").write_text("no picture")
-    assert (
-        "text.jpg: not a JPEG"
-        in run(EXAMPLES / "thumbnails.sh", tmp_path, tmp_path / "small", fails=True).stderr
-    )
-
-
 def test_a_recording_survives_a_camera_that_changes(tmp_path):
     kinds = [
         (160, 120, "RGB", 2),
@@ -165,12 +100,6 @@ def test_a_recording_survives_a_camera_that_changes(tmp_path):
     assert [(frame.size, frame.getpixel((40, 30))) for frame in frames] == [
         ((80, 60), (255, 255, 255))
     ] * len(kinds)
-
-
-def test_thumbnails_never_replace_the_photos(tmp_path):
-    (tmp_path / "photo.jpg").write_bytes(clip()[0])
-    run(EXAMPLES / "thumbnails.sh", tmp_path, tmp_path, "64", fails=True)
-    assert (tmp_path / "photo.jpg").read_bytes() == clip()[0]
 
 
 def test_depth_is_smoothed_up_to_the_edge_and_filled(tmp_path):

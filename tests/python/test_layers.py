@@ -14,6 +14,7 @@ LAYERS = [
     "engine/runtime",
     "engine/operations",
     "engine/api",
+    "engine/thumbnails",
     "plugin/gst",
     "plugin/runtime",
     "plugin/base",

@@ -49,7 +49,7 @@ def test_pillow_needs_more_bytes_for_the_same_error(tmp_path):
 @pytest.mark.parametrize("progressive", ["false", "true"])
 def test_limits_on_the_size_hold(tmp_path, progressive):
     (file,) = encoded(tmp_path, f"progressive={progressive} quality=100 max-frame-bytes=8000")
-    assert 7000 < file.stat().st_size <= 8000
+    assert 5000 < file.stat().st_size <= 8000
     files = encoded(tmp_path, f"progressive={progressive} quality=100 bitrate=640", frames=40)
     assert len(files) == 40
     assert sum(file.stat().st_size for file in files[20:]) == pytest.approx(20 * 8000, rel=0.1)

@@ -12,8 +12,8 @@ inline constexpr int kMaxScans = 10;
 
 struct ScanSpec {
   int8_t component;
-  int8_t first, last;  // coefficients, in zigzag order
-  bool refines;        // adds bit `low_bit` to those above it
+  uint8_t first, last;  // coefficients, in zigzag order
+  bool refines;         // adds bit `low_bit` to those above it
   int8_t low_bit;
 
   CUDAIMAGE_HOST_DEVICE bool has_dc_table() const { return first == 0 && !refines; }

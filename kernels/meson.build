@@ -1,4 +1,4 @@
-# Each folder adds an entry: {'host': C++ files, 'cuda': CUDA files, 'uses': other modules}.
+# Each folder adds an entry: {'host': C++ files, 'cuda': CUDA files, 'uses': other modules}, and perhaps 'args' for its C++.
 kernel_modules = {}
 subdir('core')
 subdir('runtime')
@@ -8,5 +8,6 @@ subdir('bilateral')
 subdir('denoise')
 subdir('downscale')
 subdir('mask')
+subdir('motion')
 subdir('jpeg')
 subdir('tensor')

@@ -11,6 +11,7 @@ gboolean add_elements(GstPlugin* plugin) {
   added &= add_cudajpegenc(plugin);
   added &= add_cudamask(plugin);
   added &= add_cudamedian(plugin);
+  added &= add_cudamotion(plugin);
   added &= add_cudabilateral(plugin);
   added &= add_cudajointbilateral(plugin);
   added &= add_cudadownscale(plugin);

@@ -29,21 +29,22 @@ void denoise(FrameDenoiser& denoiser, const Item& item, const BilateralOptions& 
 
 void hide(const Item& item, const MaskOptions& options) {
   const ImageView& input = item.input.view;
-  for (const Region& region : options.regions) {
-    if (const char* fault = fault_of(region))
-      throw std::invalid_argument(std::string("a mask's region ") + fault);
-  }
+  const Shapes shapes{options.regions, options.polygons};
+  check_shapes(shapes, "a mask's");
   api::Provenance& provenance = item.output.provenance;
-  std::vector<Rectangle> areas = areas_of(options.regions, input.width, input.height, provenance.orientation);
+  MaskSettings settings{options.mode, options.color, options.block, item.input.interlaced};
+  const Rectangle cell = mask_cell(input.format, input.height, settings);
+  std::vector<Rectangle> areas =
+      areas_of(shapes, {input.width, input.height, provenance.orientation, cell.width, cell.height});
   std::ranges::copy(options.areas, std::back_inserter(areas));
-  const bool covers_all = !areas.empty() && provenance.is_suspect;
-  if (covers_all) areas = {{0, 0, input.width, input.height}};
+  if (!areas.empty() && provenance.is_suspect) {
+    areas = {{0, 0, input.width, input.height}};
+    settings.mode = MaskMode::Solid;
+  }
   provenance.derivation.is_whole &= areas.empty();
   item.output.allocate_like(item.input, item.device);
   item.workspace.stream().copy(item.output.view, input);
-  mask(item.output.view, areas,
-       {covers_all ? MaskMode::Solid : options.mode, options.color, options.block, item.input.interlaced},
-       item.workspace);
+  mask(item.output.view, areas, settings, item.workspace);
 }
 
 }  // namespace

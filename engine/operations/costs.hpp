@@ -27,7 +27,7 @@ inline Cost decode_cost(const jpeg::Header& header) {
 }
 
 // The rest are a Cost's work for each sample of the input.
-inline constexpr double kResizeEffort = 8, kMaskEffort = 2, kCodecEffort = 33;
+inline constexpr double kResizeEffort = 8, kMaskEffort = 2, kMotionEffort = 2, kCodecEffort = 33;
 
 // Large windows of 16-bit samples are sorted first.
 inline double effort_of(const MedianSettings& settings, Format format) {

@@ -28,6 +28,7 @@ class SharedDevice {
   const Context& context() const { return context_; }
   bool on_gpu() const { return context_.backend() == Backend::Cuda; }
   Memory image_memory() const { return on_gpu() ? Memory::Device : Memory::Pageable; }
+  Memory host_memory() const { return on_gpu() ? Memory::Pinned : Memory::Pageable; }  // that kernels reach
 
   MemoryPool& pool() { return *pool_; }
   StreamPool& streams() { return streams_; }

@@ -32,26 +32,32 @@ std::vector<Rectangle> in_field(std::vector<Rectangle> areas, Field field) {
 
 }  // namespace
 
+Rectangle mask_cell(Format format, int height, const MaskSettings& settings) {
+  check_range("a mask's block", settings.block, kMinMaskBlock, kMaxMaskBlock);
+  const ComponentInfo& chroma = format_info(format).components[1];
+  const int side = settings.mode == MaskMode::Solid ? 1 : settings.block;
+  return {0, 0, round_up(side, 1 << chroma.shift_x),
+          round_up(side, (settings.interlaced && height > 1 ? 2 : 1) << chroma.shift_y)};
+}
+
 void mask(const ImageView& image, std::span<const Rectangle> regions, const MaskSettings& settings,
           Workspace& workspace) {
   check_layout("picture to mask", image, kFilterFormats);
-  check_range("a mask's block", settings.block, kMinMaskBlock, kMaxMaskBlock);
-  const bool has_fields = settings.interlaced && image.height > 1;
-  const ComponentInfo& chroma = image.info().components[1];
-  const int grid_width = 1 << chroma.shift_x, grid_height = (has_fields ? 2 : 1) << chroma.shift_y;
+  const Rectangle block = mask_cell(image.format, image.height, settings);
+  const Rectangle grid = mask_cell(image.format, image.height, {.interlaced = settings.interlaced});
   std::vector<Rectangle> areas;
   for (const Rectangle& region : regions) {
-    const Span columns = covering(region.x, region.width, grid_width, image.width);
-    const Span rows = covering(region.y, region.height, grid_height, image.height);
+    const Span columns = covering(region.x, region.width, grid.width, image.width);
+    const Span rows = covering(region.y, region.height, grid.height, image.height);
     if (columns.length > 0 && rows.length > 0)
       areas.push_back({columns.start, rows.start, columns.length, rows.length});
   }
   if (settings.mode == MaskMode::Solid) return fill_areas(image, areas, settings.color, workspace);
 
-  const int width = round_up(settings.block, grid_width), height = round_up(settings.block, grid_height);
-  if (!has_fields) return pixelate(image, areas, width, height, workspace.stream());
+  if (!settings.interlaced || image.height == 1)
+    return pixelate(image, areas, block.width, block.height, workspace.stream());
   for (const Field field : {Field::Bottom, Field::Top})
-    pixelate(image.field(field), in_field(areas, field), width, height / 2, workspace.stream());
+    pixelate(image.field(field), in_field(areas, field), block.width, block.height / 2, workspace.stream());
 }
 
 }  // namespace cudaimage

@@ -17,6 +17,9 @@ struct MaskSettings {
   bool interlaced = false;
 };
 
+// The smallest part that can be hidden on its own: a step of the chroma grid, or a block.
+Rectangle mask_cell(Format format, int height, const MaskSettings& settings);
+
 // Hides the regions of `image`, which has one of kFilterFormats, in place and one after another. Each is cut
 // to the picture, and rounded outward to the chroma grid.
 void mask(const ImageView& image, std::span<const Rectangle> regions, const MaskSettings& settings,

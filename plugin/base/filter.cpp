@@ -160,7 +160,7 @@ CapsPtr Filter::ask_for_candidates(GstCaps* input) {
 GstFlowReturn Filter::submit(BufferPtr input, bool discont) {
   follow_control_sources(transform()->segment, input->pts);
   if (discont) start_afresh();
-  if (!reporter().succeeds([&] { inspect(input.get()); })) return GST_FLOW_ERROR;
+  if (!reporter().succeeds([&] { inspect(input); })) return GST_FLOW_ERROR;
   return base_class<GstBaseTransformClass>().submit_input_buffer(transform(), discont, input.release());
 }
 

@@ -23,8 +23,8 @@ class Filter : public Element {
   // What process() costs for each sample of the input, as a Cost's work.
   virtual double effort() const = 0;
 
-  // Runs for each buffer before its caps are settled.
-  virtual void inspect(GstBuffer* /*input*/) {}
+  // Runs for each buffer before its caps are settled, and may replace it.
+  virtual void inspect(BufferPtr& /*input*/) {}
 
   // The next buffer does not follow from the last: after a flush, in a new stream, or at a discontinuity.
   virtual void start_afresh() {}

@@ -1,5 +1,7 @@
 #include "plugin/runtime/input_frame.hpp"
 
+#include <utility>
+
 #include "kernels/core/error.hpp"
 #include "kernels/runtime/upload.hpp"
 #include "plugin/gst/cuda_library.hpp"
@@ -60,18 +62,19 @@ bool is_foreign(GstBuffer* buffer, const RawFormat& format, const DevicePtr& dev
   return !device_frame_in(buffer, device, format.layout_of(buffer));
 }
 
-InputFrame::InputFrame(GstBuffer* buffer, const RawFormat& format, StreamLease& lease, Stats& stats)
-    : buffer_(share(buffer)),
-      device_(lease.device()),
-      width_(format.layout.width),
-      height_(format.layout.height) {
+bool is_in_host_memory(GstBuffer* buffer, const RawFormat& format, const DevicePtr& device) {
+  return is_foreign(buffer, format, device) && !cuda_memory_in(buffer);
+}
+
+InputFrame::InputFrame(GstBuffer* buffer, const RawFormat& format, const DevicePtr& device, Stats& stats)
+    : buffer_(share(buffer)), device_(device), width_(format.layout.width), height_(format.layout.height) {
   const ImageLayout layout = format.layout_of(buffer);
   if (const DeviceFrame* frame = device_frame_in(buffer, device_, layout)) {
     whole_ = frame->view(format.colorimetry);
     pixels_ = frame->pixels;
+    is_ours_ = true;
     note_reader(buffer);
     if (frame->writing) written_ = frame->writing->end();
-    open_for(lease);
     return;
   }
   require_planes_inside(layout, gst_buffer_get_size(buffer));
@@ -79,12 +82,19 @@ InputFrame::InputFrame(GstBuffer* buffer, const RawFormat& format, StreamLease& 
     open_cuda_memory(memory, layout, stats);
   } else {
     map_planes(layout);
-    if (!device_->on_gpu()) align_samples();
+    align_samples();
   }
   whole_.colorimetry = format.colorimetry;
-  if (!device_->on_gpu() || cuda_map_) return;
-  upload(lease);
-  ++stats.uploads;
+}
+
+InputFrame::InputFrame(GstBuffer* buffer, const RawFormat& format, StreamLease& lease, Stats& stats)
+    : InputFrame(buffer, format, lease.device(), stats) {
+  if (is_ours_) {
+    open_for(lease);
+  } else if (device_->on_gpu() && !cuda_map_) {
+    upload(lease);
+    ++stats.uploads;
+  }
 }
 
 void InputFrame::open_for(StreamLease& lease) const {
@@ -105,7 +115,7 @@ void InputFrame::map_planes(const ImageLayout& layout) {
   }
 }
 
-// The CPU's kernels read whole samples. An upload aligns them by itself.
+// The CPU's kernels read whole samples.
 void InputFrame::align_samples() {
   if (samples_aligned(whole_)) return;
   const ImageLayout aligned = ImageLayout::aligned(whole_.format, whole_.width, whole_.height);
@@ -135,7 +145,7 @@ void InputFrame::open_cuda_memory(GstMemory* memory, const ImageLayout& layout, 
 
 void InputFrame::upload(StreamLease& lease) {
   const ImageLayout layout = ImageLayout::aligned(whole_.format, whole_.width, whole_.height);
-  pixels_ = device_->take(Memory::Device, layout.size);
+  const PooledBuffer host_copy = std::exchange(pixels_, device_->take(Memory::Device, layout.size));
   Stream& stream = lease.stream();
   stream.hold(pixels_);
   upload_picture(pixels_->data(), whole_, stream);

@@ -15,11 +15,16 @@ StreamLease lease_for(GstBuffer* buffer, const RawFormat& format, const DevicePt
 // Whether reading `buffer` takes the host's time: for a copy, or a wait for its producer.
 bool is_foreign(GstBuffer* buffer, const RawFormat& format, const DevicePtr& device);
 
+// Whether it is neither a frame of ours on `device` nor CUDAMemory.
+bool is_in_host_memory(GstBuffer* buffer, const RawFormat& format, const DevicePtr& device);
+
 // Makes any raw buffer readable on a device: one of our frames, CUDAMemory of any context, or system memory.
 class InputFrame {
  public:
-  // Work on `stream` may read it. This and the next need the context.
+  // Work on the lease's stream may read it. These and open_for() need the context.
   InputFrame(GstBuffer* buffer, const RawFormat& format, StreamLease& lease, Stats& stats);
+  // For the host to read: any frame on the CPU backend, else one in host memory.
+  InputFrame(GstBuffer* buffer, const RawFormat& format, const DevicePtr& device, Stats& stats);
   InputFrame(const InputFrame&) = delete;
   InputFrame& operator=(const InputFrame&) = delete;
 
@@ -47,6 +52,7 @@ class InputFrame {
   BufferPtr buffer_;
   DevicePtr device_;
   int width_, height_;
+  bool is_ours_ = false;
   ImageView whole_;
   PooledBuffer pixels_;
   Fence written_;

@@ -9,6 +9,7 @@ from ._frames import frames
 from ._image import Image
 from ._load import load
 from ._loader import Loader
+from ._motion import Motion, MotionDetector
 from ._pipeline import PipelineError
 from ._sources import BadImageError
 from ._transform import Transform
@@ -23,6 +24,8 @@ __all__ = [
     "Image",
     "Info",
     "Loader",
+    "Motion",
+    "MotionDetector",
     "PipelineError",
     "RandomResizedCrop",
     "Transform",

@@ -148,6 +148,20 @@ class Denoiser:
     def __init__(self, options: BilateralOptions, /) -> None: ...
     def __call__(self, frames: _Images, /) -> list[Image]: ...
 
+class MotionDetector:
+    def __init__(
+        self,
+        sensitivity: float,
+        min_size: float,
+        hold: float,
+        ignore: Sequence[Sequence[float]],
+        rate: float,
+        /,
+    ) -> None: ...
+    def __call__(
+        self, frames: _Images, seconds: Sequence[float], /
+    ) -> list[tuple[bool, list[list[int]]]]: ...
+
 class Tensor:
     @property
     def shape(self) -> list[int]: ...

@@ -12,6 +12,7 @@ from ._batch import numbers_of
 from ._call import Call, CallOptions
 from ._image import Image
 from ._keywords import Color, Size, filled
+from ._regions import Regions, shapes_of
 from ._settings import Method
 
 if TYPE_CHECKING:
@@ -137,8 +138,6 @@ def joint_bilateral(
 
 
 def _rows_of_four(keyword: str, values: ArrayLike) -> NDArray[np.float64]:
-    if isinstance(values, str):
-        values = [[float(number) for number in part.split(",")] for part in values.split(";") if part.strip()]
     rows = numbers_of(values)
     if (rows.size > 0 and rows.shape[-1:] != (4,)) or not np.isfinite(rows).all():
         raise ValueError(f"{keyword} holds rows of four finite numbers, and its shape is {rows.shape}")
@@ -148,7 +147,7 @@ def _rows_of_four(keyword: str, values: ArrayLike) -> NDArray[np.float64]:
 @overload
 def mask(
     image: Sources,
-    regions: ArrayLike | None = None,
+    regions: Regions | None = None,
     *,
     boxes: ArrayLike | None = None,
     **options: Unpack[MaskOptions],
@@ -156,21 +155,22 @@ def mask(
 @overload
 def mask(
     image: Source,
-    regions: ArrayLike | None = None,
+    regions: Regions | None = None,
     *,
     boxes: ArrayLike | None = None,
     **options: Unpack[MaskOptions],
 ) -> Image: ...
 def mask(
     image: Source | Sources,
-    regions: ArrayLike | None = None,
+    regions: Regions | None = None,
     *,
     boxes: ArrayLike | None = None,
     **options: Unpack[MaskOptions],
 ) -> Image | list[Image]:
     """Hides parts of each picture, as cudamask does.
 
-    `regions` are x, y, width and height in fractions. `boxes` are left, top, right and bottom in pixels.
+    `regions` are x, y, width and height in fractions, or the corners of polygons.
+    `boxes` are left, top, right and bottom in pixels.
     """
     if regions is None and boxes is None:
         raise TypeError("mask() needs regions or boxes")
@@ -182,7 +182,7 @@ def mask(
     if corners.size > 0 and 0 < corners.max() <= 1 and (corners % 1).any():
         raise ValueError("boxes count pixels, and these hide one at most: pass fractions as regions")
     areas = np.hstack([first, end - first]).astype(int).tolist()
-    fractions = _rows_of_four("regions", () if regions is None else regions).tolist()
+    fractions = shapes_of("regions", regions)
     return call.result(
         _core.mask(call.whole_samples(), filled(_core.MaskOptions(), options), fractions, areas)
     )

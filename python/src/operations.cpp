@@ -1,4 +1,5 @@
 // Each takes a list, and returns when its work is done.
+#include "engine/geometry/regions.hpp"
 #include "python/src/bindings.hpp"
 #include "python/src/gil.hpp"
 
@@ -45,12 +46,43 @@ std::vector<Image> resize_images(Images images, const ResizeKeywords& keywords) 
   return finished(resize_each(images, each));
 }
 
-std::vector<Image> mask_images(Images images, MaskOptions options,
-                               const std::vector<std::array<double, 4>>& regions,
+using ShapeNumbers = const std::vector<std::vector<double>>&;
+
+Shapes shapes_of(const char* keyword, ShapeNumbers numbers) {
+  Shapes shapes;
+  for (size_t index = 0; index < numbers.size(); ++index) {
+    if (const char* fault = shapes.add(numbers[index]))
+      throw std::invalid_argument("region " + std::to_string(index) + " in " + keyword + " " + fault);
+  }
+  return shapes;
+}
+
+std::vector<Image> mask_images(Images images, MaskOptions options, ShapeNumbers regions,
                                const std::vector<std::array<int, 4>>& areas) {
-  for (const auto& [x, y, width, height] : regions) options.regions.push_back({x, y, width, height});
+  Shapes shapes = shapes_of("regions", regions);
+  options.regions = std::move(shapes.regions);
+  options.polygons = std::move(shapes.polygons);
   for (const auto& [x, y, width, height] : areas) options.areas.push_back({x, y, width, height});
   return finished(mask(images, options));
+}
+
+void make_detector(MotionDetector* self, double sensitivity, double min_size, double hold,
+                   ShapeNumbers ignore, double frames_a_second) {
+  Shapes shapes = shapes_of("ignore", ignore);
+  new (self) MotionDetector(
+      {sensitivity, min_size, hold, std::move(shapes.regions), std::move(shapes.polygons)}, frames_a_second);
+}
+
+// For each frame: whether motion is active, and the left, top, right and bottom of what moves.
+auto detect_motion(MotionDetector& detector, Images frames, const std::vector<double>& seconds) {
+  std::vector<std::tuple<bool, std::vector<std::array<int, 4>>>> results;
+  for (const Motion& motion : detector(frames, seconds)) {
+    std::vector<std::array<int, 4>> boxes;
+    boxes.reserve(motion.areas.size());
+    for (const auto& [x, y, width, height] : motion.areas) boxes.push_back({x, y, x + width, y + height});
+    results.emplace_back(motion.active, std::move(boxes));
+  }
+  return results;
 }
 
 // The files, and the causes of those that failed.
@@ -100,6 +132,9 @@ void bind_operations(nb::module_& module) {
       .def(
           "__call__", [](Denoiser& denoiser, Images frames) { return finished(denoiser(frames)); }, released)
       .def_prop_ro("noise", &Denoiser::noise);
+  nb::class_<MotionDetector>(module, "MotionDetector")
+      .def("__init__", &make_detector)
+      .def("__call__", &detect_motion, released);
 }
 
 }  // namespace cudaimage::python

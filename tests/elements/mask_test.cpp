@@ -45,14 +45,16 @@ TEST_F(MaskElement, RegionsAreFractionsRoundedOutward) {
   expect("0.1,0.1,0.2,0.2", {{4, 2, 8, 4}});
   expect(" .11 ,\t0.11, 0.2,2e-1 ;\r\n0.9,0.9,0.5,0.5;\r\n", {{4, 2, 9, 5}, {36, 18, 4, 2}});
   expect("0.5,0.5,1e-12,1e-12", {{20, 10, 1, 1}});
+  expect("0,0, 0.1,0, 0,0.1; 0.5,0.5,0.1,0.1", {{0, 0, 4, 1}, {0, 1, 2, 1}, {20, 10, 4, 2}});
   expect("0,0,1,1", {{0, 0, kWidth, kHeight}});
   expect("", {});
   expect(nullptr, {});
 }
 
 TEST_F(MaskElement, NoFramePassesRegionsThatDoNotParse) {
-  for (const std::string bad : {"0,0,1", "0,0,1,1,1", "0,0,half,1", "0,,1,1", "10,10,100,50", "-0.1,0,1,1",
-                                "0,0,nan,1", "0,0,0,1", "1,0,1,1", "0 0 1 1", "0,0,1,50%s"}) {
+  for (const std::string bad :
+       {"0,0,1", "0,0,1,1,1", "0,0,half,1", "0,,1,1", "10,10,100,50", "-0.1,0,1,1", "0,0,nan,1", "0,0,0,1",
+        "1,0,1,1", "0 0 1 1", "0,0,1,50%s", "0,0,0.5,0.5,1,1", "0,0,9,0,0,9", "0,0,1,0,0,1,1"}) {
     for (const bool while_playing : {false, true}) {
       Pipeline pipeline(std::string("appsrc name=in ! cudamask name=mask") + kSink);
       if (while_playing) {
@@ -103,10 +105,12 @@ TEST_F(MaskElement, RegionsFollowTheOrientationAndRegionMetasDoNot) {
       {"flip-rotate-0", {30, 0, 10, 10}}, {"flip-rotate-180", {0, 10, 10, 10}},
       {"flip-rotate-270", {0, 0, 20, 5}}, {"flip-rotate-90", {20, 15, 20, 5}}};
   for (const auto& [tag, area] : top_lefts) {
-    Pipeline pipeline("appsrc name=in ! taginject tags=image-orientation=" + tag +
-                      " ! cudamask regions=0,0,0.25,0.5 roi-type=face" + kSink);
-    push(pipeline, mark);
-    EXPECT_EQ(differs(pipeline.pull(), with_black(input_, {area, {18, 8, 3, 3}})), "") << tag;
+    for (const char* regions : {"0,0,0.25,0.5", "0,0,0.25,0,0.25,0.5,0,0.5"}) {
+      Pipeline pipeline("appsrc name=in ! taginject tags=image-orientation=" + tag +
+                        " ! cudamask roi-type=face regions=" + regions + kSink);
+      push(pipeline, mark);
+      EXPECT_EQ(differs(pipeline.pull(), with_black(input_, {area, {18, 8, 3, 3}})), "") << tag;
+    }
   }
 }
 

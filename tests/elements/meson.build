@@ -46,6 +46,7 @@ element_cases = static_library(
   'mask_leak_test.cpp',
   'mask_test.cpp',
   'median_test.cpp',
+  'motion_test.cpp',
   'moved_metas_test.cpp',
   'negotiation_test.cpp',
   'rates_test.cpp',

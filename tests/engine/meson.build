@@ -7,6 +7,8 @@ kernel_tests += {
       'codec_test.cpp',
       'filters_test.cpp',
       'job_queue_test.cpp',
+      'motion_test.cpp',
+      'polygon_test.cpp',
       'scheduler_test.cpp',
       'tensor_test.cpp',
       'threads_test.cpp',

@@ -158,3 +158,36 @@ def test_a_denoiser_gains_from_the_frames_before():
 def test_mistakes_say_what_would_be_right(call, kind, message):
     with pytest.raises(kind, match=message):
         call()
+
+
+def test_mask_takes_polygons_in_any_form():
+    white = np.full((8, 8), 255, np.uint8)
+    expected = np.where(np.add.outer(range(8), range(8)) < 8, 0, 255)
+    corners = [(0, 0), (1, 0), (0, 1)]
+    for regions in (corners, [corners], np.array([corners]), [np.ravel(corners)], "0,0, 1,0, 0,1"):
+        assert_array_equal(cudaimage.mask(white, regions), expected)
+    expected[6:, 6:] = 0
+    assert_array_equal(cudaimage.mask(white, [corners, (0.75, 0.75, 0.25, 0.25)]), expected)
+    for regions in ([(0, 0), (1, 1)], [(0, 0, 1, 1, 1)], [(0, 0), (0.5, 0.5), (1, 1)]):
+        with pytest.raises(ValueError, match="corners|nothing"):
+            cudaimage.mask(white, regions)
+
+
+def test_motion_detector():
+    frames = np.full((12, 96, 128, 3), 60, np.uint8)
+    for index in range(4, 12):
+        frames[index, 40:56, 8 * index : 8 * index + 16] = 200
+    detector = cudaimage.MotionDetector(hold=0.5)
+    found = [detector(frame) for frame in frames]
+    assert [bool(motion) for motion in found] == [False] * 6 + [True] * 6
+    assert found[0].boxes.shape == (0, 4)
+    assert found[-1].boxes.tolist() == [[88, 40, 104, 56]]
+    assert not detector(frames[-1], seconds=5).active
+
+    together = cudaimage.MotionDetector()(list(frames), np.arange(12) / 30)
+    assert [motion.boxes.tolist() for motion in together] == [motion.boxes.tolist() for motion in found]
+    assert not any(cudaimage.MotionDetector(ignore=[(0, 0.4, 1, 0.2)])(list(frames)))
+    with pytest.raises(ValueError, match="sensitivity"):
+        cudaimage.MotionDetector(50)
+    with pytest.raises(ValueError, match="2 times for 12"):
+        detector(list(frames), [0, 1])

@@ -26,6 +26,7 @@ class Client;
 struct DenoiserState;
 struct EncoderState;
 struct JpegState;
+struct MotionState;
 struct Picture;
 struct TensorState;
 }  // namespace api
@@ -243,6 +244,24 @@ class CUDAIMAGE_API Denoiser {
 
  private:
   std::shared_ptr<api::DenoiserState> state_;
+};
+
+struct Motion {
+  bool active = false;             // from the start of motion until `hold` has passed without any
+  std::vector<Rectangle> areas{};  // that move now, in the frame's own pixels
+};
+
+// Watches the frames of one camera, in the order of the calls. A call waits for its frames, and throws the
+// error of one that has failed. A damaged frame only lets time pass.
+class CUDAIMAGE_API MotionDetector {
+ public:
+  explicit MotionDetector(const MotionOptions& options = {}, double frames_a_second = 30);
+
+  Motion operator()(const Image& frame, std::optional<double> seconds = {});
+  std::vector<Motion> operator()(std::span<const Image> frames, std::span<const double> seconds = {});
+
+ private:
+  std::shared_ptr<api::MotionState> state_;
 };
 
 // Encodes the frames of one camera, in the order of the calls, and holds `bitrate`. A frame that is too large

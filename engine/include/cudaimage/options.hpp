@@ -74,12 +74,27 @@ struct Region {
   double x, y, width, height;
 };
 
+// In the same fractions. A polygon has 3 to 1,000 of them, and its edges may cross.
+struct Corner {
+  double x, y;
+};
+using Polygon = std::vector<Corner>;
+
 struct MaskOptions {
   std::vector<Region> regions{};
   std::vector<Rectangle> areas{};  // in the image's own pixels
   MaskMode mode = MaskMode::Solid;
   uint32_t color = kOpaqueBlack;
   int block = 16;  // the side of Pixelate's blocks
+  std::vector<Polygon> polygons{};
+};
+
+struct MotionOptions {
+  double sensitivity = 0.5;  // 0 to 1
+  double min_size = 0.001;   // the smallest moving part that counts, as a share of the picture
+  double hold = 2;           // motion ends after so many seconds without any
+  std::vector<Region> ignore{};
+  std::vector<Polygon> ignore_polygons{};
 };
 
 enum class Subsampling { Auto, Yuv420, Yuv422, Yuv444, Yuv411, Grey };

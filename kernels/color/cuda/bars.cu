@@ -28,10 +28,10 @@ struct Bars {
 
 CUDAIMAGE_HOST_DEVICE int threads_per_row(const Bar& bar) { return divide_up(bar.bytes, kBytesPerThread); }
 
-CUDAIMAGE_HOST_DEVICE void fill_word(const Bar& bar, int word, int row) {
-  uint8_t* to = bar.data + row * bar.stride + word * kBytesPerThread;
-  const uint32_t value = bar.pattern[word % (kPatternBytes / 4)];
-  const int remaining = bar.bytes - word * kBytesPerThread;
+CUDAIMAGE_HOST_DEVICE void fill_word(uint8_t* row, int bytes, const uint32_t* pattern, int word) {
+  uint8_t* to = row + word * kBytesPerThread;
+  const uint32_t value = pattern[word % (kPatternBytes / 4)];
+  const int remaining = bytes - word * kBytesPerThread;
   if (remaining >= kBytesPerThread && is_aligned(to, kBytesPerThread)) {
     *reinterpret_cast<uint32_t*>(to) = value;
     return;
@@ -46,7 +46,27 @@ struct BarsStage : Stage<kThreads> {
     const Bar& bar = bars.bars[blockIdx.y];
     const int index = static_cast<int>(blockIdx.x * kThreads + threadIdx.x);
     const int row = index / threads_per_row(bar);
-    if (row < bar.rows) fill_word(bar, index % threads_per_row(bar), row);
+    if (row < bar.rows)
+      fill_word(bar.data + row * bar.stride, bar.bytes, bar.pattern, index % threads_per_row(bar));
+  }
+};
+
+// A few rows of a bar. The hundreds of areas of a polygon go as a list of these, one for each thread block.
+struct alignas(16) Strip {
+  uint8_t* data;
+  int bytes;
+  int16_t rows, plane;
+};
+
+struct StripsStage : Stage<kThreads> {
+  __device__ static void run(const Bars& planes, const Strip* strips) {
+    __shared__ Strip strip;  // the list is in host memory
+    if (threadIdx.x == 0) strip = strips[blockIdx.x];
+    __syncthreads();
+    const Bar& plane = planes.bars[strip.plane];
+    const int words = divide_up(strip.bytes, kBytesPerThread);
+    for (int index = static_cast<int>(threadIdx.x); index < words * strip.rows; index += kThreads)
+      fill_word(strip.data + index / words * plane.stride, strip.bytes, plane.pattern, index % words);
   }
 };
 
@@ -87,7 +107,7 @@ Bar make_bar(const ImageView& area, int plane, const Pixel& pixel) {
 }
 
 void fill_on_host(const Bar& bar) {
-  for (int word = 0; word < threads_per_row(bar); ++word) fill_word(bar, word, 0);
+  for (int word = 0; word < threads_per_row(bar); ++word) fill_word(bar.data, bar.bytes, bar.pattern, word);
   for (int row = 1; row < bar.rows; ++row) std::memcpy(bar.data + row * bar.stride, bar.data, bar.bytes);
 }
 
@@ -102,10 +122,37 @@ void fill(const Bars& bars, Workspace& workspace) {
          {dim3(divide_up(threads, kThreads), bars.count), kThreads}, bars);
 }
 
+void fill_strips(const Pixel& pixel, const ImageView& image, std::span<const Rectangle> areas,
+                 Stream& stream) {
+  constexpr int kStripRows = 16;
+  const auto planes = static_cast<int16_t>(image.info().plane_count);
+  Bars whole{};
+  for (int plane = 0; plane < planes; ++plane) whole.bars[plane] = make_bar(image, plane, pixel);
+  size_t most = 0;
+  for (const Rectangle& area : areas) most += size_t(planes) * divide_up(area.height, kStripRows);
+  const PooledBuffer list = stream.pool().take(Memory::Pinned, most * sizeof(Strip));
+  stream.hold(list);
+  unsigned count = 0;
+  for (const Rectangle& area : areas) {
+    if (area.width == 0 || area.height == 0) continue;
+    const ImageView part = image.crop(area);
+    for (int16_t plane = 0; plane < planes; ++plane) {
+      const int bytes = static_cast<int>(part.row_bytes(plane)), rows = part.rows(plane);
+      for (int row = 0; row < rows; row += kStripRows) {
+        list->as<Strip>()[count++] = {part.planes[plane].data + row * part.planes[plane].stride, bytes,
+                                      static_cast<int16_t>(std::min(rows - row, kStripRows)), plane};
+      }
+    }
+  }
+  if (count > 0) launch(stream, kernel_of<StripsStage>(), {count, kThreads}, whole, list->as<const Strip>());
+}
+
 void fill_with(const Pixel& pixel, const ImageView& image, std::span<const Rectangle> areas,
                Workspace& workspace) {
   const int planes = image.info().plane_count;
   Bars bars{};
+  if (workspace.stream().on_gpu() && areas.size() * planes > 2 * std::size(bars.bars))
+    return fill_strips(pixel, image, areas, workspace.stream());
   for (const Rectangle& area : areas) {
     if (area.width == 0 || area.height == 0) continue;
     if (bars.count + planes > std::size(bars.bars)) fill(std::exchange(bars, {}), workspace);

@@ -50,7 +50,7 @@ class Bilateral final : public Filter {
  private:
   using Settings = BilateralOptions;
 
-  void inspect(GstBuffer*) override {
+  void inspect(BufferPtr&) override {
     if (settings_.get().history == 0) start_afresh();
   }
 

@@ -114,7 +114,8 @@ class Downscale final : public Filter {
   }
 
   // The output's size follows the crop meta, which comes only with the buffer.
-  void inspect(GstBuffer* input) override {
+  void inspect(BufferPtr& frame) override {
+    GstBuffer* input = frame.get();
     visible_ = {visible_area(input, input_format()), size_of(input_format())};
     has_crop_meta_ = gst_buffer_get_video_crop_meta(input) != nullptr;
     interlaced_ = input_format().is_interlaced(input);

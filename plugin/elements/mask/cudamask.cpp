@@ -32,9 +32,10 @@ class Mask final : public Filter {
     Filter::init_class(element_class);
     void (*const note_change)(Mask&) = [](Mask& self) { self.texts_changed_ = true; };
     const Properties texts(element_class, &Mask::texts_, Mutable::WhilePlaying, note_change);
-    texts.add(&Texts::regions, "regions",
-              "Lists what to hide, as x,y,width,height in fractions of the picture as viewers show it, with "
-              "; between regions.");
+    texts.add(
+        &Texts::regions, "regions",
+        "Lists what to hide, in fractions of the picture as viewers show it: x,y,width,height, or the x,y of "
+        "a polygon's corners, with ; between regions.");
     texts.add(
         &Texts::types, "roi-type",
         "Also hides region metas and detections of these types, with ; or , between them. * means all.");
@@ -51,7 +52,7 @@ class Mask final : public Filter {
   };
 
   // Throws for as long as the texts are bad.
-  const HiddenAreas& hidden() {
+  HiddenAreas& hidden() {
     if (texts_changed_.exchange(false)) hidden_.reset();
     if (!hidden_) {
       const Texts texts = texts_.get();
@@ -68,14 +69,21 @@ class Mask final : public Filter {
   void receive_event(EventPtr& event) override { orientation_.take(event.get()); }
 
   // In a damaged frame, what is to be hidden can lie anywhere.
-  void inspect(GstBuffer* input) override {
-    const int width = input_format().layout.width, height = input_format().layout.height;
-    const HiddenAreas& wanted = hidden();
-    covers_all_ = wanted.any() && damage_flags_of(input) != 0;
-    areas_ = covers_all_ ? std::vector{Rectangle{0, 0, width, height}}
-                         : wanted.in(input, width, height, orientation_.at(transform()->sinkpad));
-    if (const std::optional<Orientation> own = orientation_.of_late_frame(input, transform()->sinkpad))
-      std::ranges::copy(wanted.in(input, width, height, *own), std::back_inserter(areas_));
+  void inspect(BufferPtr& input) override {
+    const ImageLayout& layout = input_format().layout;
+    HiddenAreas& wanted = hidden();
+    frame_settings_ = settings_.get();
+    frame_settings_.interlaced = input_format().is_interlaced(input.get());
+    const Rectangle cell = mask_cell(layout.format, layout.height, frame_settings_);
+    const auto areas_for = [&](Orientation orientation) {
+      return wanted.in(input.get(), {layout.width, layout.height, orientation, cell.width, cell.height});
+    };
+    covers_all_ = wanted.any() && damage_flags_of(input.get()) != 0;
+    if (covers_all_) frame_settings_.mode = MaskMode::Solid;
+    areas_ = covers_all_ ? std::vector{Rectangle{0, 0, layout.width, layout.height}}
+                         : areas_for(orientation_.at(transform()->sinkpad));
+    if (const std::optional<Orientation> own = orientation_.of_late_frame(input.get(), transform()->sinkpad))
+      std::ranges::copy(areas_for(*own), std::back_inserter(areas_));
   }
 
   void finish_output(GstBuffer* output) override {
@@ -94,10 +102,7 @@ class Mask final : public Filter {
   void process(const InputFrame& input, const ImageView& output, Workspace& workspace) override {
     const ImageView source = input.view();
     if (source.planes[0].data != output.planes[0].data) workspace.stream().copy(output, source);
-    MaskSettings settings = settings_.get();
-    if (covers_all_) settings.mode = MaskMode::Solid;
-    settings.interlaced = input_format().is_interlaced(input.buffer());
-    mask(output, areas_, settings, workspace);
+    mask(output, areas_, frame_settings_, workspace);
   }
 
   Guarded<Texts> texts_;
@@ -107,6 +112,7 @@ class Mask final : public Filter {
   // These belong to the streaming thread.
   std::optional<HiddenAreas> hidden_;
   StreamOrientation orientation_;
+  MaskSettings frame_settings_;
   std::vector<Rectangle> areas_;
   bool covers_all_ = false;
 };

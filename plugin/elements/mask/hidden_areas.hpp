@@ -16,16 +16,15 @@ class HiddenAreas {
   // Throws std::invalid_argument, which quotes the first bad region.
   HiddenAreas(std::string_view regions, std::string_view types);
 
-  bool any() const { return !regions_.empty() || !types_.empty(); }
+  bool any() const { return !shapes_.empty() || !types_.empty(); }
 
   // In the frame's own pixels. They may stick out of the picture.
-  std::vector<Rectangle> in(GstBuffer* frame, int width, int height, Orientation orientation) const;
+  std::vector<Rectangle> in(GstBuffer* frame, const Raster& raster);
 
  private:
-  static Region parse_region(std::string_view text);
   bool hides(GQuark type) const;
 
-  std::vector<Region> regions_;
+  ShapeAreas shapes_;
   std::vector<std::string> types_;
 };
 

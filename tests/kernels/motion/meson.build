@@ -1,0 +1,1 @@
+kernel_tests += {'motion': {'sources': files('motion_test.cpp'), 'modules': ['motion']}}

@@ -230,6 +230,7 @@ def calls_on(file: bytes) -> dict[str, tuple[Callable[[Any], object], Callable[[
         "`joint_bilateral`": (lambda picture: cudaimage.joint_bilateral(depth, picture), None),
         "`mask`": (lambda picture: cudaimage.mask(picture, [0.2, 0.2, 0.5, 0.5], mode="pixelate"), None),
         "`Denoiser`": (denoiser, None),
+        "`MotionDetector`": (cudaimage.MotionDetector(), None),
         "`encode`": (cudaimage.encode, lambda: cv2.imencode(".jpg", array, [cv2.IMWRITE_JPEG_QUALITY, 85])),
         "`Transform`": (transform, None),
         "`Transform`, 20 boxes": (lambda picture: transform(picture, boxes=boxes), None),

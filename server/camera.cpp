@@ -1,6 +1,6 @@
 #include "server/camera.hpp"
 
-#include "server/pipeline.hpp"
+#include <utility>
 
 namespace cudaimage::server {
 
@@ -21,15 +21,18 @@ Clock::duration Camera::pause_after_refusal() {
 }
 
 void Camera::run() {
-  while (!is_stopped()) {
+  const Pipeline::Receiver receiver{std::bind_front(&Camera::show, this), [this](bool is_active) {
+                                      const std::lock_guard lock(mutex_);
+                                      if (!is_stopped()) set_motion(is_active);
+                                    }};
+  for (bool may_use_nvdec = true; !is_stopped();) {
     const uint64_t frames = state().frames, reloads = reloads_;
     Clock::duration pause = 1s;
     bool was_refused = false;
     try {
-      Pipeline(settings, gpu, counters, [this](auto jpeg, auto& backend) {
-        show(jpeg, backend);
-      }).run(stop_.get_token());
+      Pipeline(settings, gpu, may_use_nvdec, counters, receiver).run(stop_.get_token());
     } catch (const std::exception& error) {
+      may_use_nvdec = dynamic_cast<const NvdecFailure*>(&error) == nullptr;
       was_refused = dynamic_cast<const LoginRefused*>(&error) != nullptr;
       if (go_away(error.what(), dynamic_cast<const GpuFailure*>(&error) != nullptr))
         log_line(settings.id + ": " + error.what());
@@ -51,7 +54,23 @@ void Camera::note_reload() {
 void Camera::stop(const std::string& reason) {
   stop_.request_stop();
   const std::lock_guard lock(mutex_);
-  state_ = {nullptr, state_.frames, 0, state_.backend, reason};
+  clear_frame(reason, false);
+}
+
+void Camera::set_tap(std::weak_ptr<const Tap> tap) {
+  const std::lock_guard lock(mutex_);
+  tap_ = std::move(tap);
+}
+
+void Camera::set_motion(bool is_active) {
+  if (std::exchange(state_.has_motion, is_active) == is_active) return;
+  counters.motion_events += is_active;
+  motion_log_.add(settings.id, is_active);
+}
+
+void Camera::clear_frame(const std::string& problem, bool gpu_failed) {
+  set_motion(false);
+  state_ = {nullptr, nullptr, state_.frames, 0, state_.making, false, problem, gpu_failed};
   changed_.notify_all();
 }
 
@@ -66,7 +85,8 @@ CameraState Camera::wait_for_more_than(uint64_t frames, Clock::duration longest)
   return state_;
 }
 
-void Camera::show(std::span<const uint8_t> jpeg, const std::string& backend) {
+void Camera::show(std::span<const uint8_t> jpeg, const SharedSample& whole,
+                  std::shared_ptr<const Making> making) {
   auto frame = std::make_shared<const Frame>(jpeg);
   const Clock::time_point now = Clock::now();
   std::unique_lock lock(mutex_);
@@ -80,9 +100,12 @@ void Camera::show(std::span<const uint8_t> jpeg, const std::string& backend) {
     meter_start_ = now;
     frames_at_meter_start_ = frames;
   }
-  state_ = {std::move(frame), frames, rate, backend, ""};
+  const CameraState released_after_unlocking = std::exchange(
+      state_, {std::move(frame), whole, frames, rate, std::move(making), state_.has_motion, ""});
+  const std::shared_ptr<const Tap> tap = tap_.lock();
   lock.unlock();
   changed_.notify_all();
+  if (tap) (*tap)(whole.get());
   if (had_failed) log_line(settings.id + ": The camera is back.");
 }
 
@@ -90,8 +113,7 @@ void Camera::show(std::span<const uint8_t> jpeg, const std::string& backend) {
 bool Camera::go_away(const std::string& problem, bool gpu_failed) {
   const std::lock_guard lock(mutex_);
   if (is_stopped() || state_.problem == valid_utf8(problem)) return false;
-  state_ = {nullptr, state_.frames, 0, state_.backend, valid_utf8(problem), gpu_failed};
-  changed_.notify_all();
+  clear_frame(valid_utf8(problem), gpu_failed);
   return true;
 }
 

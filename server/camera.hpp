@@ -2,9 +2,8 @@
 
 #include <stop_token>
 
-#include "server/common.hpp"
-#include "server/counters.hpp"
-#include "server/settings.hpp"
+#include "server/motion_log.hpp"
+#include "server/pipeline.hpp"
 
 namespace cudaimage::server {
 
@@ -23,9 +22,11 @@ class Frame {
 
 struct CameraState {
   std::shared_ptr<const Frame> frame;  // the newest; null while the camera is away
+  SharedSample whole;                  // the same, before the crop, the turn and the size
   uint64_t frames = 0;
   double frame_rate = 0;
-  std::string backend;
+  std::shared_ptr<const Making> making = std::make_shared<const Making>();  // of the last frame
+  bool has_motion = false;
   std::string problem = "Connecting";
   bool gpu_failed = false;
 };
@@ -33,7 +34,10 @@ struct CameraState {
 // Keeps one camera running, with settings that never change. Any thread may use it.
 class Camera {
  public:
-  Camera(CameraSettings settings, int gpu) : settings(std::move(settings)), gpu(gpu) {}
+  using Tap = std::function<void(GstSample* whole)>;
+
+  Camera(CameraSettings settings, int gpu, MotionLog& motion_log)
+      : settings(std::move(settings)), gpu(gpu), motion_log_(motion_log) {}
 
   // Until stop(). It needs a thread of its own, since starting or stopping a source can block.
   void run();
@@ -50,15 +54,23 @@ class Camera {
   // Returns early when the camera has made more than `frames`, or is away.
   CameraState wait_for_more_than(uint64_t frames, Clock::duration longest) const;
 
+  // While it lives, a streaming thread calls it with each frame. It must not wait.
+  void set_tap(std::weak_ptr<const Tap> tap);
+
   const CameraSettings settings;
   const int gpu;
   Counters counters;
+  std::mutex snapshot_mutex;  // one is made at a time
 
  private:
   Clock::duration pause_after_refusal();
-  void show(std::span<const uint8_t> jpeg, const std::string& backend);
+  void show(std::span<const uint8_t> jpeg, const SharedSample& whole, std::shared_ptr<const Making> making);
+  void set_motion(bool is_active);  // this and the next need the lock
+  void clear_frame(const std::string& problem, bool gpu_failed);
   bool go_away(const std::string& problem, bool gpu_failed);
 
+  MotionLog& motion_log_;
+  std::weak_ptr<const Tap> tap_;
   std::stop_source stop_;
   mutable std::mutex mutex_;
   mutable std::condition_variable changed_;

@@ -1,7 +1,7 @@
 #include "server/connection.hpp"
 
+#include <linux/tcp.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 
 #include <utility>
@@ -89,10 +89,10 @@ bool Connection::write(std::string_view bytes) {
 }
 
 void Connection::refuse(unsigned status, const char* phrase, const std::string& text) {
-  const std::string answer = take_string(
-      g_strdup_printf("HTTP/1.1 %u %s\r\nAllow: GET\r\nConnection: close\r\nContent-Type: text/plain\r\n"
-                      "Content-Length: %zu\r\n\r\n%s\n",
-                      status, phrase, text.size() + 1, text.c_str()));
+  const std::string answer = take_string(g_strdup_printf(
+      "HTTP/1.1 %u %s\r\nAllow: GET, HEAD\r\nConnection: close\r\nContent-Type: text/plain\r\n"
+      "Content-Length: %zu\r\n\r\n%s\n",
+      status, phrase, text.size() + 1, text.c_str()));
   g_pollable_stream_write(g_io_stream_get_output_stream(stream_.get()), answer.data(), answer.size(), FALSE,
                           nullptr, nullptr);
 }
@@ -102,6 +102,37 @@ void Connection::limit_backlog() {
   g_socket_set_option(socket(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, kUnsentBytes, nullptr);
 }
 
+uint64_t Connection::received_bytes() const {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  getsockopt(g_socket_get_fd(socket()), IPPROTO_TCP, TCP_INFO, &info, &size);
+  return info.tcpi_bytes_received;
+}
+
+void Connection::renew_limits() {
+  deadline_ = Clock::now() + ticks(idle_timeout_);
+  const std::lock_guard lock(foreign_mutex_);
+  foreign_allowance_ = received_bytes() + kMostHeadBytes;
+}
+
+bool Connection::has_sent_too_much() const {
+  const std::lock_guard lock(foreign_mutex_);
+  return foreign_allowance_ && received_bytes() > *foreign_allowance_;
+}
+
+void Connection::interrupt() {
+  g_cancellable_cancel(cancellable_.get());
+  const std::lock_guard lock(foreign_mutex_);
+  if (foreign_allowance_) shutdown(g_socket_get_fd(socket()), SHUT_RDWR);
+}
+
+ObjectPtr<GInetAddress> Connection::peer() const {
+  const ObjectPtr<GSocketAddress> remote(g_socket_get_remote_address(socket(), nullptr));
+  return ObjectPtr<GInetAddress>(
+      remote ? g_object_ref(g_inet_socket_address_get_address(G_INET_SOCKET_ADDRESS(remote.get())))
+             : nullptr);
+}
+
 bool Connection::has_hung_up() const {
   pollfd state{g_socket_get_fd(socket()), POLLRDHUP, 0};
   return poll(&state, 1, 0) != 0 || is_interrupted();
@@ -109,6 +140,10 @@ bool Connection::has_hung_up() const {
 
 // Closing a socket with unread bytes resets it, and the client may lose the answer. So they are read first.
 void Connection::close() {
+  {
+    const std::lock_guard lock(foreign_mutex_);
+    foreign_allowance_.reset();
+  }
   deadline_ = Clock::now() + std::chrono::seconds(1);
   g_output_stream_close(g_io_stream_get_output_stream(stream_.get()), cancellable_.get(), nullptr);
   g_socket_shutdown(socket(), FALSE, TRUE, nullptr);

@@ -32,18 +32,26 @@ class Connection {
   // Keeps the kernel from queueing megabytes of stale frames.
   void limit_backlog();
 
+  // For a client whose bytes a library reads, without limits of its own and deaf to interruptions. From the
+  // first call on, it is cut off if it takes too long or sends too much before the next.
+  void renew_limits();
+
+  ObjectPtr<GInetAddress> peer() const;  // null if it has gone
   bool has_hung_up() const;
   void close();
   GSocket* socket() const { return socket_.get(); }
 
   // These are for the listener's thread.
   Clock::time_point deadline() const { return deadline_; }
-  void interrupt() { g_cancellable_cancel(cancellable_.get()); }
+  bool has_sent_too_much() const;
+  void interrupt();
   bool is_interrupted() const { return g_cancellable_is_cancelled(cancellable_.get()); }
 
   std::atomic<bool> is_viewer = false;
 
  private:
+  uint64_t received_bytes() const;
+
   const ObjectPtr<GSocket> socket_;
   const double idle_timeout_;
   const ObjectPtr<GCancellable> cancellable_{g_cancellable_new()};
@@ -51,6 +59,8 @@ class Connection {
   std::atomic<Clock::time_point> deadline_;
   std::string unread_;
   bool has_asked_ = false;
+  mutable std::mutex foreign_mutex_;           // keeps the socket open
+  std::optional<uint64_t> foreign_allowance_;  // of received bytes
 };
 
 }  // namespace cudaimage::server

@@ -4,12 +4,17 @@
 #include <stdexcept>
 #include <string>
 
-#include "server/settings.hpp"
+#include "server/codecs.hpp"
 
 namespace cudaimage::server {
 
 // CUDA cannot be used, or a call of it has failed. After that it often fails until the process ends.
 struct GpuFailure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// NVDEC has made nothing of the stream. A software decoder may.
+struct NvdecFailure : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
@@ -21,6 +26,13 @@ struct LoginRefused : std::runtime_error {
 inline constexpr const char* kNoMjpeg = "The camera does not answer with MJPEG.";
 inline constexpr const char* kConnectionBroke = "The connection to the camera broke.";
 inline constexpr const char* kUnreadableCaFile = "The camera's ca-file cannot be read.";
+
+inline std::string cannot_decode(const Codec& codec) {
+  return std::string("The camera's ") + codec.name + " cannot be decoded.";
+}
+
+// The domain of the errors that the server itself posts on a bus.
+inline GQuark own_errors() { return g_quark_from_static_string("camera-server"); }
 
 inline constexpr unsigned kUnauthorized = 401, kForbidden = 403, kNotFound = 404;
 

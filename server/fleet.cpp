@@ -53,7 +53,7 @@ std::string Fleet::apply(Settings settings) {
     if (!camera) {
       const auto least_busy = std::ranges::min_element(cameras_on_gpu);
       ++*least_busy;
-      camera = std::make_shared<Camera>(wanted, least_busy - cameras_on_gpu.begin());
+      camera = std::make_shared<Camera>(wanted, least_busy - cameras_on_gpu.begin(), motion_log_);
       if (!threads_.start("camera", [camera] { camera->run(); }))
         camera->stop("The system has no thread left.");
     }

@@ -30,10 +30,12 @@ class Fleet {
   void stop();
 
   std::shared_ptr<const Site> site() const;
+  const MotionLog& motion_log() const { return motion_log_; }
   bool has_refused() const { return has_refused_; }
 
  private:
   Threads& threads_;
+  MotionLog motion_log_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Site> site_ = std::make_shared<const Site>();
   std::atomic<bool> has_refused_ = false;

@@ -2,20 +2,19 @@
 
 #include <sys/socket.h>
 
-#include "server/web.hpp"
+#include <utility>
 
 namespace cudaimage::server {
 namespace {
 
 constexpr std::chrono::microseconds kWatchPeriod{100'000};
-constexpr uint64_t kMostClients = 1000;  // besides the viewers of streams
 
 }  // namespace
 
-Listener::Listener(const ServerSettings& settings, const Fleet& fleet, Threads& threads)
-    : fleet_(fleet), threads_(threads) {
-  g_autoptr(GSocketAddress) wanted =
-      g_inet_socket_address_new_from_string(settings.address.c_str(), settings.port);
+Listener::Listener(const std::string& address, int port, Protocol protocol, const Fleet& fleet,
+                   Traffic& traffic, Threads& threads)
+    : protocol_(protocol), fleet_(fleet), traffic_(traffic), threads_(threads) {
+  g_autoptr(GSocketAddress) wanted = g_inet_socket_address_new_from_string(address.c_str(), port);
   g_autoptr(GError) error = nullptr;
   socket_.reset(
       g_socket_new(g_socket_address_get_family(wanted), G_SOCKET_TYPE_STREAM, G_SOCKET_PROTOCOL_TCP, &error));
@@ -47,7 +46,8 @@ void Listener::run() {
 void Listener::interrupt_late_clients(Clock::time_point now) {
   const std::lock_guard lock(mutex_);
   for (Connection& connection : connections_) {
-    if (connection.deadline() > now || connection.is_interrupted()) continue;
+    if (connection.is_interrupted() || (connection.deadline() > now && !connection.has_sent_too_much()))
+      continue;
     connection.interrupt();
     ++traffic_.timeouts;
   }
@@ -55,8 +55,12 @@ void Listener::interrupt_late_clients(Clock::time_point now) {
 
 // The client that has kept the server waiting longest gives way, so that idle ones lock nobody out.
 bool Listener::make_room() {
-  const uint64_t most = within_file_limit(kMostClients);
-  const auto has_room = [&] { return connections_.size() < most + traffic_.viewers; };
+  const auto has_room = [&] {
+    return connections_.size() < protocol_.most_clients ||
+           std::cmp_less(
+               std::ranges::count_if(connections_, [](const Connection& one) { return !one.is_viewer; }),
+               protocol_.most_clients);
+  };
   std::unique_lock lock(mutex_);
   if (has_room()) return true;
   Connection& longest = *std::ranges::min_element(connections_, {}, [](const Connection& connection) {
@@ -73,15 +77,15 @@ bool Listener::accept() {
   const auto connection = connections_.emplace(connections_.end(), std::move(socket),
                                                fleet_.site()->settings.server.idle_timeout);
   const bool started = threads_.start("client", [this, connection] {
-    serve_client(*connection, fleet_, traffic_);
+    protocol_.serve(*connection, fleet_, traffic_);
     connection->close();
     const std::lock_guard leaving(mutex_);
     connections_.erase(connection);
-    traffic_.connections = connections_.size();
+    --traffic_.connections;
     client_left_.notify_one();
   });
   if (!started) connections_.erase(connection);
-  traffic_.connections = connections_.size();
+  traffic_.connections += started;
   return started;
 }
 

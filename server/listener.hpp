@@ -13,8 +13,14 @@ namespace cudaimage::server {
 // clients close.
 class Listener {
  public:
+  struct Protocol {
+    void (*serve)(Connection&, const Fleet&, Traffic&);
+    uint64_t most_clients;  // besides the viewers of streams
+  };
+
   // Throws std::runtime_error.
-  Listener(const ServerSettings& settings, const Fleet& fleet, Threads& threads);
+  Listener(const std::string& address, int port, Protocol protocol, const Fleet& fleet, Traffic& traffic,
+           Threads& threads);
 
   const std::string& address_and_port() const { return address_and_port_; }
 
@@ -27,9 +33,10 @@ class Listener {
   bool make_room();
   bool accept();
 
+  const Protocol protocol_;
   const Fleet& fleet_;
+  Traffic& traffic_;
   Threads& threads_;
-  Traffic traffic_;
   ObjectPtr<GSocket> socket_;
   std::string address_and_port_;
   const ObjectPtr<GCancellable> stop_{g_cancellable_new()};

@@ -10,69 +10,50 @@ namespace {
 using Kind = Source::Kind;
 
 constexpr GstClockTime kBusTimeout = 200 * GST_MSECOND;
+constexpr std::chrono::seconds kKeyFramePatience{30};
+constexpr const char* kNoKeyFrame = "The camera sends no key frame that arrives whole.";
 
-// Empty for bare MJPEG.
-std::string demuxer_of(const Source& file) {
-  const std::string name = lower_case(file.location);
-  if (name.ends_with(".avi")) return "avidemux";
-  if (name.ends_with(".mkv")) return "matroskademux";
-  return name.ends_with(".mov") ? "qtdemux" : "";
-}
-
-std::string source_elements(const Source& source) {
-  // If the filters fall behind a live camera, old frames go before any work is spent on them. A network
-  // delivers late frames in a burst, for which there is room.
-  const std::string newest_frames =
-      " ! image/jpeg ! queue name=queue leaky=downstream max-size-buffers=8 max-size-time=0";
-  if (source.kind == Kind::Device) return "v4l2src name=source" + newest_frames;
+std::string source_of(const Source& source) {
+  if (source.kind == Kind::Device) return "v4l2src name=source";
   if (source.kind == Kind::Http)
-    return "appsrc name=source is-live=true format=time caps=image/jpeg,parsed=true" + newest_frames;
-  if (source.kind == Kind::Rtsp)
-    return "rtspsrc name=source latency=200 ! rtpjpegdepay name=unpacker" + newest_frames;
-  const std::string demuxer = demuxer_of(source);
-  return "filesrc name=source blocksize=65536 ! " +
-         (demuxer.empty() ? "image/jpeg,framerate=30/1" : demuxer + " ! image/jpeg");
+    return "appsrc name=source is-live=true format=time caps=image/jpeg,parsed=true";
+  if (source.kind == Kind::Rtsp) return "rtspsrc name=source latency=200";
+  const char* demuxer = kind_of_file(source).demuxer;
+  return "filesrc name=source blocksize=65536" +
+         (demuxer ? " ! " + std::string(demuxer) + " name=demuxer" : "");
 }
 
-std::string unless_zero(const char* property, int value) {
-  return value == 0 ? "" : std::string(" ") + property + "=" + std::to_string(value);
-}
-
-// It holds only numbers and fixed words. The operator's text is set as properties, where it is no syntax.
-std::string description_of(const CameraSettings& camera, int gpu) {
-  // max-pixels keeps one camera from taking the others' memory. The other elements follow the decoder's GPU.
-  std::string line = source_elements(camera.source) +
-                     " ! cudajpegdec name=decoder auto-orient=true max-pixels=40000000 cuda-device-id=" +
-                     std::to_string(gpu);
-  if (camera.rate > 0) {
-    int frames = 0, seconds = 1;
-    gst_util_double_to_fraction(camera.rate, &frames, &seconds);
-    line += " max-rate=" + std::to_string(frames) + "/" + std::to_string(seconds);
+// Masks come first, so that no filter carries hidden pixels outward and no crop or turn moves them.
+std::string filters_of(const CameraSettings& camera, int gpu) {
+  std::string line;
+  const auto add = [&](const char* element) { line += element + on_gpu(gpu) + " ! "; };
+  if (!camera.masks.empty()) add("cudamask name=mask");
+  if (camera.motion) add("cudamotion name=motion");
+  // A decoder leaves a container's rotation, and that of an interlaced frame, to a tag.
+  if (camera.source.kind == Kind::File && kind_of_file(camera.source).demuxer)
+    add("cudadownscale factor=1 video-direction=auto");
+  if (camera.denoise) {
+    add("cudamedian replace=specks");
+    add("cudabilateral strength=auto history=8");
   }
-  // Masks come first, so that no filter carries hidden pixels outward and no crop or turn moves them.
-  if (!camera.masks.empty()) line += " ! cudamask name=mask";
-  // The decoder leaves a container's rotation, and that of an interlaced frame, to a tag.
-  if (camera.source.kind == Kind::File && !demuxer_of(camera.source).empty())
-    line += " ! cudadownscale factor=1 video-direction=auto";
-  if (camera.denoise) line += " ! cudamedian replace=specks ! cudabilateral strength=auto history=8";
-  line += " ! cudadownscale fit=contain" + unless_zero("width", camera.width) +
-          unless_zero("height", camera.height) + unless_zero("crop-left", camera.crop_left) +
-          unless_zero("crop-right", camera.crop_right) + unless_zero("crop-top", camera.crop_top) +
-          unless_zero("crop-bottom", camera.crop_bottom);
-  if (!camera.direction.empty()) line += " video-direction=" + camera.direction;
-  return line + " ! cudajpegenc quality=" + std::to_string(camera.quality) +
-         unless_zero("bitrate", camera.bitrate) + " ! appsink name=sink enable-last-sample=false";
+  return line + scaler_of(camera, gpu, camera.width, camera.height) + " ! cudajpegenc async-depth=1" +
+         on_gpu(gpu) + " quality=" + std::to_string(camera.quality) + unless_zero("bitrate", camera.bitrate) +
+         " ! appsink name=sink enable-last-sample=false";
 }
 
-GstCaps* arrival_clock() {
-  static GstCaps* const caps = gst_caps_new_empty_simple("timestamp/x-camera-server-arrival");
-  return caps;
+GstElement* first_filter_in(GstElement* pipeline) {
+  GstElement* first = child_of(pipeline, "scaler");
+  while (GstPad* before = GST_PAD_PEER(pad_of(first, "sink"))) first = GST_PAD_PARENT(before);
+  return first;
 }
+
+bool is_ours(gpointer element) { return g_str_has_prefix(G_OBJECT_TYPE_NAME(element), "GstCuda"); }
 
 // The messages of stock elements quote the path.
 std::string describe_local_error(const GError* error, Kind kind) {
   const std::string subject = kind == Kind::Device ? "The camera's device " : "The camera's file ";
-  if (error->domain != GST_RESOURCE_ERROR) return subject + "gives no MJPEG.";
+  if (error->domain != GST_RESOURCE_ERROR)
+    return subject + "gives no " + (kind == Kind::Device ? kMjpeg.name : kCodecNames) + ".";
   if (error->code == GST_RESOURCE_ERROR_NOT_FOUND) return subject + "is not found.";
   if (error->code == GST_RESOURCE_ERROR_BUSY) return subject + "is in use by another program.";
   if (error->code == GST_RESOURCE_ERROR_READ) return subject + "cannot be read.";
@@ -102,19 +83,25 @@ std::string fault_in(GstMessage* message, bool over_rtp) {
 
 }  // namespace
 
-Pipeline::Pipeline(const CameraSettings& settings, int gpu, Counters& counters, Receiver receiver)
+Pipeline::Pipeline(const CameraSettings& settings, int gpu, bool may_use_nvdec, Counters& counters,
+                   Receiver receiver)
     : settings_(settings),
       gpu_(gpu),
       live_(settings.source.kind != Kind::File),
       counters_(counters),
-      receiver_(std::move(receiver)) {
-  g_autoptr(GError) error = nullptr;
-  pipeline_.reset(gst_parse_launch(description_of(settings, gpu).c_str(), &error));
-  if (pipeline_) g_object_ref_sink(pipeline_.get());
-  if (error) throw std::runtime_error(error->message);
-  if (!settings.masks.empty()) set_up_mask();
+      receiver_(std::move(receiver)),
+      pipeline_(make_elements(source_of(settings.source) + " " + filters_of(settings, gpu))),
+      decoding_({settings, gpu, may_use_nvdec, counters, pipeline_.get(), first_filter_in(pipeline_.get())}) {
+  if (GstElement* mask = element("mask")) {
+    g_object_set(mask, "regions", settings.masks.c_str(), nullptr);
+    add_probe<&Pipeline::on_masked_frame>(pad_of(mask, "src"), GST_PAD_PROBE_TYPE_BUFFER, this);
+  }
+  if (GstElement* motion = element("motion")) {
+    g_object_set(motion, "sensitivity", settings.motion_sensitivity, "min-size", settings.motion_min_size,
+                 "hold", static_cast<guint64>(settings.motion_hold * GST_SECOND), nullptr);
+  }
+  add_probe<&Pipeline::on_whole_frame>(whole_pad_, GST_PAD_PROBE_TYPE_BUFFER, this);
   set_up_source();
-  watch_input();
 
   g_object_set(element("sink"), "sync", gboolean{!live_}, nullptr);
   GstAppSinkCallbacks callbacks{};
@@ -129,72 +116,81 @@ Pipeline::Pipeline(const CameraSettings& settings, int gpu, Counters& counters, 
 Pipeline::~Pipeline() {
   if (http_) http_->interrupt();
   gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
-  collect_decoder_counts();
-}
-
-GstElement* Pipeline::element(const char* name) const {
-  const ObjectPtr<GstElement> found(gst_bin_get_by_name(GST_BIN(pipeline_.get()), name));
-  return found.get();  // the pipeline keeps it alive
+  collect_counts();
 }
 
 void Pipeline::set_up_source() {
   const Source& source = settings_.source;
   GstElement* reader = element("source");
-  if (source.kind == Kind::Http) return static_cast<void>(http_.emplace(reader, settings_));
-  if (source.kind == Kind::Rtsp) return static_cast<void>(rtsp_.emplace(reader, source));
-  g_object_set(reader, source.kind == Kind::Device ? "device" : "location", source.location.c_str(), nullptr);
+  if (source.kind == Kind::Http) {
+    http_.emplace(reader, settings_);
+  } else if (source.kind == Kind::Rtsp) {
+    rtsp_.emplace(reader, source);
+  } else {
+    g_object_set(reader, source.kind == Kind::Device ? "device" : "location", source.location.c_str(),
+                 nullptr);
+  }
+  GstElement* splitter = rtsp_ ? reader : element("demuxer");
+  if (!splitter)
+    return decoding_.connect(pad_of(reader, "src"), live_ ? &kMjpeg : kind_of_file(source).codec);
+  const auto on_stream = +[](GstElement*, GstPad* stream, Decoding* decoding) {
+    decoding->connect(stream, codec_in(plugin::CapsPtr(gst_pad_query_caps(stream, nullptr)).get()));
+  };
+  g_signal_connect(splitter, "pad-added", G_CALLBACK(on_stream), &decoding_);
 }
 
 // The mask covers a damaged frame whole. Viewers keep the one before instead.
-void Pipeline::set_up_mask() {
-  GstElement* mask = element("mask");
-  g_object_set(mask, "regions", settings_.masks.c_str(), nullptr);
-  const ObjectPtr<GstPad> pad(gst_element_get_static_pad(mask, "src"));
-  const GstPadProbeCallback on_frame = [](GstPad*, GstPadProbeInfo* info, gpointer counters) {
-    if (!GST_BUFFER_FLAG_IS_SET(GST_PAD_PROBE_INFO_BUFFER(info), GST_BUFFER_FLAG_CORRUPTED))
-      return GST_PAD_PROBE_OK;
-    ++static_cast<Counters*>(counters)->withheld;
-    return GST_PAD_PROBE_DROP;
-  };
-  gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, on_frame, &counters_, nullptr);
-}
-
-void Pipeline::watch_input() {
-  GstElement* inlet = element(live_ ? "queue" : "decoder");
-  const ObjectPtr<GstPad> pad(gst_element_get_static_pad(inlet, "sink"));
-  const GstPadProbeCallback on_input = [](GstPad*, GstPadProbeInfo* info, gpointer self) {
-    static_cast<Pipeline*>(self)->take_input(info);
+GstPadProbeReturn Pipeline::on_masked_frame(GstPadProbeInfo* info) {
+  if (!GST_BUFFER_FLAG_IS_SET(GST_PAD_PROBE_INFO_BUFFER(info), GST_BUFFER_FLAG_CORRUPTED))
     return GST_PAD_PROBE_OK;
-  };
-  gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, on_input, this, nullptr);
-  const auto on_overrun = +[](GstElement*, Counters* counters) { ++counters->overloaded; };
-  if (live_) g_signal_connect(inlet, "overrun", G_CALLBACK(on_overrun), &counters_);
+  ++counters_.withheld;
+  return GST_PAD_PROBE_DROP;
 }
 
-void Pipeline::take_input(GstPadProbeInfo* info) {
-  counters_.received_bytes += gst_buffer_get_size(GST_PAD_PROBE_INFO_BUFFER(info));
-  if (!live_) return;
-  GstBuffer* buffer = gst_buffer_make_writable(GST_PAD_PROBE_INFO_BUFFER(info));
-  info->data = buffer;
-  gst_buffer_add_reference_timestamp_meta(buffer, arrival_clock(), gst_util_get_timestamp(),
-                                          GST_CLOCK_TIME_NONE);
+GstPadProbeReturn Pipeline::on_whole_frame(GstPadProbeInfo* info) {
+  const plugin::CapsPtr caps(gst_pad_get_current_caps(whole_pad_));
+  if (!caps) return GST_PAD_PROBE_OK;
+  if (!whole_ || gst_sample_get_caps(whole_.get()) != caps.get()) {
+    int width = 0, height = 0;
+    gst_structure_get(gst_caps_get_structure(caps.get(), 0), "width", G_TYPE_INT, &width, "height",
+                      G_TYPE_INT, &height, nullptr);
+    note_size(width, height);
+  }
+  whole_.reset(gst_sample_new(GST_PAD_PROBE_INFO_BUFFER(info), caps.get(), nullptr, nullptr),
+               gst_sample_unref);
+  return GST_PAD_PROBE_OK;
+}
+
+// What no viewer sees is no motion. The crop counts pixels, so its share is known only now.
+void Pipeline::note_size(int width, int height) {
+  making_ = std::make_shared<const Making>(
+      Making{backend_of(element("scaler")), decoding_.codec()->name, decoding_.decoder(), width, height});
+  if (!settings_.motion) return;
+  std::string ignored = settings_.masks + ";" + settings_.motion_ignore;
+  const auto share = [](int pixels, int whole) { return std::min(1.0 * pixels / whole, 1.0); };
+  const double left = share(settings_.crop_left, width), right = share(settings_.crop_right, width);
+  const double top = share(settings_.crop_top, height), bottom = share(settings_.crop_bottom, height);
+  for (const auto& [x, y, across, down] : {std::array{0.0, 0.0, left, 1.0},
+                                           {1 - right, 0, right, 1},
+                                           {0, 0, 1, top},
+                                           {0, 1 - bottom, 1, bottom}}) {
+    if (across > 0 && down > 0)
+      ignored +=
+          ";" + number_text(x) + "," + number_text(y) + "," + number_text(across) + "," + number_text(down);
+  }
+  g_object_set(element("motion"), "ignore", ignored.c_str(), nullptr);
 }
 
 void Pipeline::take_output(GstSample* sample) {
-  if (backend_.empty()) {
-    g_autoptr(GstStructure) stats = nullptr;
-    g_object_get(element("decoder"), "stats", &stats, nullptr);
-    backend_ = gst_structure_get_string(stats, "backend");
-  }
   GstBuffer* buffer = gst_sample_get_buffer(sample);
-  if (const auto* arrival = gst_buffer_get_reference_timestamp_meta(buffer, arrival_clock())) {
-    const GstClockTime latency = gst_util_get_timestamp() - arrival->timestamp;
-    const auto* bound = std::ranges::lower_bound(kLatencyBounds, static_cast<double>(latency) / GST_SECOND);
+  if (const std::optional<GstClockTime> latency = Decoding::age_of(buffer)) {
+    const auto* bound = std::ranges::lower_bound(kLatencyBounds, static_cast<double>(*latency) / GST_SECOND);
     ++counters_.latencies[bound - kLatencyBounds.begin()];
-    counters_.latency_nanoseconds += latency;
+    counters_.latency_nanoseconds += *latency;
   }
   last_output_ = Clock::now();
-  receiver_(plugin::BufferMap(buffer, GST_MAP_READ).bytes(), backend_);
+  has_output_ = true;
+  receiver_.frame(plugin::BufferMap(buffer, GST_MAP_READ).bytes(), whole_, making_);
 }
 
 void Pipeline::run(const std::stop_token& stop) {
@@ -203,22 +199,39 @@ void Pipeline::run(const std::stop_token& stop) {
     gst_bus_post(bus, gst_message_new_application(nullptr, gst_structure_new_empty("stop")));
   });
   gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);
-  keep_cuda_context();
+  keep_cuda_context(pipeline_.get(), gpu_);
   last_output_ = Clock::now();
-  const Clock::duration patience = ticks(settings_.timeout + (settings_.rate > 0 ? 1 / settings_.rate : 0));
   while (!stop.stop_requested()) {
     g_autoptr(GstMessage) message = gst_bus_timed_pop(bus, kBusTimeout);
     if (message) handle(message);
-    collect_decoder_counts();
-    // A camera that loses power or its cable leaves the connection open, and no error ever comes.
-    if (Clock::now() - last_output_.load() > patience) give_up();
+    collect_counts();
+    if (is_overdue()) give_up();
   }
+}
+
+// A camera that loses power or its cable leaves the connection open, and no error ever comes. One that sends
+// is given time for its next key frame, since some make those rarely.
+bool Pipeline::is_overdue() const {
+  const Clock::time_point now = Clock::now(), last_output = last_output_;
+  const Clock::duration patience = ticks(settings_.timeout + (settings_.rate > 0 ? 1 / settings_.rate : 0));
+  const Clock::time_point last_life =
+      std::min(decoding_.last_packet_without_key(), last_output + kKeyFramePatience);
+  return now - std::max(last_output, last_life) > patience;
 }
 
 void Pipeline::give_up() const {
   if (last_fault_time_ > last_output_.load()) throw std::runtime_error(last_fault_);
   if (http_) http_->throw_problem();
+  if (decoding_.last_packet_without_key() > last_output_.load() + kKeyFramePatience)
+    throw std::runtime_error(kNoKeyFrame);
+  throw_if_decoder_gave_nothing();
   throw std::runtime_error("The camera is silent.");
+}
+
+void Pipeline::throw_if_decoder_gave_nothing() const {
+  if (has_output_ || !element("video-decoder")) return;
+  if (decoding_.uses_nvdec()) throw NvdecFailure(cannot_decode(*decoding_.codec()));
+  throw std::runtime_error(cannot_decode(*decoding_.codec()));
 }
 
 void Pipeline::handle(GstMessage* message) {
@@ -227,8 +240,13 @@ void Pipeline::handle(GstMessage* message) {
     last_fault_ = std::move(fault);
     last_fault_time_ = Clock::now();
   }
+  if (gboolean is_active = FALSE; gst_message_has_name(message, "cudaimage-motion")) {
+    gst_structure_get_boolean(gst_message_get_structure(message), "active", &is_active);
+    receiver_.motion(is_active);
+  }
   if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_EOS) return;
-  const GstFormat unit = demuxer_of(settings_.source).empty() ? GST_FORMAT_BYTES : GST_FORMAT_TIME;
+  const bool is_bare_mjpeg = !element("demuxer") && decoding_.codec() == &kMjpeg;
+  const GstFormat unit = is_bare_mjpeg ? GST_FORMAT_BYTES : GST_FORMAT_TIME;
   if (live_ || !gst_element_seek_simple(pipeline_.get(), unit, GST_SEEK_FLAG_FLUSH, 0))
     throw std::runtime_error("The stream has ended.");
 }
@@ -238,38 +256,47 @@ void Pipeline::fail(GstMessage* message) const {
   g_autoptr(GError) error = nullptr;
   gst_message_parse_error(message, &error, nullptr);
   GstObject* origin = GST_MESSAGE_SRC(message);
-  if (g_str_has_prefix(G_OBJECT_TYPE_NAME(origin), "GstCuda")) {
+  if (error->domain == own_errors()) throw std::runtime_error(error->message);
+  if (is_ours(origin)) {
     if (g_error_matches(error, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_FAILED) ||
         g_error_matches(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND)) {
       throw GpuFailure(error->message);
     }
     throw std::runtime_error(error->message);
   }
+  if (error->domain != GST_RESOURCE_ERROR) throw_if_decoder_gave_nothing();
+  if (origin == GST_OBJECT(element("video-decoder")) || (live_ && origin == GST_OBJECT(element("parser"))))
+    throw std::runtime_error(cannot_decode(*decoding_.codec()));
   if (rtsp_) rtsp_->fail(message, error);
   if (!http_) throw std::runtime_error(describe_local_error(error, settings_.source.kind));
   http_->throw_problem();
   throw std::runtime_error(kNoMjpeg);
 }
 
-void Pipeline::collect_decoder_counts() {
-  g_autoptr(GstStructure) stats = nullptr;
-  g_object_get(element("decoder"), "stats", &stats, nullptr);
-  for (const auto& [name, counter] : {std::pair{"skipped", &counters_.skipped},
-                                      {"dropped", &counters_.undecodable},
-                                      {"damaged", &counters_.damaged}}) {
-    guint64 count = 0;
-    gst_structure_get_uint64(stats, name, &count);
-    uint64_t& collected = collected_[name];
-    if (count > collected) *counter += count - std::exchange(collected, count);
+void Pipeline::collect_counts() {
+  const std::pair<const char*, Counter*> counters[] = {{"skipped", &counters_.skipped},
+                                                       {"dropped", &counters_.undecodable},
+                                                       {"damaged", &counters_.damaged},
+                                                       {"uploads", &counters_.transfers},
+                                                       {"downloads", &counters_.transfers}};
+  std::map<std::string, uint64_t> totals;
+  auto* children = GST_CHILD_PROXY(pipeline_.get());
+  for (guint index = 0;; ++index) {
+    const ObjectPtr<GObject> child(gst_child_proxy_get_child_by_index(children, index));
+    if (!child) break;
+    if (!is_ours(child.get())) continue;
+    g_autoptr(GstStructure) stats = nullptr;
+    g_object_get(child.get(), "stats", &stats, nullptr);
+    const bool is_decoder = gst_structure_has_field(stats, "skipped");
+    for (const auto& [name, counter] : counters) {
+      if (!is_decoder && counter != &counters_.transfers) continue;
+      if (guint64 count = 0; gst_structure_get_uint64(stats, name, &count)) totals[name] += count;
+    }
   }
-}
-
-// A new context is slow to make, so each GPU's stays while all its cameras are away.
-void Pipeline::keep_cuda_context() const {
-  static std::mutex mutex;
-  static std::map<int, GstContext*> kept;
-  const std::lock_guard lock(mutex);
-  if (!kept[gpu_]) kept[gpu_] = gst_element_get_context(pipeline_.get(), "gst.cuda.context");
+  for (const auto& [name, counter] : counters) {
+    if (totals[name] > collected_[name])
+      *counter += totals[name] - std::exchange(collected_[name], totals[name]);
+  }
 }
 
 }  // namespace cudaimage::server

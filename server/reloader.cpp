@@ -50,6 +50,8 @@ void Reloader::reload(Fleet& fleet, Settings settings, Mistakes mistakes, bool a
       mistakes.messages.emplace_back("[server] address: A new one takes a restart.");
     if (settings.server.port != site->settings.server.port)
       mistakes.messages.emplace_back("[server] port: A new one takes a restart.");
+    if (settings.server.rtsp_port != site->settings.server.rtsp_port)
+      mistakes.messages.emplace_back("[server] rtsp-port: A new one takes a restart.");
   }
   const bool is_news = std::exchange(last_mistakes_, mistakes.messages) != mistakes.messages || asked;
   if (mistakes.messages.empty()) {

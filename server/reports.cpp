@@ -49,6 +49,23 @@ void add_latencies(Metrics& metrics, const Row& row) {
   metrics.add(row.label, frames, "_count");
 }
 
+// Where the served picture's top left, top right and bottom left corners lie, in the fractions of a mask.
+JsonArray* corners_of(const CameraSettings& camera, const Making& making) {
+  // Each is a corner of the crop: 1 stands for its right side, and 2 for its bottom.
+  static const std::map<std::string, std::array<int, 3>> kCorners = {
+      {"", {0, 1, 2}},    {"90r", {2, 0, 3}},   {"180", {3, 2, 1}},
+      {"90l", {1, 3, 0}}, {"horiz", {1, 0, 3}}, {"vert", {2, 3, 0}}};
+  const double width = std::max(making.width, 1), height = std::max(making.height, 1);
+  JsonArray* numbers = json_array_new();
+  for (const int corner : kCorners.at(camera.direction)) {
+    json_array_add_double_element(numbers,
+                                  corner & 1 ? 1 - camera.crop_right / width : camera.crop_left / width);
+    json_array_add_double_element(numbers,
+                                  corner & 2 ? 1 - camera.crop_bottom / height : camera.crop_top / height);
+  }
+  return numbers;
+}
+
 void add_cameras(Metrics& metrics, const Site& site) {
   std::vector<Row> rows;
   rows.reserve(site.cameras.size());
@@ -62,7 +79,10 @@ void add_cameras(Metrics& metrics, const Site& site) {
   metrics.begin("camera_up", "1 while the camera has a frame to serve.");
   for (const Row& row : rows) metrics.add(row.label, row.state.frame ? 1 : 0);
   metrics.begin("camera_on_gpu", "1 if the camera's last frame was made on a GPU.");
-  for (const Row& row : rows) metrics.add(row.label, row.state.backend == "cuda" ? 1 : 0);
+  for (const Row& row : rows) metrics.add(row.label, row.state.making->backend == "cuda" ? 1 : 0);
+  metrics.begin("camera_motion", "1 while something moves.");
+  for (const Row& row : rows) metrics.add(row.label, row.state.has_motion ? 1 : 0);
+  count("camera_motion_events_total", &Counters::motion_events, "Times that motion has started.");
   metrics.begin("camera_frames_total", "Frames made for viewers.");
   for (const Row& row : rows) metrics.add(row.label, row.state.frames);
   metrics.begin("camera_dropped_frames_total", "Frames that arrived and were lost.");
@@ -72,10 +92,12 @@ void add_cameras(Metrics& metrics, const Site& site) {
     metrics.add(row.label + R"(,reason="damaged")", row.counters.withheld);
   }
   count("camera_skipped_frames_total", &Counters::skipped, "Frames left out to keep the camera's rate.");
-  count("camera_damaged_frames_total", &Counters::damaged, "Frames that decoded only in part.");
+  count("camera_damaged_frames_total", &Counters::damaged, "Frames that arrived only in part.");
   count("camera_reconnections_total", &Counters::reconnections, "Attempts to connect after a failure.");
-  count("camera_received_bytes_total", &Counters::received_bytes, "Bytes of JPEG from the camera.");
+  count("camera_received_bytes_total", &Counters::received_bytes, "Bytes of video from the camera.");
   count("camera_sent_bytes_total", &Counters::sent_bytes, "Bytes of JPEG to clients.");
+  count("camera_transfers_total", &Counters::transfers,
+        "Raw frames that crossed between the host and the GPU.");
   count("camera_viewers", &Counters::viewers, "Open streams.");
   count("camera_missed_frames_total", &Counters::missed_by_viewers, "Frames that slow viewers missed.");
   metrics.begin("camera_latency_seconds", "From a live frame's arrival until viewers can have it.",
@@ -99,7 +121,12 @@ std::string status_json(const Site& site) {
     json_object_set_boolean_member(entry, "online", state.frame != nullptr);
     json_object_set_int_member(entry, "frames", state.frames);
     json_object_set_double_member(entry, "fps", state.frame_rate);
-    json_object_set_string_member(entry, "backend", state.backend.c_str());
+    json_object_set_string_member(entry, "backend", state.making->backend.c_str());
+    json_object_set_string_member(entry, "codec", state.making->codec.c_str());
+    json_object_set_string_member(entry, "decoder", state.making->decoder.c_str());
+    json_object_set_boolean_member(entry, "motion", state.has_motion);
+    json_object_set_string_member(entry, "masks", camera->settings.masks.c_str());
+    json_object_set_array_member(entry, "corners", corners_of(camera->settings, *state.making));
     json_object_set_int_member(entry, "viewers", camera->counters.viewers);
     json_object_set_string_member(entry, "problem", state.problem.c_str());
     json_array_add_object_element(cameras, entry);

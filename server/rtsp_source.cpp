@@ -63,14 +63,8 @@ RtspSource::RtspSource(GstElement* element, const Source& source) : element_(ele
   g_signal_connect(element, "before-send", G_CALLBACK(on_request), this);
 }
 
-// RFC 3551 gives JPEG a fixed payload type, which needs no name.
 bool RtspSource::select(GstCaps* stream) {
-  constexpr int kJpegPayload = 26;
-  const GstStructure* fields = gst_caps_get_structure(stream, 0);
-  const char* codec = gst_structure_get_string(fields, "encoding-name");
-  int payload = -1;
-  gst_structure_get_int(fields, "payload", &payload);
-  if (codec ? g_str_equal(codec, "JPEG") : payload == kJpegPayload) return !saw_jpeg_.exchange(true);
+  if (codec_in(stream)) return !saw_video_.exchange(true);
   saw_other_codec_ = true;
   return false;
 }
@@ -105,7 +99,8 @@ std::string RtspSource::unknown_scheme() const {
 }
 
 void RtspSource::fail(GstMessage* message, const GError* error) const {
-  if (saw_other_codec_ && !saw_jpeg_) throw std::runtime_error("The camera offers no MJPEG at this URL.");
+  if (saw_other_codec_ && !saw_video_)
+    throw std::runtime_error(std::string("The camera offers no ") + kCodecNames + " at this URL.");
   const auto is = [error](GstResourceError code) { return g_error_matches(error, GST_RESOURCE_ERROR, code); };
   const GstStructure* details = nullptr;
   gst_message_parse_error_details(message, &details);
@@ -118,7 +113,7 @@ void RtspSource::fail(GstMessage* message, const GError* error) const {
         ", which GStreamer's RTSP client cannot answer. Allow Digest with MD5 in its settings.");
   }
   if (status != 0) throw_refusal(status, source_);
-  if (is(GST_RESOURCE_ERROR_OPEN_READ_WRITE) || (is(GST_RESOURCE_ERROR_WRITE) && !saw_jpeg_))
+  if (is(GST_RESOURCE_ERROR_OPEN_READ_WRITE) || (is(GST_RESOURCE_ERROR_WRITE) && !saw_video_))
     throw std::runtime_error("The camera cannot be reached, or its certificate is not trusted.");
   throw std::runtime_error(kConnectionBroke);
 }

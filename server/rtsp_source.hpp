@@ -10,7 +10,7 @@
 
 namespace cudaimage::server {
 
-// Sets up an rtspsrc for a camera's MJPEG, and explains its failures.
+// Sets up an rtspsrc for a camera's video, and explains its failures.
 class RtspSource {
  public:
   // The element's pipeline must stop before this goes.
@@ -28,7 +28,7 @@ class RtspSource {
   GstElement* element_;
   const Source& source_;
   ObjectPtr<GTlsDatabase> authorities_;
-  std::atomic<bool> saw_other_codec_ = false, saw_jpeg_ = false;
+  std::atomic<bool> saw_other_codec_ = false, saw_video_ = false;
   GstRTSPMethod last_method_ = GST_RTSP_INVALID;
 };
 

@@ -36,6 +36,16 @@ bool set_picture_key(CameraSettings& camera, const std::string& key, const std::
         {{"0", ""}, {"90", "90r"}, {"180", "180"}, {"270", "90l"}, {"mirror", "horiz"}, {"flip", "vert"}});
   } else if (key == "denoise") {
     camera.denoise = boolean(value);
+  } else if (key == "motion") {
+    camera.motion = boolean(value);
+  } else if (key == "motion-ignore") {
+    camera.motion_ignore = regions(value, "Region");
+  } else if (key == "motion-sensitivity") {
+    camera.motion_sensitivity = number(value, 0, 1);
+  } else if (key == "motion-min-size") {
+    camera.motion_min_size = number(value, 0, 1);
+  } else if (key == "motion-hold") {
+    camera.motion_hold = number(value, 0, kLongestTimeout);
   } else if (key == "timeout") {
     camera.timeout = number(value, 0.001, kLongestTimeout);
   } else {
@@ -75,7 +85,7 @@ bool set_own_key(CameraSettings& camera, const std::string& key, const std::stri
   } else if (key == "source-file") {
     locate(camera.source, trimmed(read_text_file(path_in(folder, value))), folder);
   } else if (key == "masks") {
-    camera.masks = regions(value);
+    camera.masks = regions(value, "Mask");
   } else {
     return false;
   }
@@ -90,6 +100,8 @@ bool set_server_key(ServerSettings& server, const std::string& key, const std::s
     server.address = value;
   } else if (key == "port") {
     server.port = integer(value, 0, 65535);
+  } else if (key == "rtsp-port") {
+    server.rtsp_port = integer(value, 0, 65535);
   } else if (key == "gpus") {
     server.gpus = integer(value, 1, 1024);
   } else if (key == "allow-anyone") {
@@ -152,6 +164,8 @@ class Loader {
       if (group.kind == "camera" && !group.name.empty()) add_camera(group, folder_);
     }
     if (named_mistakes_) mistakes_.messages.resize(*named_mistakes_);
+    if (settings_.server.port != 0 && settings_.server.rtsp_port == settings_.server.port)
+      blame("[server] rtsp-port", "Give another than port.");
     if (mistakes_.messages.empty()) check_tls();
     if (mistakes_.messages.empty()) check_logins();
     return std::move(settings_);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -31,6 +32,9 @@ struct CameraSettings {
   std::string direction;  // a value of video-direction
   std::string masks;      // a value of cudamask's regions
   bool denoise = true;
+  bool motion = false;
+  std::string motion_ignore;  // like the masks
+  double motion_sensitivity = 0.5, motion_min_size = 0.001, motion_hold = 2;
   double timeout = 5;
 
   bool operator==(const CameraSettings&) const = default;
@@ -39,6 +43,7 @@ struct CameraSettings {
 struct ServerSettings {
   std::string address = "127.0.0.1";
   int port = 8080;
+  std::optional<int> rtsp_port;
   int gpus = 1;
   bool allow_anyone = false;
   std::set<std::string> hosts;

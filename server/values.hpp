@@ -6,6 +6,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "engine/geometry/shapes.hpp"
 #include "server/common.hpp"
 #include "server/key_file.hpp"
 
@@ -59,24 +60,29 @@ inline std::pair<int, int> box(const std::string& text) {
   return {integer(sides.front(), 1, 65535), integer(sides.back(), 1, 65535)};
 }
 
-inline std::string regions(const std::string& text) {
+// `kind` is what a message calls one of them.
+inline std::string regions(const std::string& text, const std::string& kind) {
   constexpr size_t kMostRegions = 64;
   constexpr double kEdge = 1 + 1e-9;
   const std::vector<std::string> parts = split(text, ";");
   require(!parts.empty() && parts.size() <= kMostRegions,
-          "Give 1 to 64 masks, as x,y,width,height, with ; between them.");
+          "Give 1 to 64 " + lower_case(kind) + "s, as x,y,width,height or as corners, with ; between them.");
   std::string result;
   for (size_t index = 0; index < parts.size(); ++index) {
-    const std::string which = "Mask " + std::to_string(index + 1);
-    const std::vector<std::string> fields = split(parts[index], ",");
-    require(fields.size() == 4 && std::ranges::count(parts[index], ',') == 3,
-            which + " is not x,y,width,height.");
-    const double x = to_number(fields[0]), y = to_number(fields[1]);
-    const double width = to_number(fields[2]), height = to_number(fields[3]);
-    require(x >= 0 && y >= 0 && width > 0 && height > 0 && x + width <= kEdge && y + height <= kEdge,
+    const std::string which = kind + " " + std::to_string(index + 1);
+    std::vector<double> numbers;
+    for (const std::string& field : split(parts[index], ",")) {
+      result += (numbers.empty() ? (index ? ";" : "") : ",") + number_text(to_number(field));
+      numbers.push_back(to_number(field));
+    }
+    require(numbers.size() >= 4 && numbers.size() % 2 == 0 &&
+                std::ranges::count(parts[index], ',') + 1 == std::ssize(numbers),
+            which + " is not x,y,width,height, nor the x,y of three or more corners.");
+    const char* fault = Shapes().add(numbers);
+    require(numbers.size() > 4 ||
+                (!fault && numbers[0] + numbers[2] <= kEdge && numbers[1] + numbers[3] <= kEdge),
             which + " is not inside the picture. Give fractions of it, as in 0.5,0,0.5,0.25.");
-    result += (index ? ";" : "") + number_text(x) + "," + number_text(y) + "," + number_text(width) + "," +
-              number_text(height);
+    if (fault) throw std::invalid_argument(which + " " + fault + ".");
   }
   return result;
 }

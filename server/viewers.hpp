@@ -12,22 +12,28 @@ struct Login {
   bool is_valid_at(const Site& site) const;
 };
 
-// A client that watches a multipart stream. It counts as one from its making to its end.
+// Counts a login that a client has tried, and waits as the brake says. False if too many are waiting.
+bool may_answer(const Login& login, const Site& site, Connection& connection, Traffic& traffic);
+
+// A client that takes a stream. It counts as one from its making to its end.
 class Viewer {
  public:
+  // Without a camera, it follows the events.
   Viewer(Connection& connection, std::shared_ptr<Camera> camera, Traffic& traffic);
   Viewer(const Viewer&) = delete;
   Viewer& operator=(const Viewer&) = delete;
   ~Viewer();
 
-  // How many viewers the server has with this one.
-  uint64_t number() const { return number_; }
+  // Why the server cannot take it, which is counted. Empty if it can.
+  std::string refusal(const Site& site) const;
 
-  // Sends the newest frame once the client has taken the one before, so a slow one skips frames and holds one
-  // at most. It ends when the camera, the client or its login goes.
+  // Over HTTP. It ends when the camera, the client or its login goes.
   void watch(const Fleet& fleet, const Login& login);
 
  private:
+  void send_frames(const Fleet& fleet, const Login& login);
+  void send_events(const Fleet& fleet, const Login& login);
+
   Connection& connection_;
   const std::shared_ptr<Camera> camera_;
   Traffic& traffic_;

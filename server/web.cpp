@@ -2,6 +2,7 @@
 
 #include "server/page.hpp"
 #include "server/reports.hpp"
+#include "server/snapshot.hpp"
 #include "server/values.hpp"
 #include "server/viewers.hpp"
 
@@ -20,8 +21,8 @@ class Client {
         local_(g_socket_get_local_address(connection.socket(), nullptr)),
         remote_(g_socket_get_remote_address(connection.socket(), nullptr)) {
     const SoupServerCallback on_head = [](SoupServer*, SoupServerMessage* message, const char* path,
-                                          GHashTable*, gpointer self) {
-      static_cast<Client*>(self)->answer(message, path);
+                                          GHashTable* query, gpointer self) {
+      static_cast<Client*>(self)->answer(message, path, query);
     };
     soup_server_add_early_handler(server_.get(), nullptr, on_head, this, nullptr);
     const SoupAuthDomainBasicAuthCallback on_login = [](SoupAuthDomain*, SoupServerMessage*, const char* name,
@@ -36,10 +37,11 @@ class Client {
   void serve() {
     if (!local_ || !remote_) return;  // it has gone already
     while (const std::optional<std::string> head = connection_.read_head()) {
+      is_head_ = head->starts_with("HEAD ");
       // libsoup would keep the name of each unknown method for ever.
-      if (!head->starts_with("GET "))
+      if (!is_head_ && !head->starts_with("GET "))
         return connection_.refuse(SOUP_STATUS_METHOD_NOT_ALLOWED, "Method Not Allowed",
-                                  "Only GET is served.");
+                                  "Only GET and HEAD are served.");
       const std::string answer = exchange(*head);
       if (has_body_)
         return connection_.refuse(SOUP_STATUS_REQUEST_ENTITY_TOO_LARGE, "Content Too Large",
@@ -65,8 +67,9 @@ class Client {
             g_memory_output_stream_get_data_size(written)};
   }
 
-  void answer(SoupServerMessage* message, const std::string& path) {
+  void answer(SoupServerMessage* message, const std::string& path, GHashTable* query) {
     message_ = message;
+    size_ = query ? static_cast<const char*>(g_hash_table_lookup(query, "size")) : nullptr;
     SoupMessageHeaders* request = soup_server_message_get_request_headers(message);
     has_body_ = soup_message_headers_get_encoding(request) == SOUP_ENCODING_CHUNKED ||
                 soup_message_headers_get_content_length(request) != 0;
@@ -93,17 +96,10 @@ class Client {
   bool admits() {
     constexpr auto kTooManyRequests = static_cast<SoupStatus>(429);
     const bool is_right = !take_string(soup_auth_domain_accepts(logins_.get(), message_)).empty();
-    if (!login_.digest.empty()) {
-      if (!is_right) ++traffic_.refused_logins;
-      const auto [wait, is_answered] = traffic_.login_brake.judge(
-          g_inet_socket_address_get_address(G_INET_SOCKET_ADDRESS(remote_.get())),
-          {login_.name, login_.digest, site_->settings.logins.contains(login_.name), is_right});
-      if (wait > Clock::duration::zero()) connection_.pause(wait);
-      if (!is_answered) {
-        set_header("Retry-After", "5");
-        refuse(kTooManyRequests, "Too many wrong logins have come from this address.");
-        return false;
-      }
+    if (!login_.digest.empty() && !may_answer(login_, *site_, connection_, traffic_)) {
+      set_header("Retry-After", "5");
+      refuse(kTooManyRequests, "Too many wrong logins have come from this address.");
+      return false;
     }
     if (is_right) return true;
     soup_auth_domain_challenge(logins_.get(), message_);
@@ -130,6 +126,7 @@ class Client {
       return reply("text/html; charset=utf-8", kPage);
     }
     if (path == "/status.json") return reply("application/json", status_json(*site_));
+    if (path == "/events") return stream("text/event-stream", nullptr);
     if (path == "/metrics")
       return reply("text/plain; version=0.0.4; charset=utf-8", metrics_text(fleet_, traffic_));
 
@@ -140,7 +137,10 @@ class Client {
       if (stem.starts_with(kNamedCameras)) {
         const std::string id = take_string(g_uri_unescape_string(&stem[kNamedCameras.size()], nullptr));
         if (site_->by_id.contains(id)) return show(site_->by_id.at(id), suffix);
-        if (site_->elsewhere.contains(id)) return refer(site_->elsewhere.at(id), path_of(id) + suffix);
+        if (site_->elsewhere.contains(id))
+          return refer(site_->elsewhere.at(id),
+                       path_of(id) + suffix +
+                           (size_ ? "?size=" + take_string(g_uri_escape_string(size_, nullptr, FALSE)) : ""));
       } else if (guint64 index = 0;
                  stem.starts_with(kNumbered) &&
                  g_ascii_string_to_unsigned(&stem[kNumbered.size()], 10, 0, G_MAXINT, &index, nullptr) &&
@@ -154,20 +154,35 @@ class Client {
   void show(const std::shared_ptr<Camera>& camera, const std::string& suffix) {
     const CameraState state = camera->state();
     if (!state.frame) return refuse(SOUP_STATUS_SERVICE_UNAVAILABLE, state.problem);
-    if (suffix == ".jpg") {
-      camera->counters.sent_bytes += state.frame->jpeg().size();
-      return reply("image/jpeg", state.frame->jpeg());
+    if (suffix == ".jpg") return size_ ? show_snapshot(*camera) : show_jpeg(*camera, state.frame->jpeg());
+    if (size_) return refuse(SOUP_STATUS_BAD_REQUEST, "Only a .jpg takes a size.");
+    stream("multipart/x-mixed-replace; boundary=frame", camera);
+  }
+
+  void show_jpeg(Camera& camera, std::string_view jpeg) {
+    if (!is_head_) camera.counters.sent_bytes += jpeg.size();
+    reply("image/jpeg", jpeg);
+  }
+
+  void show_snapshot(Camera& camera) {
+    try {
+      const auto [width, height] = box(lower_case(size_) == "full" ? "65535" : size_);
+      show_jpeg(camera, take_snapshot(camera, width, height));
+    } catch (const std::invalid_argument&) {
+      refuse(SOUP_STATUS_BAD_REQUEST, "A size is full, the longer side from 1 to 65535, or WIDTHxHEIGHT.");
+    } catch (const std::runtime_error& problem) {
+      refuse(SOUP_STATUS_SERVICE_UNAVAILABLE, problem.what());
     }
-    const uint64_t most = within_file_limit(site_->settings.server.max_viewers);
-    if (viewer_.emplace(connection_, camera, traffic_).number() > most) {
-      viewer_.reset();
-      ++traffic_.refused_viewers;
-      return refuse(SOUP_STATUS_SERVICE_UNAVAILABLE,
-                    "The server has " + std::to_string(most) + " viewers, which is its limit.");
-    }
+  }
+
+  void stream(const char* type, const std::shared_ptr<Camera>& camera) {
+    const std::string refusal = viewer_.emplace(connection_, camera, traffic_).refusal(*site_);
+    if (is_head_ || !refusal.empty()) viewer_.reset();
+    if (!refusal.empty()) return refuse(SOUP_STATUS_SERVICE_UNAVAILABLE, refusal);
+    keeps_alive_ = false;
     soup_message_headers_set_encoding(soup_server_message_get_response_headers(message_), SOUP_ENCODING_EOF);
     set_header("Connection", "close");
-    set_header("Content-Type", "multipart/x-mixed-replace; boundary=frame");
+    set_header("Content-Type", type);
     soup_server_message_set_status(message_, SOUP_STATUS_OK, nullptr);
     soup_message_body_complete(soup_server_message_get_response_body(message_));
   }
@@ -206,7 +221,8 @@ class Client {
   std::shared_ptr<const Site> site_;
   SoupServerMessage* message_ = nullptr;
   Login login_;
-  bool has_body_ = false, keeps_alive_ = false;
+  const char* size_ = nullptr;  // from its query
+  bool is_head_ = false, has_body_ = false, keeps_alive_ = false;
   std::optional<Viewer> viewer_;
 };
 

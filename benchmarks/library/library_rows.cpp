@@ -43,6 +43,7 @@ void library_rows(Bench& bench) {
   const ResizeOptions lanczos{
       .width = 256, .height = 256, .fit = Fit::Contain, .method = ScaleMethod::Lanczos};
   Denoiser denoiser;
+  MotionDetector detector;
   const std::pair<const char*, std::function<void(const Input&)>> operations[] = {
       {"decode", [&](const Input& in) { wait(device.decode(in.files)); }},
       {"median", [&](const Input& in) { wait(median(in.images)); }},
@@ -56,6 +57,11 @@ void library_rows(Bench& bench) {
        [&](const Input& in) {
          wait(mask(in.images, {.regions = {{0.1, 0.1, 0.25, 0.25}}, .mode = MaskMode::Pixelate}));
        }},
+      {"mask, polygon",
+       [&](const Input& in) {
+         wait(mask(in.images, {.polygons = {{{0.1, 0.1}, {0.6, 0.2}, {0.3, 0.7}}}}));
+       }},
+      {"motion", [&](const Input& in) { detector(in.images); }},
       {"encode", [&](const Input& in) { wait(encode(in.images)); }},
       {"to_tensor", [&](const Input& in) { to_tensor(in.images, model).wait(); }},
       {"load", [&](const Input& in) { device.load(in.files, model).wait(); }},

@@ -117,6 +117,21 @@ void small_file_rows(Bench& bench) {
   }
 }
 
+// Both lines end in an element of ours that passes frames on, so that neither downloads them.
+void motion_rows(Bench& bench) {
+  const std::string name = "Decode the clip";
+  if (!bench.wants_with_sets(name)) return;
+  const auto rate = [&](const std::string& elements) {
+    return time_set(bench.options(), "clip", elements + " ! cudamask", 20000).frames_a_second;
+  };
+  const double plain = rate("cudajpegdec");
+  bench.report({.name = name, .unit = Unit::PerSecond, .ours = plain});
+  bench.report({.name = name + " with cudamotion",
+                .unit = Unit::PerSecond,
+                .ours = rate("cudajpegdec ! cudamotion"),
+                .bar = 0.7 * plain});
+}
+
 void camera_line_rows(Bench& bench) {
   constexpr int kFrames = 12000;
   Row row{.name = "Camera line on the clip", .unit = Unit::PerSecond, .bar = 10000};
@@ -133,6 +148,7 @@ const Section kLarge(94, large_photo_rows, Section::Runs::OnEitherBackend);
 const Section kProgressive(94, progressive_photo_rows, Section::Runs::OnEitherBackend);
 const Section kClip(95, clip_rows, Section::Runs::OnEitherBackend);
 const Section kSmallFiles(95, small_file_rows, Section::Runs::OnEitherBackend);
+const Section kMotion(95, motion_rows, Section::Runs::OnEitherBackend);
 const Section kCameraLine(96, camera_line_rows, Section::Runs::OnEitherBackend);
 
 }  // namespace

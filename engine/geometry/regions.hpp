@@ -1,28 +1,8 @@
 #pragma once
 
-#include <span>
-
-#include "cudaimage/options.hpp"
+#include "engine/geometry/shapes.hpp"
 
 namespace cudaimage {
-
-// Parts of the picture as viewers show it.
-struct Shapes {
-  std::vector<Region> regions{};
-  std::vector<Polygon> polygons{};
-
-  bool empty() const { return regions.empty() && polygons.empty(); }
-
-  // Four numbers are a region, and more are a polygon's x and y in turn. Returns the shape's fault.
-  const char* add(std::span<const double> numbers);
-};
-
-// What is wrong with a shape, as in "hides nothing". Null if nothing is.
-const char* fault_of(const Region& region);
-const char* fault_of(const Polygon& polygon);
-
-// Throws std::invalid_argument for the first fault. `owner` is as in "a mask's".
-void check_shapes(const Shapes& shapes, const char* owner);
 
 // A picture as it is stored, cut into cells from its top left corner.
 struct Raster {

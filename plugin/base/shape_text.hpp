@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "engine/geometry/regions.hpp"
+#include "engine/geometry/shapes.hpp"
 
 namespace cudaimage::plugin {
 

@@ -1,5 +1,5 @@
 // Each takes a list, and returns when its work is done.
-#include "engine/geometry/regions.hpp"
+#include "engine/geometry/shapes.hpp"
 #include "python/src/bindings.hpp"
 #include "python/src/gil.hpp"
 

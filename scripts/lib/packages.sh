@@ -6,9 +6,9 @@
   build_packages=(g++ meson ninja-build pkg-config libjpeg-dev liblcms2-dev libexif-dev libexpat1-dev libgl-dev
     libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev libgstreamer-plugins-bad1.0-dev gstreamer1.0-tools
     gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad libsoup-3.0-dev libjson-glib-dev
-    libcurl4-openssl-dev glib-networking)
+    libcurl4-openssl-dev glib-networking libgstrtspserver-1.0-dev gstreamer1.0-libav gstreamer1.0-plugins-ugly)
   test_packages=(libgtest-dev libjpeg-turbo-progs python3-opencv python3-pil python3-pytest
-    python3-gi gir1.2-gstreamer-1.0 gir1.2-gst-plugins-base-1.0 gir1.2-gst-rtsp-server-1.0 openssl)
+    python3-gi gir1.2-gstreamer-1.0 gir1.2-gst-plugins-base-1.0 gir1.2-gst-rtsp-server-1.0 openssl ffmpeg)
 }
 
 say() { printf '\n==> %s\n' "$*" >&2; }

@@ -221,3 +221,14 @@ def test_wrong_values_are_named(values, cause):
     message = output_of("helm", "template", CHART, "--values=-", input=yaml.safe_dump(values), fails=True)
     assert cause in message
     assert "secret@" not in message
+
+
+def test_the_rtsp_port_reaches_the_pods_and_the_services():
+    values = {**OPEN, "server": {**OPEN["server"], "rtsp-port": 8554}, "defaults": {"motion": True}}
+    rendered = output_of("helm", "template", "cameras", CHART, "--values=-", input=yaml.safe_dump(values))
+    objects = {(one["kind"], one["metadata"]["name"]): one for one in yaml.safe_load_all(rendered)}
+    assert "rtsp-port=8554\n" in objects["ConfigMap", "cameras"]["data"]["cameras.conf"]
+    (container,) = objects["StatefulSet", "cameras"]["spec"]["template"]["spec"]["containers"]
+    assert {"name": "rtsp", "containerPort": 8554} in container["ports"]
+    for name in ("cameras", "cameras-pods"):
+        assert [port["port"] for port in objects["Service", name]["spec"]["ports"]] == [8080, 8554]

@@ -14,6 +14,7 @@ from footage import write_clip
 from host import ROOT
 from programs import output_of
 from served import HALF_SIZE, Server, is_moving
+from video_cameras import encode, scenes
 
 UNIT = "lib/systemd/system/camera-server.service"
 
@@ -108,12 +109,18 @@ def test_the_image_serves_a_camera(buildah, container, root, cleanup, camera):
     write_clip(root / "config/clip.avi")
     settings = json.loads(output_of(*buildah, "inspect", "--type=image", "camera-server"))["OCIv1"]["config"]
     command = [*settings["Entrypoint"], *settings["Cmd"]]
+    encode(scenes(), "h265", "mp4mux", root / "config/clip.mp4")
     cameras = f"[camera File]\nsource=clip.avi\n[camera Web]\nsource={camera.switch_on().url}\n"
+    cameras += "[camera Video]\nsource=clip.mp4\n"
     (root / "config/cameras.conf").write_text(cameras)
     assert "--allow-anyone" in output_of(
         *buildah, "run", "--isolation=chroot", container, *command, fails=True
     )
 
     inside = ["env", "-i", *settings["Env"], shutil.which("chroot"), f"--userspec={settings['User']}", root]
-    server = cleanup(Server([HALF_SIZE, "--address=127.0.0.1"], command=[*inside, *command]))
+    server = cleanup(Server([HALF_SIZE, "--address=127.0.0.1", "--rtsp-port=0"], command=[*inside, *command]))
     assert is_moving(server.watch(0, 8)) and is_moving(server.watch(1, 8))
+    assert is_moving(server.watch(2, 8))
+    url = server.process.stdout.readline().split()[-1] + "Video"
+    assert "h264" in output_of("ffprobe", "-show_streams", url)
+    assert "video" in next(line for line in settings["Env"] if "CAPABILITIES" in line).split(",")

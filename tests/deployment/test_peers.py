@@ -1,18 +1,11 @@
 """The server between other people's cameras and viewers."""
 
-import base64
-import json
-import subprocess
-
 import numpy as np
 import pytest
-from footage import FRAMES, WIDTH, clip, number_of_denoised, to_jpeg, write_clip
-from host import wait_until
+from footage import FRAMES, clip, number_of_denoised, to_jpeg, write_clip
 from PIL import Image
 from programs import Daemon, free_port, output_of
-from served import is_moving
-
-ODD_NAME = '<img src=x onerror="document.title=1"> \\ \n\u00e9'
+from served import ODD_NAME, is_moving
 
 
 @pytest.mark.parametrize("secure", [False, True])
@@ -66,83 +59,3 @@ def test_promtool_accepts_the_metrics(serve, camera):
     metrics = server.get("/metrics").read().decode()
     assert "_bucket{" in metrics
     assert output_of("promtool", "check", "metrics", input=metrics) == ""
-
-
-class Browser:
-    """Chromium, driven through its DevTools pipe. It resolves no name but foreign.example, to 127.0.0.1."""
-
-    def __init__(self, folder):
-        options = "--headless --no-sandbox --disable-gpu --disable-background-networking --no-proxy-server"
-        rules = "--host-resolver-rules=MAP foreign.example 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        command = [
-            "chromium",
-            *options.split(),
-            rules,
-            f"--user-data-dir={folder}",
-            "--remote-debugging-pipe",
-        ]
-        self.process = subprocess.Popen(
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 >/dev/null 2>&1', "sh", *command],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-        )
-        self.session = {}
-        tab = self.call("Target.createTarget", url="about:blank")
-        self.session = self.call("Target.attachToTarget", **tab, flatten=True)
-
-    def call(self, method, **parameters):
-        request = {"id": 1, "method": method, "params": parameters, **self.session}
-        self.process.stdin.write(json.dumps(request).encode() + b"\0")
-        self.process.stdin.flush()
-        while True:
-            letters = iter(lambda: self.process.stdout.read(1) or b"\0", b"\0")
-            if "id" in (message := json.loads(b"".join(letters))):
-                return message["result"]
-
-    def evaluate(self, script):
-        return self.call("Runtime.evaluate", expression=script, returnByValue=True)["result"].get("value")
-
-    def picture_of(self, selector):
-        """A canvas or an image as JPEG, once it has the served size."""
-        url = self.evaluate(f"""{{
-            const shown = document.querySelector('{selector}'), copy = document.createElement("canvas");
-            Object.assign(copy, {{ width: shown.width, height: shown.height }});
-            copy.getContext("2d").drawImage(shown, 0, 0);
-            shown.width == {WIDTH // 2} && copy.toDataURL("image/jpeg", 0.98);
-        }}""")
-        return url and base64.b64decode(url.partition(",")[2])
-
-    def sees_frames_in(self, selector):
-        wait_until(lambda: self.picture_of(selector))
-        numbers = set()
-        return wait_until(
-            lambda: numbers.add(number_of_denoised(self.picture_of(selector))) or len(numbers) > 3
-        )
-
-    def close(self):
-        self.process.terminate()
-        self.process.wait()
-
-
-def test_a_browser_shows_the_page_and_a_stream(serve_config, config, cleanup, clip_file, tmp_path):
-    login, door = "[viewer me]\npassword=secret\n", "[camera Door]\nsource=clip.mjpeg\n"
-    server = serve_config(login + "[camera Away]\nsource=missing\n" + door, ODD_NAME, clip_file)
-    browser = cleanup(Browser(tmp_path / "profile"))
-    names = "[...document.querySelectorAll('figure a')].map((link) => link.textContent)"
-
-    browser.call("Page.navigate", url=server.url.replace("//", "//me:secret@"))
-    wait_until(lambda: browser.evaluate(names) == [ODD_NAME, "Away", "Door"])
-    assert browser.sees_frames_in("figure:nth-child(1) canvas")
-    assert browser.evaluate("[document.title, document.images.length]") == ["Cameras", 0]
-    assert browser.evaluate("document.querySelector('.offline a').textContent") == "Away"
-
-    config.write_text(login + door)
-    server.reload()
-    wait_until(lambda: browser.evaluate(names) == [ODD_NAME, "Door"])
-    assert browser.sees_frames_in("figure:nth-child(2) canvas")
-
-    browser.call("Page.navigate", url=browser.evaluate("document.querySelector('figure a').href"))
-    assert browser.sees_frames_in("img")
-
-    browser.call("Page.navigate", url=server.url.replace("127.0.0.1", "foreign.example"))
-    wait_until(lambda: "does not name this server" in (browser.evaluate("document.body.textContent") or ""))

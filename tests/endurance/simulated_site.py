@@ -15,6 +15,7 @@ import numpy as np
 from footage import to_jpeg
 from PIL import Image
 from served import parts_of
+from video_cameras import Footage, play
 
 FORK = multiprocessing.get_context("fork")
 THREADS_A_PROCESS = 20
@@ -25,8 +26,8 @@ def part(jpeg):
     return b"--edge\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)
 
 
-def noisy_footage(width, height, count=8):
-    """A swaying scene with grain: about 400 kB a frame at 1080p."""
+def noisy_pictures(width, height, count):
+    """A swaying scene with grain."""
     generator = np.random.default_rng(1)
     patches = Image.fromarray(generator.integers(30, 226, (height // 24, width // 24, 3), np.uint8))
     scene = np.array(patches.resize((width, height), Image.BICUBIC), np.float32)
@@ -34,8 +35,19 @@ def noisy_footage(width, height, count=8):
     for number in range(count):
         grain = 4 * generator.standard_normal((height, width, 1), np.float32)
         picture = np.roll(scene, 2 * min(number, count - number), axis=1) + grain
-        frames.append(to_jpeg(picture.clip(0, 255).astype(np.uint8), quality=85))
+        frames.append(picture.clip(0, 255).astype(np.uint8))
     return frames
+
+
+def noisy_footage(width, height):
+    """About 400 kB a frame at 1080p."""
+    return [to_jpeg(picture, quality=85) for picture in noisy_pictures(width, height, 8)]
+
+
+def noisy_video(width, height):
+    """A second of H.264 at 4 Mbit/s, as a camera's main stream has."""
+    encoder = "x264enc tune=zerolatency speed-preset=veryfast bitrate=4000"
+    return Footage.of(noisy_pictures(width, height, 30), encoder=encoder, keys=30)
 
 
 def counters(count):
@@ -68,11 +80,13 @@ class Crowd:
 class SteadyCameras(Crowd):
     """Like real ones they keep their own time, and lose what the server leaves unread for eight frames."""
 
+    scheme = "http"
+
     def __init__(self, count, frames, rate):
         self.parts, self.rate = [part(frame) for frame in frames], rate
         self.sent = counters(count)
         self.sockets = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-        self.urls = [f"http://127.0.0.1:{listener.getsockname()[1]}/" for listener in self.sockets]
+        self.urls = [f"{self.scheme}://127.0.0.1:{listener.getsockname()[1]}/" for listener in self.sockets]
         super().__init__(self.work, count)
         for listener in self.sockets:
             listener.close()
@@ -94,6 +108,23 @@ class SteadyCameras(Crowd):
             if early > -8 / self.rate:
                 connection.sendall(self.parts[frame % len(self.parts)])
                 self.sent[number] += 1
+
+
+class VideoCameras(SteadyCameras):
+    scheme = "rtsp"
+
+    def __init__(self, count, footage, rate):
+        self.footage = footage
+        super().__init__(count, [], rate)
+
+    def work(self, number):
+        def count():
+            self.sent[number] += 1
+
+        while True:
+            with self.sockets[number].accept()[0] as connection, suppress(OSError):
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                play(connection, self.footage.codec, itertools.cycle(self.footage.frames), count)
 
 
 class FailingCameras(SteadyCameras):

@@ -1,11 +1,12 @@
 """200 cameras at 1080p30 with a viewer each, for five minutes, while ten more keep failing and coming back.
 
-CUDAIMAGE_FLEET_CAMERAS, _FAILING, _SECONDS and _HEIGHT change those numbers. It needs a GPU to itself, unless
-the first is set for a rehearsal.
+CUDAIMAGE_FLEET_CAMERAS, _FAILING, _SECONDS and _HEIGHT change those numbers. CUDAIMAGE_FLEET_H264=1 takes 120
+RTSP cameras with H.264, for one minute. It needs a GPU to itself, unless the first is set for a rehearsal.
 """
 
 import os
 import re
+import subprocess
 import time
 from collections import Counter
 from contextlib import ExitStack, closing
@@ -14,15 +15,16 @@ from pathlib import Path
 import numpy as np
 from host import on_gpu, require_gpu
 from served import Server
-from simulated_site import FailingCameras, SteadyCameras, Viewers, noisy_footage
+from simulated_site import FailingCameras, SteadyCameras, VideoCameras, Viewers, noisy_footage, noisy_video
 
 
 def setting(name, default):
     return int(os.environ.get(f"CUDAIMAGE_FLEET_{name}", default))
 
 
-CAMERAS, FAILING = setting("CAMERAS", 200), setting("FAILING", 10)
-SECONDS, HEIGHT = setting("SECONDS", 300), setting("HEIGHT", 1080)
+H264 = setting("H264", 0)
+CAMERAS, FAILING = setting("CAMERAS", 120 if H264 else 200), setting("FAILING", 10)
+SECONDS, HEIGHT = setting("SECONDS", 60 if H264 else 300), setting("HEIGHT", 1080)
 WIDTH, RATE = HEIGHT * 16 // 9, 30
 NAMES = [f"steady {number}" for number in range(CAMERAS)] + [f"failing {number}" for number in range(FAILING)]
 
@@ -89,11 +91,15 @@ def test_a_fleet_drops_under_a_thousandth_of_its_frames(tmp_path):
         require_gpu()
     backend = "cuda" if on_gpu() else "cpu"
     frames = noisy_footage(WIDTH, HEIGHT)
-    print(
-        f"\n{CAMERAS} + {FAILING} cameras, {WIDTH}x{HEIGHT}, {len(frames[0]) // 1000} kB each, on {backend}"
-    )
+    kind = "H.264" if H264 else f"{len(frames[0]) // 1000} kB each"
+    print(f"\n{CAMERAS} + {FAILING} cameras, {WIDTH}x{HEIGHT}, {kind}, on {backend}")
     with ExitStack() as stack:
-        cameras = stack.enter_context(closing(SteadyCameras(CAMERAS, frames, RATE)))
+        steady = (
+            VideoCameras(CAMERAS, noisy_video(WIDTH, HEIGHT), RATE)
+            if H264
+            else SteadyCameras(CAMERAS, frames, RATE)
+        )
+        cameras = stack.enter_context(closing(steady))
         failing = stack.enter_context(closing(FailingCameras(FAILING, frames, RATE)))
         groups = (
             f"[camera {name}]\nsource={url}\n"
@@ -132,6 +138,14 @@ def test_a_fleet_drops_under_a_thousandth_of_its_frames(tmp_path):
         costs = (last.thread_cpu - first.thread_cpu).most_common(8)
         print("Microseconds a frame:", {name: round(1e6 * seconds / seen.sum()) for name, seconds in costs})
         print(f"The worst camera showed {seen.min()} frames. The failing ones came back {returns} times.")
+        print("Decoders:", Counter(status["decoder"] for status in server.statuses()))
+        if backend == "cuda":
+            memory = [
+                "nvidia-smi",
+                "--query-gpu=memory.used,utilization.gpu,utilization.decoder",
+                "--format=csv",
+            ]
+            print(subprocess.run(memory, capture_output=True, text=True, check=False).stdout)
 
         wrong = viewers.wrong.sum()  # the stop may cut frames short
         start = time.monotonic()
@@ -142,6 +156,7 @@ def test_a_fleet_drops_under_a_thousandth_of_its_frames(tmp_path):
 
     assert lost < 0.001
     assert wrong == 0
+    assert last.total("transfers_total") == 0
     assert last.total("reconnections_total") == first.total("reconnections_total")
     assert all(returns >= SECONDS // 15)
     assert last.files < first.files + 20 * FAILING + 20

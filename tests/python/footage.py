@@ -40,6 +40,15 @@ def clip(width=WIDTH, height=HEIGHT):
     return [to_jpeg(picture) for picture in pictures]
 
 
+def walk():
+    """JPEG files of a square that goes to and fro in the upper half."""
+    pictures = [scene(2) for _ in range(16)]
+    for number, picture in enumerate(pictures):
+        left = 8 + 14 * abs(number - 8)
+        picture[16:40, left : left + 20] = 250
+    return [to_jpeg(picture) for picture in pictures]
+
+
 def write_clip(path, frames=None):
     """Writes bare MJPEG, AVI, MOV or Matroska, as the suffix says."""
     frames = frames or clip()

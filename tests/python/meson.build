@@ -20,5 +20,5 @@ test(
   env: python_env,
   depends: [plugin, server_programs, example_programs],
   suite: 'python',
-  timeout: 600,
+  timeout: 900,
 )

@@ -1,7 +1,7 @@
 """rtsp_camera.py FRAME%d.jpg LOGIN USER PASSWORD [CERTIFICATE KEY]
 
 Serves with gst-rtsp-server on 127.0.0.1, and prints its port. LOGIN is none, basic or digest.
-/video has sound and then the frames as MJPEG, and /sound has no MJPEG.
+/video has sound and then the frames as MJPEG, and /sound has no video.
 """
 
 import sys

@@ -16,6 +16,7 @@ from footage import FRAMES, WIDTH, number_of_denoised, to_pixels
 from host import DIRECT, built, wait_until
 
 HALF_SIZE = f"--size={WIDTH // 2}"
+ODD_NAME = '<img src=x onerror="document.title=1"> \\ \n\u00e9'
 SAMPLE = re.compile(r'^cudaimage_(\w+)(?:\{((?:\w+="(?:[^"\\\n]|\\["\\n])*",?)+)\})? (\S+)$')
 
 

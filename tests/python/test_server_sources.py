@@ -156,7 +156,7 @@ def test_rtsp_with_a_login(serve_config, cleanup, tmp_path, login):
     assert is_moving(server.watch(0, 6))
     assert server.metric("camera_latency_seconds_count", "tcp") >= 6
     assert server.problem(1) == server.problem(2) == "The camera wants another login."
-    assert server.problem(3) == "The camera offers no MJPEG at this URL."
+    assert server.problem(3) == "The camera offers no H.264, H.265 or MJPEG at this URL."
     assert server.problem(4) == "The camera has nothing at this URL."
     camera.close()
     assert server.problem(0)

@@ -15,10 +15,11 @@ gpuResource: nvidia.com/gpu
 
 # The groups of the configuration file, with its keys. A list becomes a value with ; between its items.
 server: {}
+#  rtsp-port: 8554
 defaults: {}
 cameras: {}
 #  Front door:
-#    source: rtsp://door.example.org/mjpeg
+#    source: rtsp://door.example.org/main
 #    user: admin
 #    password-file: door
 #    masks: ["0.7,0,0.3,0.4"]

@@ -9,31 +9,20 @@ void Pacer::set_rate(Fraction most) {
   if (most.numerator == most_.numerator && most.denominator == most_.denominator) return;
   most_ = most;
   paced_.reset();
-  const int64_t before = std::exchange(
-      period_, limits() ? gst_util_uint64_scale_int(GST_SECOND, most.denominator, most.numerator) : 0);
-  if (due_) *due_ += period_ - before;
+  ticks_.set_period(limits() ? gst_util_uint64_scale_int(GST_SECOND, most.denominator, most.numerator) : 0);
   if (!limits()) restart();
-}
-
-// The frame nearest to each tick is taken, so jitter does not decide between two that are a frame apart.
-bool Pacer::is_due(int64_t time) {
-  const int64_t spacing = std::clamp<int64_t>(time - std::exchange(last_time_, time), 0, period_);
-  const bool after_jump = !due_ || time - *due_ > period_ / 2 || (*due_ - time) / 2 > period_;
-  if (!after_jump && *due_ - time > spacing / 2) return false;
-  due_ = (after_jump ? time : *due_) + period_;
-  return true;
 }
 
 bool Pacer::admits(BufferPtr& stamp, GstClockTime timestamp, bool backwards) {
   const auto time = static_cast<int64_t>(timestamp);
-  if (!is_due(backwards ? -time : time)) {
+  if (!ticks_.is_due(backwards ? -time : time)) {
     skipped_discont_ |= GST_BUFFER_IS_DISCONT(stamp.get());
     return false;
   }
   stamp.reset(gst_buffer_make_writable(stamp.release()));
   stamp->pts = timestamp;
   if (GST_BUFFER_DURATION_IS_VALID(stamp.get()))
-    stamp->duration = std::max<GstClockTime>(stamp->duration, period_);
+    stamp->duration = std::max<GstClockTime>(stamp->duration, ticks_.period());
   if (std::exchange(skipped_discont_, false)) GST_BUFFER_FLAG_SET(stamp.get(), GST_BUFFER_FLAG_DISCONT);
   return true;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugin/gst/caps_fields.hpp"
+#include "plugin/gst/metronome.hpp"
 #include "plugin/gst/references.hpp"
 
 namespace cudaimage::plugin {
@@ -17,18 +18,14 @@ class Pacer {
   bool admits(BufferPtr& stamp, GstClockTime timestamp, bool backwards);
 
   // The next frame does not follow from the last.
-  void restart() { due_.reset(); }
+  void restart() { ticks_.restart(); }
 
   // The input's caps, which may be null, with the output's rate. They stay the same object while they can.
   GstCaps* paced(GstCaps* input_caps);
 
  private:
-  bool is_due(int64_t time);
-
   Fraction most_{0, 1};
-  int64_t period_ = 0;
-  std::optional<int64_t> due_;
-  int64_t last_time_ = 0;
+  Metronome ticks_;
   bool skipped_discont_ = false;
   CapsPtr paced_, paced_for_;
 };

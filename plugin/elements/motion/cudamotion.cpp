@@ -1,4 +1,5 @@
 // gst-launch-1.0 -m videotestsrc pattern=ball ! cudamotion ! autovideosink
+#include "engine/geometry/regions.hpp"
 #include "engine/operations/costs.hpp"
 #include "engine/operations/motion_watch.hpp"
 #include "plugin/base/filter.hpp"

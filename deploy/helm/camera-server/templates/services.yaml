@@ -13,6 +13,12 @@ spec:
     - name: web
       port: {{ .Values.service.port }}
       targetPort: web
+    {{- with get .Values.server "rtsp-port" }}
+    # RTSP is not redirected. With several replicas, ask the one that has the camera.
+    - name: rtsp
+      port: {{ int . }}
+      targetPort: rtsp
+    {{- end }}
 ---
 # A name for each replica.
 apiVersion: v1
@@ -26,3 +32,7 @@ spec:
   ports:
     - name: web
       port: 8080
+    {{- with get .Values.server "rtsp-port" }}
+    - name: rtsp
+      port: {{ int . }}
+    {{- end }}

@@ -72,6 +72,10 @@ spec:
           ports:
             - name: web
               containerPort: 8080
+            {{- with get .Values.server "rtsp-port" }}
+            - name: rtsp
+              containerPort: {{ int . }}
+            {{- end }}
           startupProbe:
             httpGet: {path: /healthz, port: web, scheme: {{ $scheme }}}
             periodSeconds: 2

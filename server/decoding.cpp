@@ -136,7 +136,7 @@ void Decoding::add_decoder() {
 
 // No frame comes of the packets before the first parameter sets.
 GstPadProbeReturn Decoding::on_packet(GstPadProbeInfo* info) {
-  if (awaits_key_frame_ && !GST_IS_EVENT(info->data)) last_packet_without_key_ = Clock::now();
+  if (!GST_IS_EVENT(info->data)) last_packet_ = Clock::now();
   return GST_PAD_PROBE_OK;
 }
 
@@ -185,6 +185,7 @@ GstPadProbeReturn Decoding::on_coded_frame(GstPadProbeInfo* info) try {
     ++setup_.counters.undecodable;
     return GST_PAD_PROBE_DROP;
   }
+  if (!has_decoded_) ++frames_without_answer_;
   if (!gst_pad_is_linked(coded_)) add_decoder();
   return GST_PAD_PROBE_OK;
 } catch (const std::exception& failure) {
@@ -194,6 +195,8 @@ GstPadProbeReturn Decoding::on_coded_frame(GstPadProbeInfo* info) try {
 }
 
 GstPadProbeReturn Decoding::on_decoded_frame(GstPadProbeInfo* info) {
+  has_decoded_ = true;
+  frames_without_answer_ = 0;
   if (lacks_times_) {
     GstBuffer* frame = writable_buffer(info);
     frame->pts = std::exchange(next_time_, next_time_ + frame_time_);

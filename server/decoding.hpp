@@ -33,12 +33,21 @@ class Decoding {
   const Codec* codec() const { return codec_; }
   std::string decoder() const { return decoder_.get(); }  // the element; empty before there is one
   bool uses_nvdec() const { return decoder().starts_with("nv"); }
-  Clock::time_point last_packet_without_key() const { return last_packet_without_key_; }
+  bool awaits_key_frame() const { return awaits_key_frame_; }
+  bool decoder_gives_nothing() const { return frames_without_answer_ > kLongestReordering; }
+
+  // Of H.264 or H.265: a packet, or a decoder that is still starting. With a hundred cameras, that takes
+  // long.
+  Clock::time_point last_sign_of_life() const {
+    return frames_without_answer_ > 0 && !decoder_gives_nothing() ? Clock::now() : last_packet_.load();
+  }
 
   // Nanoseconds since a live frame arrived.
   static std::optional<GstClockTime> age_of(GstBuffer* frame);
 
  private:
+  static constexpr int kLongestReordering = 64;
+
   std::vector<std::string> descriptions() const;
   GstElement* insert(const std::vector<std::string>& descriptions, GstPad* from, GstElement* to);
   std::string choose_decoder(const GstCaps* stream) const;
@@ -56,12 +65,13 @@ class Decoding {
   std::atomic<const Codec*> codec_ = nullptr;
   plugin::Guarded<std::string> decoder_;
   std::atomic<bool> awaits_key_frame_ = true;
-  std::atomic<Clock::time_point> last_packet_without_key_{};
+  std::atomic<Clock::time_point> last_packet_{};
+  std::atomic<int> frames_without_answer_ = 0;  // that the decoder has got before its first picture
 
   // For H.264 and H.265, on the decoder's thread.
   GstPad* coded_ = nullptr;
   std::optional<KeyFrameGate> gate_;
-  bool is_at_start_ = true, has_failed_ = false;
+  bool is_at_start_ = true, has_failed_ = false, has_decoded_ = false;
   GstClockTime frame_time_ = 0, next_time_ = 0;
   plugin::Metronome pace_;
 };

@@ -10,7 +10,7 @@ namespace {
 using Kind = Source::Kind;
 
 constexpr GstClockTime kBusTimeout = 200 * GST_MSECOND;
-constexpr std::chrono::seconds kKeyFramePatience{30};
+constexpr std::chrono::seconds kVideoPatience{60};
 constexpr const char* kNoKeyFrame = "The camera sends no key frame that arrives whole.";
 
 std::string source_of(const Source& source) {
@@ -210,27 +210,26 @@ void Pipeline::run(const std::stop_token& stop) {
 }
 
 // A camera that loses power or its cable leaves the connection open, and no error ever comes. One that sends
-// is given time for its next key frame, since some make those rarely.
+// is given time for its next key frame, since some make those rarely, and for its decoder to start.
 bool Pipeline::is_overdue() const {
   const Clock::time_point now = Clock::now(), last_output = last_output_;
   const Clock::duration patience = ticks(settings_.timeout + (settings_.rate > 0 ? 1 / settings_.rate : 0));
-  const Clock::time_point last_life =
-      std::min(decoding_.last_packet_without_key(), last_output + kKeyFramePatience);
-  return now - std::max(last_output, last_life) > patience;
+  const Clock::time_point last_life = std::min(decoding_.last_sign_of_life(), last_output + kVideoPatience);
+  return now - (decoding_.decoder_gives_nothing() ? last_output : std::max(last_output, last_life)) >
+         patience;
 }
 
 void Pipeline::give_up() const {
   if (last_fault_time_ > last_output_.load()) throw std::runtime_error(last_fault_);
   if (http_) http_->throw_problem();
-  if (decoding_.last_packet_without_key() > last_output_.load() + kKeyFramePatience)
-    throw std::runtime_error(kNoKeyFrame);
-  throw_if_decoder_gave_nothing();
+  if (decoding_.decoder_gives_nothing()) blame_decoder();
+  if (decoding_.last_sign_of_life() > last_output_.load() + kVideoPatience)
+    throw std::runtime_error(decoding_.awaits_key_frame() ? kNoKeyFrame : cannot_decode(*decoding_.codec()));
   throw std::runtime_error("The camera is silent.");
 }
 
-void Pipeline::throw_if_decoder_gave_nothing() const {
-  if (has_output_ || !element("video-decoder")) return;
-  if (decoding_.uses_nvdec()) throw NvdecFailure(cannot_decode(*decoding_.codec()));
+void Pipeline::blame_decoder() const {
+  if (decoding_.uses_nvdec() && !has_output_) throw NvdecFailure(cannot_decode(*decoding_.codec()));
   throw std::runtime_error(cannot_decode(*decoding_.codec()));
 }
 
@@ -264,9 +263,11 @@ void Pipeline::fail(GstMessage* message) const {
     }
     throw std::runtime_error(error->message);
   }
-  if (error->domain != GST_RESOURCE_ERROR) throw_if_decoder_gave_nothing();
-  if (origin == GST_OBJECT(element("video-decoder")) || (live_ && origin == GST_OBJECT(element("parser"))))
-    throw std::runtime_error(cannot_decode(*decoding_.codec()));
+  // A decoder's refusal may show only as an error of the element whose thread it has stopped.
+  const bool is_decoders = origin == GST_OBJECT(element("video-decoder")) ||
+                           (live_ && origin == GST_OBJECT(element("parser"))) ||
+                           (error->domain == GST_STREAM_ERROR && !has_output_ && element("video-decoder"));
+  if (is_decoders) blame_decoder();
   if (rtsp_) rtsp_->fail(message, error);
   if (!http_) throw std::runtime_error(describe_local_error(error, settings_.source.kind));
   http_->throw_problem();

@@ -49,7 +49,7 @@ class Pipeline {
   void handle(GstMessage* message);
   [[noreturn]] void fail(GstMessage* message) const;
   [[noreturn]] void give_up() const;
-  void throw_if_decoder_gave_nothing() const;
+  [[noreturn]] void blame_decoder() const;
   void collect_counts();
 
   const CameraSettings& settings_;

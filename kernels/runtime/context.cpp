@@ -6,6 +6,7 @@
 
 #include "kernels/core/error.hpp"
 #include "kernels/runtime/rows.hpp"
+#include "kernels/runtime/thread_pool.hpp"
 
 namespace cudaimage {
 namespace {
@@ -15,6 +16,14 @@ template <class... Arguments>
 auto driver_function(const char* name) {
   static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
   return reinterpret_cast<int (*)(Arguments...)>(library ? dlsym(library, name) : nullptr);
+}
+
+thread_local CUctx_st* scoped_context = nullptr;
+thread_local bool stays_relaxed = false;  // our own threads capture nothing
+
+void exchange_capture_mode(cudaStreamCaptureMode& mode) {
+  static const auto exchange = driver_function<cudaStreamCaptureMode*>("cuThreadExchangeStreamCaptureMode");
+  exchange(&mode);
 }
 
 std::string version_text(int version) {
@@ -86,18 +95,23 @@ int Context::device_number() const {
 }
 
 // cudaSetDevice could not be undone without creating a context on device 0.
-Context::Scope::Scope(const Context& context) {
-  if (!context.handle_) return;
+// A frame opens a dozen scopes, and threads contend for the driver, so none makes a call that it can spare.
+Context::Scope::Scope(const Context& context) : outer_(scoped_context) {
+  if (!context.handle_ || context.handle_ == outer_) return;
   static const auto push = driver_function<CUctx_st*>("cuCtxPushCurrent_v2");
   pushed_ = push(context.handle_) == 0;  // it fails only after a fork, and while the process ends
-  if (pushed_) cudaThreadExchangeStreamCaptureMode(&other_mode_);
+  if (!pushed_) return;
+  scoped_context = context.handle_;
+  if (!stays_relaxed) exchange_capture_mode(other_mode_);
+  stays_relaxed = is_pooled_thread();
 }
 
 Context::Scope::~Scope() {
   if (!pushed_) return;
   static const auto pop = driver_function<CUctx_st**>("cuCtxPopCurrent_v2");
-  cudaThreadExchangeStreamCaptureMode(&other_mode_);
+  if (!stays_relaxed) exchange_capture_mode(other_mode_);
   pop(nullptr);
+  scoped_context = outer_;
 }
 
 }  // namespace cudaimage

@@ -42,6 +42,7 @@ class Context {
     ~Scope();
 
    private:
+    CUctx_st* outer_;
     bool pushed_ = false;
     cudaStreamCaptureMode other_mode_ = cudaStreamCaptureModeRelaxed;
   };

@@ -30,8 +30,11 @@ Pool& pool() {
   return *current;
 }
 
+thread_local bool is_pooled = false;
+
 void work(std::function<void()> first, std::shared_ptr<ThreadQuota> quota) {
   pthread_setname_np(pthread_self(), "cudaimage");
+  is_pooled = true;
   Pool& own = pool();
   const auto self = std::make_shared<Worker>();
   self->quota = std::move(quota);
@@ -70,6 +73,8 @@ void run_async(std::function<void()> task, const std::shared_ptr<ThreadQuota>& q
   lock.unlock();  // every pipeline needs this lock, and waking a thread takes microseconds
   worker->called.notify_one();
 }
+
+bool is_pooled_thread() { return is_pooled; }
 
 int usable_cores() {
   cpu_set_t cores;

@@ -17,6 +17,8 @@ struct ThreadQuota {
 // A thread ends when it has been idle for a second.
 void run_async(std::function<void()> task, const std::shared_ptr<ThreadQuota>& quota = {});
 
+bool is_pooled_thread();
+
 int usable_cores();                                 // those that the process may run on
 const std::shared_ptr<ThreadQuota>& spare_cores();  // all of them but the caller's
 

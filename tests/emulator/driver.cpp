@@ -64,6 +64,8 @@ CUresult cuCtxPushCurrent(CUcontext context) {
   return CUDA_SUCCESS;
 }
 
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode*) { return CUDA_SUCCESS; }
+
 CUresult cuCtxPopCurrent(CUcontext* context) { return answer(context, emulator::pop_context()); }
 
 CUresult cuMemAllocHost(void** pointer, size_t size) { return allocate(pointer, MemoryKind::Pinned, size); }

@@ -134,8 +134,6 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
   return cudaSuccess;
 }
 
-cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode*) { return cudaSuccess; }
-
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   *total = emulator::kDeviceBytes;
   *free = *total - emulator::counters().device_bytes;

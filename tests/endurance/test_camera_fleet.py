@@ -118,7 +118,7 @@ def test_a_fleet_drops_under_a_thousandth_of_its_frames(tmp_path):
 
         start = time.monotonic()
         while viewers.received[:CAMERAS].min() < 5 * RATE:
-            assert time.monotonic() < start + 60, (
+            assert time.monotonic() < start + 90, (
                 Counter(status["problem"] for status in server.statuses()),
                 np.percentile(viewers.received[:CAMERAS], [0, 50, 100]),
             )

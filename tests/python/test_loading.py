@@ -24,7 +24,7 @@ pipeline.set_state(Gst.State.NULL)
 
 def test_the_plugin_loads_silently():
     result = subprocess.run(["gst-inspect-1.0", "cudaimage"], capture_output=True, text=True, check=True)
-    assert "8 elements" in result.stdout
+    assert "9 elements" in result.stdout
     assert result.stderr == ""
 
 
@@ -51,7 +51,7 @@ def test_meson_installs_it_beside_the_stock_plugins(tmp_path):
     stock = Path(re.search(r"Filename +(\S+)", output_of("gst-inspect-1.0", "coreelements"))[1])
     (installed,) = tmp_path.rglob("libgst*.so")
     assert Path("/", installed.relative_to(tmp_path)).parent.samefile(stock.parent)
-    assert "8 elements" in output_of("gst-inspect-1.0", installed)
+    assert "9 elements" in output_of("gst-inspect-1.0", installed)
     assert not re.search(r"libcudart|libnpp|libnvjpeg", output_of("ldd", installed))
 
 

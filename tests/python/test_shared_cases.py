@@ -136,6 +136,8 @@ def test_denoising_gains_on_photographs(elements, still, panning):
 
 @pytest.mark.parametrize("folder", ["reported-cases", "new-cases"])
 def test_reported_cases(folder):
+    if folder == "new-cases":
+        pytest.importorskip("gi")
     # Each case runs in a folder of its own.
     plugins = os.path.abspath(os.environ["GST_PLUGIN_PATH"])
     command = [sys.executable, SHARED / "tools/check-cases", SHARED / folder]

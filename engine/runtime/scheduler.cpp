@@ -31,16 +31,20 @@ Scheduler::Scheduler(const DeviceProperties& device, std::function<Clock::time_p
                {std::max<size_t>(device.multiprocessors / 4, 8), 500ms},
                {std::max<size_t>(device.multiprocessors, 32), 24h}}} {}
 
-// The newest jobs that leave no room for this one must end or time out. Alone, any job has room.
+bool Scheduler::fits(const Queue& queue, size_t jobs, const Cost& running, const Cost& cost) const {
+  return jobs < queue.most_jobs && running.bytes + cost.bytes <= most_bytes_ &&
+         (cost.kind == Cost::Kind::Long || running.work + cost.work <= most_work_);
+}
+
+// The newest jobs that leave no room for this one must end or time out. Alone, any job has room. Every frame
+// comes by here, and other cores have written the jobs, so they are read only if their sum is too much.
 Scheduler::Clock::duration Scheduler::time_until_room(const Queue& queue, const Cost& cost) const {
-  Cost sum = cost;
-  size_t count = 1;
+  if (fits(queue, queue.running.size(), queue.running_sum, cost)) return 0s;
+  Cost sum{};
+  size_t count = 0;
   for (const Job& job : queue.running | std::views::reverse) {
-    sum.work += job.cost.work;
-    sum.bytes += job.cost.bytes;
-    if (++count > queue.most_jobs || (cost.kind != Cost::Kind::Long && sum.work > most_work_) ||
-        sum.bytes > most_bytes_)
-      return job.since + queue.timeout - now_();
+    sum += job.cost;
+    if (!fits(queue, ++count, sum, cost)) return job.since + queue.timeout - now_();
   }
   return 0s;
 }
@@ -51,6 +55,7 @@ void Scheduler::start_waiting(Queue& queue) {
     Job& job = queue.waiting.front();
     job.is_running = true;
     job.since = now_();
+    queue.running_sum += job.cost;
     job.called.notify_one();
     queue.running.splice(queue.running.end(), queue.waiting, queue.waiting.begin());
     if (!queue.waiting.empty()) queue.waiting.front().called.notify_one();
@@ -58,8 +63,8 @@ void Scheduler::start_waiting(Queue& queue) {
 }
 
 Scheduler::Ticket Scheduler::admit(const Cost& cost, bool waits) {
-  std::unique_lock lock(mutex_);
   Queue& queue = queues_[static_cast<size_t>(cost.kind)];
+  std::unique_lock lock(queue.mutex);
   const auto job = queue.waiting.emplace(queue.waiting.end(), cost);
   for (start_waiting(queue); !job->is_running; start_waiting(queue)) {
     if (!waits) return queue.waiting.erase(job), nullptr;
@@ -67,15 +72,18 @@ Scheduler::Ticket Scheduler::admit(const Cost& cost, bool waits) {
   }
   lock.unlock();
   return {&*job, [self = shared_from_this(), &queue, job](void*) {
-            const std::lock_guard own_lock(self->mutex_);
+            const std::lock_guard own_lock(queue.mutex);
+            queue.running_sum.work -= job->cost.work;
+            queue.running_sum.bytes -= job->cost.bytes;
             queue.running.erase(job);
             self->start_waiting(queue);
           }};
 }
 
 bool Scheduler::has_queue() {
-  const std::lock_guard lock(mutex_);
-  return !queues_[static_cast<size_t>(Cost::Kind::Brief)].waiting.empty();
+  Queue& queue = queues_[static_cast<size_t>(Cost::Kind::Brief)];
+  const std::lock_guard lock(queue.mutex);
+  return !queue.waiting.empty();
 }
 
 size_t Scheduler::depth_for(const Cost& cost, bool waits_for_each) const {
@@ -89,21 +97,14 @@ size_t Scheduler::depth_for(const Cost& cost, bool waits_for_each) const {
 }
 
 Scheduler::Clock::duration Scheduler::time_until_new_stream(size_t streams_in_use) {
-  const std::lock_guard lock(mutex_);
-  return stream_made_at_ + std::min<Clock::duration>(150us * streams_in_use, 5ms) - now_();
-}
-
-void Scheduler::note_new_stream() {
-  const std::lock_guard lock(mutex_);
-  stream_made_at_ = now_();
+  return stream_made_at_.load() + std::min<Clock::duration>(150us * streams_in_use, 5ms) - now_();
 }
 
 bool Scheduler::is_busy(size_t streams_in_use) {
   constexpr size_t kBusyStreams = 6;
   constexpr int kRememberedJobs = 32;
-  const std::lock_guard lock(mutex_);
-  busy_jobs_left_ = streams_in_use >= kBusyStreams ? kRememberedJobs : std::max(busy_jobs_left_ - 1, 0);
-  return busy_jobs_left_ > 0;
+  return (busy_jobs_left_ =
+              streams_in_use >= kBusyStreams ? kRememberedJobs : std::max(busy_jobs_left_ - 1, 0)) > 0;
 }
 
 }  // namespace cudaimage

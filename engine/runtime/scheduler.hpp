@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <functional>
@@ -22,6 +23,8 @@ struct Cost {
   double work = 0;  // in what one tap of the bilateral filter costs for one sample
   size_t bytes = 0;
   Kind kind = Kind::Brief;
+
+  void operator+=(const Cost& more) { *this = {work + more.work, bytes + more.bytes, kind}; }
 };
 
 struct DeviceProperties {
@@ -50,7 +53,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   // A new stream allocates, which stalls every other frame, whose successors would want new streams too. So
   // the more there are in use, the longer a job first waits for one to come back.
   Clock::duration time_until_new_stream(size_t streams_in_use);
-  void note_new_stream();
+  void note_new_stream() { stream_made_at_ = now_(); }
 
   // Whether to cut work for throughput, not for latency. A change costs an update of every kernel in a graph,
   // so it stays true for some jobs.
@@ -69,19 +72,21 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   struct Queue {
     size_t most_jobs;
     Clock::duration timeout;  // after which a job no longer counts, so that slow ones keep nobody out
+    std::mutex mutex{};
     std::list<Job> waiting{}, running{};
+    Cost running_sum{};
   };
 
+  bool fits(const Queue& queue, size_t jobs, const Cost& running, const Cost& cost) const;
   Clock::duration time_until_room(const Queue& queue, const Cost& cost) const;
   void start_waiting(Queue& queue);
 
   const std::function<Clock::time_point()> now_;
   const double most_work_;
   const size_t most_bytes_, most_bytes_a_client_, usual_depth_;
-  std::mutex mutex_;
   std::array<Queue, 4> queues_;
-  Clock::time_point stream_made_at_;
-  int busy_jobs_left_ = 0;
+  std::atomic<Clock::time_point> stream_made_at_{};
+  std::atomic<int> busy_jobs_left_ = 0;
 };
 
 }  // namespace cudaimage

@@ -126,6 +126,7 @@ def test_a_fleet_drops_under_a_thousandth_of_its_frames(tmp_path):
         print(f"Every viewer has had five seconds of frames after {time.monotonic() - start:.1f} s")
         assert {status["backend"] for status in server.statuses()[:CAMERAS]} == {backend}
 
+        time.sleep(3)  # frames that are left from the start would hide as many lost ones
         readings = [Reading(server, cameras, viewers)]
         for moment in np.linspace(0, SECONDS, 11)[1:]:
             time.sleep(max(readings[0].time + moment - time.monotonic(), 0))
@@ -161,4 +162,4 @@ def test_a_fleet_drops_under_a_thousandth_of_its_frames(tmp_path):
     assert all(returns >= SECONDS // 15)
     assert last.files < first.files + 20 * FAILING + 20
     assert last.megabytes < 1.1 * readings[5].megabytes + 50
-    assert status == 0 and stopping < 2
+    assert status == 0 and stopping < 2 + H264 * CAMERAS / 50

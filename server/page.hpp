@@ -20,7 +20,7 @@ inline constexpr const char* kPage = R"html(<!DOCTYPE html>
   canvas { display: block; width: 100%; aspect-ratio: 16 / 9; object-fit: contain; background: #000; }
   figcaption { display: flex; flex-wrap: wrap; justify-content: space-between; gap: 0 1rem; padding: .5rem .75rem; }
   a { color: inherit; overflow-wrap: anywhere; }
-  span { margin-left: auto; color: #8fd6a0; font-variant-numeric: tabular-nums; }
+  span { flex-basis: 100%; color: #8fd6a0; font-variant-numeric: tabular-nums; }
   button { padding: .1rem .6rem; border: 1px solid #5f6368; border-radius: 4px; background: none; color: inherit; font: inherit; cursor: pointer; }
   button:disabled { opacity: .4; cursor: default; }
   mark { position: absolute; margin: .5rem; padding: .1rem .6rem; border-radius: 4px; background: #ffb74d; font-weight: 600; }
@@ -42,7 +42,7 @@ inline constexpr const char* kPage = R"html(<!DOCTYPE html>
 <template>
   <figure>
     <mark>Motion</mark><canvas role="img"></canvas>
-    <figcaption><a></a><span></span><button>Mask</button></figcaption>
+    <figcaption><a></a><button>Mask</button><span></span></figcaption>
   </figure>
 </template>
 <dialog>

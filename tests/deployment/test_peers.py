@@ -1,8 +1,13 @@
 """The server between other people's cameras and viewers."""
 
+import os
+import signal
+import subprocess
+
 import numpy as np
 import pytest
 from footage import FRAMES, clip, number_of_denoised, to_jpeg, write_clip
+from host import ROOT, wait_until
 from PIL import Image
 from programs import Daemon, free_port, output_of
 from served import ODD_NAME, is_moving
@@ -59,3 +64,49 @@ def test_promtool_accepts_the_metrics(serve, camera):
     metrics = server.get("/metrics").read().decode()
     assert "_bucket{" in metrics
     assert output_of("promtool", "check", "metrics", input=metrics) == ""
+
+
+def manual_block(language, word, server):
+    """The block of the server's guide that has this word, for the server's RTSP port."""
+    blocks = [
+        part.partition("```")[0] for part in (ROOT / "docs/server.md").read_text().split(f"```{language}\n")
+    ]
+    port = server.process.stdout.readline().rpartition(":")[2].strip("/\n")
+    return next(block for block in blocks[1:] if word in block).replace(":8554/", f":{port}/")
+
+
+def frames_in(source, folder):
+    output_of("ffmpeg", "-y", *source, "-frames:v", 10, "-fps_mode", "passthrough", folder / "%02d.png")
+    pictures = [np.array(Image.open(file).convert("RGB")) for file in sorted(folder.glob("*.png"))]
+    return [number_of_denoised(to_jpeg(picture)) for picture in pictures]
+
+
+def test_the_manuals_recorder_survives_a_dropout(serve, camera, tmp_path):
+    server = serve("--rtsp-port=0", "--quality=95", "Door", camera.switch_on().url)
+    script = manual_block("sh", "segment", server)
+    recorder = subprocess.Popen(["sh", "-c", script], cwd=tmp_path, start_new_session=True)
+    try:
+        for count in (1, 2):
+            wait_until(lambda count=count: len(list(tmp_path.glob("*.mkv"))) == count)
+            server.frames(0, 30)
+            camera.switch_off()
+            server.wait_for(0, online=False, viewers=0)
+            camera.switch_on()
+    finally:
+        os.killpg(recorder.pid, signal.SIGTERM)
+    assert all(is_moving(frames_in(["-i", file], tmp_path)) for file in sorted(tmp_path.glob("*.mkv"))[:2])
+
+
+def test_mediamtx_reads_a_camera_as_the_manual_says(serve_config, cleanup, clip_file, tmp_path):
+    text = "[viewer guard]\npassword=secret\n[camera Door]\nsource=clip.mjpeg\nquality=95"
+    server, port = serve_config(text, "--rtsp-port=0", login="guard:secret"), free_port()
+    server.wait_for(0, online=True)
+    only_rtsp = "".join(f"{name}: false\n" for name in ("rtmp", "hls", "webrtc", "srt"))
+    (tmp_path / "mediamtx.yml").write_text(
+        f"{only_rtsp}rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n"
+        f"pathDefaults:\n  recordPath: {tmp_path}/%path/%s-%f\n"
+        + manual_block("yaml", "rtspTransport", server)
+    )
+    cleanup(Daemon("mediamtx", tmp_path / "mediamtx.yml", port=port))
+    wait_until(lambda: list(tmp_path.glob("door/*.mp4")))
+    assert is_moving(frames_in(["-rtsp_transport", "tcp", "-i", f"rtsp://127.0.0.1:{port}/door"], tmp_path))

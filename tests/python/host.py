@@ -51,3 +51,13 @@ def wait_until(condition, seconds=30):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
     return result
+
+
+def without_plugins(folder, *names):
+    """A command's prefix, which hides these of GStreamer's own plugins from it."""
+    details = subprocess.run(["gst-inspect-1.0", "app"], capture_output=True, text=True, check=True).stdout
+    (folder / "plugins").mkdir()
+    for library in Path(details.partition("Filename")[2].split()[0]).parent.glob("libgst*.so"):
+        if library.stem.removeprefix("libgst") not in names:
+            (folder / "plugins" / library.name).symlink_to(library)
+    return ["env", f"GST_PLUGIN_SYSTEM_PATH={folder}/plugins", f"GST_REGISTRY={folder}/registry"]

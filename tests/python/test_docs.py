@@ -8,17 +8,19 @@ from contextlib import closing
 import pytest
 from footage import FRAMES, HttpCamera, clip, write_clip
 from host import DIRECT, ROOT, require_elements, require_gpu
+from video_cameras import Footage, VideoCamera, scenes
 
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/README.md"]
 LAUNCH_LINE = re.compile(r"^[ \t]*((?:\w+=\S+ +)*gst-launch-1\.0 (?!\.\.\.)(?:.*\\\n)*.*)", re.MULTILINE)
 
 # Only these may be absent. Any other unknown element is a mistake in the manual.
-STOCK_CUDA = {"cudaupload", "cudadownload", "cudaconvert", "cudascale", "nvh264enc"}
-OPTIONAL = STOCK_CUDA | {"souphttpsrc", "h264parse", "compositor"}
+STOCK_CUDA = {"cudaupload", "cudadownload", "cudaconvert", "cudascale", "nvh264enc", "nvh264dec"}
+OPTIONAL = STOCK_CUDA | {"souphttpsrc", "h264parse", "compositor", "avdec_h264", "x264enc"}
 
 STAND_INS = [
     (r"v4l2src[^!]*! *['\"]?image/jpeg[^!]*", "filesrc location=clip.avi ! avidemux "),
     (r"v4l2src[^!]*", f"videotestsrc num-buffers={FRAMES} "),
+    (r"rtph264depay[^!]*", rf"\g<0>! identity eos-after={FRAMES} "),
     (r"autovideosink", "fakesink"),
     (r"num-buffers=\d{3,}", f"num-buffers={FRAMES}"),
 ]
@@ -47,13 +49,15 @@ def test_the_manual_has_launch_lines():
 
 
 @pytest.mark.parametrize("line", list(launch_lines()))
-def test_launch_line(line, inputs, tmp_path):
+def test_launch_line(line, inputs, tmp_path, cleanup):
     words = set(re.findall(r"[\w=-]+", line))
     if words & {"CUDAMemory", "backend=cuda", "GST_CUDAIMAGE_BACKEND=cuda", *STOCK_CUDA}:
         require_gpu()
     require_elements(*sorted(words & OPTIONAL))
     for pattern, stand_in in STAND_INS:
         line = re.sub(pattern, stand_in, line)
+    if "rtsp://" in line:
+        line = re.sub(r"rtsp://\S+", cleanup(VideoCamera(Footage.of(scenes()))).url, line)
     shutil.copytree(inputs, tmp_path, dirs_exist_ok=True)
 
     with closing(HttpCamera(once=True).switch_on()) as camera:

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from host import DIRECT, require_elements, wait_until
+from host import DIRECT, require_elements, wait_until, without_plugins
 from launch import launch, read_raw
 from PIL import Image
 from served import is_masked, is_moving, refusal
@@ -123,6 +123,21 @@ def test_players_get_the_masked_picture_with_a_login(broadcast, certificates, tm
     server.wait_for(1, online=True)
     pictures = play(url + "Masked", tmp_path, 10)
     assert len(pictures) == 10 and all(is_masked(picture) and picture.max() > 150 for picture in pictures)
+
+
+def test_openh264_stands_in_for_x264(broadcast, tmp_path):
+    require_elements("openh264enc")
+    server = broadcast(wrapper=without_plugins(tmp_path, "x264", "nvcodec"))
+    pictures = through_ffmpeg(server.rtsp + "Front%20door", tmp_path, 10)
+    assert is_moving([number_of(picture) for picture in pictures])
+
+
+def test_a_missing_encoder_is_named_by_its_package(broadcast, cleanup, clip_file, tmp_path):
+    hidden = without_plugins(tmp_path, "x264", "openh264", "nvcodec")
+    server = broadcast(DOOR.replace("mkv", "mjpeg"), wrapper=hidden)
+    player = cleanup(Player(server))
+    assert player.ask("DESCRIBE") == 503
+    assert "gstreamer1.0-plugins-ugly" in player.answer and "gstreamer1.0-plugins-ugly" in server.log()
 
 
 def test_it_is_off_by_default_and_wants_a_login_beyond_loopback(serve, clip_file):

@@ -2,14 +2,12 @@
 
 import random
 import struct
-import subprocess
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 from footage import FRAMES, to_pixels
-from host import has_element, on_gpu, require_elements, wait_until
+from host import has_element, on_gpu, require_elements, wait_until, without_plugins
 from launch import launch
 from mock_cameras import groups
 from served import is_masked, is_moving
@@ -181,13 +179,7 @@ def test_a_camera_that_changes_or_sends_garbage_hurts_no_other(serve_config, cle
 
 def test_a_missing_decoder_is_named_by_its_package(serve, tmp_path):
     encode(scenes(), "h265", "matroskamux", tmp_path / "clip.mkv")
-    (tmp_path / "plugins").mkdir()
-    for name in ("coreelements", "app", "matroska", "videoparsersbad"):
-        details = subprocess.run(["gst-inspect-1.0", name], capture_output=True, text=True, check=True).stdout
-        library = Path(details.partition("Filename")[2].split()[0])
-        (tmp_path / "plugins" / library.name).symlink_to(library)
-    few = ["env", f"GST_PLUGIN_SYSTEM_PATH={tmp_path}/plugins", f"GST_REGISTRY={tmp_path}/registry"]
-    server = serve("Door", tmp_path / "clip.mkv", wrapper=few)
+    server = serve("Door", tmp_path / "clip.mkv", wrapper=without_plugins(tmp_path, "libav", "nvcodec"))
     assert server.problem(0).endswith("H.265 is installed. It needs the package gstreamer1.0-libav.")
 
 

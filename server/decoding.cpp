@@ -115,7 +115,8 @@ void Decoding::report(const std::exception& failure) const {
 }
 
 std::string Decoding::choose_decoder(const GstCaps* stream) const {
-  const std::string stem = codec()->stem, nvdec = nvcodec_element(stem, "dec", setup_.gpu);
+  const std::string stem = codec()->stem;
+  std::string nvdec = nvcodec_element(stem, "dec", setup_.gpu);
   if (setup_.may_use_nvdec && backend_of(setup_.first_filter) == "cuda" && takes(nvdec, stream)) return nvdec;
   for (const std::string& software : {"avdec_" + stem, "open" + stem + "dec"}) {
     if (takes(software, stream)) return software;

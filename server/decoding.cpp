@@ -97,7 +97,10 @@ void Decoding::connect(GstPad* stream, const Codec* codec) try {
     gate_.emplace(*codec, !setup_.settings.masks.empty());
     coded_ = pad_of(insert(descriptions(), stream, nullptr), "src");
     if (is_live_) add_probe<&Decoding::on_packet>(stream, GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, this);
-    add_probe<&Decoding::on_coded_event>(coded_, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, this);
+    add_probe<&Decoding::on_coded_event>(
+        coded_,
+        static_cast<GstPadProbeType>(GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM | GST_PAD_PROBE_TYPE_EVENT_FLUSH),
+        this);
     add_probe<&Decoding::on_coded_frame>(coded_, GST_PAD_PROBE_TYPE_BUFFER, this);
   }
   GstElement* queue = child_of(setup_.pipeline, "queue");
@@ -137,7 +140,7 @@ void Decoding::add_decoder() {
 
 // No frame comes of the packets before the first parameter sets.
 GstPadProbeReturn Decoding::on_packet(GstPadProbeInfo* info) {
-  if (!GST_IS_EVENT(info->data)) last_packet_ = Clock::now();
+  if (!GST_IS_EVENT(info->data)) last_life_ = Clock::now();
   return GST_PAD_PROBE_OK;
 }
 
@@ -153,7 +156,10 @@ GstPadProbeReturn Decoding::on_arrival(GstPadProbeInfo* info) {
 
 GstPadProbeReturn Decoding::on_coded_event(GstPadProbeInfo* info) {
   GstEvent* event = GST_PAD_PROBE_INFO_EVENT(info);
-  if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT && !is_live_) is_at_start_ = true;
+  if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) is_at_start_ = true;  // a file starts again
+  // A parser flags the frame after a new segment too. In a transport stream, that may follow a loss.
+  if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT && !is_live_)
+    follows_segment_ = g_strcmp0(kind_of_file(setup_.settings.source).demuxer, "tsdemux") != 0;
   if (GST_EVENT_TYPE(event) != GST_EVENT_CAPS) return GST_PAD_PROBE_OK;
   GstCaps* caps = nullptr;
   gst_event_parse_caps(event, &caps);
@@ -172,10 +178,11 @@ GstPadProbeReturn Decoding::on_coded_frame(GstPadProbeInfo* info) try {
   GstBuffer* frame = GST_PAD_PROBE_INFO_BUFFER(info);
   KeyFrameGate& gate = gate_.value();
   if (has_failed_) return GST_PAD_PROBE_DROP;
-  if (std::exchange(is_at_start_, false)) {
+  const bool follows_gap = !std::exchange(follows_segment_, false) && GST_BUFFER_IS_DISCONT(frame);
+  if (is_at_start_.exchange(false)) {
     gate.restart();
     next_time_ = 0;
-  } else if (GST_BUFFER_IS_DISCONT(frame) || GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_CORRUPTED)) {
+  } else if (follows_gap || GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_CORRUPTED)) {
     gate.note_loss();
     ++setup_.counters.damaged;
   }
@@ -196,7 +203,7 @@ GstPadProbeReturn Decoding::on_coded_frame(GstPadProbeInfo* info) try {
 }
 
 GstPadProbeReturn Decoding::on_decoded_frame(GstPadProbeInfo* info) {
-  has_decoded_ = true;
+  if (!std::exchange(has_decoded_, true)) last_life_ = Clock::now();  // the filters have yet to start
   frames_without_answer_ = 0;
   if (lacks_times_) {
     GstBuffer* frame = writable_buffer(info);

@@ -39,7 +39,7 @@ class Decoding {
   // Of H.264 or H.265: a packet, or a decoder that is still starting. With a hundred cameras, that takes
   // long.
   Clock::time_point last_sign_of_life() const {
-    return frames_without_answer_ > 0 && !decoder_gives_nothing() ? Clock::now() : last_packet_.load();
+    return frames_without_answer_ > 0 && !decoder_gives_nothing() ? Clock::now() : last_life_.load();
   }
 
   // Nanoseconds since a live frame arrived.
@@ -65,13 +65,14 @@ class Decoding {
   std::atomic<const Codec*> codec_ = nullptr;
   plugin::Guarded<std::string> decoder_;
   std::atomic<bool> awaits_key_frame_ = true;
-  std::atomic<Clock::time_point> last_packet_{};
+  std::atomic<Clock::time_point> last_life_{};
   std::atomic<int> frames_without_answer_ = 0;  // that the decoder has got before its first picture
 
   // For H.264 and H.265, on the decoder's thread.
   GstPad* coded_ = nullptr;
   std::optional<KeyFrameGate> gate_;
-  bool is_at_start_ = true, has_failed_ = false, has_decoded_ = false;
+  std::atomic<bool> is_at_start_ = true;
+  bool follows_segment_ = false, has_failed_ = false, has_decoded_ = false;
   GstClockTime frame_time_ = 0, next_time_ = 0;
   plugin::Metronome pace_;
 };

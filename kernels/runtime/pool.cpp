@@ -20,10 +20,11 @@ PooledBuffer MemoryPool::take(Memory memory, size_t size, std::shared_ptr<const 
 PooledBuffer MemoryPool::lend(Key key, uint64_t most, const std::function<Buffer()>& make,
                               std::shared_ptr<const void> token) {
   Shelf::node_type entry;
-  if (const std::lock_guard lock(mutex_); idle_.lower_bound(key) != idle_.upper_bound({key.first, most})) {
-    // The newest of the smallest class: a cache may hold it, and the others can age.
-    entry = extract(std::prev(idle_.upper_bound(idle_.lower_bound(key)->first)));
-  }
+  std::unique_lock lock(mutex_);
+  // The newest of the smallest class: a cache may hold it, and the others can age.
+  if (const auto fit = idle_.lower_bound(key); fit != idle_.end() && fit->first <= Key{key.first, most})
+    entry = extract(std::prev(idle_.upper_bound(fit->first)));
+  lock.unlock();
   if (!entry) entry = allocate(key, make);
   const Buffer* buffer = &entry.mapped().buffer;
   return {buffer, [pool = shared_from_this(), entry = std::move(entry),

@@ -94,7 +94,7 @@ class Server:
         with self.get(f"/cameras/{index}.mjpeg") as stream:
             assert stream.headers["Content-Type"] == "multipart/x-mixed-replace; boundary=frame"
             frames = list(itertools.islice(parts_of(stream), count))
-        assert len(frames) == count
+        assert len(frames) == count, self.log()
         return frames
 
     def watch(self, index, count):

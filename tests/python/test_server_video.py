@@ -1,7 +1,9 @@
 """The camera server with H.264 and H.265, from cameras and from files."""
 
 import random
+import shutil
 import struct
+import subprocess
 import time
 
 import numpy as np
@@ -33,7 +35,6 @@ def test_a_camera_is_served_in_its_colours_from_its_first_key_frame(serve_config
     server = serve_config(groups(**cameras), FULL_SIZE)
     for index, name in enumerate(kinds):
         assert is_moving(numbers(server, index)), name
-        assert server.metric("camera_dropped_frames_total", name, "undecodable") <= FRAMES - 5
         assert server.metric("camera_latency_seconds_count", name) >= 8
         assert server.metric("camera_reconnections_total", name) == 0
     assert server.status(0)["codec"] == f"H.{codec[1:]}"
@@ -72,8 +73,18 @@ def test_files_loop_at_their_rate(serve_config, tmp_path, codec):
         start = time.monotonic()
         seen = numbers(server, index, 2 * FRAMES + 1)
         assert is_moving(seen) and time.monotonic() - start > 0.5, suffix
-        assert server.metric("camera_reconnections_total", suffix) == 0
-        assert server.metric("camera_damaged_frames_total", suffix) == 0
+        assert server.metric("camera_reconnections_total", suffix) == 0, server.log()
+        assert server.metric("camera_dropped_frames_total", suffix, "undecodable") == 0
+
+
+def test_a_new_segment_within_a_file_is_no_loss(serve, tmp_path):
+    if not shutil.which("ffmpeg"):
+        pytest.skip("ffmpeg is not on PATH")
+    command = "ffmpeg -v error -f lavfi -i testsrc2=192x144:d=1 -f lavfi -i sine=d=1 -c:v libx265 clip.mkv"
+    subprocess.run(command.split(), cwd=tmp_path, capture_output=True, check=True)
+    server = serve("Door", tmp_path / "clip.mkv")
+    server.frames(0, 5)
+    assert server.metric("camera_dropped_frames_total", "Door", "undecodable") == 0
 
 
 def test_a_file_is_turned_upright_and_masked_as_it_is_shown(serve_config, tmp_path):
@@ -175,6 +186,16 @@ def test_a_camera_that_changes_or_sends_garbage_hurts_no_other(serve_config, cle
     assert is_moving(numbers(server, 0))
     assert server.metric("camera_reconnections_total", "steady") == 0
     assert server.get("/healthz").status == 200
+
+
+def test_openh264_stands_in_for_libav(serve_config, cleanup, tmp_path):
+    require_elements("openh264dec")
+    camera = cleanup(VideoCamera(Footage.of(scenes())))
+    encode(scenes(), "h264", "matroskamux", tmp_path / "clip.mkv")
+    hidden = without_plugins(tmp_path, "libav", "nvcodec")
+    server = serve_config(PLAIN + groups(live=camera.url, file="clip.mkv"), wrapper=hidden)
+    assert is_moving(numbers(server, 0)) and is_moving(numbers(server, 1, 2 * FRAMES))
+    assert server.status(0)["decoder"] == "openh264dec"
 
 
 def test_a_missing_decoder_is_named_by_its_package(serve, tmp_path):

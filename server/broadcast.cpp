@@ -119,13 +119,19 @@ GstElement* Broadcast::make_bin() try {
 void Broadcast::Feed::push(GstSample* whole) {
   const std::lock_guard lock(mutex);
   if (!bin) return;
+  // On its way to PLAYING, the source has the clock before the base time. It would stamp the frame hours
+  // ahead, and the stream would wait for that.
+  GstElement* source = child_of(bin.get(), "source");
+  GstState state = GST_STATE_NULL;
+  gst_element_get_state(source, &state, nullptr, 0);
+  if (state == GST_STATE_PAUSED) return;
   last_frame = Clock::now();
   if (last_frame - last_key_frame >= kKeyFramePeriod) {
     last_key_frame = last_frame;
     gst_pad_send_event(pad_of(child_of(bin.get(), "encoder"), "src"),
                        gst_video_event_new_upstream_force_key_unit(GST_CLOCK_TIME_NONE, TRUE, 0));
   }
-  gst_app_src_push_sample(GST_APP_SRC(child_of(bin.get(), "source")), untimed(whole).get());
+  gst_app_src_push_sample(GST_APP_SRC(source), untimed(whole).get());
 }
 
 void Broadcast::repeat_frame() {

@@ -71,7 +71,9 @@ class Player:
         return head and self.file.read(int.from_bytes(head[2:], "big"))
 
     def count_frames(self, count):
+        deadline = time.monotonic() + 60
         while count > 0:
+            assert time.monotonic() < deadline, "only RTCP comes"
             if (packet := self.packet())[1] == 0x80 | 96:
                 count, self.source = count - 1, packet[8:12]
         return True

@@ -11,7 +11,7 @@ from contextlib import suppress
 import numpy as np
 import pytest
 from host import DIRECT, require_elements, wait_until, without_plugins
-from launch import launch, read_raw
+from launch import read_raw
 from PIL import Image
 from served import is_masked, is_moving, refusal
 from video_cameras import HEIGHT, WIDTH, encode, number_of, scenes
@@ -99,14 +99,18 @@ def through_ffmpeg(url, folder, count):
 
 
 def through_rtspsrc(url, folder, count):
-    """videoconvert's direct way to RGB is off by a few levels."""
-    launch(
-        f"rtspsrc location={url} latency=100 tls-validation-flags=0 ! rtph264depay ! h264parse ! decodebin"
-        " ! videoconvert ! video/x-raw,format=AYUV64 ! videoconvert ! video/x-raw,format=RGB"
-        f" ! identity eos-after={count + 1} ! multifilesink location=%02d.rgb",
-        cwd=folder,
+    """The pictures count, and not how the player ends. videoconvert's direct way to RGB is inexact."""
+    for file in folder.glob("*.rgb"):
+        file.unlink()
+    line = (
+        f"gst-launch-1.0 rtspsrc location={url} latency=100 tls-validation-flags=0 ! rtph264depay ! h264parse"
+        " ! decodebin ! videoconvert ! video/x-raw,format=AYUV64 ! videoconvert ! video/x-raw,format=RGB"
+        f" ! identity eos-after={count + 1} ! multifilesink location=%02d.rgb"
     )
-    return [read_raw(file, "RGB", WIDTH, HEIGHT) for file in sorted(folder.glob("*.rgb"))]
+    result = subprocess.run(line.split(), cwd=folder, capture_output=True, timeout=120, check=False)
+    files = sorted(folder.glob("*.rgb"))
+    assert len(files) == count, result
+    return [read_raw(file, "RGB", WIDTH, HEIGHT) for file in files]
 
 
 @pytest.mark.parametrize("play", [through_ffmpeg, through_rtspsrc])

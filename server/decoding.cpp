@@ -60,7 +60,7 @@ std::vector<std::string> Decoding::descriptions() const {
   }
   line.push_back(caps + (lacks_times_ ? ",framerate=30/1" : ""));
   if (is_live_) line.push_back(queue + "max-size-buffers=8");
-  line.push_back("cudajpegdec name=decoder auto-orient=true max-pixels=" + std::to_string(kMostPixels) +
+  line.push_back("cudajpegdec auto-orient=true max-pixels=" + std::to_string(kMostPixels) +
                  on_gpu(setup_.gpu));
   if (setup_.settings.rate > 0) {
     int frames = 0, seconds = 1;

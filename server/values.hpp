@@ -72,8 +72,9 @@ inline std::string regions(const std::string& text, const std::string& kind) {
     const std::string which = kind + " " + std::to_string(index + 1);
     std::vector<double> numbers;
     for (const std::string& field : split(parts[index], ",")) {
-      result += (numbers.empty() ? (index ? ";" : "") : ",") + number_text(to_number(field));
-      numbers.push_back(to_number(field));
+      const double number = to_number(field);
+      result += (numbers.empty() ? (index ? ";" : "") : ",") + number_text(number);
+      numbers.push_back(number);
     }
     require(numbers.size() >= 4 && numbers.size() % 2 == 0 &&
                 std::ranges::count(parts[index], ',') + 1 == std::ssize(numbers),

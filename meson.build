@@ -13,6 +13,12 @@ cpp = meson.get_compiler('cpp')
 fs = import('fs')
 project_root = include_directories('.', 'engine/include')
 jpeg_dep = dependency('libjpeg')
+# Only instruction sets whose vectors have a fixed size, and Highway's plain C++ for all other processors.
+# Highway avoids that before GCC 12.3, for a bug that only processors without vector registers meet.
+highway_dep = declare_dependency(
+  dependencies: dependency('libhwy', version: '>= 1.0.3', include_type: 'system'),
+  compile_args: ['-DHWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128)', '-DHWY_BROKEN_EMU128=0'],
+)
 metadata_deps = []
 foreach name : ['lcms2', 'libexif', 'expat']
   metadata_deps += dependency(name, include_type: 'system')

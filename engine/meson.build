@@ -56,14 +56,29 @@ kernel_modules += {
 kernel_deps = {}
 archives = {}
 foreach name, module : kernel_modules
-  uses = [cuda_runtime_dep, jpeg_dep, metadata_deps]
+  uses = [cuda_runtime_dep, jpeg_dep, highway_dep, metadata_deps]
   foreach other : module['uses']
     uses += kernel_deps[other]
   endforeach
+  simd = []
+  if 'simd' in module
+    simd = static_library(
+      name + '-simd',
+      module['simd'],
+      cpp_args: module.get('args', []),
+      include_directories: project_root,
+      dependencies: [cuda_headers_dep, highway_dep],
+      gnu_symbol_visibility: 'inlineshidden',
+      override_options: ['unity=off'],
+      pic: true,
+      build_by_default: false,
+    )
+  endif
   archive = static_library(
     name,
     module['host'],
     module['cuda'].length() > 0 ? cuda_compiler.process(module['cuda']) : [],
+    link_whole: simd,
     cpp_args: module.get('args', []),
     include_directories: project_root,
     dependencies: uses,

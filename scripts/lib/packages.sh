@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034  # the lists are for the scripts that source this file
 {
-  build_packages=(g++ meson ninja-build pkg-config libjpeg-dev liblcms2-dev libexif-dev libexpat1-dev libgl-dev
+  build_packages=(g++ meson ninja-build pkg-config libjpeg-dev libhwy-dev liblcms2-dev libexif-dev libexpat1-dev libgl-dev
     libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev libgstreamer-plugins-bad1.0-dev gstreamer1.0-tools
     gstreamer1.0-plugins-base gstreamer1.0-plugins-good gstreamer1.0-plugins-bad libsoup-3.0-dev libjson-glib-dev
     libcurl4-openssl-dev glib-networking libgstrtspserver-1.0-dev gstreamer1.0-libav gstreamer1.0-plugins-ugly)

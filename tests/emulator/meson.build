@@ -53,18 +53,19 @@ cuda_as_cpp = generator(
 
 all_emulated_deps = []
 foreach name, module : kernel_modules
-  uses = [emulator_dep, jpeg_dep, metadata_deps]
+  uses = [emulator_dep, jpeg_dep, highway_dep, metadata_deps]
   foreach other : module['uses']
     uses += emulated_deps[other]
   endforeach
   kernels = []
-  if module['cuda'].length() > 0
+  if module['cuda'].length() > 0 or 'simd' in module
     kernels = static_library(
       name + '-emulated-kernels',
-      cuda_as_cpp.process(module['cuda']),
+      module['cuda'].length() > 0 ? cuda_as_cpp.process(module['cuda']) : [],
+      module.get('simd', []),
       cpp_args: checks_threads ? '-fno-sanitize=thread' : [],
       include_directories: project_root,
-      dependencies: [cuda_headers_dep, sanitizers_dep],
+      dependencies: [cuda_headers_dep, highway_dep, sanitizers_dep],
       override_options: ['optimization=1', 'unity=off'],
     )
   endif

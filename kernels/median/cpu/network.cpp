@@ -1,60 +1,70 @@
 // Small windows on the CPU: selection networks on vectors of neighbouring columns.
-#include <cstring>
-
-#include "kernels/median/cpu/tile.hpp"
 #include "kernels/median/network.hpp"
 
-namespace cudaimage {
+#include "kernels/median/cpu/tile.hpp"
+
+#define HWY_TARGET_INCLUDE "kernels/median/cpu/network.cpp"
+#include "kernels/core/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace cudaimage::HWY_NAMESPACE {
 namespace {
 
 template <class Sample>
-struct VectorLanes {
-  static constexpr int kCount = 16 / sizeof(Sample);
-  using Vector [[gnu::vector_size(16)]] = Sample;
-  Vector samples;
-
-  friend VectorLanes lesser(VectorLanes a, VectorLanes b) {
-    return {a.samples < b.samples ? a.samples : b.samples};
-  }
-  friend VectorLanes greater(VectorLanes a, VectorLanes b) {
-    return {a.samples > b.samples ? a.samples : b.samples};
-  }
-  friend VectorLanes greater_beside(VectorLanes a, VectorLanes b, VectorLanes) { return greater(a, b); }
-  friend VectorLanes middle_beside(VectorLanes a, VectorLanes b, VectorLanes c, VectorLanes least,
-                                   VectorLanes greatest) {
-    return {a.samples ^ b.samples ^ c.samples ^ least.samples ^ greatest.samples};
-  }
+struct Samples {
+  hn::Vec<hn::ScalableTag<Sample>> vector;
+  // A lone vector is passed in a register, but not by the network, which is compiled for no instruction set.
+  bool keeps_out_of_registers = false;
 };
 
+template <class Sample>
+Samples<Sample> lesser(const Samples<Sample>& a, const Samples<Sample>& b) {
+  return {hn::Min(a.vector, b.vector)};
+}
+
+template <class Sample>
+Samples<Sample> greater(const Samples<Sample>& a, const Samples<Sample>& b) {
+  return {hn::Max(a.vector, b.vector)};
+}
+
+template <class Lanes>
+Lanes greater_beside(const Lanes& a, const Lanes& b, const Lanes&) {
+  return greater(a, b);
+}
+
+template <class Lanes>
+Lanes middle_beside(const Lanes& a, const Lanes& b, const Lanes& c, const Lanes& least,
+                    const Lanes& greatest) {
+  return {a.vector ^ b.vector ^ c.vector ^ least.vector ^ greatest.vector};
+}
+
 template <class Sample, int kRadiusX, int kRadiusY>
-void filter_tile(const CpuTile<Sample>& tile) {
-  using Lanes = VectorLanes<Sample>;
+HWY_FLATTEN void filter_tile(const CpuTile<Sample> tile) {
+  constexpr hn::ScalableTag<Sample> d;
   constexpr int kWidth = 2 * kRadiusX + 1;
   constexpr int kRows = kCpuTileRowMultiple;
   for (int y = 0; y < tile.height; y += kRows) {
-    for (int x = 0; x < tile.width; x += Lanes::kCount) {
+    for (int x = 0; x < tile.width; x += hn::Lanes(d)) {
       const ptrdiff_t corner = y * tile.pitch + x;
-      network::Run<Lanes, kWidth> rows[kRows + 2 * kRadiusY];
+      network::Run<Samples<Sample>, kWidth> rows[kRows + 2 * kRadiusY];
       for (int row = 0; row < kRows + 2 * kRadiusY; ++row) {
-        Lanes unsorted[kWidth];
+        Samples<Sample> unsorted[kWidth];
         for (int column = 0; column < kWidth; ++column) {
-          std::memcpy(&unsorted[column], tile.samples + corner + row * tile.pitch + column, sizeof(Lanes));
+          unsorted[column].vector = hn::LoadU(d, tile.samples + corner + row * tile.pitch + column);
         }
         rows[row] = network::sorted<kWidth>(unsorted);
       }
       const auto medians = network::column_medians<kRadiusY, kRows>(rows);
       for (int row = 0; row < kRows; ++row) {
-        std::memcpy(tile.medians + corner + row * tile.pitch, &medians.items[row], sizeof(Lanes));
+        hn::StoreU(medians.items[row].vector, d, tile.medians + corner + row * tile.pitch);
       }
     }
   }
 }
 
-}  // namespace
-
 template <class Sample>
-void median_by_network(const MedianJob& job, const CpuTile<Sample>& tile) {
-  using Filter = void (*)(const CpuTile<Sample>&);
+void filter(const MedianJob& job, const CpuTile<Sample>& tile) {
+  using Filter = void (*)(CpuTile<Sample>);
   static constexpr Filter kFilters[kMaxCpuNetworkRadius + 1][kMaxCpuNetworkRadius + 1] = {
       {nullptr, filter_tile<Sample, 0, 1>, filter_tile<Sample, 0, 2>},
       {filter_tile<Sample, 1, 0>, filter_tile<Sample, 1, 1>, filter_tile<Sample, 1, 2>},
@@ -62,7 +72,26 @@ void median_by_network(const MedianJob& job, const CpuTile<Sample>& tile) {
   kFilters[job.radius_x][job.radius_y](tile);
 }
 
-template void median_by_network(const MedianJob&, const CpuTile<uint8_t>&);
-template void median_by_network(const MedianJob&, const CpuTile<uint16_t>&);
+void filter_bytes(const MedianJob& job, const CpuTile<uint8_t>& tile) { filter(job, tile); }
+void filter_words(const MedianJob& job, const CpuTile<uint16_t>& tile) { filter(job, tile); }
+
+}  // namespace
+}  // namespace cudaimage::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cudaimage {
+
+HWY_EXPORT(filter_bytes);
+HWY_EXPORT(filter_words);
+
+void median_by_network(const MedianJob& job, const CpuTile<uint8_t>& tile) {
+  HWY_DYNAMIC_DISPATCH(filter_bytes)(job, tile);
+}
+
+void median_by_network(const MedianJob& job, const CpuTile<uint16_t>& tile) {
+  HWY_DYNAMIC_DISPATCH(filter_words)(job, tile);
+}
 
 }  // namespace cudaimage
+#endif

@@ -6,7 +6,7 @@
 namespace cudaimage {
 
 // Both arrays of a tile have room for its size rounded up to these, so that vector code needs no tail.
-inline constexpr int kCpuTileColumnMultiple = 16;
+inline constexpr int kCpuTileColumnMultiple = 64;
 inline constexpr int kCpuTileRowMultiple = 4;
 
 inline constexpr int kMaxCpuNetworkRadius = 2;
@@ -19,8 +19,8 @@ struct CpuTile {
   int width, height;  // of the medians
 };
 
-template <class Sample>
-void median_by_network(const MedianJob& job, const CpuTile<Sample>& tile);
+void median_by_network(const MedianJob& job, const CpuTile<uint8_t>& tile);
+void median_by_network(const MedianJob& job, const CpuTile<uint16_t>& tile);
 
 void median_by_histogram(const MedianJob& job, const CpuTile<uint8_t>& tile);
 void median_by_histogram(const MedianJob& job, const CpuTile<uint16_t>& tile);

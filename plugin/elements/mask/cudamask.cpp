@@ -30,8 +30,7 @@ class Mask final : public Filter {
 
   static void init_class(GstElementClass* element_class) {
     Filter::init_class(element_class);
-    void (*const note_change)(Mask&) = [](Mask& self) { self.texts_changed_ = true; };
-    const Properties texts(element_class, &Mask::texts_, Mutable::WhilePlaying, note_change);
+    const Properties texts(element_class, &Mask::texts_);
     texts.add(
         &Texts::regions, "regions",
         "Lists what to hide, in fractions of the picture as viewers show it: x,y,width,height, or the x,y of "
@@ -51,14 +50,8 @@ class Mask final : public Filter {
     std::string regions, types;
   };
 
-  // Throws for as long as the texts are bad.
   HiddenAreas& hidden() {
-    if (texts_changed_.exchange(false)) hidden_.reset();
-    if (!hidden_) {
-      const Texts texts = texts_.get();
-      hidden_.emplace(texts.regions, texts.types);
-    }
-    return *hidden_;
+    return hidden_.of(texts_, [](const Texts& texts) { return HiddenAreas(texts.regions, texts.types); });
   }
 
   void start() override {
@@ -107,10 +100,9 @@ class Mask final : public Filter {
 
   Guarded<Texts> texts_;
   Guarded<MaskSettings> settings_;
-  std::atomic<bool> texts_changed_ = false;
 
   // These belong to the streaming thread.
-  std::optional<HiddenAreas> hidden_;
+  Parsed<HiddenAreas> hidden_;
   StreamOrientation orientation_;
   MaskSettings frame_settings_;
   std::vector<Rectangle> areas_;

@@ -29,8 +29,7 @@ class MotionSensor final : public Filter {
                    "Sets the smallest moving part that counts, as a share of the picture.", 0, 1);
     properties.add(&Settings::hold, "hold", "Ends motion after so many nanoseconds without any.", 0,
                    G_MAXUINT64);
-    void (*const note_change)(MotionSensor&) = [](MotionSensor& self) { self.text_changed_ = true; };
-    Properties(element_class, &MotionSensor::text_, Mutable::WhilePlaying, note_change)
+    Properties(element_class, &MotionSensor::text_)
         .add(&Text::ignore, "ignore", "Lists where motion does not count, as `regions` does on cudamask.");
   }
 
@@ -54,11 +53,10 @@ class MotionSensor final : public Filter {
     std::optional<StreamLease> lease{};
   };
 
-  // Throws for as long as the text is bad.
   ShapeAreas& ignored() {
-    if (text_changed_.exchange(false)) ignored_.reset();
-    if (!ignored_) ignored_.emplace(parse_shapes(text_.get().ignore, "ignore", "Motion cannot be watched"));
-    return *ignored_;
+    return ignored_.of(text_, [](const Text& text) {
+      return parse_shapes(text.ignore, "ignore", "Motion cannot be watched");
+    });
   }
 
   void start() override {
@@ -173,10 +171,9 @@ class MotionSensor final : public Filter {
 
   Guarded<Settings> settings_;
   Guarded<Text> text_;
-  std::atomic<bool> text_changed_ = false;
 
   // These belong to the streaming thread.
-  std::optional<ShapeAreas> ignored_;
+  Parsed<ShapeAreas> ignored_;
   StreamOrientation orientation_;
   std::deque<Measurement> pending_;
   MotionWatch watch_;

@@ -27,15 +27,37 @@ void denoise(FrameDenoiser& denoiser, const Item& item, const BilateralOptions& 
                item.workspace);
 }
 
-void hide(const Item& item, const MaskOptions& options) {
+// The pictures of a batch share it, also on several threads.
+class BatchMask {
+ public:
+  explicit BatchMask(MaskOptions own) : options(std::move(own)) {}
+
+  // A bad shape is an error of each picture.
+  std::vector<Rectangle> shapes_in(const Raster& raster) {
+    const std::lock_guard lock(mutex_);
+    if (!areas_) {
+      Shapes shapes{options.regions, options.polygons};
+      check_shapes(shapes, "a mask's");
+      areas_.emplace(std::move(shapes));
+    }
+    return areas_->in(raster);
+  }
+
+  const MaskOptions options;
+
+ private:
+  std::mutex mutex_;
+  std::optional<ShapeAreas> areas_;
+};
+
+void hide(const Item& item, BatchMask& wanted) {
   const ImageView& input = item.input.view;
-  const Shapes shapes{options.regions, options.polygons};
-  check_shapes(shapes, "a mask's");
+  const MaskOptions& options = wanted.options;
   api::Provenance& provenance = item.output.provenance;
   MaskSettings settings{options.mode, options.color, options.block, item.input.interlaced};
   const Rectangle cell = mask_cell(input.format, input.height, settings);
   std::vector<Rectangle> areas =
-      areas_of(shapes, {input.width, input.height, provenance.orientation, cell.width, cell.height});
+      wanted.shapes_in({input.width, input.height, provenance.orientation, cell.width, cell.height});
   std::ranges::copy(options.areas, std::back_inserter(areas));
   if (!areas.empty() && provenance.is_suspect) {
     areas = {{0, 0, input.width, input.height}};
@@ -91,13 +113,17 @@ std::vector<Image> joint_bilateral(std::span<const Image> maps, std::span<const 
 Image mask(const Image& image, const MaskOptions& options) { return mask({&image, 1}, options)[0]; }
 
 std::vector<Image> mask(std::span<const Image> images, const MaskOptions& options) {
-  return api::apply(Inputs(images), {[options](const Item& item) { hide(item, options); }, kMaskEffort});
+  const auto queue = [wanted = std::make_shared<BatchMask>(options)](const Item& item) {
+    hide(item, *wanted);
+  };
+  return api::apply(Inputs(images), {queue, kMaskEffort});
 }
 
 std::vector<Image> mask_each(std::span<const Image> images, std::span<const MaskOptions> options) {
   api::check_one_for_each("sets of options", options.size(), images.size());
   const auto queue = [each = std::vector(options.begin(), options.end())](const Item& item) {
-    hide(item, each[item.index]);
+    BatchMask wanted(each[item.index]);
+    hide(item, wanted);
   };
   return api::apply(Inputs(images), {queue, kMaskEffort});
 }

@@ -17,11 +17,15 @@ struct api::MotionState {
 
 namespace {
 
-// Each result is a small picture in host memory, with the brightness of the frame's cells.
-std::vector<Image> measure(std::span<const Image> frames, double min_size) {
-  const auto queue = [min_size](const api::ImageOperation::Item& item) {
+using Grids = std::vector<motion::Grid>;
+
+// Each result is a small picture in host memory, with the brightness of the cells of the frame's grid.
+std::vector<Image> measure(std::span<const Image> frames, double min_size,
+                           const std::shared_ptr<Grids>& grids) {
+  const auto queue = [min_size, grids](const api::ImageOperation::Item& item) {
     const ImageView& frame = item.input.view;
-    const auto grid = motion::Grid::fitting(frame.width, frame.height, min_size);
+    const motion::Grid& grid = (*grids)[item.index] =
+        motion::Grid::fitting(frame.width, frame.height, min_size);
     const auto layout = ImageLayout::aligned(Format::GRAY16_LE, grid.columns, grid.rows, 1);
     const PooledBuffer means = item.device.take(item.device.host_memory(), layout.size);
     item.output.owner = means;
@@ -60,7 +64,8 @@ std::vector<Motion> MotionDetector::operator()(std::span<const Image> frames,
     throw std::invalid_argument("a frame's time is a finite number of seconds");
   api::MotionState& state = *state_;
   const MotionOptions& options = state.options;
-  const std::vector<Image> measured = measure(frames, options.min_size);
+  const auto grids = std::make_shared<Grids>(frames.size());
+  const std::vector<Image> measured = measure(frames, options.min_size, grids);
   for (const Image& means : measured) means.wait();
 
   const std::lock_guard lock(state.mutex);
@@ -68,7 +73,7 @@ std::vector<Motion> MotionDetector::operator()(std::span<const Image> frames,
   for (size_t index = 0; index < frames.size(); ++index) {
     const api::Picture &frame = *api::Access::state(frames[index]),
                        &means = *api::Access::state(measured[index]);
-    const auto grid = motion::Grid::fitting(frame.view.width, frame.view.height, options.min_size);
+    const motion::Grid& grid = (*grids)[index];
     const double time = seconds.empty() ? state.next_time : seconds[index];
     state.next_time = time + state.interval;
     const auto* cells = reinterpret_cast<const uint16_t*>(means.view.planes[0].data);

@@ -118,6 +118,9 @@ TEST_F(Filters, AMaskHidesWhatViewersSeeThereAndAllOfADamagedPicture) {
   expect_as_alone(images_, [&](const auto& input) {
     return mask(input, {.areas = {{2, 2, 20, 20}}, .mode = MaskMode::Pixelate, .block = 4});
   });
+  expect_as_alone(images_, [&](const auto& input) {
+    return mask(input, {.regions = {{0.5, 0, 0.25, 1}}, .polygons = {{{0, 0}, {1, 0}, {0, 0.5}}}});
+  });
 }
 
 TEST_F(Filters, ADenoiserGainsFromEarlierFrames) {

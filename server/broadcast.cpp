@@ -106,6 +106,8 @@ GstElement* Broadcast::make_bin() try {
   {
     const std::lock_guard lock(feed_->mutex);
     feed_->bin.reset(GST_ELEMENT(gst_object_ref(bin.get())));
+    feed_->source = child_of(bin.get(), "source");
+    feed_->encoder = child_of(bin.get(), "encoder");
     feed_->last_key_frame = Clock::now();
   }
   repeat_frame();
@@ -121,14 +123,13 @@ void Broadcast::Feed::push(GstSample* whole) {
   if (!bin) return;
   // On its way to PLAYING, the source has the clock before the base time. It would stamp the frame hours
   // ahead, and the stream would wait for that.
-  GstElement* source = child_of(bin.get(), "source");
   GstState state = GST_STATE_NULL;
   gst_element_get_state(source, &state, nullptr, 0);
   if (state == GST_STATE_PAUSED) return;
   last_frame = Clock::now();
   if (last_frame - last_key_frame >= kKeyFramePeriod) {
     last_key_frame = last_frame;
-    gst_pad_send_event(pad_of(child_of(bin.get(), "encoder"), "src"),
+    gst_pad_send_event(pad_of(encoder, "src"),
                        gst_video_event_new_upstream_force_key_unit(GST_CLOCK_TIME_NONE, TRUE, 0));
   }
   gst_app_src_push_sample(GST_APP_SRC(source), untimed(whole).get());

@@ -30,6 +30,7 @@ class Broadcast {
   struct Feed {
     std::mutex mutex;
     ObjectPtr<GstElement> bin;
+    GstElement *source = nullptr, *encoder = nullptr;  // the bin's
     Clock::time_point last_frame, last_key_frame;
 
     void push(GstSample* whole);

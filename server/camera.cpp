@@ -79,6 +79,11 @@ CameraState Camera::state() const {
   return state_;
 }
 
+bool Camera::is_away() const {
+  const std::lock_guard lock(mutex_);
+  return !state_.frame;
+}
+
 CameraState Camera::wait_for_more_than(uint64_t frames, Clock::duration longest) const {
   std::unique_lock lock(mutex_);
   changed_.wait_for(lock, longest, [&] { return state_.frames > frames || !state_.frame; });

@@ -50,6 +50,7 @@ class Camera {
   bool is_stopped() const { return stop_.stop_requested(); }
 
   CameraState state() const;
+  bool is_away() const;
 
   // Returns early when the camera has made more than `frames`, or is away.
   CameraState wait_for_more_than(uint64_t frames, Clock::duration longest) const;

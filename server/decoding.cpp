@@ -193,7 +193,7 @@ GstPadProbeReturn Decoding::on_coded_frame(GstPadProbeInfo* info) try {
     ++setup_.counters.undecodable;
     return GST_PAD_PROBE_DROP;
   }
-  if (!has_decoded_) ++frames_without_answer_;
+  if (!has_decoded()) ++frames_without_answer_;
   if (!gst_pad_is_linked(coded_)) add_decoder();
   return GST_PAD_PROBE_OK;
 } catch (const std::exception& failure) {
@@ -203,8 +203,8 @@ GstPadProbeReturn Decoding::on_coded_frame(GstPadProbeInfo* info) try {
 }
 
 GstPadProbeReturn Decoding::on_decoded_frame(GstPadProbeInfo* info) {
-  if (!std::exchange(has_decoded_, true)) last_life_ = Clock::now();  // the filters have yet to start
-  frames_without_answer_ = 0;
+  if (!has_decoded()) last_life_ = Clock::now();  // the filters have yet to start
+  frames_without_answer_ = kHasDecoded;
   if (lacks_times_) {
     GstBuffer* frame = writable_buffer(info);
     frame->pts = std::exchange(next_time_, next_time_ + frame_time_);

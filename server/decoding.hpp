@@ -34,6 +34,7 @@ class Decoding {
   std::string decoder() const { return decoder_.get(); }  // the element; empty before there is one
   bool uses_nvdec() const { return decoder().starts_with("nv"); }
   bool awaits_key_frame() const { return awaits_key_frame_; }
+  bool has_decoded() const { return frames_without_answer_ == kHasDecoded; }  // H.264 or H.265
   bool decoder_gives_nothing() const { return frames_without_answer_ > kLongestReordering; }
 
   // Of H.264 or H.265: a packet, or a decoder that is still starting. With a hundred cameras, that takes
@@ -46,7 +47,7 @@ class Decoding {
   static std::optional<GstClockTime> age_of(GstBuffer* frame);
 
  private:
-  static constexpr int kLongestReordering = 64;
+  static constexpr int kLongestReordering = 64, kHasDecoded = -1;
 
   std::vector<std::string> descriptions() const;
   GstElement* insert(const std::vector<std::string>& descriptions, GstPad* from, GstElement* to);
@@ -72,7 +73,7 @@ class Decoding {
   GstPad* coded_ = nullptr;
   std::optional<KeyFrameGate> gate_;
   std::atomic<bool> is_at_start_ = true;
-  bool follows_segment_ = false, has_failed_ = false, has_decoded_ = false;
+  bool follows_segment_ = false, has_failed_ = false;
   GstClockTime frame_time_ = 0, next_time_ = 0;
   plugin::Metronome pace_;
 };

@@ -189,7 +189,6 @@ void Pipeline::take_output(GstSample* sample) {
     counters_.latency_nanoseconds += *latency;
   }
   last_output_ = Clock::now();
-  has_output_ = true;
   receiver_.frame(plugin::BufferMap(buffer, GST_MAP_READ).bytes(), whole_, making_);
 }
 
@@ -201,10 +200,13 @@ void Pipeline::run(const std::stop_token& stop) {
   gst_element_set_state(pipeline_.get(), GST_STATE_PLAYING);
   keep_cuda_context(pipeline_.get(), gpu_);
   last_output_ = Clock::now();
-  while (!stop.stop_requested()) {
+  for (Clock::time_point counted; !stop.stop_requested();) {
     g_autoptr(GstMessage) message = gst_bus_timed_pop(bus, kBusTimeout);
     if (message) handle(message);
-    collect_counts();
+    if (!message || Clock::now() - counted >= std::chrono::nanoseconds(kBusTimeout)) {
+      collect_counts();
+      counted = Clock::now();
+    }
     if (is_overdue()) give_up();
   }
 }
@@ -229,7 +231,8 @@ void Pipeline::give_up() const {
 }
 
 void Pipeline::blame_decoder() const {
-  if (decoding_.uses_nvdec() && !has_output_) throw NvdecFailure(cannot_decode(*decoding_.codec()));
+  if (decoding_.uses_nvdec() && !decoding_.has_decoded())
+    throw NvdecFailure(cannot_decode(*decoding_.codec()));
   throw std::runtime_error(cannot_decode(*decoding_.codec()));
 }
 
@@ -264,9 +267,9 @@ void Pipeline::fail(GstMessage* message) const {
     throw std::runtime_error(error->message);
   }
   // A decoder's refusal may show only as an error of the element whose thread it has stopped.
-  const bool is_decoders = origin == GST_OBJECT(element("video-decoder")) ||
-                           (live_ && origin == GST_OBJECT(element("parser"))) ||
-                           (error->domain == GST_STREAM_ERROR && !has_output_ && element("video-decoder"));
+  const bool is_decoders =
+      origin == GST_OBJECT(element("video-decoder")) || (live_ && origin == GST_OBJECT(element("parser"))) ||
+      (error->domain == GST_STREAM_ERROR && !decoding_.has_decoded() && element("video-decoder"));
   if (is_decoders) blame_decoder();
   if (rtsp_) rtsp_->fail(message, error);
   if (!http_) throw std::runtime_error(describe_local_error(error, settings_.source.kind));

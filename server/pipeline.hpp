@@ -63,7 +63,6 @@ class Pipeline {
   std::optional<HttpSource> http_;
   std::optional<RtspSource> rtsp_;
   std::atomic<Clock::time_point> last_output_;
-  std::atomic<bool> has_output_ = false;
   std::string last_fault_;
   Clock::time_point last_fault_time_;
   std::map<std::string, uint64_t> collected_;

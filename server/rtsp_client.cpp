@@ -123,7 +123,7 @@ class RtspClient {
   void look() {
     gst_rtsp_session_pool_cleanup(sessions_.get());
     must_go_ = connection_.is_interrupted() || is_tunnel() ||
-               (broadcast_ && (!broadcast_->camera().state().frame || !login_.is_valid_at(*fleet_.site())));
+               (broadcast_ && (broadcast_->camera().is_away() || !login_.is_valid_at(*fleet_.site())));
     if (must_go_ || !is_playing_ || gst_rtsp_session_pool_get_n_sessions(sessions_.get()) == 0) return;
     connection_.renew_limits();
     broadcast_->fill_pause();
@@ -159,8 +159,7 @@ class RtspClient {
     if (!site.by_id.contains(id)) return refuse(request, GST_RTSP_STS_NOT_FOUND);
     const std::shared_ptr<Camera>& camera = site.by_id.at(id);
     if (broadcast_) return &broadcast_->camera() == camera.get() || refuse(request, GST_RTSP_STS_NOT_FOUND);
-    if (!camera->state().frame)
-      return refuse(request, GST_RTSP_STS_SERVICE_UNAVAILABLE, "The camera is away");
+    if (camera->is_away()) return refuse(request, GST_RTSP_STS_SERVICE_UNAVAILABLE, "The camera is away");
     if (const std::string obstacle = Broadcast::obstacle(); !obstacle.empty())
       return refuse(request, GST_RTSP_STS_SERVICE_UNAVAILABLE, obstacle);
     if (const std::string refusal = viewer_.emplace(connection_, camera, traffic_).refusal(site);

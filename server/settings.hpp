@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "cudaimage/options.hpp"
+
 namespace cudaimage::server {
 
 struct Source {
@@ -34,7 +36,8 @@ struct CameraSettings {
   bool denoise = true;
   bool motion = false;
   std::string motion_ignore;  // like the masks
-  double motion_sensitivity = 0.5, motion_min_size = 0.001, motion_hold = 2;
+  double motion_sensitivity = MotionOptions{}.sensitivity, motion_min_size = MotionOptions{}.min_size;
+  double motion_hold = MotionOptions{}.hold;
   double timeout = 5;
 
   bool operator==(const CameraSettings&) const = default;

@@ -121,6 +121,5 @@ def test_the_image_serves_a_camera(buildah, container, root, cleanup, camera):
     server = cleanup(Server([HALF_SIZE, "--address=127.0.0.1", "--rtsp-port=0"], command=[*inside, *command]))
     assert is_moving(server.watch(0, 8)) and is_moving(server.watch(1, 8))
     assert is_moving(server.watch(2, 8))
-    url = server.process.stdout.readline().split()[-1] + "Video"
-    assert "h264" in output_of("ffprobe", "-show_streams", url)
+    assert "h264" in output_of("ffprobe", "-show_streams", server.rtsp + "Video")
     assert "video" in next(line for line in settings["Env"] if "CAPABILITIES" in line).split(",")

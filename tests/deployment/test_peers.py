@@ -71,8 +71,7 @@ def manual_block(language, word, server):
     blocks = [
         part.partition("```")[0] for part in (ROOT / "docs/server.md").read_text().split(f"```{language}\n")
     ]
-    port = server.process.stdout.readline().rpartition(":")[2].strip("/\n")
-    return next(block for block in blocks[1:] if word in block).replace(":8554/", f":{port}/")
+    return next(block for block in blocks[1:] if word in block).replace(":8554/", f":{server.rtsp_port}/")
 
 
 def frames_in(source, folder):

@@ -44,11 +44,16 @@ class Server:
         self.process = subprocess.Popen(
             command, env=DIRECT, stdout=subprocess.PIPE, stderr=self.log_file, text=True
         )
-        first_line = re.fullmatch(
-            r"Serving on (https?://127\.0\.0\.1:(\d+)/)\n", self.process.stdout.readline()
+        self.url, self.port = self._next_address("http")
+        if "--rtsp-port=0" in arguments:
+            self.rtsp, self.rtsp_port = self._next_address("rtsp")
+
+    def _next_address(self, scheme):
+        line = re.fullmatch(
+            rf"Serving on ({scheme}s?://127\.0\.0\.1:(\d+)/)\n", self.process.stdout.readline()
         )
-        assert first_line, self.log()
-        self.url, self.port = first_line[1], int(first_line[2])
+        assert line, self.log()
+        return line[1], int(line[2])
 
     def log(self):
         return Path(self.log_file.name).read_text()

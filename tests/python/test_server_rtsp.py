@@ -28,9 +28,6 @@ def broadcast(serve_config, tmp_path):
 
     def start(text=DOOR, *arguments, **options):
         server = serve_config(text, "--rtsp-port=0", f"--size={WIDTH}", *arguments, **options)
-        line = server.process.stdout.readline()
-        server.rtsp, port = re.fullmatch(r"Serving on (rtsps?://127\.0\.0\.1:(\d+)/)\n", line).groups()
-        server.rtsp_port = int(port)
         server.wait_for(0, online=True)
         return server
 

@@ -27,7 +27,6 @@ gil_library = static_library(
 python.extension_module(
   '_core',
   files(
-    'src/devices.cpp',
     'src/dlpack.cpp',
     'src/image_object.cpp',
     'src/module.cpp',

@@ -18,13 +18,13 @@ void check_array(const Array& array, bool on_gpu) {
 
 struct ArraySlice {
   DevicePtr device;
-  std::shared_ptr<const Event> written;  // if any array is on the device
+  Fence written;  // if any array is on the device
   std::vector<Array> arrays;
   std::vector<PicturePtr> outputs{};
 
   Task::Rest operator()() const {
     const auto submission = std::make_shared<Submission>(device, std::span<const PicturePtr>(), 0);
-    if (written) written->hold_back(submission->lease.stream().handle());
+    submission->lease.stream().follow(written);
     Batch batch(submission->lease.workspace(), arrays.size());
     for (size_t index = 0; index < arrays.size(); ++index) {
       batch.stream().hold(outputs[index]);
@@ -47,21 +47,14 @@ struct ArraySlice {
   }
 };
 
-std::shared_ptr<const Event> event_after(const DevicePtr& device, CUstream_st* stream) {
-  const Activity activity;
-  const Context::Scope scope(device->context());
-  const auto event = std::make_shared<Event>();
-  event->record(stream);
-  return event;
-}
-
 }  // namespace
 
 std::vector<Image> Device::copy(std::span<const Array> arrays, CUstream_st* stream) const {
   for (const Array& array : arrays) check_array(array, on_gpu());
   const DevicePtr& device = Access::client(*this)->device();
   const auto on_device = static_cast<size_t>(std::ranges::count(arrays, true, &Array::on_device));
-  const std::shared_ptr<const Event> written = on_device > 0 ? event_after(device, stream) : nullptr;
+  Fence written;
+  if (const Activity activity; on_device > 0) written = Fence::after(device->context(), stream);
   const size_t slice_size =
       on_device == arrays.size() ? kMostPicturesInATask : client_->slice_size(arrays.size());
   std::vector<Image> results;

@@ -41,17 +41,17 @@ void Client::submit(std::vector<Task> call) {
     call_ended_.notify_all();
   });
   for (Task& task : call) {
-    std::erase(task.inputs, nullptr);
-    task.inputs.erase(std::unique(task.inputs.begin(), task.inputs.end()), task.inputs.end());
-    const auto all_inputs = std::make_shared<Signal>(task.inputs.size() + 1);
-    for (const SignalPtr& input : task.inputs) input->then([all_inputs] { all_inputs->count_down(); });
     task.needs_worker |= call.size() > 1;
-    all_inputs->then([this, submitted = std::make_shared<Submitted>(Submitted{counted, std::move(task)})] {
-      if (!submitted->task.needs_worker || !has_workers()) return run(submitted);
-      run_async([this, submitted] { run(submitted); }, workers_);
-    });
-    all_inputs->count_down();
+    run_after_inputs(std::make_shared<Submitted>(Submitted{std::move(task), counted}));
   }
+}
+
+void Client::run_after_inputs(const std::shared_ptr<Submitted>& task) {
+  std::erase_if(task->inputs, [](const SignalPtr& input) { return !input || input->is_set(); });
+  if (!task->inputs.empty())
+    return SignalPtr(task->inputs[0])->then([this, task] { run_after_inputs(task); });
+  if (!task->needs_worker || !has_workers()) return run(task);
+  run_async([this, task] { run(task); }, workers_);
 }
 
 // Long work gives way to a fork and starts afresh, but not for ever, since a program may keep forking.
@@ -74,31 +74,28 @@ std::exception_ptr Client::attempt(const std::function<void()>& step, bool may_r
   }
 }
 
-void Client::run(const std::shared_ptr<Submitted>& submitted) {
-  Task& task = submitted->task;
-  Task::Rest& rest = submitted->rest;
-  const std::exception_ptr failure = attempt([&] { rest = task.start(); }, task.needs_worker);
-  if (failure || task.is_ready_when_queued) std::exchange(task.output, nullptr)->count_down(failure);
-  const Waiting of_workers = task.needs_worker || !task.output ? Waiting::Thrifty : Waiting::Eager;
+void Client::run(const std::shared_ptr<Submitted>& task) {
+  const std::exception_ptr failure = attempt([&] { task->rest = task->start(); }, task->needs_worker);
+  if (failure || task->is_ready_when_queued) std::exchange(task->output, nullptr)->count_down(failure);
+  const Waiting of_workers = task->needs_worker || !task->output ? Waiting::Thrifty : Waiting::Eager;
   const Waiting waiting = has_workers() ? of_workers : device_->waiting_of_a_caller();
-  if (!rest.finish || !device_->on_gpu() || !has_workers() || (task.needs_worker && !rest.is_long))
-    return finish(*submitted, waiting);
-  run_async([this, submitted, waiting] { finish(*submitted, waiting); });
+  if (!task->rest.finish || !device_->on_gpu() || !has_workers() ||
+      (task->needs_worker && !task->rest.is_long))
+    return finish(*task, waiting);
+  run_async([this, task, waiting] { finish(*task, waiting); });
 }
 
 // All that the task holds goes before its call ends, after which the client and its device may go.
-void Client::finish(Submitted& submitted, Waiting waiting) {
-  Task::Rest& rest = submitted.rest;
-  const std::exception_ptr failure = rest.finish ? attempt([&] { rest.finish(waiting); }, false) : nullptr;
-  const SignalPtr output = std::move(submitted.task.output);
+void Client::finish(Submitted& task, Waiting waiting) {
+  const auto failure = task.rest.finish ? attempt([&] { task.rest.finish(waiting); }, false) : nullptr;
   {
     const Activity activity;
     const Context::Scope scope(device_->context());
-    rest = {};
-    submitted.task = {};
+    task.rest = {};
+    task.start = {};
   }
-  if (output) output->count_down(failure);
-  submitted.call.reset();
+  if (task.output) task.output->count_down(failure);
+  task.call.reset();
 }
 
 }  // namespace cudaimage::api

@@ -42,17 +42,17 @@ class Client {
   void wait_until_idle(bool cancels);
 
  private:
-  struct Submitted {
+  struct Submitted : Task {
     std::shared_ptr<void> call;
-    Task task;
-    Task::Rest rest{};
+    Rest rest{};
   };
 
   Client(DevicePtr device, size_t threads) : device_(std::move(device)), most_workers_(threads) {}
 
-  void run(const std::shared_ptr<Submitted>& submitted);
+  void run_after_inputs(const std::shared_ptr<Submitted>& task);
+  void run(const std::shared_ptr<Submitted>& task);
   std::exception_ptr attempt(const std::function<void()>& step, bool may_repeat);
-  void finish(Submitted& submitted, Waiting waiting);
+  void finish(Submitted& task, Waiting waiting);
 
   DevicePtr device_;
   const int device_number_ = device_->context().device_number();

@@ -101,11 +101,9 @@ Image Device::wrap_device(const Pixels& pixels, CUstream_st* stream,
                           std::shared_ptr<const void> owner) const {
   if (!on_gpu()) throw std::invalid_argument("the CPU cannot read device memory: use wrap_host()");
   const PicturePtr picture = wrapped(pixels, std::move(owner));
-  client_->submit({preparing(client_->device(), picture, [stream](Stream& own) {
-    Event written;
-    written.record(stream);
-    written.hold_back(own.handle());
-  })});
+  const DevicePtr& device = client_->device();
+  const auto follow = [device, stream](Stream& own) { own.follow(Fence::after(device->context(), stream)); };
+  client_->submit({preparing(device, picture, follow)});
   return Access::make<Image>(client_, picture);
 }
 

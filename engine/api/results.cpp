@@ -8,8 +8,6 @@ namespace cudaimage {
 namespace api {
 namespace {
 
-constexpr auto kReaders = Quarantine::Readers::AnyStream;
-
 // Calls copy(stream) after `fences`, and waits for it.
 void copy_now(const DevicePtr& device, std::span<const Fence> fences,
               const std::function<void(Stream&)>& copy) {
@@ -39,10 +37,9 @@ void copy_picture(const DevicePtr& device, const ImageView& to, const Picture& f
 }
 
 // Without a stream, the host waits.
-void await(const DevicePtr& device, std::span<const Fence> fences, std::optional<cudaStream_t> stream) {
+void await(std::span<const Fence> fences, std::optional<cudaStream_t> stream) {
   if (std::ranges::all_of(fences, &Fence::known_reached)) return;
   const Activity activity;
-  const Context::Scope scope(device->context());
   for (const Fence& fence : fences) stream ? fence.hold_back(*stream) : fence.wait(Waiting::Eager);
 }
 
@@ -55,7 +52,7 @@ auto& ready(const Handle& handle) {
 
 Pixels exported(const Image& image, std::optional<cudaStream_t> stream) {
   const Picture& picture = ready(image);
-  await(Access::client(image)->device(), {&picture.written, 1}, stream);
+  await({&picture.written, 1}, stream);
   if (picture.memory) picture.memory->note_export();
   const ImageView& view = picture.view;
   return {view.format, view.width, view.height, view.planes, view.colorimetry, picture.interlaced};
@@ -63,7 +60,7 @@ Pixels exported(const Image& image, std::optional<cudaStream_t> stream) {
 
 void* exported(const Tensor& tensor, std::optional<cudaStream_t> stream) {
   TensorState& state = ready(tensor);
-  await(Access::client(tensor)->device(), state.written, stream);
+  await(state.written, stream);
   state.memory->note_export();
   return state.memory->data();
 }
@@ -72,15 +69,16 @@ void* exported(const Tensor& tensor, std::optional<cudaStream_t> stream) {
 
 Allocation::Allocation(SharedDevice& device, size_t size) {
   if (device.on_gpu()) {
-    quarantine_ = device.quarantine();
-    device.quarantine()->release(kReaders);
+    const std::shared_ptr<Quarantine>& quarantine = device.quarantine(Quarantine::AnyStream);
+    quarantine->release();
+    quarantine_ = quarantine;
   }
   buffer_ = device.take(device.image_memory(), size);
 }
 
 Allocation::~Allocation() {
   const std::shared_ptr<Quarantine> quarantine = is_exported_ ? quarantine_.lock() : nullptr;
-  if (quarantine) quarantine->add(std::move(buffer_), kReaders);
+  if (quarantine) quarantine->add(std::move(buffer_));
 }
 
 void check_picture(Format format, int width, int height) {
@@ -156,7 +154,7 @@ Pixels Image::pixels(CUstream_st* stream) const { return api::exported(*this, st
 
 void Image::wait() const {
   const Fence& written = ready(*this).written;
-  api::await(client_->device(), {&written, 1}, std::nullopt);
+  api::await({&written, 1}, std::nullopt);
 }
 
 void Image::copy_to(const Pixels& target) const {
@@ -208,7 +206,7 @@ bool Tensor::wait_for(std::chrono::nanoseconds time) const {
 
 void Tensor::wait() const {
   const std::vector<Fence>& written = ready(*this).written;
-  api::await(client_->device(), written, std::nullopt);
+  api::await(written, std::nullopt);
 }
 
 void Tensor::copy_to(void* target) const {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/geometry/placement.hpp"
-#include "engine/runtime/stream_lease.hpp"
+#include "engine/runtime/shared_device.hpp"
 #include "kernels/jpeg/decode/decode.hpp"
 
 namespace cudaimage::tensor {

@@ -1,56 +1,37 @@
 #include "engine/runtime/quarantine.hpp"
 
-#include <utility>
-
 namespace cudaimage {
 
-Quarantine::~Quarantine() {
-  const Context::Scope scope(context_);
-  default_stream_->close();
-}
-
-void Quarantine::add(PooledBuffer buffer, Readers readers) {
+void Quarantine::add(PooledBuffer buffer) {
   const std::lock_guard lock(mutex_);
-  Pile& pile = open_[static_cast<size_t>(readers)];
-  pile.bytes += buffer->capacity();
-  pile.buffers.push_back(std::move(buffer));
+  ++unchecked_;
+  unchecked_bytes_ += buffer->capacity();
+  held_.emplace_back(std::move(buffer), default_stream_);
   has_grown_ = true;
 }
 
-void Quarantine::release(Readers readers) { release(readers, false); }
-
-void Quarantine::release_leftovers() {
-  if (const std::lock_guard lock(mutex_); std::exchange(has_grown_, false)) return;
-  for (const Readers readers : {Readers::DefaultStream, Readers::AnyStream}) release(readers, true);
-}
-
-void Quarantine::release(Readers readers, bool however_few) {
-  constexpr size_t kMegabyte = size_t{1} << 20, kMostFenced = 24;
+void Quarantine::release(bool leftovers) {
+  constexpr size_t kMostChecked = 24;
   std::unique_lock lock(mutex_);
-  Pile& pile = open_[static_cast<size_t>(readers)];
-  const size_t count = pile.buffers.size();
-  if (readers == Readers::AnyStream) {
-    if (!(count >= 64 || (count >= 2 && pile.bytes >= 192 * kMegabyte) || (count > 0 && however_few))) return;
-    const Pile released_after_the_wait = std::exchange(pile, {});
+  if (leftovers && std::exchange(has_grown_, false)) return;
+  const size_t megabytes = unchecked_bytes_ >> 20;
+  const bool are_many = readers_ == AnyStream ? unchecked_ >= 64 || (unchecked_ >= 2 && megabytes >= 192)
+                                              : unchecked_ >= 8 || megabytes >= 4;
+  if (are_many || leftovers) unchecked_ = unchecked_bytes_ = 0;
+  if (held_.size() == unchecked_) return;
+  const Context::Scope scope(context_);
+  if (readers_ == AnyStream) {
+    const auto released_after_the_wait = std::exchange(held_, {});
     lock.unlock();
     // cudaDeviceSynchronize and cuCtxRecordEvent would end every stream capture of the context. cudaFree
     // waits for the same work, and leaves them alone.
-    const Context::Scope scope(context_);
     const Buffer freed_at_once(Memory::Device, 1);
     return;
   }
-  if (count == 0 && fenced_.empty()) return;
-  const Context::Scope scope(context_);
-  if (count >= 8 || pile.bytes >= 4 * kMegabyte || (count > 0 && however_few)) {
-    pile.read = Fence(default_stream_, default_stream_->next_number());
-    pile.read.record();
-    fenced_.push_back(std::exchange(pile, {}));
-  }
-  while (!fenced_.empty() && fenced_.front().read.reached()) fenced_.pop_front();
-  size_t waiting = 0;
-  for (const Pile& fenced : fenced_) waiting += fenced.buffers.size();
-  if (waiting < kMostFenced || however_few) return;
-  const Fence oldest = fenced_.front().read;
+  if (unchecked_ == 0) held_.back().second.record();
+  while (held_.size() > unchecked_ && held_.front().second.reached()) held_.pop_front();
+  if (held_.size() - unchecked_ < kMostChecked || leftovers) return;
+  const Fence oldest = held_.front().second;
   lock.unlock();
   oldest.wait(Waiting::Thrifty);
 }

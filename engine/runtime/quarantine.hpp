@@ -10,38 +10,23 @@ namespace cudaimage {
 // is over stalls the device, so several buffers share the cost. Any thread may use it.
 class Quarantine {
  public:
-  enum class Readers {
-    DefaultStream,  // or streams that wait for it, as GStreamer's do
-    AnyStream,
-  };
+  enum Readers { DefaultStream, AnyStream };  // GStreamer's streams wait for the default one
 
-  explicit Quarantine(Context context) : context_(std::move(context)) {}
-  Quarantine(const Quarantine&) = delete;
-  Quarantine& operator=(const Quarantine&) = delete;
-  ~Quarantine();
+  Quarantine(Context context, Readers readers) : context_(std::move(context)), readers_(readers) {}
 
-  void add(PooledBuffer buffer, Readers readers);  // makes no driver call
-
+  void add(PooledBuffer buffer);  // makes no driver call
   // Call it before taking such a buffer from the pool. It waits for the readers if many buffers do.
-  void release(Readers readers);
-  // For a trimmer: lets go of the few that are left if none has come since the last call.
-  void release_leftovers();
+  // A trimmer asks for the leftovers: the few that are there if none has come since its last call.
+  void release(bool leftovers = false);
 
  private:
-  struct Pile {
-    std::vector<PooledBuffer> buffers;
-    size_t bytes = 0;
-    Fence read{};
-  };
-
-  void release(Readers readers, bool however_few);
-
-  Context context_;
+  const Context context_;
+  const Readers readers_;
+  const std::shared_ptr<Timeline> default_stream_ = std::make_shared<Timeline>(context_, cudaStreamLegacy);
   std::mutex mutex_;
-  std::array<Pile, 2> open_;  // by their readers
-  std::deque<Pile> fenced_;
+  std::deque<std::pair<PooledBuffer, Fence>> held_;  // oldest first
+  size_t unchecked_ = 0, unchecked_bytes_ = 0;       // the newest, whose fences are not recorded
   bool has_grown_ = false;
-  std::shared_ptr<Timeline> default_stream_ = std::make_shared<Timeline>(cudaStreamLegacy);
 };
 
 }  // namespace cudaimage

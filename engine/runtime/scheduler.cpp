@@ -26,10 +26,10 @@ Scheduler::Scheduler(const DeviceProperties& device, std::function<Clock::time_p
       most_bytes_(device.memory_bytes / 8),
       most_bytes_a_client_(std::clamp(device.memory_bytes / 32, 128 * kMegabyte, 320 * kMegabyte)),
       usual_depth_(device.multiprocessors > 0 ? kUsualDepth : std::min<size_t>(device.cores, kUsualDepth)),
+      most_waiting_files_(std::max(device.multiprocessors, 32)),
       queues_{{{std::max<size_t>(device.multiprocessors / 11, 6), 10ms},
                {long_kernels_of(device.multiprocessors), 100ms},
-               {std::max<size_t>(device.multiprocessors / 4, 8), 500ms},
-               {std::max<size_t>(device.multiprocessors, 32), 24h}}} {}
+               {std::max<size_t>(device.multiprocessors / 4, 8), 500ms}}} {}
 
 bool Scheduler::fits(const Queue& queue, size_t jobs, const Cost& running, const Cost& cost) const {
   return jobs < queue.most_jobs && running.bytes + cost.bytes <= most_bytes_ &&
@@ -44,7 +44,7 @@ Scheduler::Clock::duration Scheduler::time_until_room(const Queue& queue, const 
   size_t count = 0;
   for (const Job& job : queue.running | std::views::reverse) {
     sum += job.cost;
-    if (!fits(queue, ++count, sum, cost)) return job.since + queue.timeout - now_();
+    if (!fits(queue, ++count, sum, cost)) return *job.running_since + queue.timeout - now_();
   }
   return 0s;
 }
@@ -53,8 +53,7 @@ Scheduler::Clock::duration Scheduler::time_until_room(const Queue& queue, const 
 void Scheduler::start_waiting(Queue& queue) {
   while (!queue.waiting.empty() && time_until_room(queue, queue.waiting.front().cost) <= 0s) {
     Job& job = queue.waiting.front();
-    job.is_running = true;
-    job.since = now_();
+    job.running_since = now_();
     queue.running_sum += job.cost;
     job.called.notify_one();
     queue.running.splice(queue.running.end(), queue.waiting, queue.waiting.begin());
@@ -62,26 +61,29 @@ void Scheduler::start_waiting(Queue& queue) {
   }
 }
 
-Scheduler::Ticket Scheduler::admit(const Cost& cost, bool waits) {
+Scheduler::Ticket Scheduler::admit(const Cost& cost) {
   Queue& queue = queues_[static_cast<size_t>(cost.kind)];
   std::unique_lock lock(queue.mutex);
-  const auto job = queue.waiting.emplace(queue.waiting.end(), cost);
-  for (start_waiting(queue); !job->is_running; start_waiting(queue)) {
-    if (!waits) return queue.waiting.erase(job), nullptr;
-    job->called.wait_for(lock, job == queue.waiting.begin() ? time_until_room(queue, cost) : 24h);
+  const auto job = queue.waiting.emplace(queue.waiting.end());
+  job->cost = cost;
+  for (start_waiting(queue); !job->running_since; start_waiting(queue)) {
+    job->called.wait(lock, [&] { return job->running_since || job == queue.waiting.begin(); });
+    if (!job->running_since) job->called.wait_for(lock, time_until_room(queue, cost));
   }
-  lock.unlock();
-  return {&*job, [self = shared_from_this(), &queue, job](void*) {
-            const std::lock_guard own_lock(queue.mutex);
-            queue.running_sum.work -= job->cost.work;
-            queue.running_sum.bytes -= job->cost.bytes;
-            queue.running.erase(job);
-            self->start_waiting(queue);
-          }};
+  return {this, {job}};
 }
 
-bool Scheduler::has_queue() {
-  Queue& queue = queues_[static_cast<size_t>(Cost::Kind::Brief)];
+void Scheduler::EndJob::operator()(Scheduler* scheduler) const {
+  Queue& queue = scheduler->queues_[static_cast<size_t>(job->cost.kind)];
+  const std::lock_guard lock(queue.mutex);
+  queue.running_sum.work -= job->cost.work;
+  queue.running_sum.bytes -= job->cost.bytes;
+  queue.running.erase(job);
+  scheduler->start_waiting(queue);
+}
+
+bool Scheduler::has_queue(Cost::Kind kind) {
+  Queue& queue = queues_[static_cast<size_t>(kind)];
   const std::lock_guard lock(queue.mutex);
   return !queue.waiting.empty();
 }

@@ -8,16 +8,16 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 namespace cudaimage {
 
 // An estimate of what a job takes.
 struct Cost {
   enum class Kind {
-    Brief,    // kernels of microseconds
-    Long,     // a progressive file: milliseconds of a sliver of the GPU
-    Batch,    // files on their way to a tensor
-    Staging,  // a file that waits in pinned memory
+    Brief,  // kernels of microseconds
+    Long,   // a progressive file: milliseconds of a sliver of the GPU
+    Batch,  // files on their way to a tensor
   };
 
   double work = 0;  // in what one tap of the bilateral filter costs for one sample
@@ -34,17 +34,29 @@ struct DeviceProperties {
 };
 
 // Decides what starts when on one device. Any thread may use it.
-class Scheduler : public std::enable_shared_from_this<Scheduler> {
+class Scheduler {
+  struct Job;
+  struct EndJob {
+    std::list<Job>::iterator job;
+    void operator()(Scheduler* scheduler) const;
+  };
+
  public:
   using Clock = std::chrono::steady_clock;
-  using Ticket = std::shared_ptr<void>;  // the job counts until it goes
+  using Ticket = std::unique_ptr<Scheduler, EndJob>;  // the job counts until it goes
 
   explicit Scheduler(const DeviceProperties& device, std::function<Clock::time_point()> now = Clock::now);
 
   // Jobs of a kind are admitted oldest first. After a stall, hundreds of cameras would else crowd the driver
   // and take new memory, and so keep each other from catching up.
-  Ticket admit(const Cost& cost, bool waits = true);  // null if it would have to wait and may not
-  bool has_queue();                                   // of brief jobs
+  Ticket admit(const Cost& cost);
+  bool has_queue(Cost::Kind kind = Cost::Kind::Brief);
+
+  // In pinned memory, or null if many are taken. It may outlive the scheduler. Every file comes by here from
+  // its source's thread, so this takes no lock.
+  std::shared_ptr<const void> place_for_waiting_file() const {
+    return waiting_files_.use_count() > most_waiting_files_ ? nullptr : waiting_files_;
+  }
 
   // How many such jobs one client should have in flight. `waits_for_each` is false for a filter, which leaves
   // the waiting to a later element.
@@ -61,12 +73,9 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
  private:
   struct Job {
-    explicit Job(const Cost& own) : cost(own) {}
-
     Cost cost;
     std::condition_variable called;
-    bool is_running = false;
-    Clock::time_point since;
+    std::optional<Clock::time_point> running_since;
   };
 
   struct Queue {
@@ -84,7 +93,9 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   const std::function<Clock::time_point()> now_;
   const double most_work_;
   const size_t most_bytes_, most_bytes_a_client_, usual_depth_;
-  std::array<Queue, 4> queues_;
+  const long most_waiting_files_;
+  const std::shared_ptr<const void> waiting_files_ = std::make_shared<int>();
+  std::array<Queue, 3> queues_;
   std::atomic<Clock::time_point> stream_made_at_{};
   std::atomic<int> busy_jobs_left_ = 0;
 };

@@ -1,10 +1,7 @@
 #include "engine/runtime/shared_device.hpp"
 
-#include <pthread.h>
 #include <strings.h>
 #include <unistd.h>
-
-#include <algorithm>
 
 #include "engine/runtime/activity.hpp"
 #include "kernels/core/error.hpp"
@@ -21,7 +18,7 @@ DeviceProperties properties_of(const Context& context) {
   const Context::Scope scope(context);
   size_t free = 0, total = 0;
   check_cuda(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-  return {current_device_limits().multiprocessors, total, usable_cores()};
+  return {device_attribute(cudaDevAttrMultiProcessorCount), total, usable_cores()};
 }
 
 }  // namespace
@@ -45,8 +42,12 @@ DevicePtr SharedDevice::of(const Context& context) {
   return device;
 }
 
-SharedDevice::SharedDevice(const Context& context)
-    : context_(context), scheduler_(std::make_shared<Scheduler>(properties_of(context))) {}
+SharedDevice::SharedDevice(const Context& context) : context_(context), scheduler_(properties_of(context)) {
+  trimmer_ = std::thread([this, closing = closing_.get_future()] {
+    pthread_setname_np(pthread_self(), "cudaimage-trim");
+    while (closing.wait_for(1s) == std::future_status::timeout) trim();
+  });
+}
 
 SharedDevice::~SharedDevice() {
   closing_.set_value();
@@ -55,44 +56,27 @@ SharedDevice::~SharedDevice() {
 }
 
 PooledBuffer SharedDevice::take_for_waiting_file(size_t size) {
-  Scheduler::Ticket ticket = scheduler_->admit({.bytes = size, .kind = Cost::Kind::Staging}, false);
-  return ticket ? pool_->take(Memory::Pinned, size, std::move(ticket)) : nullptr;
+  std::shared_ptr<const void> place = scheduler_.place_for_waiting_file();
+  return place ? pool_->take(Memory::Pinned, size, std::move(place)) : nullptr;
 }
 
-bool SharedDevice::has_room_to_spare() {
-  const auto [lent, idle, awaited] = streams_.usage();
-  return awaited == 0 && !scheduler_->has_queue() &&
-         (idle > 0 || scheduler_->time_until_new_stream(lent) <= 0s);
-}
-
-void SharedDevice::trim_now_and_then(const std::future<void>& closing) {
-  pthread_setname_np(pthread_self(), "cudaimage-trim");
-  while (closing.wait_for(1s) == std::future_status::timeout) {
-    try {
-      trim();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next frame meets the failure
-    }
-  }
-}
-
-void SharedDevice::trim() {
+void SharedDevice::trim() try {
   const Activity activity;
-  const Context::Scope scope(context_);
-  streams_.age();
+  const bool is_in_use = streams_.age();
   const size_t unused = pool_->age();
-  const StreamPool::Usage usage = streams_.usage();
-  if (usage.lent == 0) quarantine_->release_leftovers();
+  for (const auto& quarantine : quarantines_)
+    if (streams_.in_use() == 0) quarantine->release(true);
 
   // A free waits for all the work on the GPU, and every pipeline stands still meanwhile. So a busy device
   // keeps a little for its next burst.
   constexpr size_t kWorthAStall = size_t{64} << 20;
-  const bool is_in_use = usage.lent + usage.idle > 0;
   if (unused == 0 || (unused < kWorthAStall && is_in_use)) return;
   while (!Activity::is_ending() && !Activity::holds_up_a_fork() && streams_.work_ends_within(2ms) &&
          pool_->free_one_unused()) {
     constexpr auto kToCatchUp = 10ms;
     if (is_in_use) std::this_thread::sleep_for(kToCatchUp);
   }
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next frame meets the failure
 }
 
 }  // namespace cudaimage

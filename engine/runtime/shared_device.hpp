@@ -18,11 +18,9 @@ std::optional<BackendChoice> backend_in_environment();
 // use it.
 class SharedDevice {
  public:
-  static std::shared_ptr<SharedDevice> of(const Context& context);
+  static DevicePtr of(const Context& context);
 
   explicit SharedDevice(const Context& context);
-  SharedDevice(const SharedDevice&) = delete;
-  SharedDevice& operator=(const SharedDevice&) = delete;
   ~SharedDevice();
 
   const Context& context() const { return context_; }
@@ -32,34 +30,34 @@ class SharedDevice {
 
   MemoryPool& pool() { return *pool_; }
   StreamPool& streams() { return streams_; }
-  const std::shared_ptr<Quarantine>& quarantine() { return quarantine_; }
-  const Scheduler& scheduler() const { return *scheduler_; }
+  const Scheduler& scheduler() const { return scheduler_; }
+  const std::shared_ptr<Quarantine>& quarantine(Quarantine::Readers readers) { return quarantines_[readers]; }
 
   PooledBuffer take(Memory memory, size_t size) { return pool_->take(memory, size); }
   // Pinned, or null if many files wait there: a crowd that allocated its backlog would only add to it.
   PooledBuffer take_for_waiting_file(size_t size);
 
   // The CPU admits everything.
-  Scheduler::Ticket admit(const Cost& cost) { return on_gpu() ? scheduler_->admit(cost) : nullptr; }
-  // Whether a client that has a job under way may start another.
-  bool has_room_to_spare();
+  Scheduler::Ticket admit(const Cost& cost) { return on_gpu() ? scheduler_.admit(cost) : nullptr; }
+  // Whether a client that has a job under way may start another. Threads that waited for more streams, while
+  // they held some, could come to hold them all.
+  bool has_room_to_spare() { return !scheduler_.has_queue() && streams_.has_one_to_spare(); }
   // For a thread that waits for its own call. Several that spun would keep each other out of the driver.
-  Waiting waiting_of_a_caller() { return streams_.usage().lent > 2 ? Waiting::Prompt : Waiting::Eager; }
-  bool is_busy() { return scheduler_->is_busy(streams_.usage().lent); }
+  Waiting waiting_of_a_caller() { return streams_.in_use() > 2 ? Waiting::Prompt : Waiting::Eager; }
+  bool is_busy() { return scheduler_.is_busy(streams_.in_use()); }
 
  private:
-  void trim_now_and_then(const std::future<void>& closing);
   void trim();
 
   Context context_;
-  std::shared_ptr<Scheduler> scheduler_;
+  Scheduler scheduler_;
   std::shared_ptr<MemoryPool> pool_ = std::make_shared<MemoryPool>(context_);
-  std::shared_ptr<Quarantine> quarantine_ = std::make_shared<Quarantine>(context_);
-  StreamPool streams_{context_, pool_, *scheduler_};
+  std::array<std::shared_ptr<Quarantine>, 2> quarantines_{
+      std::make_shared<Quarantine>(context_, Quarantine::DefaultStream),
+      std::make_shared<Quarantine>(context_, Quarantine::AnyStream)};
+  StreamPool streams_{scheduler_};
   std::promise<void> closing_;
-  std::thread trimmer_{&SharedDevice::trim_now_and_then, this, closing_.get_future()};
+  std::thread trimmer_;
 };
-
-using DevicePtr = std::shared_ptr<SharedDevice>;
 
 }  // namespace cudaimage

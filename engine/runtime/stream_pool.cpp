@@ -1,76 +1,71 @@
 #include "engine/runtime/stream_pool.hpp"
 
-#include <algorithm>
-#include <thread>
+#include "engine/runtime/shared_device.hpp"
 
 namespace cudaimage {
 
-StreamPool::~StreamPool() {
-  const Context::Scope scope(context_);
-  idle_.clear();
-}
-
-StreamPool::Slots::iterator StreamPool::lend() {
-  std::unique_lock lock(mutex_);
-  ++waiting_;
-  while (idle_.empty() && context_.handle()) {
-    const auto time = scheduler_.time_until_new_stream(lent_.size());
-    if (time.count() <= 0) break;
-    returned_.wait_for(lock, time);
-  }
-  --waiting_;
-  if (idle_.empty()) {
-    scheduler_.note_new_stream();
-    lock.unlock();
-    const Context::Scope scope(context_);
-    Slots fresh;
-    fresh.emplace_back(context_.backend(), memory_);
-    lock.lock();
-    idle_.splice(idle_.begin(), fresh);
-  }
-  lent_.splice(lent_.begin(), idle_, idle_.begin());
-  return lent_.begin();
-}
-
-// A workspace that is in steady use would else keep the memory of an element that has long gone.
-void StreamPool::take_back(Slots::iterator slot, bool has_failed) {
-  std::unique_lock lock(mutex_);
-  slot->used_in = period_;
-  if (has_failed || slot->tidied_in + 1 < period_) {
-    slot->tidied_in = period_;
-    const Context::Scope scope(context_);
-    Slots destroyed_after_unlocking;
-    if (has_failed) destroyed_after_unlocking.splice(destroyed_after_unlocking.end(), lent_, slot);
-    lock.unlock();
-    if (has_failed) return;
-    slot->workspace.drop_unused();
-    lock.lock();
-  }
-  idle_.splice(idle_.begin(), lent_, slot);
-  returned_.notify_one();
-}
-
-StreamPool::Usage StreamPool::usage() {
+bool StreamPool::has_one_to_spare() {
   const std::lock_guard lock(mutex_);
-  return {lent_.size(), idle_.size(), waiting_};
+  return waiting_ == 0 && !must_wait();
 }
 
 bool StreamPool::work_ends_within(std::chrono::milliseconds time) {
   std::vector<Fence> ends;
   std::unique_lock lock(mutex_);
-  for (Slot& slot : lent_) ends.push_back(slot.workspace.stream().fence());
+  for (Slot& slot : lent_) ends.push_back(slot.stream().fence());
   lock.unlock();
   if (std::ranges::count_if(ends, &Fence::reached) < std::ssize(ends)) std::this_thread::sleep_for(time);
   return std::ranges::all_of(ends, &Fence::reached);
 }
 
-void StreamPool::age() {
+bool StreamPool::age() {
   Slots destroyed_after_unlocking;
   const std::lock_guard lock(mutex_);
   ++period_;
-  const auto first =
-      std::ranges::find_if(idle_, [this](const Slot& slot) { return slot.used_in + 1 < period_; });
+  const auto first = std::ranges::find_if(idle_, [this](Slot& slot) { return slot.used_in + 1 < period_; });
   destroyed_after_unlocking.splice(destroyed_after_unlocking.end(), idle_, first, idle_.end());
+  return !lent_.empty() || !idle_.empty();
+}
+
+StreamLease::StreamLease(DevicePtr device) : device_(std::move(device)) {
+  StreamPool& pool = device_->streams();
+  std::unique_lock lock(pool.mutex_);
+  ++pool.waiting_;
+  while (device_->on_gpu() && pool.must_wait())
+    pool.returned_.wait_for(lock, pool.scheduler_.time_until_new_stream(pool.in_use_));
+  --pool.waiting_;
+  if (pool.idle_.empty()) {
+    pool.scheduler_.note_new_stream();
+    lock.unlock();
+    StreamPool::Slots fresh;
+    fresh.emplace_back(device_->context().backend(), device_->pool().shared_from_this());
+    lock.lock();
+    pool.idle_.splice(pool.idle_.begin(), fresh);
+  }
+  slot_ = pool.idle_.begin();
+  pool.lent_.splice(pool.lent_.begin(), pool.idle_, slot_);
+  ++pool.in_use_;
+}
+
+StreamLease::~StreamLease() {
+  if (!device_) return;
+  StreamPool& pool = device_->streams();
+  StreamPool::Slots failed, *destination = &pool.idle_;
+  try {
+    wait(Waiting::Thrifty);
+    // A workspace that is in steady use would else keep the memory of an element that has long gone.
+    if (slot_->tidied_in + 1 < pool.period_) {
+      slot_->tidied_in = pool.period_;
+      slot_->drop_unused();
+    }
+  } catch (const std::exception&) {  // whoever needs that work reports it
+    destination = &failed;
+  }
+  const std::lock_guard lock(pool.mutex_);
+  slot_->used_in = pool.period_;
+  destination->splice(destination->begin(), pool.lent_, slot_);
+  --pool.in_use_;
+  pool.returned_.notify_one();
 }
 
 }  // namespace cudaimage

@@ -13,11 +13,12 @@ class Batch {
   Batch(Workspace& workspace, size_t count) : whole_(workspace) {
     if (count == 1) return;
     while (parts_.size() < count) parts_.emplace_back(stream());
-    stream().begin_batch();
+    submit();
+    if (stream().on_gpu()) stream().arena_.emplace();
   }
   Batch(const Batch&) = delete;
   Batch& operator=(const Batch&) = delete;
-  ~Batch() { stream().end_batch(); }
+  ~Batch() { stream().arena_.reset(); }
 
   Stream& stream() { return whole_.stream(); }
 

@@ -37,6 +37,13 @@ void require_success(int code, const char* call) {
 
 }  // namespace
 
+int device_attribute(cudaDeviceAttr name) {
+  int device = 0, value = 0;
+  check_cuda(cudaGetDevice(&device), "cudaGetDevice");
+  check_cuda(cudaDeviceGetAttribute(&value, name, device), "cudaDeviceGetAttribute");
+  return value;
+}
+
 bool Context::has_driver() {
   static const bool is_there = driver_function<unsigned>("cuInit") != nullptr;
   return is_there;
@@ -80,9 +87,8 @@ Context Context::primary(int device_number) {
 void Context::require_code() const {
   const Scope scope(*this);
   if (has_code_for_current_device()) return;
-  int major = 0, minor = 0;
-  cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device_number());
-  cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device_number());
+  const int major = device_attribute(cudaDevAttrComputeCapabilityMajor);
+  const int minor = device_attribute(cudaDevAttrComputeCapabilityMinor);
   throw NoDevice("this build has no code for this GPU (compute capability " + std::to_string(major) + "." +
                  std::to_string(minor) + "); see the build option gpu_architectures");
 }
@@ -103,7 +109,7 @@ Context::Scope::Scope(const Context& context) : outer_(scoped_context) {
   if (!pushed_) return;
   scoped_context = context.handle_;
   if (!stays_relaxed) exchange_capture_mode(other_mode_);
-  stays_relaxed = is_pooled_thread();
+  stays_relaxed = is_pooled_thread;
 }
 
 Context::Scope::~Scope() {

@@ -10,6 +10,8 @@ namespace cudaimage {
 
 enum class Backend { Cpu, Cuda };
 
+int device_attribute(cudaDeviceAttr name);  // of the current device
+
 // A CUDA context, or by default the CPU.
 class Context {
  public:

@@ -24,45 +24,107 @@ void Backoff::pause() {
   if (waiting_ == Waiting::Prompt) waiting_ = Waiting::Thrifty;
 }
 
-Event::Event() {
-  cudaEvent_t handle = nullptr;
-  check_cuda(cudaEventCreateWithFlags(&handle, cudaEventDisableTiming), "cudaEventCreateWithFlags");
-  handle_.reset(handle);
+Fence::Fence(std::shared_ptr<Timeline> timeline)
+    : timeline_(std::move(timeline)), number_(++timeline_->issued_) {}
+
+Fence Fence::after(const Context& context, cudaStream_t foreign_stream) {
+  Fence fence(std::make_shared<Timeline>(context, foreign_stream));
+  fence.record();
+  return fence;
 }
 
-void Event::record(cudaStream_t stream) {
-  check_cuda(cudaEventRecord(handle_.get(), stream), "cudaEventRecord");
-}
+bool Fence::known_reached() const { return !timeline_ || number_ <= timeline_->reached_; }
 
-void Event::hold_back(cudaStream_t stream) const {
-  check_cuda(cudaStreamWaitEvent(stream, handle_.get(), 0), "cudaStreamWaitEvent");
-}
-
-bool Event::reached() const {
-  const cudaError_t state = cudaEventQuery(handle_.get());
-  if (state != cudaErrorNotReady) check_cuda(state, "cudaEventQuery");
-  return state == cudaSuccess;
+// Gives `ask` an event that follows the fence, and notes it if that says that it has been reached.
+template <class Ask>
+bool Fence::ask_event(const Ask& ask) const {
+  if (known_reached()) return true;
+  const Context::Scope scope(timeline_->context_);
+  const std::lock_guard lock(timeline_->mutex_);
+  if (known_reached()) return true;
+  const auto& [event, through] = timeline_->recording_after(number_);
+  if (ask(event.get())) timeline_->advance(through);
+  return known_reached();
 }
 
 void Fence::record() const {
-  if (!known_reached()) timeline_->reached(number_, [](const Event&) { return false; });
+  ask_event([](cudaEvent_t) { return false; });
 }
 
 void Fence::submit() const {
   if (!known_reached()) timeline_->submit_deferred();
 }
 
-bool Fence::known_reached() const { return !timeline_ || timeline_->known_reached(number_); }
-
-bool Fence::reached() const { return known_reached() || timeline_->reached(number_, &Event::reached); }
+bool Fence::reached() const {
+  return ask_event([](cudaEvent_t event) {
+    const cudaError_t state = cudaEventQuery(event);
+    if (state != cudaErrorNotReady) check_cuda(state, "cudaEventQuery");
+    return state == cudaSuccess;
+  });
+}
 
 void Fence::wait(Waiting waiting) const {
+  if (known_reached()) return;
+  const Context::Scope once_for_all_looks(timeline_->context_);
   for (Backoff backoff(waiting); !reached();) backoff.pause();
 }
 
 void Fence::hold_back(cudaStream_t stream) const {
-  if (!known_reached())
-    timeline_->reached(number_, [&](const Event& event) { return event.hold_back(stream), false; });
+  ask_event([stream](cudaEvent_t event) {
+    check_cuda(cudaStreamWaitEvent(stream, event, 0), "cudaStreamWaitEvent");
+    return false;
+  });
+}
+
+const Timeline::Recording& Timeline::recording_after(uint64_t number) {
+  const auto covering = std::ranges::lower_bound(recorded_, number, {}, &Recording::through);
+  if (covering != recorded_.end()) return *covering;
+  end_deferring();
+  if (recorded_.empty() || recorded_.front().through > reached_) {
+    cudaEvent_t event = nullptr;
+    check_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreateWithFlags");
+    recorded_.push_front({{event, cudaEventDestroy}, 0});
+  }
+  const uint64_t through = issued_;
+  check_cuda(cudaEventRecord(recorded_.front().event.get(), stream_), "cudaEventRecord");
+  recorded_.front().through = through;
+  recorded_.splice(recorded_.end(), recorded_, recorded_.begin());
+  return recorded_.back();
+}
+
+void Timeline::submit_deferred() {
+  if (!is_deferring_) return;
+  const Context::Scope scope(context_);
+  const std::lock_guard lock(mutex_);
+  end_deferring();
+}
+
+// Whoever asks first may not be the one who needs the work, so all who come later meet its failure too.
+void Timeline::end_deferring() {
+  if (lost_work_) std::rethrow_exception(lost_work_);
+  try {
+    if (is_deferring_) deferred_->submit();
+  } catch (const std::exception&) {
+    lost_work_ = std::current_exception();
+    throw;
+  }
+  is_deferring_ = false;
+}
+
+void Timeline::note_idle(uint64_t number) {
+  const std::lock_guard lock(mutex_);
+  advance(number);
+  deferred_->release_tables();
+}
+
+void Timeline::close() {
+  if (!deferred_) return;
+  const Context::Scope scope(context_);
+  const std::lock_guard lock(mutex_);
+  if (!recorded_.empty()) advance(recorded_.back().through);
+  if (!lost_work_) reached_ = UINT64_MAX;
+  deferred_.reset();
+  recorded_.clear();
 }
 
 }  // namespace cudaimage

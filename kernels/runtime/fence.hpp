@@ -1,10 +1,9 @@
 // Points in a stream's work, and how the host waits for them.
 #pragma once
 
-#include <cuda_runtime_api.h>
-
 #include <chrono>
-#include <memory>
+
+#include "kernels/runtime/context.hpp"
 
 namespace cudaimage {
 
@@ -26,42 +25,34 @@ class Backoff {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-class Event {
- public:
-  Event();
-  void record(cudaStream_t stream);
-  void hold_back(cudaStream_t stream) const;  // later work in `stream` starts after this point
-  bool reached() const;                       // true if it was never recorded
-
- private:
-  std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> handle_{nullptr, cudaEventDestroy};
-};
-
 class Timeline;
 
 // The end of the work that a stream had been given at some time. The default has been reached.
 //
 // A fence costs no driver call until somebody asks about it, and none then if the host has waited for later
-// work. Any thread may use it, also after its stream has gone; all but is_on() and known_reached() need the
-// context.
+// work. Any thread may use it, with or without the context, and also after its stream has gone.
 class Fence {
  public:
   Fence() = default;
-  Fence(std::shared_ptr<Timeline> timeline, uint64_t number)
-      : timeline_(std::move(timeline)), number_(number) {}
+  explicit Fence(std::shared_ptr<Timeline> timeline);
+  static Fence after(const Context& context, cudaStream_t foreign_stream);  // it is recorded
 
   // Without this, the fence slides to the end of what the stream has when it is first asked about.
   void record() const;
   // Starts the launches that its stream has deferred.
   void submit() const;
 
-  bool is_on(const Timeline* timeline) const { return timeline_.get() == timeline; }
   bool known_reached() const;
   bool reached() const;
   void wait(Waiting waiting) const;
-  void hold_back(cudaStream_t stream) const;
+  void hold_back(cudaStream_t stream) const;  // later work in `stream` starts after this point
 
  private:
+  friend class Stream;
+
+  template <class Ask>
+  bool ask_event(const Ask& ask) const;
+
   std::shared_ptr<Timeline> timeline_;
   uint64_t number_ = 0;
 };

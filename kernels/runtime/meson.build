@@ -12,7 +12,6 @@ kernel_modules += {
       'signal.cpp',
       'stream.cpp',
       'thread_pool.cpp',
-      'timeline.cpp',
       'uncached_copy.cpp',
     ),
     'cuda': files('rows.cu', 'strided.cu'),

@@ -15,6 +15,7 @@ class Signal {
  public:
   explicit Signal(size_t tasks = 1) : left_(tasks) {}
 
+  bool is_set() const { return left_ == 0; }
   void count_down(const std::exception_ptr& failure = nullptr);
   void then(std::function<void()> next);         // runs on the thread that sets the signal, or at once
   bool wait_for(std::chrono::nanoseconds time);  // spins at first

@@ -1,27 +1,12 @@
 #include "kernels/runtime/stream.hpp"
 
-#include <algorithm>
 #include <cstring>
-#include <utility>
 
 #include "kernels/core/error.hpp"
 #include "kernels/runtime/rows.hpp"
 #include "kernels/runtime/timeline.hpp"
 
 namespace cudaimage {
-
-DeviceLimits current_device_limits() {
-  int device = 0;
-  check_cuda(cudaGetDevice(&device), "cudaGetDevice");
-  const auto attribute = [device](cudaDeviceAttr name) {
-    int value = 0;
-    check_cuda(cudaDeviceGetAttribute(&value, name, device), "cudaDeviceGetAttribute");
-    return value;
-  };
-  const int multiprocessors = attribute(cudaDevAttrMultiProcessorCount);
-  return {multiprocessors, size_t{1} * multiprocessors * attribute(cudaDevAttrMaxThreadsPerMultiProcessor),
-          static_cast<size_t>(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin))};
-}
 
 bool is_pageable(const void* address) {
   cudaPointerAttributes attributes{};
@@ -31,13 +16,18 @@ bool is_pageable(const void* address) {
 
 Stream::Stream(Backend backend, std::shared_ptr<MemoryPool> pool) : pool_(std::move(pool)) {
   if (backend == Backend::Cpu) return;
-  limits_ = current_device_limits();
+  const Context::Scope scope(pool_->context());
+  limits_.multiprocessors = device_attribute(cudaDevAttrMultiProcessorCount);
+  limits_.resident_threads =
+      limits_.multiprocessors * device_attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
+  limits_.max_shared_bytes = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   check_cuda(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
-  timeline_ = std::make_shared<Timeline>(handle_, pool_, limits_.resident_threads);
+  timeline_ = std::make_shared<Timeline>(pool_->context(), handle_, pool_, limits_.resident_threads);
 }
 
 Stream::~Stream() {
   if (!on_gpu()) return;
+  const Context::Scope scope(pool_->context());
   finish();
   timeline_->close();
   cudaStreamDestroy(handle_);
@@ -67,20 +57,12 @@ void Stream::launch(const KernelLaunch& launch) {
     launch_now(handle(), launch.kernel, launch.shape, launch.arguments);
 }
 
-void Stream::begin_batch() {
-  submit_deferred();
-  if (on_gpu()) arenas_.emplace(Arenas{});
-}
-
 Slice Stream::take_scratch(Memory memory, size_t size, Purpose purpose) {
-  if (!arenas_ || memory == Memory::Pageable) {
+  if (!arena_ || memory == Memory::Pageable) {
     const PooledBuffer own = pool_->take(memory, size);
     return {own, own->data(), own->capacity()};
   }
-  auto& [device, pinned, uploaded, staged, spent] = *arenas_;
-  Arena& arena = memory == Memory::Device ? (purpose == Purpose::Upload ? uploaded : device)
-                                          : (purpose == Purpose::Upload ? staged : pinned);
-  Slice slice = arena.take(size, *pool_, std::exchange(spent, {}));
+  Slice slice = arena_->take(*pool_, memory, size, purpose);
   hold(slice.buffer);
   return slice;
 }
@@ -155,34 +137,33 @@ void Stream::hold(std::shared_ptr<const void> used) {
     held_.push_back(std::move(used));
 }
 
-Fence Stream::fence() const { return on_gpu() ? Fence(timeline_, timeline_->next_number()) : Fence(); }
+Fence Stream::fence() const { return on_gpu() ? Fence(timeline_) : Fence(); }
 
 void Stream::follow(const Fence& fence) {
-  if (!fence.is_on(timeline_.get()) && !fence.known_reached()) fence.hold_back(handle());
+  if (fence.timeline_ != timeline_ && !fence.known_reached()) fence.hold_back(handle());
 }
 
 void Stream::wait(const Fence& end, Waiting waiting) {
   end.wait(waiting);
-  if (on_gpu()) timeline_->note_idle();
+  if (on_gpu()) timeline_->note_idle(end.number_);
   held_.clear();
 }
 
 void Stream::synchronize() {
   if (!on_gpu()) return;
-  const uint64_t end = timeline_->next_number();
+  const Fence end = fence();
   check_cuda(cudaStreamSynchronize(handle()), "cudaStreamSynchronize");
-  timeline_->note_idle(end);
+  timeline_->note_idle(end.number_);
   held_.clear();
 }
 
-// A stream that fails has a broken context, in which nothing runs any more.
+// The fences keep a failure, and what was launched before it may still run.
 void Stream::finish() noexcept {
-  if (!on_gpu()) return;
   try {
-    submit_deferred();
-  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the fences keep the failure
+    synchronize();
+  } catch (const std::exception&) {
+    cudaStreamSynchronize(handle_);
   }
-  cudaStreamSynchronize(handle_);
 }
 
 }  // namespace cudaimage

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cuda_runtime_api.h>
-
 #include <optional>
 #include <vector>
 
@@ -17,16 +15,12 @@ struct DeviceLimits {
   size_t max_shared_bytes = 0;  // for one block; 64 KiB on Turing
 };
 
-DeviceLimits current_device_limits();
 bool is_pageable(const void* address);  // needs a CUDA context
 
 struct KernelLaunch;
 
-// What a stream's scratch memory is for. In a batch, the two sides of uploads lie so that one copy takes all.
-enum class Purpose { Work, Upload };
-
-// An ordered queue of work in the current CUDA context. On the CPU backend, work is done before the call
-// that asks for it returns.
+// An ordered queue of work in the pool's CUDA context, or else the current one. On the CPU backend, work is
+// done before the call that asks for it returns.
 class Stream {
  public:
   explicit Stream(Backend backend, std::shared_ptr<MemoryPool> pool = std::make_shared<MemoryPool>());
@@ -38,10 +32,7 @@ class Stream {
   bool on_gpu() const { return handle_ != nullptr; }
   cudaStream_t handle() const;  // for work that follows all that was asked for so far
   const DeviceLimits& limits() const { return limits_; }
-
   MemoryPool& pool() const { return *pool_; }
-
-  // Where this backend keeps pictures.
   Memory image_memory() const { return on_gpu() ? Memory::Device : Memory::Pageable; }
 
   void launch(const KernelLaunch& launch);
@@ -52,14 +43,12 @@ class Stream {
   void begin_chain();  // the same, for launches that do not depend on those deferred so far
   void submit_deferred() const;
 
-  // See Batch. Meanwhile scratch memory comes from arenas, and fills and copies of rows are kernels.
-  void begin_batch();
-  void end_batch() { arenas_.reset(); }
-  bool is_in_batch() const { return arenas_.has_value(); }
+  // In a Batch, scratch memory comes from an arena, and fills and copies of rows are kernels.
+  bool is_in_batch() const { return arena_.has_value(); }
   Slice take_scratch(Memory memory, size_t size, Purpose purpose);
   // In a batch, the chain's next device scratch may lie over this, which its later kernels do not read.
   void offer_scratch(Slice spent) {
-    if (arenas_) arenas_->spent = std::move(spent);
+    if (arena_) arena_->spent = std::move(spent);
   }
 
   // Either side may be on the host or on a device. In a batch, rows and pictures are not in pageable memory.
@@ -84,12 +73,7 @@ class Stream {
   void finish() noexcept;  // the same, for destructors
 
  private:
-  struct Arenas {
-    static constexpr size_t kMegabyte = size_t{1} << 20;
-    Arena device{Memory::Device, 4 * kMegabyte}, pinned{Memory::Pinned, 2 * kMegabyte};
-    Arena uploaded{Memory::Device, 2 * kMegabyte}, staged{Memory::Pinned, 2 * kMegabyte};
-    Slice spent{};
-  };
+  friend class Batch;
 
   void allow_shared_bytes(const void* kernel, size_t bytes);
 
@@ -99,7 +83,7 @@ class Stream {
   std::shared_ptr<Timeline> timeline_;
   std::vector<std::shared_ptr<const void>> held_;
   std::vector<const void*> unlimited_kernels_;
-  std::optional<Arenas> arenas_;
+  std::optional<Arena> arena_;
 };
 
 }  // namespace cudaimage

@@ -1,7 +1,5 @@
 #include "kernels/runtime/thread_pool.hpp"
 
-#include <pthread.h>
-
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -23,19 +21,10 @@ struct Pool {
       std::make_shared<ThreadQuota>(ThreadQuota{usable_cores() - size_t{1}});
 };
 
-// Never destroyed, since a pipeline may still run at exit. The child of a fork has none of its threads.
-Pool& pool() {
-  static Pool* current = new Pool;
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { current = new Pool; });
-  return *current;
-}
-
-thread_local bool is_pooled = false;
-
 void work(std::function<void()> first, std::shared_ptr<ThreadQuota> quota) {
   pthread_setname_np(pthread_self(), "cudaimage");
-  is_pooled = true;
-  Pool& own = pool();
+  is_pooled_thread = true;
+  Pool& own = per_process<Pool>();
   const auto self = std::make_shared<Worker>();
   self->quota = std::move(quota);
   for (self->task = std::move(first); self->task;) {
@@ -56,7 +45,7 @@ void work(std::function<void()> first, std::shared_ptr<ThreadQuota> quota) {
 }  // namespace
 
 void run_async(std::function<void()> task, const std::shared_ptr<ThreadQuota>& quota) {
-  Pool& own = pool();
+  Pool& own = per_process<Pool>();
   std::unique_lock lock(own.mutex);
   if (quota && quota->busy_threads == quota->most_threads) return quota->waiting.push_back(std::move(task));
   if (own.idle.empty()) {
@@ -74,13 +63,11 @@ void run_async(std::function<void()> task, const std::shared_ptr<ThreadQuota>& q
   worker->called.notify_one();
 }
 
-bool is_pooled_thread() { return is_pooled; }
-
 int usable_cores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-const std::shared_ptr<ThreadQuota>& spare_cores() { return pool().spare_cores; }
+const std::shared_ptr<ThreadQuota>& spare_cores() { return per_process<Pool>().spare_cores; }
 
 }  // namespace cudaimage

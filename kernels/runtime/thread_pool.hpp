@@ -1,10 +1,21 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <deque>
 #include <functional>
 #include <memory>
 
 namespace cudaimage {
+
+// The process's one T. It is never destroyed, since a pipeline may still run at exit. The child of a fork
+// gets a new one, since it has none of its parent's threads.
+template <class T>
+T& per_process() {
+  static T* current = new T;
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { current = new T; });
+  return *current;
+}
 
 // Lets only so many tasks run at once. The others wait, oldest first. The pool's lock guards it.
 struct ThreadQuota {
@@ -17,7 +28,7 @@ struct ThreadQuota {
 // A thread ends when it has been idle for a second.
 void run_async(std::function<void()> task, const std::shared_ptr<ThreadQuota>& quota = {});
 
-bool is_pooled_thread();
+inline thread_local bool is_pooled_thread = false;
 
 int usable_cores();                                 // those that the process may run on
 const std::shared_ptr<ThreadQuota>& spare_cores();  // all of them but the caller's

@@ -1,11 +1,7 @@
 #pragma once
 
 #include <atomic>
-#include <exception>
-#include <functional>
 #include <list>
-#include <mutex>
-#include <optional>
 
 #include "kernels/runtime/launch_queue.hpp"
 
@@ -15,14 +11,11 @@ namespace cudaimage {
 // deferred launches, which must start before any event.
 class Timeline {
  public:
-  explicit Timeline(cudaStream_t stream, std::shared_ptr<MemoryPool> pool = {}, size_t resident_threads = 0)
-      : stream_(stream), deferred_(std::in_place, stream, std::move(pool), resident_threads) {}
-
-  uint64_t next_number() { return ++issued_; }
-  bool known_reached(uint64_t number) const { return number <= reached_; }
-
-  // Gives `ask` an event that follows the fence, and notes it if that says that it has been reached.
-  bool reached(uint64_t number, const std::function<bool(const Event&)>& ask);
+  Timeline(Context context, cudaStream_t stream, std::shared_ptr<MemoryPool> pool = {}, size_t threads = 0)
+      : context_(std::move(context)),
+        stream_(stream),
+        deferred_(std::in_place, stream, std::move(pool), threads) {}
+  ~Timeline() { close(); }
 
   void defer_launches() { is_deferring_ = true; }
   void submit_deferred();
@@ -36,22 +29,26 @@ class Timeline {
     return is_deferring_;
   }
 
-  void note_idle(uint64_t number = 0);  // the stream has done all its work, and so reached this fence
-  void close();                         // the same, and the stream goes
+  void note_idle(uint64_t number);  // the stream has done all its work, and so reached this fence
+  void close();                     // the same, and the stream goes
 
  private:
+  friend class Fence;
+
   struct Recording {
-    Event event;
-    uint64_t through = 0;  // the last fence that it covers
+    std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> event;
+    uint64_t through;  // the last fence that it covers
   };
 
-  void advance(uint64_t number);
+  const Recording& recording_after(uint64_t number);
+  void advance(uint64_t number) { reached_ = std::max<uint64_t>(reached_, number); }
   void end_deferring();
 
+  Context context_;
   cudaStream_t stream_;
   std::atomic<uint64_t> issued_ = 0, reached_ = 0;
   std::mutex mutex_;
-  std::list<Recording> recorded_, spare_;
+  std::list<Recording> recorded_;  // oldest first; those that have been reached are used again
   std::atomic<bool> is_deferring_ = false;
   std::optional<LaunchQueue> deferred_;  // its graphs go with the stream
   std::exception_ptr lost_work_;         // no later fence is ever reached

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <memory>
-#include <type_traits>
 #include <typeindex>
 #include <unordered_map>
-#include <utility>
 
 #include "kernels/runtime/scratch.hpp"
 
@@ -17,11 +14,6 @@ class Workspace {
   explicit Workspace(Backend backend, std::shared_ptr<MemoryPool> pool = std::make_shared<MemoryPool>())
       : own_stream_(std::in_place, backend, std::move(pool)), stream_(*own_stream_) {}
   explicit Workspace(Stream& borrowed) : stream_(borrowed) {}
-  Workspace(const Workspace&) = delete;
-  Workspace& operator=(const Workspace&) = delete;
-  ~Workspace() {
-    if (own_stream_) stream_.finish();
-  }
 
   Stream& stream() { return stream_; }
 
@@ -47,9 +39,9 @@ class Workspace {
     bool used = false;
   };
 
-  std::optional<Stream> own_stream_;
-  Stream& stream_;
   std::unordered_map<std::type_index, Entry> states_;
+  std::optional<Stream> own_stream_;  // goes first, and waits for the work that uses the states
+  Stream& stream_;
 };
 
 }  // namespace cudaimage

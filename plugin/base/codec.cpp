@@ -151,7 +151,7 @@ bool Codec::pass_to_base(EventPtr event) {
 // An application may stop us from within a delivery. The base class would then free the frame and the events
 // that it is pushing, so only its pads stop now, and the rest when it has returned.
 GstStateChangeReturn Codec::change_base_state(GstStateChange transition) {
-  if (transition != GST_STATE_CHANGE_PAUSED_TO_READY || !queue_.is_delivering_thread())
+  if (transition != GST_STATE_CHANGE_PAUSED_TO_READY || !queue_.delivers_here())
     return Element::change_base_state(transition);
   const GstStateChangeReturn result =
       GST_ELEMENT_CLASS(g_type_class_peek(GST_TYPE_ELEMENT))->change_state(element(), transition);
@@ -174,7 +174,7 @@ void Codec::reset_base_if_due() {
 
 bool Codec::sink_event(EventPtr event) {
   const GstEventType type = GST_EVENT_TYPE(event.get());
-  if (type == GST_EVENT_FLUSH_START) queue_.begin_flush();
+  if (type == GST_EVENT_FLUSH_START) queue_.set_flushing(true);
   if (!(gst_event_type_get_flags(type) & GST_EVENT_TYPE_SERIALIZED)) return pass_to_base(std::move(event));
   const bool accepted = reporter().succeeds([&] {
     receive_event(event);

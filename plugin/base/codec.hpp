@@ -62,7 +62,7 @@ class Codec : public Element {
   Latency latency(int fps_numerator, int fps_denominator) const;
 
   void start() override;
-  void stopping() override { queue_.begin_flush(); }
+  void stopping() override { queue_.set_flushing(true); }
   bool is_interrupted() override { return queue_.is_flushing(); }
   void unlinking(bool begins) override { begins ? queue_.begin_unlinking() : queue_.end_unlinking(); }
   // For the base class's `stop`, after which it resets what delivery uses.

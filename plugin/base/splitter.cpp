@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/runtime/stream_lease.hpp"
+#include "engine/runtime/shared_device.hpp"
 #include "kernels/jpeg/previews/likeness.hpp"
 #include "plugin/gst/file_metas.hpp"
 #include "plugin/gst/metas.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/runtime/stream_lease.hpp"
+#include "engine/runtime/shared_device.hpp"
 #include "plugin/runtime/stats.hpp"
 
 namespace cudaimage::plugin {

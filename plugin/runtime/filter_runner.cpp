@@ -8,7 +8,8 @@ namespace cudaimage::plugin {
 void FilterRunner::wait_for_room(size_t depth, Waiting waiting) {
   if (!unfinished_.empty()) unfinished_.back()->end().submit();  // the next element may have dropped it
   while (!unfinished_.empty() && (unfinished_.front()->end().known_reached() || unfinished_.size() > depth)) {
-    unfinished_.front()->wait(waiting);
+    unfinished_.front()->end().wait(waiting);
+    unfinished_.front()->claim();  // sends the stream back, if nobody has taken it
     unfinished_.pop_front();
   }
 }

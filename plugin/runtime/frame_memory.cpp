@@ -94,9 +94,7 @@ const DeviceFrame* device_frame_in(GstBuffer* buffer, const DevicePtr& device,
 void submit_work_on(GstBuffer* buffer) {
   if (gst_buffer_n_memory(buffer) != 1) return;
   const auto* contents = dynamic_cast<const Contents*>(contents_of(gst_buffer_peek_memory(buffer, 0)));
-  if (!contents || !contents->frame.writing) return;
-  const Context::Scope scope(contents->frame.device->context());
-  contents->frame.writing->end().submit();
+  if (contents && contents->frame.writing) contents->frame.writing->end().submit();
 }
 
 void note_reader(GstBuffer* buffer) {

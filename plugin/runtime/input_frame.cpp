@@ -50,10 +50,8 @@ StreamLease lease_for(GstBuffer* buffer, const RawFormat& format, const DevicePt
   const DeviceFrame* frame = device_frame_in(buffer, device, format.layout_of(buffer));
   if (!frame || !frame->writing) return StreamLease(device);
   // Behind a tee, the other branches must not come to wait for this one's work.
-  if (!gst_buffer_is_writable(buffer) || !gst_buffer_is_all_memory_writable(buffer)) {
-    const Context::Scope scope(device->context());
+  if (!gst_buffer_is_writable(buffer) || !gst_buffer_is_all_memory_writable(buffer))
     frame->writing->end().record();
-  }
   std::optional<StreamLease> own = frame->writing->claim();
   return own ? std::move(*own) : StreamLease(device);
 }

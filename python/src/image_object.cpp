@@ -105,7 +105,7 @@ void copy_into(const Image& image, const nb::ndarray<nb::c_contig, nb::device::c
 }
 
 Image image_copy(const Image& image, bool on_the_host) {
-  const Device target = on_the_host ? kept_cpu(0) : image.device();
+  const Device target = on_the_host ? kept_device() : image.device();
   const WithoutGil without_gil;
   return image.copy(target);
 }

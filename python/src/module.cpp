@@ -42,8 +42,8 @@ NB_MODULE(_core, module) {  // NOLINT: the macro's own code
   Py_AtExit(Activity::end_all);
   module.attr("version") = CUDAIMAGE_VERSION;
   nb::class_<Device>(module, "Device")
-      .def_static("cpu", &kept_cpu)
-      .def_static("gpu", &kept_gpu)
+      .def_static("cpu", [](int threads) { return kept_device(std::nullopt, threads); })
+      .def_static("gpu", [](int number, int threads) { return kept_device(number, threads); })
       .def_static("has_driver", &Device::has_driver)
       .def("share", &Device::share);
   bind_options(module);

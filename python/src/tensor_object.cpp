@@ -24,7 +24,7 @@ nb::object tensor_capsule(const Tensor& tensor, nb::handle max_version, bool is_
 }
 
 Tensor copy_of(const Tensor& tensor, bool on_the_host) {
-  const Device target = on_the_host ? kept_cpu(0) : tensor.device();
+  const Device target = on_the_host ? kept_device() : tensor.device();
   const WithoutGil without_gil;
   return tensor.copy(target);
 }

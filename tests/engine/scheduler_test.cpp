@@ -19,26 +19,42 @@ constexpr DeviceProperties kLarge{132, 80 * kGigabyte, 16}, kSmall{20, 4 * kGiga
 class Scheduling : public testing::Test {
  protected:
   void use(const DeviceProperties& device) {
-    scheduler_ = std::make_shared<Scheduler>(device, [this] { return now_.load(); });
+    scheduler_.emplace(device, [this] { return now_.load(); });
   }
 
   void SetUp() override { use(kLarge); }
   void pass(Scheduler::Clock::duration time) { now_ = now_.load() + time; }
 
-  Ticket try_admit(const Cost& cost) { return scheduler_->admit(cost, false); }
-
-  std::vector<Ticket> fill(const Cost& cost = {}) {
-    std::vector<Ticket> tickets;
-    while (Ticket ticket = try_admit(cost)) tickets.push_back(std::move(ticket));
-    return tickets;
-  }
-
-  std::future<Ticket> queue(const Cost& cost = {}) {
+  // Returns when the job has been admitted or waits in the queue.
+  std::future<Ticket> ask(const Cost& cost) {
     std::future<Ticket> ticket =
         std::async(std::launch::async, [this, cost] { return scheduler_->admit(cost); });
-    while (!scheduler_->has_queue()) std::this_thread::yield();
+    while (!is_ready(ticket) && !scheduler_->has_queue(cost.kind)) std::this_thread::yield();
+    return ticket;
+  }
+
+  // As many as are admitted, and the first that is not. It gets in when the others go.
+  struct Crowd {
+    std::future<Ticket> waiting;
+    std::vector<Ticket> admitted;
+  };
+
+  Crowd fill(const Cost& cost = {}) {
+    Crowd crowd;
+    while (is_ready(crowd.waiting = ask(cost))) crowd.admitted.push_back(crowd.waiting.get());
+    return crowd;
+  }
+
+  size_t room_for(const Cost& cost = {}) { return fill(cost).admitted.size(); }
+
+  std::future<Ticket> queue(const Cost& cost = {}) {
+    std::future<Ticket> ticket = ask(cost);
     EXPECT_TRUE(still_waits(ticket));
     return ticket;
+  }
+
+  static bool is_ready(const std::future<Ticket>& ticket) {
+    return ticket.wait_for(0s) == std::future_status::ready;
   }
 
   static bool still_waits(const std::future<Ticket>& ticket) {
@@ -46,41 +62,40 @@ class Scheduling : public testing::Test {
   }
 
   std::atomic<Scheduler::Clock::time_point> now_{Scheduler::Clock::time_point(1h)};
-  std::shared_ptr<Scheduler> scheduler_;
+  std::optional<Scheduler> scheduler_;
 };
 
 TEST_F(Scheduling, ALargerDeviceAdmitsMoreOfEachKind) {
-  for (const Kind kind : {Kind::Brief, Kind::Long, Kind::Batch, Kind::Staging}) {
+  for (const Kind kind : {Kind::Brief, Kind::Long, Kind::Batch}) {
     use(kSmall);
-    const size_t on_small = fill({.kind = kind}).size();
+    const size_t on_small = room_for({.kind = kind});
     use(kLarge);
     EXPECT_GT(on_small, 1);
-    EXPECT_GT(fill({.kind = kind}).size(), on_small);
+    EXPECT_GT(room_for({.kind = kind}), on_small);
   }
-  EXPECT_LT(fill({.kind = Kind::Long}).size(), 128);  // the kernels that a GPU holds
+  EXPECT_LT(room_for({.kind = Kind::Long}), 128);  // the kernels that a GPU holds
 }
 
 TEST_F(Scheduling, BatchesLeaveRoomForFramesAndStillCountWhileAProcessWarmsUp) {
   const Cost round{2e9, 0, Kind::Batch};
-  const std::vector<Ticket> rounds = fill(round);
-  EXPECT_EQ(rounds.size(), 5);
-  EXPECT_TRUE(try_admit({.work = 2e9}));
+  Crowd rounds = fill(round);
+  EXPECT_EQ(rounds.admitted.size(), 5);
+  EXPECT_GT(room_for({.work = 2e9}), 0);
   pass(100ms);
-  EXPECT_FALSE(try_admit(round));
+  EXPECT_TRUE(still_waits(rounds.waiting));
   pass(1s);
-  EXPECT_TRUE(try_admit(round));
+  EXPECT_TRUE(rounds.waiting.get());
 }
 
 TEST_F(Scheduling, CostlyJobsAreFewerButOneAlwaysRuns) {
-  EXPECT_EQ(fill({.bytes = 4 * kGigabyte}).size(), 2);
-  EXPECT_EQ(fill({.work = 3e9}).size(), 3);
-  EXPECT_EQ(fill({.work = 1e15, .bytes = 100 * kGigabyte}).size(), 1);
+  EXPECT_EQ(room_for({.bytes = 4 * kGigabyte}), 2);
+  EXPECT_EQ(room_for({.work = 3e9}), 3);
+  EXPECT_EQ(room_for({.work = 1e15, .bytes = 100 * kGigabyte}), 1);
 }
 
 TEST_F(Scheduling, TheOldestGoesFirstEvenIfAYoungerOneWouldFit) {
   Ticket running = scheduler_->admit({.bytes = 6 * kGigabyte});
   std::future<Ticket> large = queue({.bytes = 10 * kGigabyte}), small = queue({.bytes = kMegabyte});
-  EXPECT_FALSE(try_admit({}));
   running.reset();
   running = large.get();
   EXPECT_TRUE(still_waits(small));
@@ -90,21 +105,31 @@ TEST_F(Scheduling, TheOldestGoesFirstEvenIfAYoungerOneWouldFit) {
 }
 
 TEST_F(Scheduling, SlowJobsKeepNobodyOut) {
-  const std::vector<Ticket> slow = fill();
-  std::future<Ticket> waiting = queue();
+  Crowd slow = fill();
   pass(9ms);
-  EXPECT_TRUE(still_waits(waiting));
+  EXPECT_TRUE(still_waits(slow.waiting));
   pass(1ms);
-  const Ticket admitted = waiting.get();
-  EXPECT_EQ(fill().size(), slow.size() - 1);
+  const Ticket admitted = slow.waiting.get();
+  EXPECT_EQ(room_for(), slow.admitted.size() - 1);
 }
 
-TEST_F(Scheduling, LongJobsAndWaitingFilesLeaveRoomForBriefOnes) {
-  const size_t alone = fill().size();
-  const std::vector<Ticket> long_ones = fill({.kind = Kind::Long}), staged = fill({.kind = Kind::Staging});
-  EXPECT_EQ(fill().size(), alone);
-  pass(1min);
-  EXPECT_FALSE(try_admit({.kind = Kind::Staging}));
+TEST_F(Scheduling, LongJobsLeaveRoomForBriefOnes) {
+  const size_t alone = room_for();
+  const Crowd long_ones = fill({.kind = Kind::Long});
+  EXPECT_EQ(room_for(), alone);
+}
+
+TEST_F(Scheduling, WaitingFilesCountUntilTheyGo) {
+  for (const auto& [device, most] : {std::pair{kLarge, 132}, std::pair{kSmall, 32}}) {
+    use(device);
+    std::vector<std::shared_ptr<const void>> places;
+    while (auto place = scheduler_->place_for_waiting_file()) places.push_back(std::move(place));
+    EXPECT_EQ(places.size(), most);
+    pass(1min);
+    EXPECT_FALSE(scheduler_->place_for_waiting_file());
+    places.pop_back();
+    EXPECT_TRUE(scheduler_->place_for_waiting_file());
+  }
 }
 
 TEST_F(Scheduling, AClientsDepthFallsWithTheCostOfItsJobs) {

@@ -17,7 +17,7 @@ class FrameDecoding {
   // Starts the work. `coded` outlives this.
   FrameDecoding(const CodedFrame& coded, jpeg::DecodeSettings options, const Outlet& outlet);
 
-  bool done() { return lease_.done(); }
+  bool done() { return lease_.end().reached(); }
   DecodedFrame finish(Waiting waiting);
 
  private:

@@ -8,11 +8,18 @@
 
 namespace cudaimage::plugin {
 
-Job::Admission Decoder::FrameJob::admission() {
-  const jpeg::Header* header = task_.coded.pictures.empty() ? nullptr : &task_.coded.pictures[0].header;
-  if (!plan_ || !device_->on_gpu() || (header && header->is_arithmetic)) return {};
-  return {device_.get(),
-          codec_cost(int64_t{plan_->shape.width} * plan_->shape.height, header && is_long(*header))};
+bool Decoder::FrameJob::uses_the_gpu() const {
+  const std::vector<CodedFrame::Picture>& pictures = task_.coded.pictures;
+  return plan_ && device_->on_gpu() && (pictures.empty() || !pictures[0].header.is_arithmetic);
+}
+
+bool Decoder::FrameJob::may_start_early() { return !uses_the_gpu() || device_->has_room_to_spare(); }
+
+Scheduler::Ticket Decoder::FrameJob::admit() {
+  if (!uses_the_gpu()) return nullptr;
+  const std::vector<CodedFrame::Picture>& pictures = task_.coded.pictures;
+  return device_->admit(codec_cost(int64_t{plan_->shape.width} * plan_->shape.height,
+                                   !pictures.empty() && is_long(pictures[0].header)));
 }
 
 void Decoder::FrameJob::start() {

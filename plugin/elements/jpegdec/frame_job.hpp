@@ -12,13 +12,15 @@ class Decoder::FrameJob final : public OutputJob {
   FrameJob(Decoder& owner, Task task, std::shared_ptr<const OutputPlan> plan, GstClockTime timestamp)
       : owner_(owner), plan_(std::move(plan)), task_(std::move(task)), timestamp_(timestamp) {}
 
-  Admission admission() override;
+  bool may_start_early() override;
+  Scheduler::Ticket admit() override;
   void start() override;
   bool done() override { return !decoding_ || decoding_->done(); }
   void finish(Waiting waiting) override;
   GstFlowReturn deliver() override;
 
  private:
+  bool uses_the_gpu() const;
   GstFlowReturn report();
   void follow_downstream();
   Result result();

@@ -14,7 +14,7 @@ class Encoder::FrameJob final : public OutputJob {
   RunOn run_on() const;
 
   void start() override;
-  bool done() override { return !lease_ || lease_->done(); }
+  bool done() override { return !lease_ || lease_->end().reached(); }
   void finish(Waiting waiting) override;
   GstFlowReturn deliver() override;
 

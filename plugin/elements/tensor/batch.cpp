@@ -1,6 +1,6 @@
 #include "plugin/elements/tensor/batch.hpp"
 
-#include "engine/runtime/stream_lease.hpp"
+#include "engine/runtime/shared_device.hpp"
 #include "plugin/gst/cuda_library.hpp"
 #include "plugin/gst/own_memory.hpp"
 

@@ -30,7 +30,7 @@ class TensorMaker::SliceJob final : public OutputJob {
     lease.end().record();
   }
 
-  bool done() override { return !lease_ || lease_->done(); }
+  bool done() override { return !lease_ || lease_->end().reached(); }
 
   void finish(Waiting waiting) override {
     if (lease_) lease_->wait(waiting);

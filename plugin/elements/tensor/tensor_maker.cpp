@@ -123,10 +123,10 @@ TensorMaker::Slice& TensorMaker::add_slot(GstBuffer* stamp) {
 
 // The alarm's thread must not deliver: an application may stop us from there, and stopping waits for it.
 GstFlowReturn TensorMaker::submit_slice(bool ends_batch, bool from_alarm) {
+  if (ends_batch) alarm_.set(Alarm::kNever);
   if (!open_ || (!ends_batch && open_->slots.empty())) return GST_FLOW_OK;
   Slice slice = *std::exchange(open_, std::nullopt);
   slice.ends_batch = ends_batch;
-  if (ends_batch) alarm_.set(std::nullopt);
   if (const GstFlowReturn flow = wait_for_room(); flow != GST_FLOW_OK) return flow;
   if (!ends_batch) open_ = Slice{slice.batch, slice.end()};
   const bool keeps_the_host_busy =
@@ -164,7 +164,7 @@ void TensorMaker::receive_event(EventPtr& event) {
     splitter_->reset();
     index_after_flush_ = next_index_;
     open_.reset();
-    alarm_.set(std::nullopt);
+    alarm_.set(Alarm::kNever);
   } else if (type == GST_EVENT_EOS || type == GST_EVENT_SEGMENT_DONE || type == GST_EVENT_STREAM_START) {
     add_files(splitter_->finish(settings_.max_pixels), false);
     if (splitter_) submit_slice(true);

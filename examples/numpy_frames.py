@@ -25,7 +25,7 @@ def to_array(sample: Gst.Sample) -> NDArray[np.uint8]:
 
 
 def frames(path: str) -> Iterator[NDArray[np.uint8]]:
-    """Yields read-only RGB arrays of shape (height, width, 3)."""
+    """Yields upright, read-only RGB arrays of shape (height, width, 3)."""
     pipeline = Gst.parse_launch(PIPELINE)
     pipeline.get_by_name("source").set_property("location", path)
     sink = pipeline.get_by_name("sink")

@@ -1,6 +1,6 @@
-// own-kernel PHOTO.jpg
+// own-kernel PHOTO.jpg...
 //
-// Decodes and filters a photo in the application's CUDA context, and measures the result with the
+// Decodes and filters photos in the application's CUDA context, and measures each result with the
 // application's own kernel, for several median windows. No raw frame crosses the bus.
 #define GST_USE_UNSTABLE_API
 #include <gst/app/app.h>
@@ -13,6 +13,7 @@
 
 #include <cstdio>
 #include <memory>
+#include <span>
 #include <stdexcept>
 #include <string>
 
@@ -21,10 +22,18 @@
 namespace {
 
 constexpr int kDevice = 0;
+// With the decoder's two properties, each file gives either a frame or a cudaimage-frame-error, and never
+// both.
 constexpr const char* kPipeline =
-    "appsrc name=in format=time caps=image/jpeg,parsed=true ! cudajpegdec backend=cuda max-errors=0"
+    "appsrc name=in format=time caps=image/jpeg,parsed=true"
+    " ! cudajpegdec backend=cuda placeholders=true discard-corrupted-frames=true"
     " ! cudamedian name=median backend=cuda ! video/x-raw(memory:CUDAMemory),format=RGBA"
     " ! appsink name=out sync=false";
+
+// The pipeline can go on with the next file.
+struct BadFile : std::runtime_error {
+  using runtime_error::runtime_error;
+};
 
 void check(cudaError_t result) {
   if (result != cudaSuccess) throw std::runtime_error(cudaGetErrorString(result));
@@ -68,14 +77,18 @@ Pipeline start_pipeline(GstContext* context) {
   return pipeline;
 }
 
-// After an error no sample comes, so a plain pull would wait for ever.
-GstSample* pull_sample(GstElement* pipeline) {
+// The reply to the file that was pushed last. No sample follows a bad file or an error, so a plain pull would
+// wait for ever.
+GstSample* pull_reply(GstElement* pipeline) {
   g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(pipeline), "out");
   while (true) {
-    if (GstSample* sample = gst_app_sink_try_pull_sample(GST_APP_SINK(sink), 100 * GST_MSECOND))
-      return sample;
-    g_autoptr(GstMessage) message = gst_bus_pop_filtered(GST_ELEMENT_BUS(pipeline), GST_MESSAGE_ERROR);
+    if (GstSample* sample = gst_app_sink_try_pull_sample(GST_APP_SINK(sink), 10 * GST_MSECOND)) return sample;
+    g_autoptr(GstMessage) message = gst_bus_pop_filtered(
+        GST_ELEMENT_BUS(pipeline), static_cast<GstMessageType>(GST_MESSAGE_ERROR | GST_MESSAGE_ELEMENT));
     if (!message) continue;
+    if (gst_message_has_name(message, "cudaimage-frame-error"))
+      throw BadFile(gst_structure_get_string(gst_message_get_structure(message), "cause"));
+    if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_ERROR) continue;
     g_autoptr(GError) error = nullptr;
     gst_message_parse_error(message, &error, nullptr);
     throw std::runtime_error(error->message);
@@ -107,26 +120,41 @@ unsigned long long measure(GstSample* sample, unsigned long long* total) {
   return result;
 }
 
-void run(const char* path) {
+void measure_photo(GstElement* pipeline, const char* path, unsigned long long* total) {
   g_autoptr(GstBuffer) photo = read_file(path);
+  g_autoptr(GstElement) source = gst_bin_get_by_name(GST_BIN(pipeline), "in");
+  g_autoptr(GstElement) median = gst_bin_get_by_name(GST_BIN(pipeline), "median");
+  for (const int radius : {0, 1, 2, 4}) {
+    g_object_set(median, "radius", radius, nullptr);
+    gst_app_src_push_buffer(GST_APP_SRC(source), gst_buffer_ref(photo));
+    g_autoptr(GstSample) sample = pull_reply(pipeline);
+    std::printf("%s, radius %d: roughness %llu\n", path, radius, measure(sample, total));
+  }
+}
+
+// Returns whether all the files were good.
+bool run(std::span<char*> paths) {
   g_autoptr(GstContext) context = wrap_primary_context();
   unsigned long long* total = nullptr;
   check(cudaMalloc(&total, sizeof(*total)));
   const std::unique_ptr<void, cudaError_t (*)(void*)> free_total(total, cudaFree);
 
   const Pipeline pipeline = start_pipeline(context);
-  g_autoptr(GstElement) source = gst_bin_get_by_name(GST_BIN(pipeline.get()), "in");
-  g_autoptr(GstElement) median = gst_bin_get_by_name(GST_BIN(pipeline.get()), "median");
-  for (const int radius : {0, 1, 2, 4}) {
-    g_object_set(median, "radius", radius, nullptr);
-    gst_app_src_push_buffer(GST_APP_SRC(source), gst_buffer_ref(photo));
-    g_autoptr(GstSample) sample = pull_sample(pipeline.get());
-    std::printf("radius %d: roughness %llu\n", radius, measure(sample, total));
+  bool all_good = true;
+  for (const char* path : paths) {
+    try {
+      measure_photo(pipeline.get(), path, total);
+    } catch (const BadFile& error) {
+      std::fprintf(stderr, "%s: %s\n", path, error.what());
+      all_good = false;
+    }
   }
 
+  g_autoptr(GstElement) median = gst_bin_get_by_name(GST_BIN(pipeline.get()), "median");
   g_autoptr(GstStructure) stats = nullptr;
   g_object_get(median, "stats", &stats, nullptr);
   gst_println("%" GST_PTR_FORMAT, stats);
+  return all_good;
 }
 
 }  // namespace
@@ -134,9 +162,8 @@ void run(const char* path) {
 int main(int argc, char** argv) {
   gst_init(&argc, &argv);
   try {
-    if (argc != 2) throw std::runtime_error("usage: own-kernel PHOTO.jpg");
-    run(argv[1]);
-    return 0;
+    if (argc < 2) throw std::runtime_error("usage: own-kernel PHOTO.jpg...");
+    return run({argv + 1, argv + argc}) ? 0 : 1;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

@@ -9,8 +9,9 @@ from contextlib import ExitStack, closing
 import pytest
 import yaml
 from host import DIRECT, ROOT, wait_until
+from manual import find
 from programs import Daemon, free_port, output_of
-from served import HALF_SIZE, Server
+from served import HALF_SIZE, Server, run
 
 CHART = ROOT / "deploy/helm/camera-server"
 BASICS = {"image": {"repository": "registry.example/camera-server"}}
@@ -171,9 +172,18 @@ def test_helm_finds_no_fault():
     output_of("helm", "lint", "--strict", CHART, "--values=-", input=yaml.safe_dump(OPEN))
 
 
-def test_the_values_of_the_manual_render():
-    values = (ROOT / "docs/deployment.md").read_text().split("```yaml\n")[1].partition("```")[0]
-    assert "kind: StatefulSet" in output_of("helm", "template", CHART, "--values=-", input=values)
+def test_the_manuals_fleet_is_installed(cluster, tmp_path):
+    (values,) = find("yaml", "^image:")
+    (tmp_path / "site.yaml").write_text(values)
+    (tmp_path / "deploy").symlink_to(ROOT / "deploy")
+    for name in ("guard", "door"):
+        (tmp_path / name).write_text("secret")
+    env = DIRECT | {"KUBECONFIG": str(cluster.config), "HOME": str(tmp_path)}
+    for command in find("sh", "^(kubectl create|helm upgrade) "):
+        output_of("sh", "-c", command, cwd=tmp_path, env=env)
+    wait_until(lambda: len(cluster.get("pods")["items"]) == 3, 120)
+    cluster.write_volume(cluster.get("pod", "cameras-0"), tmp_path)
+    assert "Front door" in run(f"--config={tmp_path}/cameras.conf", "--check").stdout
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ import subprocess
 import numpy as np
 import pytest
 from footage import FRAMES, clip, number_of_denoised, to_jpeg, write_clip
-from host import ROOT, wait_until
+from host import wait_until
+from manual import find
 from PIL import Image
 from programs import Daemon, free_port, output_of
 from served import ODD_NAME, is_moving
@@ -67,11 +68,9 @@ def test_promtool_accepts_the_metrics(serve, camera):
 
 
 def manual_block(language, word, server):
-    """The block of the server's guide that has this word, for the server's RTSP port."""
-    blocks = [
-        part.partition("```")[0] for part in (ROOT / "docs/server.md").read_text().split(f"```{language}\n")
-    ]
-    return next(block for block in blocks[1:] if word in block).replace(":8554/", f":{server.rtsp_port}/")
+    """The block of the manual that has this word, for the server's RTSP port."""
+    (block,) = find(language, word)
+    return block.replace(":8554/", f":{server.rtsp_port}/")
 
 
 def frames_in(source, folder):

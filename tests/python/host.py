@@ -3,6 +3,7 @@
 import functools
 import os
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -35,6 +36,13 @@ def require_elements(*names):
 def require_gpu():
     if not on_gpu():
         pytest.skip("needs a GPU")
+
+
+def require_gi():
+    probe = "from gi.repository import Gst; print(*Gst.version()[:2], sep='.')"
+    found = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=False)
+    if found.returncode != 0 or f"GStreamer {found.stdout.strip()}." not in launch("--version"):
+        pytest.skip("this Python has no gi for this GStreamer")
 
 
 def built(path):

@@ -23,9 +23,10 @@ from footage import (
     to_pixels,
     write_clip,
 )
-from host import DIRECT, ROOT, built, require_elements, require_gpu, wait_until
+from host import DIRECT, ROOT, built, require_elements, require_gi, require_gpu, wait_until
 from launch import launch
-from PIL import Image
+from manual import find
+from PIL import Image, ImageOps
 
 EXAMPLES = ROOT / "examples"
 EVERY_FRAME = list(range(FRAMES))
@@ -156,17 +157,25 @@ def test_own_kernel_sees_each_setting_without_a_download(tmp_path):
     assert "uploads=(guint64)0, downloads=(guint64)0" in output
 
 
-def test_own_kernel_names_a_bad_file(tmp_path):
+def test_own_kernel_names_a_bad_first_file_and_goes_on(tmp_path):
     program = built("examples/own-kernel")
     require_gpu()
     (tmp_path / "text.jpg").write_text("no picture")
-    assert "not a JPEG" in run(program, tmp_path / "text.jpg", fails=True).stderr
+    for number in (0, 1):
+        (tmp_path / f"{number}.jpg").write_bytes(to_jpeg(scene(number)))
+
+    result = run(program, *(tmp_path / f"{name}.jpg" for name in ("text", 0, 1)), fails=True)
+
+    assert "text.jpg: not a JPEG" in result.stderr
+    greens = [to_pixels(to_jpeg(scene(number)))[..., 1].astype(int) for number in (0, 1)]
+    expected = [(str(number), str(np.abs(np.diff(green)).sum())) for number, green in enumerate(greens)]
+    assert re.findall(r"(\d)\.jpg, radius 0: roughness (\d+)", result.stdout) == expected
 
 
 def test_a_copied_program_builds_as_the_readme_says(tmp_path):
     folder, program = "application", "own-kernel"
-    readme = (EXAMPLES / "README.md").read_text().replace("\\\n", "")
-    command, compiler = re.search(rf"^(cd {folder} && (\S+) .*)", readme, re.MULTILINE).groups()
+    (command,) = find("sh", f"^cd {folder} && ")
+    compiler = command.split()[3]
     built("build.ninja")  # so the headers are on this machine
     if not shutil.which(compiler):
         pytest.skip(f"{compiler} is not on PATH")
@@ -177,10 +186,7 @@ def test_a_copied_program_builds_as_the_readme_says(tmp_path):
 
 @pytest.fixture(scope="module")
 def numpy_frames():
-    probe = "from gi.repository import Gst; print(*Gst.version()[:2], sep='.')"
-    found = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True, check=False)
-    if found.returncode != 0 or f"GStreamer {found.stdout.strip()}." not in launch("--version"):
-        pytest.skip("this Python has no gi for this GStreamer")
+    require_gi()
     return sys.executable, EXAMPLES / "numpy_frames.py"
 
 
@@ -191,6 +197,50 @@ def test_numpy_frames_equal_pillow_and_opencv(tmp_path, numpy_frames):
         np.testing.assert_array_equal(array, cv2.medianBlur(to_pixels(jpeg), 3))
 
 
+def with_orientation(picture, orientation):
+    exif = Image.Exif()
+    exif[EXIF_ORIENTATION] = orientation
+    return to_jpeg(picture, exif=exif)
+
+
+@pytest.mark.parametrize("orientation", [2, 3, 6, 8])
+def test_numpy_frames_are_upright(tmp_path, numpy_frames, orientation):
+    (tmp_path / "photo.jpg").write_bytes(with_orientation(scene(3, 101, 75), orientation))
+    run(*numpy_frames, tmp_path / "photo.jpg", tmp_path / "out.npz")
+    upright = np.array(ImageOps.exif_transpose(Image.open(tmp_path / "photo.jpg")))
+    (array,) = np.load(tmp_path / "out.npz").values()
+    np.testing.assert_array_equal(array, cv2.medianBlur(upright, 3))
+
+
 def test_numpy_frames_names_a_bad_file(tmp_path, numpy_frames):
     (tmp_path / "text.jpg").write_text("no picture")
     assert "not a JPEG" in run(*numpy_frames, tmp_path / "text.jpg", tmp_path / "out.npz", fails=True).stderr
+
+
+PHOTO = to_jpeg(scene(0))
+BAD_FILES = {
+    "not a JPEG": b"no picture",
+    "no start-of-image": b"",
+    "only tables": PHOTO[: PHOTO.index(b"\xff\xc0")] + b"\xff\xd9",
+    "header is cut off": PHOTO[:200],
+    "scan ends": PHOTO[: len(PHOTO) * 2 // 3],
+}
+
+
+@pytest.mark.parametrize("cause", BAD_FILES)
+def test_each_request_gets_its_own_reply_after_a_bad_first_file(tmp_path, cause):
+    require_gi()
+    good = [with_orientation(scene(number, 101 + number, 75), 6) for number in range(3)]
+    files = [BAD_FILES[cause], good[0], BAD_FILES[cause], BAD_FILES[cause], good[1], good[2]]
+    paths = [tmp_path / f"{index}.jpg" for index in range(len(files))]
+    for path, file in zip(paths, files, strict=True):
+        path.write_bytes(file)
+
+    replies = run(sys.executable, EXAMPLES / "decode_requests.py", *paths).stdout.splitlines()
+
+    for path, file, reply in zip(paths, files, replies, strict=True):
+        if file in good:
+            upright = ImageOps.exif_transpose(Image.open(path))
+            assert reply == f"{path}: {upright.width}x{upright.height}, mean {np.mean(upright):.3f}"
+        else:
+            assert reply.startswith(str(path)) and cause in reply

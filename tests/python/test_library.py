@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from footage import scene
 from host import ROOT, built
+from manual import find
 from PIL import Image, ImageOps
 
 EXIF_ORIENTATION = 0x0112
@@ -29,10 +30,9 @@ def thumbnail(tmp_path_factory):
         "PKG_CONFIG_LIBDIR": str(description.parent),
         "PKG_CONFIG_SYSROOT_DIR": str(root),
     }
-    flags = output_of("pkg-config", "--cflags", "--libs", "cudaimage", env=only_ours).split()
     shutil.copy(ROOT / "examples/library/thumbnail.cpp", folder)
-    found_at = f"-Wl,-rpath,{description.parent.parent}"
-    output_of("c++", "-std=c++20", "thumbnail.cpp", *flags, found_at, "-o", "thumbnail", cwd=folder)
+    (command,) = find("sh", r"^c\+\+ ")
+    output_of(f"{command} -Wl,-rpath,{description.parent.parent}", shell=True, cwd=folder, env=only_ours)
     return folder / "thumbnail"
 
 

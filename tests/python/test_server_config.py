@@ -19,6 +19,7 @@ from footage import (
     write_clip,
 )
 from host import ROOT, on_gpu, wait_until
+from manual import find
 from served import Server, is_masked, is_moving, parts_of, refusal, run
 
 DOOR = "[camera Door]\nsource=clip.mjpeg\n"
@@ -158,9 +159,7 @@ def test_all_mistakes_are_named_at_once(config):
 
 
 def test_the_configurations_of_the_manual_and_the_package_are_right(config, certificates):
-    pages = "".join((ROOT / "docs" / name).read_text() for name in ("server.md", "server-reference.md"))
-    examples = re.findall(r"```ini\n(.*?)```", pages, re.DOTALL)
-    assert examples
+    examples = find("ini")
     packaged = (ROOT / "deploy/cameras.conf").read_text()
     for text in [*examples, packaged, re.sub(r"(?m)^#(?=\S)", "", packaged)]:
         text = re.sub(r"tls-certificate=.*\n+tls-key=.*", certificates[0].keys, text)

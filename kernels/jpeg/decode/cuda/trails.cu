@@ -2,6 +2,8 @@
 //
 // There a guess is seldom true, and a walk goes far before it meets one. So here each scout leaves its state
 // as a candidate of every piece that it reaches, and stops at the first trail that another has left.
+// The time is that of the longest run in which no scout falls into step. More scouts hardly shorten it, and a
+// whole warp walks it no faster; only better guesses help (block_signs.cuh).
 #include "kernels/jpeg/decode/cuda/block_signs.cuh"
 #include "kernels/jpeg/decode/cuda/links.cuh"
 #include "kernels/jpeg/decode/cuda/piece_walk.cuh"

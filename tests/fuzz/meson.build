@@ -5,9 +5,11 @@ endif
 
 fuzzed_host = []
 fuzzed_cuda = []
+fuzzed_simd = []
 foreach name : ['jpeg', 'jpeg-decode']
   fuzzed_host += kernel_modules[name]['host']
   fuzzed_cuda += kernel_modules[name]['cuda']
+  fuzzed_simd += kernel_modules[name].get('simd', [])
 endforeach
 
 fuzz_deps = [sanitizers_dep, emulated_deps['color'], test_support_dep]
@@ -15,6 +17,7 @@ fuzzed = []
 # Tracing every comparison of every emulated thread would cost most of the runs, and finds nothing there.
 foreach name, part : {
   'host': [fuzzed_host, [], 'on'],
+  'simd': [fuzzed_simd, [], 'off'],
   'kernels': [cuda_as_cpp.process(fuzzed_cuda), '-fno-sanitize-coverage=trace-cmp', 'off'],
 }
   fuzzed += static_library(

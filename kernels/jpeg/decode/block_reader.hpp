@@ -33,12 +33,16 @@ struct IntervalData {
   }
 };
 
-// Past the end of the data it reads zeros, as libjpeg does; but it loads the words there, so they must exist.
-class BlockReader {
- public:
-  static constexpr uint32_t kMostWordsInBlock = kBlockSize + 2;  // with those that it loads ahead
+// A symbol, and the 32 bits that start with it.
+struct Code {
+  Symbol symbol;
+  uint32_t window;
+};
 
-  CUDAIMAGE_HOST_DEVICE BlockReader(const IntervalData& data, uint32_t position)
+// Past the end of the data it reads zeros, as libjpeg does; but it loads the words there, so they must exist.
+class WordBits {
+ public:
+  CUDAIMAGE_HOST_DEVICE WordBits(const IntervalData& data, uint32_t position)
       : words_(data.words),
         word_count_(data.word_count()),
         next_word_(position / kWordBits),
@@ -48,33 +52,15 @@ class BlockReader {
     refill();
   }
 
-  // Returns the difference from the last DC coefficient.
-  CUDAIMAGE_HOST_DEVICE int read_dc(const CodeTables& tables, uint32_t pair) {
+  CUDAIMAGE_HOST_DEVICE Code take(const CodeTables& tables, uint32_t table) {
     const uint32_t window = bits_at(current_, following_, bit_);
-    const Symbol symbol = tables.find(CodeTables::dc_table(pair), window);
-    skip(symbol);
-    corrupt_ |= symbol.invalid();
-    return symbol.value(window);
+    const Symbol symbol = tables.find(table, window);
+    const uint32_t before = bit_;
+    bit_ += symbol.packed;
+    if ((before ^ bit_) & kWordBits) refill();
+    return {symbol, window};
   }
 
-  // Calls store(zigzag index, value) for each coefficient that is not zero, and for a few that are.
-  template <class Store>
-  CUDAIMAGE_HOST_DEVICE void read_ac(const CodeTables& tables, uint32_t pair, Store store) {
-    constexpr int kLast = kBlockSize - 1;
-    const uint32_t table = CodeTables::ac_table(pair);
-    int index = 0;
-    Symbol symbol{};
-    do {
-      const uint32_t window = bits_at(current_, following_, bit_);
-      symbol = tables.find(table, window);
-      skip(symbol);
-      index += symbol.advance();
-      store(index < kLast ? index : kLast, symbol.value(window));
-    } while (index < kLast);
-    corrupt_ |= symbol.invalid() || (index > kLast && symbol.value_bits() > 0);
-  }
-
-  CUDAIMAGE_HOST_DEVICE bool corrupt() const { return corrupt_; }
   CUDAIMAGE_HOST_DEVICE uint64_t position() const {
     return uint64_t{next_word_ - 2} * kWordBits + bit_ % kWordBits;
   }
@@ -87,17 +73,49 @@ class BlockReader {
     fetched_ = words_[++next_word_];
   }
 
-  CUDAIMAGE_HOST_DEVICE void skip(Symbol symbol) {
-    const uint32_t before = bit_;
-    bit_ += symbol.packed;
-    if ((before ^ bit_) & kWordBits) refill();
-  }
-
   const uint32_t* words_;
   uint32_t word_count_, next_word_;
   uint32_t bit_;  // only the six lowest bits mean anything
   uint32_t fetched_, current_ = 0, following_ = 0;
+};
+
+// `Bits` is like WordBits.
+template <class Bits>
+class BasicBlockReader : public Bits {
+ public:
+  static constexpr uint32_t kMostWordsInBlock = kBlockSize + 2;  // with those that it loads ahead
+
+  using Bits::Bits;
+
+  // Returns the difference from the last DC coefficient.
+  CUDAIMAGE_HOST_DEVICE int read_dc(const CodeTables& tables, uint32_t pair) {
+    const Code code = this->take(tables, CodeTables::dc_table(pair));
+    corrupt_ |= code.symbol.invalid();
+    return code.symbol.value(code.window);
+  }
+
+  // Calls store(zigzag index, value) for each coefficient that is not zero, and for a few that are.
+  template <class Store>
+  CUDAIMAGE_HOST_DEVICE void read_ac(const CodeTables& tables, uint32_t pair, Store store) {
+    constexpr int kLast = kBlockSize - 1;
+    const uint32_t table = CodeTables::ac_table(pair);
+    int index = 0;
+    Symbol symbol{};
+    do {
+      const Code code = this->take(tables, table);
+      symbol = code.symbol;
+      index += symbol.advance();
+      store(index < kLast ? index : kLast, symbol.value(code.window));
+    } while (index < kLast);
+    corrupt_ |= symbol.invalid() || (index > kLast && symbol.value_bits() > 0);
+  }
+
+  CUDAIMAGE_HOST_DEVICE bool corrupt() const { return corrupt_; }
+
+ private:
   bool corrupt_ = false;
 };
+
+using BlockReader = BasicBlockReader<WordBits>;
 
 }  // namespace cudaimage::jpeg

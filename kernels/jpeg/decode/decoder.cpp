@@ -131,7 +131,7 @@ Planes Decoder::idct_targets() {
 
 Planes Decoder::planes_from_cpu() {
   if (!walker_) walker_ = std::make_unique<ScanWalker>();
-  const Planes planes = reserve_planes(planes_, layout_.frame);
+  const Planes planes = copies_planes() ? reserve_planes(planes_, layout_.frame) : idct_targets();
   const Planes on_host = stream_.on_gpu() ? reserve_planes(host_planes_, layout_.frame) : planes;
   cpu_findings_ = decode_planes_on_cpu({layout_, task_.file, on_host}, *walker_, stream_.pool());
   if (stream_.on_gpu()) stream_.copy(planes_.data(), host_planes_.data(), planes_size(layout_.frame));
@@ -155,7 +155,7 @@ void Decoder::convert(PlanarPicture picture, const ImageView& output) {
     return color::run_pixel_job(plan_deep_conversion(picture, layout_, output, turn, scale_samples), stream_);
   if (output.info().model == ColorModel::Rgb)
     return run_conversion(plan_rgb_conversion(picture, output, turn), stream_);
-  for (int index = 0; index < picture.frame.component_count && (uses_the_cpu_ || has_profile); ++index) {
+  for (int index = 0; index < picture.frame.component_count && (copies_planes() || has_profile); ++index) {
     if (!is_own_plane(picture, output, turn, index)) continue;
     const ComponentView to = output.component(index), &from = picture.planes[index];
     stream_.copy({to.data, to.stride}, {from.data, from.stride}, to.width, to.height);

@@ -17,6 +17,8 @@ class Decoder {
 
  private:
   void stage_attempt();
+  // Whether the planes are made apart from the output, even those that are its own.
+  bool copies_planes() const { return uses_the_cpu_ && (stream_.on_gpu() || layout_.frame.arithmetic); }
   Planes idct_targets();
   Planes planes_from_cpu();
   void write_output(Workspace& workspace);

@@ -13,6 +13,7 @@ namespace cudaimage::jpeg {
 namespace idct {
 
 constexpr int kFractionBits = 13, kGuardBits = 2;
+constexpr int kColumnShift = kFractionBits - kGuardBits, kRowShift = kFractionBits + kGuardBits + 3;
 
 CUDAIMAGE_HOST_DEVICE constexpr uint32_t fixed(double value) {
   return (static_cast<uint32_t>(value * (2 << kFractionBits)) + 1) / 2;
@@ -20,6 +21,15 @@ CUDAIMAGE_HOST_DEVICE constexpr uint32_t fixed(double value) {
 
 // Sums are unsigned, so that they may overflow.
 CUDAIMAGE_HOST_DEVICE uint32_t wrap16(uint32_t value) { return static_cast<int16_t>(value); }
+
+// `only_first_row` says whether all other rows were zero in the file, for which libjpeg-turbo has a short
+// cut.
+CUDAIMAGE_HOST_DEVICE int column_input(int dequantized, bool in_first_row, bool only_first_row) {
+  const int lost_bits = only_first_row ? 16 + kGuardBits : 16;
+  return in_first_row ? dequantized << lost_bits >> lost_bits : static_cast<int>(wrap16(dequantized));
+}
+
+CUDAIMAGE_HOST_DEVICE int row_input(int value) { return clamp<int>(value, INT16_MIN, INT16_MAX); }
 
 // Transforms the eight values at `line`, `kStep` apart, and divides by 2 to the `kShift`.
 template <int kStep, int kShift, bool kWraps = true>
@@ -66,26 +76,22 @@ CUDAIMAGE_HOST_DEVICE uint32_t pack_samples(const int* values) {
 
 }  // namespace idct
 
-// `block` holds dequantised coefficients in row-major order. `only_first_row` says whether all the others
-// were zero in the file, for which libjpeg-turbo has a short cut. Calls store(row, its eight samples).
+// `block` holds dequantised coefficients in row-major order. Calls store(row, its eight samples).
 template <class Store>
 CUDAIMAGE_HOST_DEVICE void inverse_dct(int (&block)[kBlockSize], bool only_first_row, Store store) {
   using namespace idct;
-  const int lost_bits = only_first_row ? 16 + kGuardBits : 16;
 #pragma unroll
-  for (int index = 0; index < kBlockSize; ++index) {
-    block[index] =
-        index < kBlockSide ? block[index] << lost_bits >> lost_bits : static_cast<int>(wrap16(block[index]));
-  }
+  for (int index = 0; index < kBlockSize; ++index)
+    block[index] = column_input(block[index], index < kBlockSide, only_first_row);
 #pragma unroll
   for (int column = 0; column < kBlockSide; ++column)
-    transform_line<kBlockSide, kFractionBits - kGuardBits>(block + column);
+    transform_line<kBlockSide, kColumnShift>(block + column);
 #pragma unroll
-  for (int& value : block) value = clamp<int>(value, INT16_MIN, INT16_MAX);
+  for (int& value : block) value = row_input(value);
 #pragma unroll
   for (int row = 0; row < kBlockSide; ++row) {
     int* line = block + row * kBlockSide;
-    transform_line<1, kFractionBits + kGuardBits + 3>(line);
+    transform_line<1, kRowShift>(line);
     store(row, uint2{pack_samples(line), pack_samples(line + 4)});
   }
 }

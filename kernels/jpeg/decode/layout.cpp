@@ -184,11 +184,17 @@ void read_scans(ByteSpan file, FileLayout::Search search, CodingState& coding, C
 
 }  // namespace
 
-IntervalData unstuff(const FileLayout& layout, const IntervalLayout& interval, ByteSpan file,
-                     uint32_t* words) {
-  const IntervalData data{words, 8 * interval.data_bytes};
+IntervalData IntervalBytes::into_words() const {
+  const IntervalData data{words, bits};
+  put_first_bytes_on_top({words, data.word_count()});
+  return data;
+}
+
+IntervalBytes unstuff(const FileLayout& layout, const IntervalLayout& interval, ByteSpan file,
+                      uint32_t* words) {
+  const IntervalBytes data{words, 8 * interval.data_bytes};
   if (data.bits == 0) return data;
-  words[data.word_count() - 1] = 0;
+  words[(data.bits - 1) / kWordBits] = 0;
   const uint8_t* from = &file[layout.stretches[interval.first_stretch].offset];
   auto* to = reinterpret_cast<uint8_t*>(words);
   for (const uint8_t* const end = to + interval.data_bytes; to < end;) {
@@ -199,7 +205,6 @@ IntervalData unstuff(const FileLayout& layout, const IntervalLayout& interval, B
     for (from = prefix; *from++ == marker::kPrefix;) {
     }
   }
-  put_first_bytes_on_top({words, data.word_count()});
   return data;
 }
 

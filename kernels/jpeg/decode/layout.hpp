@@ -78,8 +78,17 @@ struct FileLayout {
   }
 };
 
+// An interval's data in the order of its bytes.
+struct IntervalBytes {
+  uint32_t* words;
+  uint32_t bits;
+
+  const uint8_t* bytes() const { return reinterpret_cast<const uint8_t*>(words); }
+  IntervalData into_words() const;  // in place
+};
+
 // Writes an interval's data into `words`, on the host.
-IntervalData unstuff(const FileLayout& layout, const IntervalLayout& interval, ByteSpan file,
-                     uint32_t* words);
+IntervalBytes unstuff(const FileLayout& layout, const IntervalLayout& interval, ByteSpan file,
+                      uint32_t* words);
 
 }  // namespace cudaimage::jpeg

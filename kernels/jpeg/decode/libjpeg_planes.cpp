@@ -16,8 +16,7 @@ namespace {
 // segments and stray bytes that our own parser forgives.
 class PartSource : public jpeg_source_mgr {
  public:
-  PartSource(std::span<const ByteSpan> parts, size_t most_at_once)
-      : jpeg_source_mgr{}, parts_(parts), most_at_once_(most_at_once) {
+  explicit PartSource(std::span<const ByteSpan> parts) : jpeg_source_mgr{}, parts_(parts) {
     offer(kStart);
     init_source = term_source = [](j_decompress_ptr) {};
     skip_input_data = [](j_decompress_ptr, long) {};
@@ -34,31 +33,14 @@ class PartSource : public jpeg_source_mgr {
 
   void offer(ByteSpan bytes) {
     next_input_byte = bytes.data();
-    bytes_in_buffer = std::min(bytes.size(), most_at_once_);
-    rest_ = bytes.subspan(bytes_in_buffer);
+    bytes_in_buffer = bytes.size();
   }
 
-  void offer_next() {
-    if (!rest_.empty()) return offer(rest_);
-    offer(next_part_ < parts_.size() ? parts_[next_part_++] : ByteSpan(kEnd));
-  }
+  void offer_next() { offer(next_part_ < parts_.size() ? parts_[next_part_++] : ByteSpan(kEnd)); }
 
   std::span<const ByteSpan> parts_;
-  size_t most_at_once_;
   size_t next_part_ = 0;
-  ByteSpan rest_;
 };
-
-// libjpeg-turbo's fast path takes fill bytes before stuffing for a marker, and leaves wrong coefficients
-// behind. With few bytes at hand it keeps to the careful one.
-size_t most_bytes_at_once(const FileLayout& layout) {
-  constexpr size_t kTooFewForFastPath = 256;
-  constexpr uint8_t kFilledStuffing[] = {marker::kPrefix, marker::kPrefix, marker::kStuffing};
-  const auto has_fill = [&](ByteSpan part) {
-    return memmem(part.data(), part.size(), kFilledStuffing, sizeof kFilledStuffing) != nullptr;
-  };
-  return std::ranges::any_of(layout.parts, has_fill) ? kTooFewForFastPath : SIZE_MAX;
-}
 
 void read_planes(Decompressor& codec, const Frame& frame, const Planes& planes) {
   constexpr int kMostRows = MAX_SAMP_FACTOR * kBlockSide;
@@ -106,10 +88,9 @@ void add_warnings(const Decompressor& codec, Findings& findings) {
 
 Findings decode_with_libjpeg(const FileLayout& layout, const Planes& planes) {
   constexpr uint8_t kGrey = 128;
-  const size_t most_at_once = most_bytes_at_once(layout);
   Findings findings;
   for (int scans = static_cast<int>(layout.parts_through_scan.size()); scans > 0;) {
-    PartSource source(std::span(layout.parts).first(layout.parts_through_scan[scans - 1]), most_at_once);
+    PartSource source(std::span(layout.parts).first(layout.parts_through_scan[scans - 1]));
     Decompressor codec;
     codec->src = &source;
     try {

@@ -5,7 +5,8 @@
 
 namespace cudaimage::jpeg {
 
-// Fills `planes`, in host memory, from as many scans as libjpeg-turbo accepts. Returns what its warnings say.
+// For arithmetic files. Fills `planes`, in host memory, from as many scans as libjpeg-turbo accepts. Returns
+// what its warnings say.
 Findings decode_with_libjpeg(const FileLayout& layout, const Planes& planes);
 
 }  // namespace cudaimage::jpeg

@@ -5,7 +5,6 @@ kernel_modules += {
       'cpu/lossless.cpp',
       'cpu/processes.cpp',
       'cpu/progressive.cpp',
-      'cpu/sequential.cpp',
       'cuda/gpu_planes.cpp',
       'cuda/scan_planner.cpp',
       'cuda/serial_planner.cpp',
@@ -18,6 +17,7 @@ kernel_modules += {
       'scan_codes.cpp',
       'smoothing.cpp',
     ),
+    'simd': files('cpu/block_group.cpp', 'cpu/sequential.cpp'),
     'cuda': files(
       'cuda/block_starts.cu',
       'cuda/blocks.cu',

@@ -123,11 +123,6 @@ struct BandReader {
   }
 
  private:
-  struct Code {
-    Symbol symbol;
-    uint32_t window;
-  };
-
   CUDAIMAGE_HOST_DEVICE Code next_code() {
     const uint32_t window = data.window(state.bit);
     const Symbol symbol = tables.find(0, window);

@@ -64,8 +64,8 @@ Findings decode_lossless(const CpuJob& job, ScanWalker& walker) {
   for (const ScanLayout& layout : job.layout.scans) {
     const Scan& scan = layout.scan;
     std::vector<int> rows_read(scan.interval_count());
-    walker.walk(job.layout, layout, job.file, findings, [&](const IntervalData& data, int first, int count) {
-      const int whole = read_differences(job, walker, scan, data, first, count, findings);
+    walker.walk(job.layout, layout, job.file, findings, [&](const IntervalBytes& data, int first, int count) {
+      const int whole = read_differences(job, walker, scan, data.into_words(), first, count, findings);
       rows_read[first / scan.mcus_in_interval] = whole / scan.mcus_across + 1;
       return whole;
     });

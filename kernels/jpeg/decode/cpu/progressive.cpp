@@ -1,7 +1,7 @@
 #include <cstring>
 #include <memory>
 
-#include "kernels/jpeg/decode/block_output.hpp"
+#include "kernels/jpeg/decode/cpu/block_group.hpp"
 #include "kernels/jpeg/decode/cpu/processes.hpp"
 #include "kernels/jpeg/decode/progression.hpp"
 #include "kernels/jpeg/decode/smoothing.hpp"
@@ -10,9 +10,12 @@
 namespace cudaimage::jpeg {
 namespace {
 
-struct AcBlock {
-  Mask nonzero;
-  int16_t coefficients[kBlockSize];
+constexpr int kLanes = BlockGroup::kLanes;
+
+// Blocks that follow one another in a plane of whole MCUs.
+struct AcGroup {
+  BlockGroup blocks;
+  Mask nonzero[kLanes];
 };
 
 // Takes the file's memory, and decodes its scans. Those of one component's AC coefficients follow one
@@ -22,13 +25,13 @@ class Coefficients {
   Coefficients(const CpuJob& job, MemoryPool& pool) : job_(job), frame_(job.layout.frame) {
     for (int index = 0; index < frame_.component_count; ++index) {
       const int pitch = frame_.mcus_across() * frame_.components[index].sampling_x;
-      const size_t blocks = size_t(pitch) * frame_.mcus_down() * frame_.components[index].sampling_y;
-      memory_[index] = pool.take(Memory::Pageable, blocks * (sizeof(AcBlock) + sizeof(int16_t)));
-      ac_[index] = memory_[index]->as<AcBlock>();
-      dc_[index] = {reinterpret_cast<int16_t*>(ac_[index] + blocks), pitch};
-      parallel_for(static_cast<int>(blocks), kBlocksWorthAThread, [&](int begin, int end) {
-        std::fill(ac_[index] + begin, ac_[index] + end, AcBlock{});
-        std::fill(dc_[index].values + begin, dc_[index].values + end, 0);
+      const int groups = divide_up(pitch * frame_.mcus_down() * frame_.components[index].sampling_y, kLanes);
+      memory_[index] = pool.take(Memory::Pageable, groups * (sizeof(AcGroup) + kLanes * sizeof(int16_t)));
+      ac_[index] = memory_[index]->as<AcGroup>();
+      dc_[index] = {reinterpret_cast<int16_t*>(ac_[index] + groups), pitch};
+      parallel_for(groups, kGroupsWorthAThread, [&](int begin, int end) {
+        std::fill(ac_[index] + begin, ac_[index] + end, AcGroup{});
+        std::fill(dc_[index].values + begin * kLanes, dc_[index].values + end * kLanes, 0);
       });
     }
   }
@@ -46,15 +49,17 @@ class Coefficients {
     const Smoothings smoothings =
         needs_smoothing(job_.layout) ? plan_smoothing(job_.layout, last_whole_mcus_) : Smoothings{};
     for (int index = 0; index < frame_.component_count; ++index) {
-      const int rows = divide_up(frame_.components[index].height, kBlockSide);
-      parallel_for(rows, divide_up(kBlocksWorthAThread, dc_[index].pitch), [&](int begin, int end) {
-        for (int y = begin; y < end; ++y) write_row(index, y, smoothings[index]);
+      const int blocks = divide_up(frame_.components[index].height, kBlockSide) * dc_[index].pitch;
+      const QuantTable quant = in_zigzag_order(job_.layout.progress[index].quant);
+      parallel_for(blocks, kGroupsWorthAThread * kLanes, [&](int begin, int end) {
+        for (int first = begin; first < end; first += kLanes)
+          write_blocks(index, first, std::min(kLanes, end - first), quant, smoothings[index]);
       });
     }
   }
 
  private:
-  static constexpr int kBlocksWorthAThread = 2048;
+  static constexpr int kGroupsWorthAThread = 128;
 
   void decode_line(int line, Findings& findings) {
     const auto walker = std::make_unique<ScanWalker>();
@@ -62,7 +67,8 @@ class Coefficients {
       const Scan& scan = layout.scan;
       if (line != (scan.band.first == 0 ? frame_.component_count : scan.components[0].index)) continue;
       std::vector<uint32_t> whole = walker->walk(
-          job_.layout, layout, job_.file, findings, [&](const IntervalData& data, int first, int count) {
+          job_.layout, layout, job_.file, findings, [&](const IntervalBytes& bytes, int first, int count) {
+            const IntervalData data = bytes.into_words();
             return scan.band.first == 0 ? read_dc(*walker, scan, data, first, count, findings)
                                         : read_ac(*walker, scan, data, first, count, findings);
           });
@@ -117,8 +123,9 @@ class Coefficients {
     BandReader reader = shared;  // in registers
     int whole = 0;
     for (int x = first % scan.mcus_across, y = first / scan.mcus_across; whole < count; ++whole) {
-      AcBlock& block = ac_[component][size_t(y) * dc_[component].pitch + x];
-      reader.decode_into<1>(block.coefficients, block.nonzero);
+      const unsigned block = y * dc_[component].pitch + x;
+      AcGroup& group = ac_[component][block / kLanes];
+      reader.decode_into<kLanes>(group.blocks.block(block % kLanes), group.nonzero[block % kLanes]);
       if (reader.ran_out()) break;
       if (++x == scan.mcus_across) x = 0, ++y;
     }
@@ -126,24 +133,25 @@ class Coefficients {
     return whole;
   }
 
-  [[gnu::flatten]] CUDAIMAGE_VECTORIZED void write_row(int component, int y,
-                                                       const Smoothing& smoothing) const {
-    const ComponentView& plane = job_.planes[component];
+  void write_blocks(int component, int first, int count, const QuantTable& quant,
+                    const Smoothing& smoothing) const {
     const DcPlane& dc = dc_[component];
-    const QuantTable quant = in_zigzag_order(job_.layout.progress[component].quant);
-    for (int x = 0; x * kBlockSide < plane.width; ++x) {
-      int16_t* coefficients = ac_[component][size_t(y) * dc.pitch + x].coefficients;
-      coefficients[0] = dc.at(x, y);
-      if (smoothing.wanted) smoothing.apply<1>(coefficients, quant.data(), dc, x, y);
-      (frame_.precision == 8 ? write_block<8, 1> : write_block<12, 1>)(coefficients, quant.data(), plane,
-                                                                       x * kBlockSide, y * kBlockSide);
+    BlockGroup& group = ac_[component][first / kLanes].blocks;
+    BlockPlace places[kLanes], next{first % dc.pitch, first / dc.pitch};
+    for (int lane = 0; lane < count; ++lane) {
+      places[lane] = next;
+      *group.block(lane) = dc.at(next.x, next.y);
+      if (smoothing.wanted && next.x < smoothing.blocks_across)
+        smoothing.apply<kLanes>(group.block(lane), quant.data(), dc, next.x, next.y);
+      if (++next.x == dc.pitch) next = {0, next.y + 1};
     }
+    write_group(group, std::span(places, count), quant, frame_.precision, job_.planes[component]);
   }
 
   const CpuJob& job_;
   const Frame& frame_;
   std::array<PooledBuffer, kMaxComponents> memory_;
-  std::array<AcBlock*, kMaxComponents> ac_{};
+  std::array<AcGroup*, kMaxComponents> ac_{};
   std::array<DcPlane, kMaxComponents> dc_{};
   std::vector<uint32_t> last_whole_mcus_;
 };

@@ -12,7 +12,7 @@ namespace cudaimage::jpeg {
 class ScanWalker {
  public:
   // Calls decode(data, first MCU, count) for each interval that libjpeg would read. That returns how many
-  // MCUs had all their data, and so does this, for each interval.
+  // MCUs had all their data, and so does this, for each interval. Zeros follow the data, for an MCU.
   template <class Decode>
   std::vector<uint32_t> walk(const FileLayout& layout, const ScanLayout& scan, ByteSpan file,
                              Findings& findings, Decode decode) {
@@ -24,9 +24,11 @@ class ScanWalker {
       const IntervalLayout& interval = intervals[index];
       if (interval.lost && ran_out) continue;
       const int count = scan.scan.mcus_of(index);
-      constexpr size_t kSpareWords = 1 + kMaxBlocksInMcu * BlockReader::kMostWordsInBlock;
-      words_.resize(std::max(words_.size(), interval.data_bytes / sizeof(uint32_t) + kSpareWords));
-      const IntervalData data = unstuff(layout, interval, file, words_.data());
+      const size_t used = divide_up<size_t>(interval.data_bytes, sizeof(uint32_t)),
+                   spare = size_t{BlockReader::kMostWordsInBlock} * scan.scan.blocks_in_mcu;
+      words_.resize(std::max(words_.size(), used + spare));
+      std::fill_n(&words_[used], spare, 0);
+      const IntervalBytes data = unstuff(layout, interval, file, words_.data());
       whole[index] = decode(data, index * scan.scan.mcus_in_interval, count);
       ran_out = static_cast<int>(whole[index]) < count;
       if (ran_out && !interval.lost) findings.add(Finding::CutShort);

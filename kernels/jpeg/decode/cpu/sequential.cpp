@@ -1,82 +1,151 @@
+// libjpeg-turbo would not do here: its fast path passes over invalid codes in silence.
 #include <algorithm>
+#include <cstring>
 
-#include "kernels/jpeg/decode/block_output.hpp"
+#include "kernels/jpeg/decode/cpu/block_group.hpp"
 #include "kernels/jpeg/decode/cpu/processes.hpp"
-#include "kernels/jpeg/decode/libjpeg_planes.hpp"
-#include "kernels/runtime/parallel.hpp"
+#include "kernels/runtime/interruption.hpp"
 
-namespace cudaimage::jpeg {
+#define HWY_TARGET_INCLUDE "kernels/jpeg/decode/cpu/sequential.cpp"
+#include "kernels/core/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace cudaimage::jpeg::HWY_NAMESPACE {
 namespace {
 
-constexpr int kDeepPrecision = 12;
+constexpr int kLanes = BlockGroup::kLanes;
 
-// Calls read_block(reader, scan, index in the scan, x, y) for each block that has data, and begin() before
-// each interval's.
-template <class Begin, class ReadBlock>
-Findings read_scans(const CpuJob& job, ScanWalker& walker, Begin begin, ReadBlock read_block) {
-  Findings findings;
-  for (const ScanLayout& scan : job.layout.scans) {
-    walker.walk(job.layout, scan, job.file, findings, [&](const IntervalData& data, int first, int count) {
-      BlockReader reader(data, 0);
-      begin(scan.scan);
-      for (int mcu = 0; mcu < count; ++mcu) {
-        Interruption::check_now_and_then(first + mcu);
-        for_each_unit(scan.scan, first + mcu,
-                      [&](int index, int x, int y) { read_block(reader, scan.scan, index, x, y); });
-        if (reader.position() > data.bits) return mcu;
-      }
-      if (reader.corrupt()) findings.add(Finding::InvalidCode);
-      judge_interval_end(data, reader.position(), findings, walker.tables(), walker.cycle());
-      return count;
-    });
+// Loads for each symbol, since a branch that refills is often mispredicted. Zeros follow the bytes.
+class ByteBits {
+ public:
+  explicit ByteBits(const uint8_t* bytes) : bytes_(bytes), ahead_(load()) {}
+
+  // The lookup takes the bits that the last load left over, and so does not wait for this one.
+  Code take(const CodeTables& tables, uint32_t table) {
+    const uint64_t bits = load();
+    const auto window = static_cast<uint32_t>(bits >> kWordBits);
+    const uint64_t index = ahead_ >> (64 - kShortCodeBits);
+    Symbol symbol{tables.lookups[table / sizeof(uint16_t) + index]};
+    if (HWY_UNLIKELY(index >= kShortEntries || symbol.none())) symbol = tables.find(table, window);
+    ahead_ = bits << symbol.packed % 64;
+    position_ += symbol.length();
+    return {symbol, window};
   }
-  return findings;
-}
 
-// libjpeg-turbo's warnings would not do: its fast path passes over invalid codes in silence.
-Findings check_scans(const CpuJob& job, ScanWalker& walker) {
-  return read_scans(
-      job, walker, [](const Scan&) {},
-      [&](BlockReader& reader, const Scan&, int index, int, int) {
-        reader.read_dc(walker.tables(), walker.pair_of(index));
-        reader.read_ac(walker.tables(), walker.pair_of(index), [](int, int) {});
-      });
-}
+  uint64_t position() const { return position_; }
 
-Findings decode_deep(const CpuJob& job, ScanWalker& walker) {
-  std::fill_n(reinterpret_cast<uint16_t*>(job.planes[0].data), planes_size(job.layout.frame) / 2,
-              1 << (kDeepPrecision - 1));
-  std::array<int16_t, kMaxComponents> last_dc{};
-  std::array<QuantTable, kMaxComponents> quant{};
-  const Scan* prepared = nullptr;
-  const auto begin = [&](const Scan& scan) {
-    last_dc = {};
-    if (std::exchange(prepared, &scan) == &scan) return;
+ private:
+  uint64_t load() const {
+    uint64_t bytes = 0;
+    std::memcpy(&bytes, bytes_ + position_ / 8, sizeof bytes);
+    return __builtin_bswap64(bytes) << position_ % 8;
+  }
+
+  const uint8_t* bytes_;
+  uint64_t position_ = 0, ahead_;
+};
+
+// Gathers a group for each block of an MCU. An MCU that gets no data is grey.
+class ScanDecoder {
+ public:
+  ScanDecoder(const CpuJob& job, const Scan& scan) : job_(job), scan_(scan) {
     for (int index = 0; index < scan.component_count; ++index)
-      quant[index] = in_zigzag_order(scan.components[index].quant);
+      quant_[index] = in_zigzag_order(scan.components[index].quant);
+    for_each_unit(scan, 0, [&](int index, int x, int y) { units_[unit_count_++] = {index, {x, y}}; });
+    std::fill_n(groups_, unit_count_, BlockGroup{});
+  }
+
+  // Returns how many MCUs had all their data.
+  HWY_FLATTEN int read_interval(const ScanWalker& walker, const IntervalBytes& data, int first, int count,
+                                Findings& findings) {
+    const CodeTables tables = walker.tables();
+    BasicBlockReader<ByteBits> reader(data.bytes());
+    std::array<int16_t, kMaxComponents> last_dc{};
+    for (int mcu = 0; mcu < count; ++mcu) {
+      while (first + mcu >= first_mcu_ + kLanes) write_groups();
+      for (int unit = 0; unit < unit_count_; ++unit) {
+        const int index = units_[unit].index, pair = walker.pair_of(index);
+        int16_t* const block = groups_[unit].block(first + mcu - first_mcu_);
+        block[0] = last_dc[index] = static_cast<int16_t>(last_dc[index] + reader.read_dc(tables, pair));
+        reader.read_ac(tables, pair,
+                       [block](unsigned at, int value) { block[at * kLanes] = static_cast<int16_t>(value); });
+      }
+      if (reader.position() > data.bits) return mcu;
+    }
+    if (reader.corrupt()) findings.add(Finding::InvalidCode);
+    if (data.bits - reader.position() >= 8) judge_end(walker, data, reader.position(), findings);
+    return count;
+  }
+
+  void finish() {
+    while (first_mcu_ < scan_.mcu_count) write_groups();
+  }
+
+ private:
+  struct Unit {
+    int index;  // in the scan
+    BlockPlace in_mcu;
   };
-  return read_scans(job, walker, begin, [&](BlockReader& reader, const Scan& scan, int index, int x, int y) {
-    int16_t coefficients[kBlockSize] = {};
-    const int pair = walker.pair_of(index);
-    coefficients[0] = last_dc[index] =
-        static_cast<int16_t>(last_dc[index] + reader.read_dc(walker.tables(), pair));
-    reader.read_ac(walker.tables(), pair,
-                   [&](int at, int value) { coefficients[at] = static_cast<int16_t>(value); });
-    write_block<kDeepPrecision, 1>(coefficients, quant[index].data(),
-                                   job.planes[scan.components[index].index], x * kBlockSide, y * kBlockSide);
+
+  HWY_NOINLINE static void judge_end(const ScanWalker& walker, const IntervalBytes& data, uint32_t end,
+                                     Findings& findings) {
+    judge_interval_end(data.into_words(), end, findings, walker.tables(), walker.cycle());
+  }
+
+  HWY_NOINLINE void write_groups() {
+    Interruption::check_now_and_then(first_mcu_);
+    const int count = std::min(kLanes, scan_.mcu_count - first_mcu_);
+    BlockPlace mcus[kLanes], places[kLanes];
+    for (BlockPlace next{first_mcu_ % scan_.mcus_across, first_mcu_ / scan_.mcus_across};
+         BlockPlace & mcu : mcus) {
+      mcu = next;
+      if (++next.x == scan_.mcus_across) next = {0, next.y + 1};
+    }
+    for (int unit = 0; unit < unit_count_; ++unit) {
+      const auto [index, in_mcu] = units_[unit];
+      const ScanComponent& component = scan_.components[index];
+      for (int lane = 0; lane < kLanes; ++lane) {
+        places[lane] = {mcus[lane].x * component.blocks_across + in_mcu.x,
+                        mcus[lane].y * component.blocks_down + in_mcu.y};
+      }
+      write_group(groups_[unit], std::span(places, count), quant_[index], job_.layout.frame.precision,
+                  job_.planes[component.index]);
+      groups_[unit] = {};
+    }
+    first_mcu_ += kLanes;
+  }
+
+  BlockGroup groups_[kMaxBlocksInMcu];
+  const CpuJob& job_;
+  const Scan& scan_;
+  QuantTable quant_[kMaxComponents];
+  Unit units_[kMaxBlocksInMcu];
+  int unit_count_ = 0, first_mcu_ = 0;
+};
+
+void decode_scan(const CpuJob& job, const ScanLayout& scan, ScanWalker& walker, Findings& findings) {
+  ScanDecoder decoder(job, scan.scan);
+  walker.walk(job.layout, scan, job.file, findings, [&](const IntervalBytes& data, int first, int count) {
+    return decoder.read_interval(walker, data, first, count, findings);
   });
+  decoder.finish();
 }
 
 }  // namespace
+}  // namespace cudaimage::jpeg::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cudaimage::jpeg {
+
+HWY_EXPORT(decode_scan);
 
 Findings decode_sequential(const CpuJob& job, ScanWalker& walker) {
-  if (job.layout.frame.precision == kDeepPrecision) return decode_deep(job, walker);
   Findings findings;
-  parallel_for(2, 1, [&](int begin, int end) {
-    if (begin == 0) decode_with_libjpeg(job.layout, job.planes);
-    if (end == 2) findings = check_scans(job, walker);
-  });
+  for (const ScanLayout& scan : job.layout.scans)
+    HWY_DYNAMIC_DISPATCH(decode_scan)(job, scan, walker, findings);
   return findings;
 }
 
 }  // namespace cudaimage::jpeg
+#endif

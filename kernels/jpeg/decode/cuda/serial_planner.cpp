@@ -69,7 +69,7 @@ SerialPlanner::Data SerialPlanner::stage_data(const FileLayout& layout, const Sc
   const Data data{on_device(next_.words), on_device(next_.intervals)};
   const uint32_t* first = next_.words;
   for (const IntervalLayout& interval : layout.intervals_of(scan)) {
-    const IntervalData own = unstuff(layout, interval, file, next_.words);
+    const IntervalData own = unstuff(layout, interval, file, next_.words).into_words();
     *next_.intervals++ = {static_cast<uint32_t>(next_.words - first), own.bits, false, 0};
     next_.words += own.word_count();
   }

@@ -65,6 +65,9 @@ void launch_conversion(Stream& stream, const SrgbConversion& conversion);
 void launch_conversion(Stream& stream, const RgbConversion& conversion);
 void launch_conversion(Stream& stream, const YuvConversion& conversion);
 
+// On this thread. The area's left edge is a multiple of kRunPixels, and each plane has its size.
+void read_rgb_on_cpu(const RgbSource& source, const Rectangle& area, const std::array<Plane, 3>& planes);
+
 void convert_on_cpu(const SrgbConversion& conversion);
 void convert_on_cpu(const RgbConversion& conversion);
 void convert_on_cpu(const YuvConversion& conversion);

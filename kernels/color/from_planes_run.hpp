@@ -1,4 +1,4 @@
-// Converts one run of pixels: the work of a GPU thread, and the body of the CPU backend's loops.
+// Converts one run of pixels: the work of a GPU thread. The CPU backend shares its formulas.
 #pragma once
 
 #include "kernels/color/from_planes.hpp"
@@ -24,13 +24,17 @@ CUDAIMAGE_HOST_DEVICE SampleRun transform_run(const ColorTransform& transform, i
 }
 
 // As djpeg does it: files store inks inverted, so 255 is no ink.
+CUDAIMAGE_HOST_DEVICE int with_black_ink(int sample, int black, bool invert) {
+  const unsigned value = invert ? 255 - sample : sample;
+  return static_cast<int>((value * black + 127) / 255);
+}
+
 CUDAIMAGE_HOST_DEVICE void apply_black_ink(RgbRun& rgb, const SampleRun& black, bool invert) {
 #pragma unroll
   for (SampleRun& channel : rgb.channels) {
 #pragma unroll
     for (int pixel = 0; pixel < kRunPixels; ++pixel) {
-      const unsigned value = invert ? 255 - channel.samples[pixel] : channel.samples[pixel];
-      channel.samples[pixel] = static_cast<int>((value * black.samples[pixel] + 127) / 255);
+      channel.samples[pixel] = with_black_ink(channel.samples[pixel], black.samples[pixel], invert);
     }
   }
 }
@@ -113,6 +117,9 @@ CUDAIMAGE_HOST_DEVICE void convert_rgb_run(const RgbConversion& conversion, int 
   }
 }
 
+// Of 2 to the `shift` samples.
+CUDAIMAGE_HOST_DEVICE int box_mean(int sum, int shift) { return (sum + (1 << shift) / 2) >> shift; }
+
 // The sums over the rows of a box, for the run of columns at `x`. The last row stands for those below it.
 CUDAIMAGE_HOST_DEVICE SampleRun sum_box_rows(const YuvConversion& conversion, const ComponentConversion& part,
                                              int x, int box_row) {
@@ -162,7 +169,7 @@ CUDAIMAGE_HOST_DEVICE void convert_component_run(const YuvConversion& conversion
   }
   const int shift = part.box_width / 2 + part.box_height / 2;
 #pragma unroll
-  for (int& sample : result.samples) sample = (sample + (1 << shift) / 2) >> shift;
+  for (int& sample : result.samples) sample = box_mean(sample, shift);
   store_run<1>(part.target, x, y, result);
 }
 

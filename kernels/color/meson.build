@@ -2,12 +2,10 @@ kernel_modules += {
   'color': {
     'host': files(
       'convert.cpp',
-      'cpu/convert.cpp',
-      'cpu/from_planes.cpp',
-      'cpu/to_planes.cpp',
       'profile.cpp',
       'to_planes.cpp',
     ),
+    'simd': files('cpu/convert.cpp', 'cpu/from_planes.cpp', 'cpu/to_planes.cpp'),
     'cuda': files(
       'cuda/bars.cu',
       'cuda/convert.cu',

@@ -14,7 +14,7 @@ void convert_to_planes(const ImageView& image, const JfifPlanes& target, uint32_
                        Stream& stream) {
   const FormatInfo& info = image.info();
   CellConversion conversion{{}, kRgbToJfif, image.width, image.height, target, {image, background}, {}};
-  if (info.has_alpha) conversion.alpha = image.component(3);
+  if (info.component_count == 4) conversion.alpha = image.component(3);
   if (info.model != ColorModel::Rgb || !has_jfif_colors(image)) {
     conversion.transform = color_transform(info.model, image.colorimetry, ColorModel::Yuv, {});
   }

@@ -1,4 +1,4 @@
-// The arithmetic of the conversion, which both backends run.
+// The arithmetic of the conversion. A cell is the work of a GPU thread.
 #pragma once
 
 #include "kernels/color/to_planes.hpp"

@@ -11,6 +11,14 @@ struct SampleRun {
   int samples[kRunPixels];
 };
 
+CUDAIMAGE_HOST_DEVICE int triangle(int nearer, int farther) { return 3 * nearer + farther; }
+
+// After one triangle() or two. The rounding alternates between even and odd pixels.
+template <int kPasses>
+CUDAIMAGE_HOST_DEVICE int triangle_sample(int sum, int odd) {
+  return kPasses == 1 ? (sum + 1 + odd) >> 2 : (sum + 8 - odd) >> 4;
+}
+
 // A decoded plane, and by how much it must grow.
 struct Upsampler {
   // The three triangle filters are libjpeg's "fancy" ones.
@@ -42,16 +50,16 @@ struct Upsampler {
     return result;
   }
 
- private:
-  // The samples under a run that is doubled across, and one more on either side.
-  static constexpr int kWindow = kRunPixels / 2 + 2;
-
   CUDAIMAGE_HOST_DEVICE int column(int x) const { return clamp(x, 0, plane.width - 1); }
 
   // The second nearest row of samples to row `y` of a picture of twice their height.
   CUDAIMAGE_HOST_DEVICE int farther_row(int y) const {
     return clamp(y / 2 + (y % 2 ? 1 : -1), 0, plane.height - 1);
   }
+
+ private:
+  // The samples under a run that is doubled across, and one more on either side.
+  static constexpr int kWindow = kRunPixels / 2 + 2;
 
   CUDAIMAGE_HOST_DEVICE SampleRun load(int x, int y) const {
     const uint64_t bytes = *reinterpret_cast<const uint64_t*>(plane.data + y * plane.stride + x);
@@ -61,13 +69,14 @@ struct Upsampler {
     return result;
   }
 
-  CUDAIMAGE_HOST_DEVICE static SampleRun spread(const int (&window)[kWindow], int even_bias, int odd_bias,
-                                                int shift) {
+  template <int kPasses>
+  CUDAIMAGE_HOST_DEVICE static SampleRun spread(const int (&window)[kWindow]) {
     SampleRun result;
 #pragma unroll
     for (int pair = 0; pair < kRunPixels / 2; ++pair) {
-      result.samples[2 * pair] = (3 * window[pair + 1] + window[pair] + even_bias) >> shift;
-      result.samples[2 * pair + 1] = (3 * window[pair + 1] + window[pair + 2] + odd_bias) >> shift;
+      result.samples[2 * pair] = triangle_sample<kPasses>(triangle(window[pair + 1], window[pair]), 0);
+      result.samples[2 * pair + 1] =
+          triangle_sample<kPasses>(triangle(window[pair + 1], window[pair + 2]), 1);
     }
     return result;
   }
@@ -77,7 +86,7 @@ struct Upsampler {
     int window[kWindow];
 #pragma unroll
     for (int index = 0; index < kWindow; ++index) window[index] = row[column(x / 2 - 1 + index)];
-    return spread(window, 1, 2, 2);
+    return spread<1>(window);
   }
 
   CUDAIMAGE_HOST_DEVICE SampleRun triangle_down(int x, int y) const {
@@ -85,7 +94,8 @@ struct Upsampler {
     const SampleRun farther = load(x, farther_row(y));
 #pragma unroll
     for (int pixel = 0; pixel < kRunPixels; ++pixel) {
-      result.samples[pixel] = (3 * result.samples[pixel] + farther.samples[pixel] + 1 + y % 2) >> 2;
+      result.samples[pixel] =
+          triangle_sample<1>(triangle(result.samples[pixel], farther.samples[pixel]), y % 2);
     }
     return result;
   }
@@ -97,9 +107,9 @@ struct Upsampler {
 #pragma unroll
     for (int index = 0; index < kWindow; ++index) {
       const int at = column(x / 2 - 1 + index);
-      window[index] = 3 * nearer[at] + farther[at];
+      window[index] = triangle(nearer[at], farther[at]);
     }
-    return spread(window, 8, 7, 4);
+    return spread<2>(window);
   }
 };
 

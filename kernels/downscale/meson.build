@@ -9,6 +9,7 @@ kernel_modules += {
       'plan.cpp',
       'taps.cpp',
     ),
+    'simd': files('cpu/passes.cpp'),
     'cuda': files(
       'cuda/alpha.cu',
       'cuda/filter.cu',

@@ -9,7 +9,8 @@
 
 namespace cudaimage::scaling {
 
-// Sum is uint32_t where that holds the whole weighted sum of a sample, else int64_t.
+// Sum is uint32_t where that holds the whole weighted sum of a sample, else int64_t. The CPU also uses
+// uint16_t.
 template <class Sample, class Sum>
 class Rounding {
  public:
@@ -27,14 +28,16 @@ class Rounding {
   // The quotient from the reciprocal is at most one short.
   CUDAIMAGE_HOST_DEVICE Sample sample(Sum sum) const {
     const Unsigned dividend = static_cast<Unsigned>(sum > 0 ? sum : 0) + divisor_ / 2;
-    auto quotient = static_cast<uint32_t>(Product{dividend} * reciprocal_ >> 8 * sizeof(Sum));
-    quotient += dividend - quotient * divisor_ >= divisor_;
+    auto quotient = static_cast<Quotient>(Product{dividend} * reciprocal_ >> 8 * sizeof(Sum));
+    quotient += static_cast<Unsigned>(dividend - quotient * divisor_) >= divisor_;
     return static_cast<Sample>(std::is_signed_v<Sum> && quotient > kWhite ? kWhite : quotient);
   }
 
  private:
   using Unsigned = std::make_unsigned_t<Sum>;
-  using Product = std::conditional_t<sizeof(Sum) == 4, uint64_t, unsigned __int128>;
+  using Quotient = std::conditional_t<sizeof(Sum) == 2, uint16_t, uint32_t>;
+  using Product = std::conditional_t<sizeof(Sum) == 2, uint32_t,
+                                     std::conditional_t<sizeof(Sum) == 4, uint64_t, unsigned __int128>>;
 
   static constexpr uint32_t kWhite = std::numeric_limits<Sample>::max();
   static constexpr int kFineColumnShift = 18;  // leaves 12 bits of fraction, and room for overshoot

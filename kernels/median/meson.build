@@ -3,10 +3,9 @@ kernel_modules += {
     'host': files(
       'cpu/histogram.cpp',
       'cpu/median.cpp',
-      'cpu/replace.cpp',
       'median.cpp',
     ),
-    'simd': files('cpu/network.cpp'),
+    'simd': files('cpu/network.cpp', 'cpu/replace.cpp'),
     'cuda': files(
       'cuda/3x3.cu',
       'cuda/histogram.cu',

@@ -25,12 +25,16 @@ struct ReplaceJob {
            (std::abs(value - above) > threshold && std::abs(value - below) > threshold);
   }
 
+  CUDAIMAGE_HOST_DEVICE bool is_outlier(int value, int middle) const {
+    return std::abs(value - middle) > threshold;
+  }
+
   template <class Sample>
   CUDAIMAGE_HOST_DEVICE int result(const MedianChannel& channel, int x, int y, int value) const {
     if (replace == Replace::Specks && !is_speck<Sample>(channel, x, y, value)) return value;
     const int middle = finds_medians ? find_median<Sample>(channel, x, y)
                                      : *reinterpret_cast<const Sample*>(channel.output.at(x, y));
-    return replace == Replace::Specks || std::abs(value - middle) > threshold ? middle : value;
+    return replace == Replace::Specks || is_outlier(value, middle) ? middle : value;
   }
 
  private:

@@ -3,6 +3,7 @@ kernel_modules += {
     'host': files(
       'buffer.cpp',
       'context.cpp',
+      'cores.cpp',
       'fence.cpp',
       'graph_cache.cpp',
       'kernel_call.cpp',

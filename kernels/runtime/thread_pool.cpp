@@ -63,11 +63,6 @@ void run_async(std::function<void()> task, const std::shared_ptr<ThreadQuota>& q
   worker->called.notify_one();
 }
 
-int usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
 const std::shared_ptr<ThreadQuota>& spare_cores() { return per_process<Pool>().spare_cores; }
 
 }  // namespace cudaimage

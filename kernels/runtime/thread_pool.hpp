@@ -6,6 +6,8 @@
 #include <functional>
 #include <memory>
 
+#include "kernels/runtime/cores.hpp"
+
 namespace cudaimage {
 
 // The process's one T. It is never destroyed, since a pipeline may still run at exit. The child of a fork
@@ -30,7 +32,6 @@ void run_async(std::function<void()> task, const std::shared_ptr<ThreadQuota>& q
 
 inline thread_local bool is_pooled_thread = false;
 
-int usable_cores();                                 // those that the process may run on
-const std::shared_ptr<ThreadQuota>& spare_cores();  // all of them but the caller's
+const std::shared_ptr<ThreadQuota>& spare_cores();  // the usable ones but the caller's
 
 }  // namespace cudaimage

@@ -182,13 +182,28 @@ struct SecondPass {
     values[index] = value_bits(settings, index / kSampleValues, index % kSampleValues);
   }
 
+  CUDAIMAGE_HOST_DEVICE uint32_t bar_pixel() const {
+    const auto bar = [&](int shift) { return static_cast<int>(settings.bar_color >> shift & 0xff); };
+    return pixel_of(bar(16), bar(8), bar(0), settings.order);
+  }
+
+  // The byte of a pixel that goes to a channel.
+  CUDAIMAGE_HOST_DEVICE int color_of(int channel) const {
+    return settings.order == ChannelOrder::Bgr ? 2 - channel : channel;
+  }
+
+  CUDAIMAGE_HOST_DEVICE int value_index(int x, int y, int channel) const {
+    const int place = y * settings.width + x;
+    const bool is_planar = settings.layout == Layout::Nchw;
+    return (is_planar ? place : place * settings.channels()) +
+           channel * (is_planar ? settings.width * settings.height : 1);
+  }
+
   CUDAIMAGE_HOST_DEVICE uint32_t pixel_at(int x, int y) const {
     const int column = (flips ? settings.width - 1 - x : x) - across.axis.target_begin,
               row = y - down.axis.target_begin;
-    if (column < 0 || column >= across.axis.target_length || row < 0 || row >= down.axis.target_length) {
-      const auto bar = [&](int shift) { return static_cast<int>(settings.bar_color >> shift & 0xff); };
-      return pixel_of(bar(16), bar(8), bar(0), settings.order);
-    }
+    if (column < 0 || column >= across.axis.target_length || row < 0 || row >= down.axis.target_length)
+      return bar_pixel();
     PixelSum sum;
     if (height_first) {
       const Window window = across.windows[column];
@@ -204,16 +219,13 @@ struct SecondPass {
 
   CUDAIMAGE_HOST_DEVICE void write(int x, int y) const {
     const uint32_t pixel = pixel_at(x, y);
-    const int channels = settings.channels(), place = y * settings.width + x, bytes = settings.value_bytes();
-    const bool is_planar = settings.layout == Layout::Nchw, is_reversed = settings.order == ChannelOrder::Bgr;
-    const int first = is_planar ? place : place * channels,
-              step = is_planar ? settings.width * settings.height : 1;
+    const int channels = settings.channels(), bytes = settings.value_bytes();
+    const int first = value_index(x, y, 0), step = value_index(0, 0, 1);
     uint8_t* const target = slot;
     CUDAIMAGE_UNROLL
     for (int channel = 0; channel < 3; ++channel) {
       if (channel == channels) break;
-      const uint32_t bits =
-          values[channel * kSampleValues + (pixel >> 8 * (is_reversed ? 2 - channel : channel) & 0xff)];
+      const uint32_t bits = values[channel * kSampleValues + (pixel >> 8 * color_of(channel) & 0xff)];
       const int index = first + channel * step;
       if (bytes == 4) reinterpret_cast<uint32_t*>(target)[index] = bits;
       if (bytes == 2) reinterpret_cast<uint16_t*>(target)[index] = static_cast<uint16_t>(bits);

@@ -1,26 +1,14 @@
-// The CPU backend. Sums along a row do not vectorise, so they work on bands of rows, transposed.
+// The CPU backend: picks a way for each plane, and shares its rows out.
 #include <cstring>
 
-#include "kernels/downscale/rounding.hpp"
-#include "kernels/downscale/scaler.hpp"
+#include "kernels/core/grid.hpp"
+#include "kernels/downscale/cpu/passes.hpp"
 #include "kernels/runtime/parallel.hpp"
 
 namespace cudaimage::scaling {
 namespace {
 
-constexpr int kBandRows = 16;
-constexpr int kSamplesWorthAThread = 1 << 16;
-
-template <class Value>
-using BandColumn = std::array<Value, kBandRows>;
-
-// Memory that a thread keeps between frames, one piece for each type.
-template <class Value>
-Value* thread_scratch(size_t count) {
-  thread_local std::vector<Value> values;
-  if (values.size() < count) values.resize(count);
-  return values.data();
-}
+constexpr int kSamplesWorthAThread = 1 << 19;
 
 // Calls work(first_row, row_count) for each band of `rows` rows, which together read the plane's source.
 template <class Work>
@@ -36,90 +24,40 @@ void for_each_band(const PlanePlan& plane, int rows, Work work) {
   });
 }
 
-template <class Sample, class Sum>
-CUDAIMAGE_VECTORIZED void sum_down(const Rows& source, int length, const TapsView& rows, int row,
-                                   Sum* __restrict sums) {
-  const Window window = rows.windows[row];
-  std::fill_n(sums, length, Sum{});
-  for (int tap = 0; tap < window.count; ++tap) {
-    const Sample* samples = source.row<Sample>(window.first + tap);
-    const auto weight = static_cast<Sum>(rows.weight(row, tap));
-    for (int column = 0; column < length; ++column) sums[column] += samples[column] * weight;
-  }
-}
-
-// `finish` turns a sum into a sample.
-template <class Sum, class Value, class Finish>
-CUDAIMAGE_VECTORIZED void sum_across(const BandColumn<Value>* band, TapsView columns, Rows target, int rows,
-                                     Finish finish) {
-  using Sample = decltype(finish(Sum{}));
-  for (int column = 0; column < columns.length; ++column) {
-    const Window window = columns.windows[column];
-    BandColumn<Sum> sums{};
-    for (int tap = 0; tap < window.count; ++tap) {
-      const BandColumn<Value>& values = band[window.first + tap * window.step];
-      const auto weight = static_cast<Sum>(columns.weight(column, tap));
-      // Unrolled first, the loop would not be vectorised.
-#pragma GCC unroll 1
-      for (int row = 0; row < kBandRows; ++row) sums[row] += static_cast<Sum>(values[row]) * weight;
-    }
-    BandColumn<Sample> samples;
-#pragma GCC unroll 1
-    for (int row = 0; row < kBandRows; ++row) samples[row] = finish(sums[row]);
-    for (int row = 0; row < rows; ++row) target.row<Sample>(row)[column] = samples[row];
-  }
-}
-
-template <class Sample, class Sum>
-void scale_by_sums(const PlanePlan& plane, const PlanePair& planes) {
-  const Rounding<Sample, Sum> rounding(plane);
-  const int length = plane.source_length;
-  for_each_band(plane, plane.rows.length(), [&](int first, int rows) {
-    Sum* sums = thread_scratch<Sum>(length);
-    auto* band = thread_scratch<BandColumn<int32_t>>(length);
-    for (int row = 0; row < kBandRows; ++row) {
-      // Rows past the last repeat it: stale sums from another picture could overflow.
-      if (row < rows) sum_down<Sample>(planes.source, length, plane.rows.view(), first + row, sums);
-      for (int column = 0; column < length; ++column) band[column][row] = rounding.column(sums[column]);
-    }
-    sum_across<Sum>(band, plane.columns.view(), planes.target.from(0, first), rows,
-                    [rounding](Sum sum) { return rounding.sample(sum); });
-  });
-}
-
-constexpr auto kPillowSample = [](int32_t sum) {
-  return static_cast<uint8_t>(clamp((sum + kPillowHalf) >> kPillowWeightBits, 0, 255));
-};
-
-CUDAIMAGE_VECTORIZED void transpose(const Rows& source, int length, int rows,
-                                    BandColumn<uint8_t>* __restrict band) {
-  BandColumn<const uint8_t*> lines;
-  for (int row = 0; row < kBandRows; ++row) lines[row] = source.row(std::min(row, rows - 1));
-  for (int column = 0; column < length; ++column) {
-    for (int row = 0; row < kBandRows; ++row) band[column][row] = lines[row][column];
-  }
-}
-
-CUDAIMAGE_VECTORIZED void clip_row(const int32_t* sums, int length, uint8_t* __restrict samples) {
-  for (int column = 0; column < length; ++column) samples[column] = kPillowSample(sums[column]);
-}
-
 void scale_like_pillow(const PlanePlan& plane, const PlanePair& planes, Scratch& between_passes) {
   const int length = plane.columns.length();
   between_passes.reserve(size_t(length) * plane.source_rows);
   const Rows narrowed{between_passes.data(), length};
   for_each_band(plane, plane.source_rows, [&](int first, int rows) {
-    auto* band = thread_scratch<BandColumn<uint8_t>>(plane.source_length);
-    transpose(planes.source.from(0, first), plane.source_length, rows, band);
-    sum_across<int32_t>(band, plane.columns.view(), narrowed.from(0, first), rows, kPillowSample);
+    filter_across({planes.source.from(0, first), narrowed.from(0, first)}, plane.source_length,
+                  plane.columns.view(), rows);
   });
   for_each_band(plane, plane.rows.length(), [&](int first, int rows) {
-    auto* sums = thread_scratch<int32_t>(length);
-    for (int row = first; row < first + rows; ++row) {
-      sum_down<uint8_t>(narrowed, length, plane.rows.view(), row, sums);
-      clip_row(sums, length, planes.target.row(row));
-    }
+    filter_down({narrowed, planes.target.from(0, first)}, length, plane.rows.view(), first, rows);
   });
+}
+
+// The step between the samples that taps pick, if they only pick evenly spaced ones.
+std::optional<int> even_step(const Taps& taps) {
+  const std::vector<Window>& windows = taps.windows;
+  const int step = taps.length() > 1 ? windows[1].first - windows[0].first : 1;
+  for (int index = 0; index < taps.length(); ++index) {
+    if (windows[index].count != 1 || taps.weights[index] != taps.total ||
+        windows[index].first != windows[0].first + index * step)
+      return std::nullopt;
+  }
+  return step;
+}
+
+bool copy_if_even(const PlanePlan& plane, int bytes, const PlanePair& planes) {
+  const std::optional<int> down = even_step(plane.rows),
+                           across = down ? even_step(plane.columns) : std::nullopt;
+  if (!across) return false;
+  const Rows source = planes.source.from(plane.columns.windows[0].first * bytes, plane.rows.windows[0].first);
+  copy_grid({planes.target.data, bytes, planes.target.stride},
+            {source.data, *across * bytes, ptrdiff_t{*down} * source.stride}, plane.columns.length(),
+            plane.rows.length(), bytes);
+  return true;
 }
 
 template <class Sample, int kChannels>
@@ -133,7 +71,9 @@ CUDAIMAGE_VECTORIZED void halve_row(const Sample* upper, const Sample* lower, in
     for (int column = 0; column < length; ++column) target[column] = mean(2 * column);
   } else {
     // A mean at every pixel, of which every second is kept, is twice the sums but all of them in vectors.
-    auto* __restrict means = thread_scratch<Sample>(2 * length);
+    thread_local std::vector<Sample> line;
+    line.resize(std::max<size_t>(line.size(), 2 * length));
+    Sample* __restrict means = line.data();
     for (int column = 0; column < 2 * length - kChannels; ++column) means[column] = mean(column);
     for (ptrdiff_t column = 0; column < length; column += kChannels) {
       std::memcpy(target + column, means + 2 * column, kChannels);
@@ -153,15 +93,13 @@ void halve(const PlanePlan& plane, const PlanePair& planes) {
 
 using PlaneScaler = void (*)(const PlanePlan&, const PlanePair&);
 
-PlaneScaler exact_scaler(const Plan& plan, const PlanePlan& plane) {
+PlaneScaler halver_for(const PlanePlan& plane) {
   if (plane.halving == Packing::OneByte) return halve<uint8_t, 1>;
   if (plane.halving == Packing::TwoBytes) return halve<uint8_t, 2>;
   if (plane.halving == Packing::ThreeBytes) return halve<uint8_t, 3>;
   if (plane.halving == Packing::FourBytes) return halve<uint8_t, 4>;
   if (plane.halving == Packing::SixteenBits) return halve<uint16_t, 1>;
-  return with_sum_types(plan, [](auto sample, auto sum) -> PlaneScaler {
-    return scale_by_sums<decltype(sample), decltype(sum)>;
-  });
+  return nullptr;
 }
 
 class CpuScaler final : public Scaler {
@@ -171,10 +109,16 @@ class CpuScaler final : public Scaler {
   void run(const Frame& frame, Workspace& workspace) const override {
     for (size_t index = 0; index < plan_.planes.size(); ++index) {
       const PlanePlan& plane = plan_.planes[index];
+      const PlanePair& planes = frame[index];
+      if (copy_if_even(plane, plan_.sample_bytes, planes)) continue;
       if (plan_.like_pillow) {
-        scale_like_pillow(plane, frame[index], workspace.state<BetweenPasses>());
+        scale_like_pillow(plane, planes, workspace.state<BetweenPasses>());
+      } else if (const PlaneScaler halver = halver_for(plane)) {
+        halver(plane, planes);
       } else {
-        exact_scaler(plan_, plane)(plane, frame[index]);
+        for_each_band(plane, plane.rows.length(), [&](int first, int rows) {
+          scale_band(plane, plan_.sample_bytes, planes, first, rows);
+        });
       }
     }
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/core/grid.hpp"
 #include "kernels/runtime/kernel.cuh"
 #include "kernels/runtime/parallel.hpp"
 
@@ -96,6 +97,16 @@ struct TurnStage : Stage<kThreadsAcross * kTileSide> {
 };
 
 void turn_on_host(const Strand& shared) {
+  constexpr int kElementsWorthAThread = 1 << 19;
+  const ComponentView& target = shared.target;
+  if (!shared.resamples && target.width <= shared.across.last + 1 && target.height <= shared.down.last + 1) {
+    const SourceGrid source{shared.origin, shared.across.step, shared.down.step};
+    return parallel_for(target.height, round_up(divide_up(kElementsWorthAThread, target.width), kTileSide),
+                        [&](int begin, int end) {
+                          copy_grid(grid_of(target).from(0, begin), source.from(0, begin), target.width,
+                                    end - begin, shared.element_bytes);
+                        });
+  }
   parallel_for(shared.target.height, 4 * kTileSide, [&](int begin, int end) {
     const Strand strand = shared;  // which the stores cannot alias
     for (int left = 0; left < strand.target.width; left += 4 * kTileSide) {
@@ -128,17 +139,16 @@ Strand make_strand(const ImageView& input, const ImageView& output, int componen
   return strand;
 }
 
-// Whether the pixels of the component's plane can move as words.
-bool moves_whole(const ImageView& input, const ImageView& output, const ComponentInfo& part) {
+// Whether the pixels of the component's plane can move as words. The host also moves three bytes at once.
+bool moves_whole(const ImageView& input, const ImageView& output, const ComponentInfo& part, bool on_gpu) {
   const auto aligned = [&](const Plane& plane) {
     return is_aligned(plane.data, part.step) && plane.stride % part.step == 0;
   };
   const auto alike = [&](const ComponentInfo& other) {
     return other.step == 0 || other.plane != part.plane || other.shift_x == part.shift_x;
   };
-  return input.format == output.format && part.step != 3 &&
-         std::ranges::all_of(input.info().components, alike) && aligned(input.planes[part.plane]) &&
-         aligned(output.planes[part.plane]);
+  return input.format == output.format && std::ranges::all_of(input.info().components, alike) &&
+         (part.step == 3 ? !on_gpu : aligned(input.planes[part.plane]) && aligned(output.planes[part.plane]));
 }
 
 }  // namespace
@@ -148,7 +158,7 @@ void turn_picture(const ImageView& input, const ImageView& output, const Flips& 
   for (int component = 0; component < input.info().component_count; ++component) {
     const ComponentInfo& part = input.info().components[component];
     Strand strand = make_strand(input, output, component, turn);
-    if (!strand.resamples && moves_whole(input, output, part)) {
+    if (!strand.resamples && moves_whole(input, output, part, stream.on_gpu())) {
       if (part.offset > 0) continue;
       strand.element_bytes = part.step;
     }

@@ -1,10 +1,11 @@
 #include "kernels/jpeg/encode/libjpeg_coder.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <new>
 
 #include <jerror.h>
+
+#include "kernels/core/grid.hpp"
 
 namespace cudaimage::jpeg::encoder {
 namespace {
@@ -16,11 +17,7 @@ uint8_t* padded_row(const ComponentView& plane, int y, int padded_width, uint8_t
   uint8_t* row = plane.at(0, std::min(y, plane.height - 1));
   if (plane.step == 1 && plane.width >= padded_width) return row;
   const int width = std::min(plane.width, padded_width);
-  if (plane.step == 1) {
-    std::memcpy(spare, row, width);
-  } else {
-    for (int x = 0, step = plane.step; x < width; ++x) spare[x] = row[x * step];
-  }
+  copy_grid({spare, 1, 0}, {row, plane.step, 0}, width, 1);
   std::fill(spare + width, spare + padded_width, spare[width - 1]);
   return spare;
 }

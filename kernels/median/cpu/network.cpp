@@ -50,7 +50,8 @@ HWY_FLATTEN void filter_tile(const CpuTile<Sample> tile) {
       for (int row = 0; row < kRows + 2 * kRadiusY; ++row) {
         Samples<Sample> unsorted[kWidth];
         for (int column = 0; column < kWidth; ++column) {
-          unsorted[column].vector = hn::LoadU(d, tile.samples + corner + row * tile.pitch + column);
+          unsorted[column].vector =
+              hn::LoadU(d, tile.samples + corner + row * tile.pitch + column * tile.step);
         }
         rows[row] = network::sorted<kWidth>(unsorted);
       }

@@ -16,7 +16,8 @@ struct CpuTile {
   const Sample* samples;  // from the corner of the first window
   Sample* medians;
   ptrdiff_t pitch;    // samples between rows, in both arrays
-  int width, height;  // of the medians
+  int width, height;  // of the medians, in samples
+  int step;           // between a channel's samples. Only the networks take more than 1
 };
 
 void median_by_network(const MedianJob& job, const CpuTile<uint8_t>& tile);

@@ -1,1 +1,1 @@
-kernel_tests += {'core': {'sources': files('core_test.cpp', 'runtime_test.cpp'), 'modules': ['runtime']}}
+kernel_tests += {'core': {'sources': files('core_test.cpp', 'cores_test.cpp', 'grid_test.cpp', 'runtime_test.cpp'), 'modules': ['runtime']}}

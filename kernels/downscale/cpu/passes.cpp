@@ -1,0 +1,217 @@
+#include "kernels/downscale/cpu/passes.hpp"
+
+#include <hwy/aligned_allocator.h>
+
+#include "kernels/core/grid.hpp"
+#include "kernels/downscale/rounding.hpp"
+
+#define HWY_TARGET_INCLUDE "kernels/downscale/cpu/passes.cpp"
+#include "kernels/core/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace cudaimage::scaling::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr int kRunLength = 128;  // targets that are summed before they are rounded and turned back
+
+enum class Use { Sums, Rows, Band };
+
+// Memory that a thread keeps between frames.
+template <class Value, Use kUse>
+Value* thread_scratch(size_t count) {
+  thread_local hwy::AlignedFreeUniquePtr<Value[]> values;
+  thread_local size_t capacity = 0;
+  if (capacity < count) {
+    capacity = 0;
+    values = hwy::AllocateAligned<Value>(count);
+    if (!values) throw std::bad_alloc();
+    capacity = count;
+  }
+  return values.get();
+}
+
+// A window over lines of values, whose weights lie as in a TapsView.
+template <class Value>
+struct Terms {
+  const Value* first;
+  ptrdiff_t pitch;
+  const int32_t* weights;
+  ptrdiff_t weight_pitch;
+  int count;
+
+  Terms(const Value* lines, ptrdiff_t line_pitch, const TapsView& taps, int target)
+      : first(lines + taps.windows[target].first * line_pitch),
+        pitch(taps.windows[target].step * line_pitch),
+        weights(taps.weights + target),
+        weight_pitch(taps.length),
+        count(taps.windows[target].count) {}
+};
+
+template <class Sum, class Value>
+HWY_INLINE void sum_plainly(const Terms<Value>& terms, int length, Sum* __restrict sums) {
+  std::fill_n(sums, length, Sum{});
+  for (int tap = 0; tap < terms.count; ++tap) {
+    const Value* values = terms.first + tap * terms.pitch;
+    const int32_t weight = terms.weights[tap * terms.weight_pitch];
+    for (int x = 0; x < length; ++x) sums[x] += static_cast<Sum>(values[x]) * static_cast<Sum>(weight);
+  }
+}
+
+// The sums of kLength columns from `x` on, which stay in registers.
+template <int kLength, class Sum, class Value>
+HWY_INLINE void sum_columns(const Terms<Value>& terms, int x, Sum* sums) {
+  const hn::ScalableTag<Sum> d;
+  const hn::Rebind<Value, decltype(d)> narrow;
+  constexpr int kLanes = hn::MaxLanes(d), kVectors = kLength / kLanes;
+  hn::Vec<decltype(d)> vectors[kVectors];
+#pragma GCC unroll 16
+  for (auto& vector : vectors) vector = hn::Zero(d);
+  const Value* values = terms.first + x;
+  const int32_t* weights = terms.weights;
+  for (int left = terms.count; left > 0; --left, values += terms.pitch, weights += terms.weight_pitch) {
+    const auto weight = hn::Set(d, static_cast<Sum>(*weights));
+#pragma GCC unroll 16
+    for (int index = 0; index < kVectors; ++index) {
+      const auto loaded = hn::LoadU(narrow, values + index * kLanes);
+      if constexpr (sizeof(Value) == sizeof(Sum)) {
+        vectors[index] += hn::BitCast(d, loaded) * weight;
+      } else {
+        vectors[index] += hn::PromoteTo(d, loaded) * weight;
+      }
+    }
+  }
+#pragma GCC unroll 16
+  for (int index = 0; index < kVectors; ++index) hn::StoreU(vectors[index], d, sums + x + index * kLanes);
+}
+
+template <class Sum, class Value>
+HWY_INLINE void sum_line(const Terms<Value> terms, int length, Sum* sums) {
+  constexpr int kLength = 4 * hn::MaxLanes(hn::ScalableTag<Sum>());
+  if constexpr (sizeof(Sum) < 8) {
+    if (length >= kLength) {
+      for (int x = 0; x < length; x += kLength)
+        sum_columns<kLength>(terms, std::min(x, length - kLength), sums);
+      return;
+    }
+  }
+  sum_plainly(terms, length, sums);
+}
+
+// Turns `rows` rows into a band. The rest of it is cleared where stale values could overflow.
+template <class Value>
+void transpose_into(Value* band, const Rows& source, int length, int rows) {
+  constexpr ptrdiff_t kBytes = sizeof(Value);
+  const TargetGrid to{reinterpret_cast<uint8_t*>(band), kBandRows * kBytes, kBytes};
+  copy_grid(to, {source.data, kBytes, source.stride}, length, rows, kBytes);
+  for (int x = 0; x < length && rows < kBandRows && kBytes == 4; ++x)
+    std::fill(band + x * kBandRows + rows, band + (x + 1) * kBandRows, 0);
+}
+
+// `finish` turns a sum into a sample.
+template <class Sum, class Value, class Finish>
+void sum_across(const Rows& source, int length, const TapsView columns, const Rows& target, int rows,
+                Finish finish) {
+  using Sample = decltype(finish(Sum{}));
+  constexpr ptrdiff_t kBytes = sizeof(Sample);
+  Value* band = thread_scratch<Value, Use::Band>(size_t{kBandRows} * length);
+  transpose_into(band, source, length, rows);
+  alignas(64) Sum sums[kRunLength * kBandRows];
+  alignas(64) Sample samples[kRunLength * kBandRows];
+  for (int first = 0; first < columns.length; first += kRunLength) {
+    const int count = std::min(kRunLength, columns.length - first);
+    for (int index = 0; index < count; ++index) {
+      const Terms<Value> terms(band, kBandRows, columns, first + index);
+      if constexpr (sizeof(Sum) < 8) {
+        sum_columns<kBandRows>(terms, 0, sums + index * kBandRows);
+      } else {
+        sum_plainly(terms, kBandRows, sums + index * kBandRows);
+      }
+    }
+    for (int index = 0; index < count * kBandRows; ++index) samples[index] = finish(sums[index]);
+    copy_grid({target.data + first * kBytes, kBytes, target.stride},
+              {reinterpret_cast<const uint8_t*>(samples), kBandRows * kBytes, kBytes}, count, rows, kBytes);
+  }
+}
+
+// Column sums are 16 or 32 bits wide between the passes. Those of a fine total are 64 until they are rounded.
+template <class Sample, class Sum>
+void scale_by_sums(const PlanePlan& plane, const PlanePair& planes, int first, int rows) {
+  using Column = std::conditional_t<sizeof(Sum) == 2, uint16_t, int32_t>;
+  const Rounding<Sample, Sum> rounding(plane);
+  const int length = plane.source_length;
+  const int pitch =
+      (divide_up(length, 32) | 1) * 32;  // an odd count of cache lines keeps the rows in different sets
+  Column* columns = thread_scratch<Column, Use::Rows>(size_t{kBandRows} * pitch);
+  for (int row = 0; row < rows; ++row) {
+    const Terms<Sample> terms(planes.source.row<Sample>(0), planes.source.stride / ptrdiff_t{sizeof(Sample)},
+                              plane.rows.view(), first + row);
+    Column* __restrict line = columns + row * pitch;
+    if (sizeof(Sum) == 8 && plane.rows.total == kFineTotal) {
+      Sum* sums = thread_scratch<Sum, Use::Sums>(length);
+      sum_plainly(terms, length, sums);
+      for (int x = 0; x < length; ++x) line[x] = rounding.column(sums[x]);
+    } else {
+      sum_line(terms, length, line);
+    }
+  }
+  sum_across<Sum, Column>({reinterpret_cast<uint8_t*>(columns), pitch * int{sizeof(Column)}}, length,
+                          plane.columns.view(), planes.target.from(0, first), rows,
+                          [rounding](Sum sum) { return rounding.sample(sum); });
+}
+
+void scale_exactly(const PlanePlan& plane, int sample_bytes, const PlanePair& planes, int first, int rows) {
+  // Weights may be negative only with a fine total, which never fits.
+  const auto fits = [&](int bits) {
+    return plane.rows.total * plane.columns.total <= int64_t{1} << (bits - 8 * sample_bytes);
+  };
+  const auto scale =
+      sample_bytes == 2 ? (fits(32) ? scale_by_sums<uint16_t, uint32_t> : scale_by_sums<uint16_t, int64_t>)
+      : fits(16)        ? scale_by_sums<uint8_t, uint16_t>
+                        : (fits(32) ? scale_by_sums<uint8_t, uint32_t> : scale_by_sums<uint8_t, int64_t>);
+  scale(plane, planes, first, rows);
+}
+
+constexpr auto kPillowSample = [](int32_t sum) {
+  return static_cast<uint8_t>(clamp((sum + kPillowHalf) >> kPillowWeightBits, 0, 255));
+};
+
+void pillow_across(const PlanePair& planes, int source_length, const TapsView& columns, int rows) {
+  sum_across<int32_t, uint8_t>(planes.source, source_length, columns, planes.target, rows, kPillowSample);
+}
+
+void pillow_down(const PlanePair& planes, int length, const TapsView& taps, int first, int rows) {
+  auto* sums = thread_scratch<int32_t, Use::Sums>(length);
+  for (int row = 0; row < rows; ++row) {
+    sum_line(Terms<uint8_t>(planes.source.data, planes.source.stride, taps, first + row), length, sums);
+    uint8_t* __restrict samples = planes.target.row(row);
+    for (int x = 0; x < length; ++x) samples[x] = kPillowSample(sums[x]);
+  }
+}
+
+}  // namespace
+}  // namespace cudaimage::scaling::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cudaimage::scaling {
+
+HWY_EXPORT(scale_exactly);
+HWY_EXPORT(pillow_across);
+HWY_EXPORT(pillow_down);
+
+void scale_band(const PlanePlan& plane, int sample_bytes, const PlanePair& planes, int first, int rows) {
+  HWY_DYNAMIC_DISPATCH(scale_exactly)(plane, sample_bytes, planes, first, rows);
+}
+
+void filter_across(const PlanePair& planes, int source_length, const TapsView& columns, int rows) {
+  HWY_DYNAMIC_DISPATCH(pillow_across)(planes, source_length, columns, rows);
+}
+
+void filter_down(const PlanePair& planes, int length, const TapsView& taps, int first, int rows) {
+  HWY_DYNAMIC_DISPATCH(pillow_down)(planes, length, taps, first, rows);
+}
+
+}  // namespace cudaimage::scaling
+#endif

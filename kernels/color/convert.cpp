@@ -65,8 +65,10 @@ void convert(const ImageView& input, const ImageView& output, std::optional<uint
              Workspace& workspace) {
   Conversion conversion = make_conversion(input, output);
   if (!conversion.keeps_alpha) conversion.backdrop = {input, background};
-  if (input.info().depth.is_deep() || output.info().depth.is_deep())
-    return run_pixel_job(deepened(conversion, input, output), workspace.stream());
+  if (input.info().depth.is_deep() || output.info().depth.is_deep()) {
+    const DeepConversion deep = deepened(conversion, input, output);
+    return workspace.stream().on_gpu() ? launch_pixel_job(workspace.stream(), deep) : convert_on_cpu(deep);
+  }
   conversion.transform =
       color_transform(input.info().model, input.colorimetry, output.info().model, output.colorimetry);
   if (workspace.stream().on_gpu()) return convert_on_gpu(conversion, workspace.stream());

@@ -1,4 +1,4 @@
-// A conversion from or to more than 8 bits. It takes one sample at a time, on both backends.
+// A conversion from or to more than 8 bits. The GPU takes a pixel at a time.
 #pragma once
 
 #include <cmath>
@@ -24,19 +24,30 @@ struct DeepConversion {
     const bool subsampled = across.shift > 0;
     for (int index = 0; index < (subsampled || target_count == 1 ? 1 : kColors); ++index)
       write(index, x, y, colors);
-    if (target_count > kAlpha) {
-      const float opaque = whole_float(target_depth.white());
-      const float alpha =
-          keeps_alpha ? whole_float(load(kAlpha, x, y)) * opaque / whole_float(source_depth.white()) : opaque;
-      store(kAlpha, x, y, alpha);
-    }
+    if (target_count > kAlpha)
+      store(kAlpha, x, y, keeps_alpha ? alpha_of(load(kAlpha, x, y)) : target_depth.white());
     if (!subsampled || x % 2 != 0 || y % (1 << down.shift) != 0) return;
     if (y >> down.shift >= targets[1].view.height) return;  // a bottom field may lack its last row
     const float means[] = {chroma_mean(0, x, y), chroma_mean(1, x, y), chroma_mean(2, x, y)};
     for (int index = 1; index < kColors; ++index) write(index, x / 2, y >> down.shift, means);
   }
 
+  CUDAIMAGE_HOST_DEVICE int apply(int component, float first, float second, float third) const {
+    const float* row = rows[component];
+    return rounded(fmaf(row[0], first, fmaf(row[1], second, fmaf(row[2], third, row[3]))));
+  }
+
+  CUDAIMAGE_HOST_DEVICE int alpha_of(int source_alpha) const {
+    return rounded(whole_float(source_alpha) * whole_float(target_depth.white()) /
+                   whole_float(source_depth.white()));
+  }
+
  private:
+  // What is rounded toward zero and not down is clipped anyway.
+  CUDAIMAGE_HOST_DEVICE int rounded(float value) const {
+    return clamp(static_cast<int>(value + 0.5F), 0, target_depth.white());
+  }
+
   CUDAIMAGE_HOST_DEVICE int load(int component, int x, int y) const {
     const SubsampledView& source = sources[component];
     const int row = clamp(y >> source.shift_y, 0, source.view.height - 1);
@@ -62,15 +73,15 @@ struct DeepConversion {
   }
 
   CUDAIMAGE_HOST_DEVICE void write(int component, int x, int y, const float (&from)[kColors]) const {
-    const float* row = rows[component];
-    store(component, x, y, fmaf(row[0], from[0], fmaf(row[1], from[1], fmaf(row[2], from[2], row[3]))));
+    store(component, x, y, apply(component, from[0], from[1], from[2]));
   }
 
-  CUDAIMAGE_HOST_DEVICE void store(int component, int x, int y, float value) const {
-    target_depth.store(targets[component].view.at(x, y),
-                       clamp(static_cast<int>(floorf(value + 0.5F)), 0, target_depth.white()));
+  CUDAIMAGE_HOST_DEVICE void store(int component, int x, int y, int value) const {
+    target_depth.store(targets[component].view.at(x, y), value);
   }
 };
+
+void convert_on_cpu(const DeepConversion& conversion);
 
 // Rounds words to the steps of their depth, and clips them to its range.
 struct DepthSettling {

@@ -12,7 +12,7 @@
 // Forced inlining keeps a kernel's runs in registers, but takes a sanitized host build a minute.
 #ifdef __CUDACC__
 #define CUDAIMAGE_NETWORK CUDAIMAGE_HOST_DEVICE
-#else
+#elif !defined(CUDAIMAGE_NETWORK)
 #define CUDAIMAGE_NETWORK inline
 #endif
 

@@ -1,4 +1,6 @@
-#include "kernels/color/conversion.hpp"
+#include <span>
+
+#include "kernels/color/deep_conversion.hpp"
 #include "kernels/runtime/parallel.hpp"
 
 #define HWY_TARGET_INCLUDE "kernels/color/cpu/convert.cpp"
@@ -10,30 +12,88 @@ HWY_BEFORE_NAMESPACE();
 namespace cudaimage::color::HWY_NAMESPACE {
 namespace {
 
-class RowConverter {
+// Averages the source's components for a row of chroma samples. Rows is one of the two classes below.
+template <class Sum, class Mean>
+class ChromaMeans {
  public:
-  explicit RowConverter(const Conversion& job)
+  explicit ChromaMeans(int width) : means_(kColors, width), sums_(kColors, width) {}
+
+  // Also writes the rows of pixels from `top` to `bottom`, which share that chroma.
+  template <class Job, class Rows>
+  std::array<const Mean*, kColors> take(const Job& job, Rows& rows, int top, int bottom) {
+    for (int index = 0; index < kColors; ++index) std::fill_n(sums_[index] + 1, job.width, 0);
+    for (int y = top - 1; y <= top + 1; ++y) {
+      const int weight = job.down.quarters[y - top + 1];
+      const bool is_own = y >= top && y < bottom;
+      if (weight == 0 && !is_own) continue;
+      const auto colors = rows.colors(clamp(y, 0, job.height - 1));
+      if (is_own) rows.write_full_size(colors, y);
+      for (int index = 0; index < kColors; ++index)
+        add_line(colors[index], weight, job.width, sums_[index] + 1);
+    }
+    for (int index = 0; index < kColors; ++index)
+      sum_across(sums_[index], job.across, job.width, means_[index]);
+    return {means_[0], means_[1], means_[2]};
+  }
+
+ private:
+  template <class Sample>
+  static void add_line(const Sample* line, uint16_t weight, int width, Sum* __restrict sums) {
+    for (int x = 0; x < width; ++x) sums[x] += weight * line[x];
+  }
+
+  // `sums` has room for a column on either side.
+  static void sum_across(Sum* sums, ChromaTaps taps, int width, Mean* __restrict means) {
+    sums[0] = sums[1];
+    sums[width + 1] = sums[width];
+    const Sum before = taps.quarters[0], own = taps.quarters[1], next = taps.quarters[2];
+    for (ptrdiff_t x = 0; x < divide_up(width, 2); ++x) {
+      const Sum sixteenths = before * sums[2 * x] + own * sums[2 * x + 1] + next * sums[2 * x + 2];
+      if constexpr (std::is_integral_v<Mean>) means[x] = chroma_mean(sixteenths);
+      if constexpr (!std::is_integral_v<Mean>) means[x] = sixteenths / 16;
+    }
+  }
+
+  Lines<Mean> means_;
+  Lines<Sum> sums_;
+};
+
+// Writes a line of bytes for each of the components that fill a plane between them.
+template <class LineOf>
+void write_packed(std::span<const ComponentView> targets, int row, int count, LineOf line_of) {
+  const ComponentView& first = *std::ranges::min_element(targets, {}, &ComponentView::data);
+  std::array<const uint8_t*, kMaxComponents> lines{};
+  for (int index = 0; index < std::ssize(targets); ++index)
+    lines[targets[index].data - first.data] = line_of(index);
+  interleave(lines, first.step, count, first.at(0, row));
+}
+
+class ByteRows {
+ public:
+  explicit ByteRows(const Conversion& job)
       : job_(job),
         reader_(job.sources, job.sources[kAlpha].view, job.backdrop, job.width),
         results_(kMaxComponents, job.width),
-        means_(kColors, job.width),
-        sums_(kColors, job.width) {
+        means_(job.width) {
     std::fill_n(results_[kAlpha], job.width, kOpaque);
   }
 
   // A row of chroma samples, with the rows of pixels that share it.
-  void convert(int chroma_row) {
-    const int top = chroma_row << job_.down.shift,
-              bottom = std::min(top + (1 << job_.down.shift), job_.height);
-    // A bottom field may lack its last row.
-    const bool has_chroma = job_.subsampled && chroma_row < job_.targets[1].height;
-    if (has_chroma && !keeps_chroma_grid()) return convert_with_means(top, bottom);
-    for (int y = top; y < bottom; ++y) {
-      const bool luma_suffices =
-          job_.full_size_targets == 1 && job_.sources[0].view.step < 3 && needs_only_first(job_.transform, 0);
-      write_full_size(luma_suffices ? Colors{reader_.luma(y)} : reader_.colors(y), y);
-    }
+  void convert(int chroma_row, int top, int bottom) {
+    const bool has_chroma =
+        job_.subsampled && chroma_row < job_.targets[1].height;  // a bottom field may lack its last row
+    if (has_chroma && !keeps_chroma_grid())
+      return write_chroma(means_.take(job_, *this, top, bottom), chroma_row);
+    const bool luma_suffices =
+        job_.full_size_targets == 1 && job_.sources[0].view.step < 3 && needs_only_first(job_.transform, 0);
+    for (int y = top; y < bottom; ++y)
+      write_full_size(luma_suffices ? Colors{reader_.luma(y)} : colors(y), y);
     if (has_chroma) write_chroma(reader_.chroma(chroma_row), chroma_row);
+  }
+
+  Colors colors(int y) { return reader_.colors(y); }
+  void write_full_size(const Colors& colors, int y) {
+    write(colors, 0, job_.full_size_targets, y, job_.width);
   }
 
  private:
@@ -42,71 +102,128 @@ class RowConverter {
            keeps_chroma_apart(job_.transform);
   }
 
-  void convert_with_means(int top, int bottom) {
-    for (int index = 0; index < kColors; ++index) std::fill_n(sums_[index] + 1, job_.width, 0);
-    for (int y = top - 1; y <= top + 1; ++y) {
-      const int weight = job_.down.quarters[y - top + 1];
-      const bool is_own = y >= top && y < bottom;
-      if (weight == 0 && !is_own) continue;
-      const Colors colors = reader_.colors(clamp(y, 0, job_.height - 1));
-      if (is_own) write_full_size(colors, y);
-      for (int index = 0; index < kColors; ++index)
-        add_line(colors[index], weight, job_.width, sums_[index] + 1);
-    }
-    for (int index = 0; index < kColors; ++index)
-      take_means(sums_[index], job_.across, job_.width, means_[index]);
-    write_chroma({means_[0], means_[1], means_[2]}, top >> job_.down.shift);
-  }
-
-  static void add_line(const uint8_t* line, uint16_t weight, int width, uint16_t* __restrict sums) {
-    for (int x = 0; x < width; ++x) sums[x] += weight * line[x];
-  }
-
-  // `sums` has room for a column on either side.
-  static void take_means(uint16_t* sums, ChromaTaps taps, int width, uint8_t* __restrict means) {
-    sums[0] = sums[1];
-    sums[width + 1] = sums[width];
-    const uint16_t before = taps.quarters[0], own = taps.quarters[1], next = taps.quarters[2];
-    for (ptrdiff_t x = 0; x < divide_up(width, 2); ++x)
-      means[x] = chroma_mean(
-          static_cast<uint16_t>(before * sums[2 * x] + own * sums[2 * x + 1] + next * sums[2 * x + 2]));
-  }
-
-  void write_full_size(const Colors& colors, int y) {
-    write(colors, 0, job_.full_size_targets, y, job_.width);
-  }
   void write_chroma(const Colors& colors, int row) {
     write(colors, 1, kColors, row, divide_up(job_.width, 2));
   }
 
-  // These components have a plane each, or fill one between them.
   void write(const Colors& colors, int begin, int end, int row, int count) {
-    const ComponentView* targets = job_.targets;
-    if (targets[begin].step == 1) {
+    if (job_.targets[begin].step == 1) {
       for (int index = begin; index < end; ++index)
-        transform_into(job_.transform, index, colors, count, targets[index].at(0, row));
+        transform_into(job_.transform, index, colors, count, job_.targets[index].at(0, row));
       return;
     }
-    const ComponentView& first =
-        *std::ranges::min_element(targets + begin, targets + end, {}, &ComponentView::data);
-    std::array<const uint8_t*, kMaxComponents> lines{};
-    for (int index = begin; index < end; ++index) {
-      lines[targets[index].data - first.data] =
-          index < kAlpha ? transform_line(job_.transform, index, colors, count, results_[index])
-                         : (job_.keeps_alpha ? reader_.alphas() : results_[kAlpha]);
-    }
-    interleave(lines, first.step, count, first.at(0, row));
+    write_packed({job_.targets + begin, job_.targets + end}, row, count, [&](int part) -> const uint8_t* {
+      if (begin + part == kAlpha) return job_.keeps_alpha ? reader_.alphas() : results_[kAlpha];
+      return transform_line(job_.transform, begin + part, colors, count, results_[part]);
+    });
   }
 
   const Conversion& job_;
   PictureReader reader_;
-  Lines<> results_, means_;
-  Lines<uint16_t> sums_;
+  Lines<> results_;
+  ChromaMeans<uint16_t, uint8_t> means_;
 };
 
-void convert_rows(const Conversion& job, int begin, int end) {
-  RowConverter converter(job);
-  for (int row = begin; row < end; ++row) converter.convert(row);
+// Source and Target are the samples' types.
+template <class Source, class Target>
+class DeepRows {
+ public:
+  explicit DeepRows(const DeepConversion& job)
+      : job_(job),
+        stored_(1, job.width),
+        values_(kMaxComponents, job.width),
+        results_(kMaxComponents, job.width),
+        means_(job.width) {
+    for (int index = 0; index < job.target_count; ++index) targets_[index] = job.targets[index].view;
+  }
+
+  void convert(int chroma_row, int top, int bottom) {
+    if (job_.across.shift > 0 && chroma_row < targets_[1].height)
+      return write(means_.take(job_, *this, top, bottom), 1, kColors, chroma_row, divide_up(job_.width, 2));
+    for (int y = top; y < bottom; ++y) write_full_size(colors(y), y);
+  }
+
+  std::array<const float*, kColors> colors(int y) {
+    if (job_.keeps_alpha || job_.backdrop.is_used) load(kAlpha, y);
+    for (int index = 0; index < kColors; ++index) load(index, y);
+    return {values_[0], values_[1], values_[2]};
+  }
+
+  void write_full_size(const std::array<const float*, kColors>& colors, int y) {
+    write(colors, 0, job_.across.shift > 0 ? 1 : job_.target_count, y, job_.width);
+  }
+
+ private:
+  void load(int component, int y) {
+    const auto [view, shift_x, shift_y] = job_.sources[component];
+    const int row = std::min(y >> shift_y, view.height - 1), width = job_.width,
+              count = divide_up(width, 1 << shift_x);
+    if (std::exchange(loaded_rows_[component], row) == row) return;
+    copy_grid({reinterpret_cast<uint8_t*>(stored_[0]), sizeof(Source), 0}, grid_of(view).from(0, row), count,
+              1, sizeof(Source));
+    const Source* stored = stored_[0];
+    float* __restrict values = values_[component];
+    const int shift = job_.source_depth.shift;
+    const auto spread = [&]<int kTimes>() HWY_ATTR {
+      for (ptrdiff_t x = 0; x < count; ++x) {
+        for (int part = 0; part < kTimes; ++part) values[x * kTimes + part] = whole_float(stored[x] >> shift);
+      }
+    };
+    if (shift_x == 0) spread.template operator()<1>();
+    if (shift_x == 1) spread.template operator()<2>();
+    if (shift_x == 2) spread.template operator()<4>();
+    for (int x = 0; x < width && job_.backdrop.is_used && component != kAlpha; ++x)
+      values[x] = whole_float(
+          job_.backdrop.under(component, values[x], values_[kAlpha][x], job_.source_depth.white()));
+  }
+
+  uint8_t* result(int component, const std::array<const float*, kColors> from, int count) const {
+    const DeepConversion job = job_;  // which the stores cannot alias
+    const int shift = job.target_depth.shift;
+    const float* alphas = values_[kAlpha];
+    Target* __restrict line = results_[component];
+    if (component < kAlpha) {
+      for (int x = 0; x < count; ++x)
+        line[x] = job.apply(component, from[0][x], from[1][x], from[2][x]) << shift;
+    } else if (job.keeps_alpha) {
+      for (int x = 0; x < count; ++x) line[x] = job.alpha_of(static_cast<int>(alphas[x])) << shift;
+    } else {
+      std::fill_n(line, count, job.target_depth.white() << shift);
+    }
+    return reinterpret_cast<uint8_t*>(line);
+  }
+
+  void write(const std::array<const float*, kColors>& colors, int begin, int end, int row, int count) const {
+    if (sizeof(Target) == 1 && targets_[begin].step > 1)
+      return write_packed({targets_ + begin, targets_ + end}, row, count,
+                          [&](int part) { return result(begin + part, colors, count); });
+    for (int index = begin; index < end; ++index)
+      copy_grid(grid_of(targets_[index]).from(0, row), {result(index, colors, count), sizeof(Target), 0},
+                count, 1, sizeof(Target));
+  }
+
+  const DeepConversion& job_;
+  ComponentView targets_[kMaxComponents] = {};
+  Lines<Source> stored_;
+  Lines<float> values_;
+  Lines<Target> results_;
+  ChromaMeans<float, float> means_;
+  int loaded_rows_[kMaxComponents] = {-1, -1, -1, -1};
+};
+
+template <class Rows, class Job>
+void convert_with(const Job& job, int begin, int end) {
+  Rows rows(job);
+  for (int row = begin; row < end; ++row)
+    rows.convert(row, row << job.down.shift, std::min((row + 1) << job.down.shift, job.height));
+}
+
+void convert_bytes(const Conversion& job, int begin, int end) { convert_with<ByteRows>(job, begin, end); }
+
+void convert_deep(const DeepConversion& job, int begin, int end) {
+  if (!job.source_depth.is_deep()) return convert_with<DeepRows<uint8_t, uint16_t>>(job, begin, end);
+  if (!job.target_depth.is_deep()) return convert_with<DeepRows<uint16_t, uint8_t>>(job, begin, end);
+  convert_with<DeepRows<uint16_t, uint16_t>>(job, begin, end);
 }
 
 }  // namespace
@@ -116,15 +233,23 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace cudaimage::color {
 
-HWY_EXPORT(convert_rows);
+namespace {
 
-void convert_on_cpu(const Conversion& job) {
+template <class Job>
+void share_rows(const Job& job, void (*convert)(const Job&, int, int)) {
   constexpr int kPixelsWorthAThread = 1 << 18;
   parallel_for(divide_up(job.height, 1 << job.down.shift),
-               divide_up(kPixelsWorthAThread >> job.down.shift, job.width), [&](int begin, int end) {
-                 HWY_DYNAMIC_DISPATCH(convert_rows)(job, begin, end);
-               });
+               divide_up(kPixelsWorthAThread >> job.down.shift, job.width),
+               [&](int begin, int end) { convert(job, begin, end); });
 }
+
+}  // namespace
+
+HWY_EXPORT(convert_bytes);
+HWY_EXPORT(convert_deep);
+
+void convert_on_cpu(const Conversion& job) { share_rows(job, HWY_DYNAMIC_DISPATCH(convert_bytes)); }
+void convert_on_cpu(const DeepConversion& job) { share_rows(job, HWY_DYNAMIC_DISPATCH(convert_deep)); }
 
 }  // namespace cudaimage::color
 #endif

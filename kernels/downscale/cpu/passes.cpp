@@ -41,8 +41,8 @@ struct Terms {
   ptrdiff_t weight_pitch;
   int count;
 
-  Terms(const Value* lines, ptrdiff_t line_pitch, const TapsView& taps, int target)
-      : first(lines + taps.windows[target].first * line_pitch),
+  Terms(const Value* lines, ptrdiff_t line_pitch, const TapsView& taps, int target, int first_line = 0)
+      : first(lines + (taps.windows[target].first - first_line) * line_pitch),
         pitch(taps.windows[target].step * line_pitch),
         weights(taps.weights + target),
         weight_pitch(taps.length),
@@ -135,9 +135,35 @@ void sum_across(const Rows& source, int length, const TapsView columns, const Ro
   }
 }
 
+template <class Sample, class Sum>
+void scale_picked_columns(const ExactScaling& job, int first, int rows) {
+  constexpr int kBytes = sizeof(Sample);
+  const PlanePlan& plane = job.plane;
+  const Rounding<Sample, Sum> rounding(plane);
+  const int length = plane.columns.length(), top = plane.rows.windows[first].first;
+  const int height = plane.rows.windows[first + rows - 1].end() - top;
+  auto* picked = thread_scratch<Sample, Use::Band>(size_t{1} * length * height);
+  const Rows source = job.planes.source.from(plane.columns.windows[0].first * kBytes, top);
+  copy_grid({reinterpret_cast<uint8_t*>(picked), kBytes, length * kBytes},
+            {source.data, *job.column_step * kBytes, source.stride}, length, height, kBytes);
+  Sum* sums = thread_scratch<Sum, Use::Sums>(length);
+  const auto weight = static_cast<Sum>(plane.columns.total);
+  for (int row = first; row < first + rows; ++row) {
+    sum_line(Terms<Sample>(picked, length, plane.rows.view(), row, top), length, sums);
+    Sample* __restrict samples = job.planes.target.row<Sample>(row);
+    for (int x = 0; x < length; ++x)
+      samples[x] = rounding.sample(static_cast<Sum>(rounding.column(sums[x]) * weight));
+  }
+}
+
 // Column sums are 16 or 32 bits wide between the passes. Those of a fine total are 64 until they are rounded.
 template <class Sample, class Sum>
-void scale_by_sums(const PlanePlan& plane, const PlanePair& planes, int first, int rows) {
+void scale_by_sums(const ExactScaling& job, int first, int rows) {
+  const PlanePlan& plane = job.plane;
+  const PlanePair& planes = job.planes;
+  // The rows that it picks from should stay in the cache.
+  if (job.column_step && plane.source_rows <= 4 * plane.rows.length())
+    return scale_picked_columns<Sample, Sum>(job, first, rows);
   using Column = std::conditional_t<sizeof(Sum) == 2, uint16_t, int32_t>;
   const Rounding<Sample, Sum> rounding(plane);
   const int length = plane.source_length;
@@ -161,16 +187,17 @@ void scale_by_sums(const PlanePlan& plane, const PlanePair& planes, int first, i
                           [rounding](Sum sum) { return rounding.sample(sum); });
 }
 
-void scale_exactly(const PlanePlan& plane, int sample_bytes, const PlanePair& planes, int first, int rows) {
+void scale_exactly(const ExactScaling& job, int first, int rows) {
   // Weights may be negative only with a fine total, which never fits.
   const auto fits = [&](int bits) {
-    return plane.rows.total * plane.columns.total <= int64_t{1} << (bits - 8 * sample_bytes);
+    return job.plane.rows.total * job.plane.columns.total <= int64_t{1} << (bits - 8 * job.sample_bytes);
   };
-  const auto scale =
-      sample_bytes == 2 ? (fits(32) ? scale_by_sums<uint16_t, uint32_t> : scale_by_sums<uint16_t, int64_t>)
-      : fits(16)        ? scale_by_sums<uint8_t, uint16_t>
-                        : (fits(32) ? scale_by_sums<uint8_t, uint32_t> : scale_by_sums<uint8_t, int64_t>);
-  scale(plane, planes, first, rows);
+  const auto scale = job.sample_bytes == 2
+                         ? (fits(32) ? scale_by_sums<uint16_t, uint32_t> : scale_by_sums<uint16_t, int64_t>)
+                     : fits(16)
+                         ? scale_by_sums<uint8_t, uint16_t>
+                         : (fits(32) ? scale_by_sums<uint8_t, uint32_t> : scale_by_sums<uint8_t, int64_t>);
+  scale(job, first, rows);
 }
 
 constexpr auto kPillowSample = [](int32_t sum) {
@@ -201,8 +228,8 @@ HWY_EXPORT(scale_exactly);
 HWY_EXPORT(pillow_across);
 HWY_EXPORT(pillow_down);
 
-void scale_band(const PlanePlan& plane, int sample_bytes, const PlanePair& planes, int first, int rows) {
-  HWY_DYNAMIC_DISPATCH(scale_exactly)(plane, sample_bytes, planes, first, rows);
+void scale_band(const ExactScaling& job, int first, int rows) {
+  HWY_DYNAMIC_DISPATCH(scale_exactly)(job, first, rows);
 }
 
 void filter_across(const PlanePair& planes, int source_length, const TapsView& columns, int rows) {

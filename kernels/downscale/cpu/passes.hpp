@@ -7,10 +7,17 @@ namespace cudaimage::scaling {
 
 inline constexpr int kBandRows = 32;
 
+struct ExactScaling {
+  const PlanePlan& plane;
+  int sample_bytes;
+  PlanePair planes;
+  std::optional<int> column_step;  // if the columns are only picked, at even steps
+};
+
 // Each call does at most kBandRows rows, on this thread. Lengths count samples.
 
 // Target rows `first` to `first + rows` of a plan that is not like Pillow's.
-void scale_band(const PlanePlan& plane, int sample_bytes, const PlanePair& planes, int first, int rows);
+void scale_band(const ExactScaling& job, int first, int rows);
 
 // Pillow's two passes. In the second, row `first` goes to the start of the target.
 void filter_across(const PlanePair& planes, int source_length, const TapsView& columns, int rows);

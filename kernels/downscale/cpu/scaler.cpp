@@ -116,9 +116,8 @@ class CpuScaler final : public Scaler {
       } else if (const PlaneScaler halver = halver_for(plane)) {
         halver(plane, planes);
       } else {
-        for_each_band(plane, plane.rows.length(), [&](int first, int rows) {
-          scale_band(plane, plan_.sample_bytes, planes, first, rows);
-        });
+        const ExactScaling job{plane, plan_.sample_bytes, planes, even_step(plane.columns)};
+        for_each_band(plane, plane.rows.length(), [&](int first, int rows) { scale_band(job, first, rows); });
       }
     }
   }

@@ -5,40 +5,17 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/core/grid.hpp"
+#include "kernels/downscale/strand.hpp"
 #include "kernels/runtime/kernel.cuh"
-#include "kernels/runtime/parallel.hpp"
 
 namespace cudaimage {
 namespace {
 
+using namespace turning;
+
 constexpr int kRun = 4;  // elements that a thread writes at once
 constexpr int kTileSide = 32;
 constexpr int kThreadsAcross = kTileSide / kRun;
-
-// The source, along one direction of the target.
-struct Walk {
-  ptrdiff_t step;
-  int last;
-  int source_shift, target_shift;  // log2 of the pixels that share a sample
-  int phase;                       // pixels that the first source sample lacks: a mirrored odd side has one
-
-  CUDAIMAGE_HOST_DEVICE ptrdiff_t offset(int index) const { return (index < last ? index : last) * step; }
-  CUDAIMAGE_HOST_DEVICE ptrdiff_t offset_of_pixel(int pixel) const {
-    return offset(pixel + phase < 0 ? 0 : (pixel + phase) >> source_shift);
-  }
-  bool keeps_samples() const { return source_shift == target_shift && phase == 0; }
-};
-
-// The samples of one component, or the pixels of a plane whose components move together.
-struct Strand {
-  const uint8_t* origin;
-  Walk across, down;
-  ComponentView target;
-  int element_bytes;
-  int unused_bits;
-  bool resamples;  // a sample is the mean over the pixels that it stands for
-};
 
 struct Strands {
   Strand strands[kMaxComponents];
@@ -55,13 +32,12 @@ CUDAIMAGE_HOST_DEVICE Element gather(const Strand& strand, int x, int y) {
   const Walk &across = strand.across, &down = strand.down;
   const auto at = [&](ptrdiff_t offset) { return *reinterpret_cast<const Element*>(strand.origin + offset); };
   if (sizeof(Element) > 2 || !strand.resamples) return at(across.offset(x) + down.offset(y));
-  const int shift = across.target_shift + down.target_shift + strand.unused_bits;
-  unsigned sum = (1U << shift) / 2;
+  unsigned sum = 0;
   for (int row = y << down.target_shift; row < (y + 1) << down.target_shift; ++row) {
     for (int column = x << across.target_shift; column < (x + 1) << across.target_shift; ++column)
       sum += at(across.offset_of_pixel(column) + down.offset_of_pixel(row));
   }
-  return static_cast<Element>(sum >> shift << strand.unused_bits);
+  return static_cast<Element>(strand.mean(sum));
 }
 
 template <class Element>
@@ -95,27 +71,6 @@ struct TurnStage : Stage<kThreadsAcross * kTileSide> {
              static_cast<int>(blockIdx.y * kTileSide + threadIdx.y));
   }
 };
-
-void turn_on_host(const Strand& shared) {
-  constexpr int kElementsWorthAThread = 1 << 19;
-  const ComponentView& target = shared.target;
-  if (!shared.resamples && target.width <= shared.across.last + 1 && target.height <= shared.down.last + 1) {
-    const SourceGrid source{shared.origin, shared.across.step, shared.down.step};
-    return parallel_for(target.height, round_up(divide_up(kElementsWorthAThread, target.width), kTileSide),
-                        [&](int begin, int end) {
-                          copy_grid(grid_of(target).from(0, begin), source.from(0, begin), target.width,
-                                    end - begin, shared.element_bytes);
-                        });
-  }
-  parallel_for(shared.target.height, 4 * kTileSide, [&](int begin, int end) {
-    const Strand strand = shared;  // which the stores cannot alias
-    for (int left = 0; left < strand.target.width; left += 4 * kTileSide) {
-      for (int y = begin; y < end; ++y) {
-        for (int x = left; x < left + 4 * kTileSide; x += kRun) move_run(strand, x, y);
-      }
-    }
-  });
-}
 
 Strand make_strand(const ImageView& input, const ImageView& output, int component, const Flips& turn) {
   const ComponentInfo &from = input.info().components[component], &to = output.info().components[component];
@@ -165,7 +120,7 @@ void turn_picture(const ImageView& input, const ImageView& output, const Flips& 
     all.strands[all.count++] = strand;
   }
   if (!stream.on_gpu()) {
-    std::for_each_n(all.strands, all.count, turn_on_host);
+    std::for_each_n(all.strands, all.count, turn_on_cpu);
     return;
   }
   launch(stream, kernel_of<TurnStage>(),

@@ -1,4 +1,7 @@
 // Small windows on the CPU: selection networks on vectors of neighbouring columns.
+
+// The network is compiled for no instruction set, so it would not pass vectors as its callers do.
+#define CUDAIMAGE_NETWORK CUDAIMAGE_HOST_DEVICE
 #include "kernels/median/network.hpp"
 
 #include "kernels/median/cpu/tile.hpp"
@@ -13,8 +16,6 @@ namespace {
 template <class Sample>
 struct Samples {
   hn::Vec<hn::ScalableTag<Sample>> vector;
-  // A lone vector is passed in a register, but not by the network, which is compiled for no instruction set.
-  bool keeps_out_of_registers = false;
 };
 
 template <class Sample>

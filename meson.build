@@ -19,6 +19,9 @@ highway_dep = declare_dependency(
   dependencies: dependency('libhwy', version: '>= 1.0.3', include_type: 'system'),
   compile_args: ['-DHWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_SSE4|HWY_NEON|HWY_EMU128)', '-DHWY_BROKEN_EMU128=0'],
 )
+if get_option('python')  # python/src/instruction_sets.cpp stands in for the library
+  highway_dep = highway_dep.partial_dependency(compile_args: true, includes: true)
+endif
 metadata_deps = []
 foreach name : ['lcms2', 'libexif', 'expat']
   metadata_deps += dependency(name, include_type: 'system')

@@ -29,6 +29,7 @@ python.extension_module(
   files(
     'src/dlpack.cpp',
     'src/image_object.cpp',
+    'src/instruction_sets.cpp',
     'src/module.cpp',
     'src/operations.cpp',
     'src/options.cpp',

@@ -112,10 +112,16 @@ class ByteRows {
         transform_into(job_.transform, index, colors, count, job_.targets[index].at(0, row));
       return;
     }
-    write_packed({job_.targets + begin, job_.targets + end}, row, count, [&](int part) -> const uint8_t* {
-      if (begin + part == kAlpha) return job_.keeps_alpha ? reader_.alphas() : results_[kAlpha];
-      return transform_line(job_.transform, begin + part, colors, count, results_[part]);
-    });
+    if (begin > 0) {
+      return write_packed({job_.targets + begin, job_.targets + end}, row, count, [&](int part) {
+        return transform_line(job_.transform, begin + part, colors, count, results_[part]);
+      });
+    }
+    const Colors rgb =
+        transform_colors(job_.transform, colors, count, {results_[0], results_[1], results_[2]});
+    const uint8_t* alphas = job_.keeps_alpha ? reader_.alphas() : results_[kAlpha];
+    write_packed({job_.targets, job_.targets + end}, row, count,
+                 [&](int part) { return part < kAlpha ? rgb[part] : alphas; });
   }
 
   const Conversion& job_;

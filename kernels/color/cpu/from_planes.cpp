@@ -63,12 +63,10 @@ class RgbReader {
     const ColorSpace space = source_.color_space;
     Colors colors{plane(0, y), lines_[1], lines_[1]};
     if (space != ColorSpace::Grey) colors = {colors[0], plane(1, y), plane(2, y)};
-    if (space != ColorSpace::Rgb && space != ColorSpace::Cmyk) {
-      const auto channel = [&](int index) {
-        return transform_line(source_.to_rgb, index, colors, count_, wanted[index]);
-      };
-      const uint8_t* red = channel(0);
-      colors = space == ColorSpace::Grey ? Colors{red, red, red} : Colors{red, channel(1), channel(2)};
+    if (space == ColorSpace::Grey) {
+      colors.fill(transform_line(source_.to_rgb, 0, colors, count_, wanted[0]));
+    } else if (space != ColorSpace::Rgb && space != ColorSpace::Cmyk) {
+      colors = transform_colors(source_.to_rgb, colors, count_, wanted);
     }
     if (!has_inks(space)) return colors;
     const uint8_t* black = plane(3, y);

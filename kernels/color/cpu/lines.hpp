@@ -1,13 +1,12 @@
 // The CPU converts colours a row at a time, with one line of samples for each component, so that the
 // arithmetic vectorises. These are the steps. Include this after kernels/core/simd.hpp: it too is read for
 // each instruction set.
-#include <hwy/aligned_allocator.h>
-
 #include <cstring>
 #include <utility>
 
 #include "kernels/color/backdrop.hpp"
 #include "kernels/color/jfif.hpp"
+#include "kernels/core/aligned_array.hpp"
 #include "kernels/core/grid.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -21,19 +20,16 @@ using Colors = std::array<const uint8_t*, 3>;
 template <class Sample = uint8_t>
 class Lines {
  public:
-  Lines(int count, int width)
-      : pitch_(round_up(width + kSpare, kSpare)), samples_(hwy::AllocateAligned<Sample>(count * pitch_)) {
-    if (!samples_) throw std::bad_alloc();
-  }
+  Lines(int count, int width) : pitch_(spread_pitch(width + kSpare)), samples_(count * pitch_) {}
 
-  Sample* operator[](int index) const { return &samples_[index * pitch_]; }
+  Sample* operator[](int index) const { return samples_.data() + index * pitch_; }
   ptrdiff_t pitch() const { return pitch_; }
 
  private:
-  static constexpr int kSpare = 64;
+  static constexpr int kSpare = 8;
 
   ptrdiff_t pitch_;
-  hwy::AlignedFreeUniquePtr<Sample[]> samples_;
+  AlignedArray<Sample> samples_;
 };
 
 inline bool needs_only_first(const ColorTransform& transform, int component) {
@@ -44,50 +40,116 @@ inline bool keeps_chroma_apart(const ColorTransform& transform) {
   return transform.rows[1][0] == 0 && transform.rows[2][0] == 0;
 }
 
+// Calls whole(x) for vectors that cover a line, the last of which overlaps; or single(x) if it is shorter
+// than one.
+template <class Lane = uint8_t, class Whole, class Single>
+HWY_INLINE void for_each_vector(int count, Whole whole, Single single) {
+  constexpr int kLanes = hn::MaxLanes(hn::ScalableTag<Lane>());
+  if (count < kLanes) {
+    for (int x = 0; x < count; ++x) single(x);
+    return;
+  }
+  for (int x = 0; x < count; x += kLanes) whole(std::min(x, count - kLanes));
+}
+
+// The terms of a ColorTransform for a vector of 16-bit lanes. With the even and the odd lanes apart, widening
+// and narrowing take no shuffles.
+struct Terms {
+  using Words = hn::ScalableTag<int32_t>;
+  using Halves = hn::ScalableTag<int16_t>;
+  using Bytes = hn::Rebind<uint8_t, Halves>;
+
+  hn::Vec<Words> even, odd;
+};
+
+HWY_INLINE Terms load_terms(const uint8_t* samples) {
+  const auto pairs =
+      hn::BitCast(Terms::Words(), hn::PromoteTo(Terms::Halves(), hn::LoadU(Terms::Bytes(), samples)));
+  return {pairs & hn::Set(Terms::Words(), 0xffff), hn::ShiftRight<16>(pairs)};
+}
+
+HWY_INLINE Terms constant_terms(int32_t value) {
+  return {hn::Set(Terms::Words(), value), hn::Set(Terms::Words(), value)};
+}
+HWY_INLINE Terms operator*(const Terms& terms, int32_t factor) {
+  return {terms.even * hn::Set(Terms::Words(), factor), terms.odd * hn::Set(Terms::Words(), factor)};
+}
+HWY_INLINE Terms operator+(const Terms& a, const Terms& b) { return {a.even + b.even, a.odd + b.odd}; }
+
+// The upper half of each sum, clipped.
+HWY_INLINE void store_samples(const Terms& sums, uint8_t* samples) {
+  const Terms::Halves d;
+  const auto halves = hn::OddEven(hn::BitCast(d, sums.odd), hn::BitCast(d, hn::ShiftRight<16>(sums.even)));
+  hn::StoreU(hn::DemoteTo(Terms::Bytes(), halves), Terms::Bytes(), samples);
+}
+
+// For a component whose factors are zero but for those from kBegin to kEnd.
+template <int kBegin, int kEnd>
+void transform_terms(const ColorTransform transform, int component, const Colors from, int count,
+                     uint8_t* to) {
+  const auto [first, second, third, offset] = transform.rows[component];
+  const std::array factors{first, second, third};
+  const Terms start = constant_terms(offset);
+  const auto whole = [&](int x) HWY_ATTR {
+    Terms sums = start;
+    for (int index = kBegin; index < kEnd; ++index)
+      sums = sums + load_terms(from[index] + x) * factors[index];
+    store_samples(sums, to + x);
+  };
+  for_each_vector<int16_t>(count, whole, [&](int x) {
+    const auto at = [&](int index) { return index >= kBegin && index < kEnd ? from[index][x] : 0; };
+    to[x] = transform.apply(component, at(0), at(1), at(2));
+  });
+}
+
 // Returns the result: `to`, or the input that is the same.
-HWY_NOINLINE inline const uint8_t* transform_line(ColorTransform transform, int component, const Colors& from,
-                                                  int count, uint8_t* __restrict to) {
+inline const uint8_t* transform_line(const ColorTransform& transform, int component, const Colors& from,
+                                     int count, uint8_t* to) {
   using namespace jfif_colors;
   const int32_t* row = transform.rows[component];
   if (row[component] == kOne && row[(component + 1) % 3] == 0 && row[(component + 2) % 3] == 0 &&
       row[3] == kHalf)
     return from[component];
-  const auto [first, second, third] = from;
-  // Zeros save their multiplications.
-  const auto apply = [&](bool has_first, bool has_second, bool has_third) HWY_ATTR
-      __attribute__((always_inline)) {
-    const ColorTransform own = transform;
-    for (int x = 0; x < count; ++x)
-      to[x] = own.apply(component, has_first ? first[x] : 0, has_second ? second[x] : 0,
-                        has_third ? third[x] : 0);
-  };
-  if (needs_only_first(transform, component)) {
-    apply(true, false, false);
-  } else if (row[0] == 0) {
-    apply(false, true, true);
-  } else if (row[1] == 0) {
-    apply(true, false, true);
-  } else if (row[2] == 0) {
-    apply(true, true, false);
-  } else {
-    apply(true, true, true);
-  }
+  const auto apply = needs_only_first(transform, component)
+                         ? transform_terms<0, 1>
+                         : (row[0] == 0 ? transform_terms<1, 3> : transform_terms<0, 3>);
+  apply(transform, component, from, count, to);
   return to;
+}
+
+// From YUV to RGB, luma has one factor, red has no Cb and blue has no Cr.
+inline void transform_to_rgb(const ColorTransform transform, const Colors from, int count,
+                             const std::array<uint8_t*, 3> to) {
+  const auto &red = transform.rows[0], &green = transform.rows[1], &blue = transform.rows[2];
+  const auto whole = [&](int x) HWY_ATTR {
+    const Terms luma = load_terms(from[0] + x) * red[0], cb = load_terms(from[1] + x),
+                cr = load_terms(from[2] + x);
+    store_samples(luma + cr * red[2] + constant_terms(red[3]), to[0] + x);
+    store_samples(luma + cb * green[1] + cr * green[2] + constant_terms(green[3]), to[1] + x);
+    store_samples(luma + cb * blue[1] + constant_terms(blue[3]), to[2] + x);
+  };
+  for_each_vector<int16_t>(count, whole, [&](int x) {
+    for (int index = 0; index < 3; ++index)
+      to[index][x] = transform.apply(index, from[0][x], from[1][x], from[2][x]);
+  });
+}
+
+// As transform_line(), for all three.
+inline Colors transform_colors(const ColorTransform& transform, const Colors& from, int count,
+                               const std::array<uint8_t*, 3>& to) {
+  const auto& [first, second, third] = transform.rows;
+  if (first[0] == second[0] && first[0] == third[0] && first[1] == 0 && third[2] == 0) {
+    transform_to_rgb(transform, from, count, to);
+    return {to[0], to[1], to[2]};
+  }
+  const auto line = [&](int index) { return transform_line(transform, index, from, count, to[index]); };
+  return {line(0), line(1), line(2)};
 }
 
 inline void transform_into(const ColorTransform& transform, int component, const Colors& from, int count,
                            uint8_t* to) {
   if (const uint8_t* result = transform_line(transform, component, from, count, to); result != to)
     std::memcpy(to, result, count);
-}
-
-// Calls whole(x) for vectors that cover a line, the last of which overlaps; or single(x) if it is shorter
-// than one.
-template <class Whole, class Single>
-HWY_INLINE void for_each_vector(int count, Whole whole, Single single) {
-  constexpr int kLanes = hn::MaxLanes(hn::ScalableTag<uint8_t>());
-  for (int x = 0; x < count && count >= kLanes; x += kLanes) whole(std::min(x, count - kLanes));
-  for (int x = 0; x < count && count < kLanes; ++x) single(x);
 }
 
 template <int kBytes>

@@ -1,7 +1,6 @@
 #include "kernels/downscale/cpu/passes.hpp"
 
-#include <hwy/aligned_allocator.h>
-
+#include "kernels/core/aligned_array.hpp"
 #include "kernels/core/grid.hpp"
 #include "kernels/downscale/rounding.hpp"
 
@@ -21,15 +20,9 @@ enum class Use { Sums, Rows, Band };
 // Memory that a thread keeps between frames.
 template <class Value, Use kUse>
 Value* thread_scratch(size_t count) {
-  thread_local hwy::AlignedFreeUniquePtr<Value[]> values;
-  thread_local size_t capacity = 0;
-  if (capacity < count) {
-    capacity = 0;
-    values = hwy::AllocateAligned<Value>(count);
-    if (!values) throw std::bad_alloc();
-    capacity = count;
-  }
-  return values.get();
+  thread_local AlignedArray<Value> values;
+  if (values.size() < count) values = AlignedArray<Value>(count);
+  return values.data();
 }
 
 // A window over lines of values, whose weights lie as in a TapsView.
@@ -135,24 +128,60 @@ void sum_across(const Rows& source, int length, const TapsView columns, const Ro
   }
 }
 
+// `sums` has one for each source sample that the taps read, and one to spare.
 template <class Sample, class Sum>
-void scale_picked_columns(const ExactScaling& job, int first, int rows) {
+void double_row(const Sum* sums, const TapsView taps, int step, const Rounding<Sample, Sum> rounding,
+                Sample* __restrict samples) {
+  constexpr int kEdge = EvenColumns::kEdge;
+  struct Phase {
+    const Sum* sums;
+    Sum left, right;
+  };
+  const auto phase = [&](int target) {
+    return Phase{sums + (taps.windows[target].first - taps.windows[0].first) / step,
+                 static_cast<Sum>(taps.weight(target, 0)), static_cast<Sum>(taps.weight(target, 1))};
+  };
+  const auto sample = [&](const Phase& own, ptrdiff_t x) {
+    return rounding.sample(static_cast<Sum>(own.left * own.sums[x] + own.right * own.sums[x + 1]));
+  };
+  const Phase even = phase(kEdge), odd = phase(kEdge + 1);
+  const int pairs = taps.length / 2 - kEdge;
+  for (ptrdiff_t x = 0; x < pairs; ++x) {
+    samples[kEdge + 2 * x] = sample(even, x);
+    samples[kEdge + 2 * x + 1] = sample(odd, x);
+  }
+  for (int x = 0; x < kEdge; ++x) samples[x] = sample(phase(x), 0);
+  for (int x = kEdge + 2 * pairs; x < taps.length; ++x) samples[x] = sample(phase(x), 0);
+}
+
+template <class Sample, class Sum>
+void scale_even_columns(const ExactScaling& job, int first, int rows) {
   constexpr int kBytes = sizeof(Sample);
   const PlanePlan& plane = job.plane;
   const Rounding<Sample, Sum> rounding(plane);
-  const int length = plane.columns.length(), top = plane.rows.windows[first].first;
-  const int height = plane.rows.windows[first + rows - 1].end() - top;
-  auto* picked = thread_scratch<Sample, Use::Band>(size_t{1} * length * height);
-  const Rows source = job.planes.source.from(plane.columns.windows[0].first * kBytes, top);
-  copy_grid({reinterpret_cast<uint8_t*>(picked), kBytes, length * kBytes},
-            {source.data, *job.column_step * kBytes, source.stride}, length, height, kBytes);
-  Sum* sums = thread_scratch<Sum, Use::Sums>(length);
+  const int step = job.even->step, left = plane.columns.windows[0].first,
+            top = plane.rows.windows[first].first;
+  const int length = divide_up(plane.columns.windows.back().end() - left, step),
+            height = plane.rows.windows[first + rows - 1].end() - top;
+  const Rows source = job.planes.source.from(left * kBytes, top);
+  Rows picked = source;
+  if (step > 1) {
+    picked = {thread_scratch<uint8_t, Use::Band>(size_t{kBytes} * length * height), length * kBytes};
+    copy_grid({picked.data, kBytes, picked.stride}, {source.data, step * kBytes, source.stride}, length,
+              height, kBytes);
+  }
+  Sum* sums = thread_scratch<Sum, Use::Sums>(length + 1);
+  sums[length] = 0;
   const auto weight = static_cast<Sum>(plane.columns.total);
   for (int row = first; row < first + rows; ++row) {
-    sum_line(Terms<Sample>(picked, length, plane.rows.view(), row, top), length, sums);
+    sum_line(Terms<Sample>(picked.row<Sample>(0), picked.stride / kBytes, plane.rows.view(), row, top),
+             length, sums);
     Sample* __restrict samples = job.planes.target.row<Sample>(row);
-    for (int x = 0; x < length; ++x)
-      samples[x] = rounding.sample(static_cast<Sum>(rounding.column(sums[x]) * weight));
+    if (job.even->doubles) {
+      double_row(sums, plane.columns.view(), step, rounding, samples);
+    } else {
+      for (int x = 0; x < length; ++x) samples[x] = rounding.sample(static_cast<Sum>(sums[x] * weight));
+    }
   }
 }
 
@@ -161,14 +190,15 @@ template <class Sample, class Sum>
 void scale_by_sums(const ExactScaling& job, int first, int rows) {
   const PlanePlan& plane = job.plane;
   const PlanePair& planes = job.planes;
-  // The rows that it picks from should stay in the cache.
-  if (job.column_step && plane.source_rows <= 4 * plane.rows.length())
-    return scale_picked_columns<Sample, Sum>(job, first, rows);
+  if constexpr (sizeof(Sum) < 8) {
+    constexpr int kMostRatio = 4;  // so that a band's source rows stay in the cache
+    if (job.even && plane.source_rows <= kMostRatio * plane.rows.length())
+      return scale_even_columns<Sample, Sum>(job, first, rows);
+  }
   using Column = std::conditional_t<sizeof(Sum) == 2, uint16_t, int32_t>;
   const Rounding<Sample, Sum> rounding(plane);
   const int length = plane.source_length;
-  const int pitch =
-      (divide_up(length, 32) | 1) * 32;  // an odd count of cache lines keeps the rows in different sets
+  const int pitch = spread_pitch(length * sizeof(Column)) / sizeof(Column);
   Column* columns = thread_scratch<Column, Use::Rows>(size_t{kBandRows} * pitch);
   for (int row = 0; row < rows; ++row) {
     const Terms<Sample> terms(planes.source.row<Sample>(0), planes.source.stride / ptrdiff_t{sizeof(Sample)},

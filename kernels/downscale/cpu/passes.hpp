@@ -7,11 +7,20 @@ namespace cudaimage::scaling {
 
 inline constexpr int kBandRows = 32;
 
+// Taps along a row that need no transposing: each source sample gives one target, or two with weights that
+// repeat.
+struct EvenColumns {
+  static constexpr int kEdge = 4;  // at either end of a doubling, so many targets follow no rule
+
+  int step;  // between the source samples
+  bool doubles;
+};
+
 struct ExactScaling {
   const PlanePlan& plane;
   int sample_bytes;
   PlanePair planes;
-  std::optional<int> column_step;  // if the columns are only picked, at even steps
+  std::optional<EvenColumns> even;
 };
 
 // Each call does at most kBandRows rows, on this thread. Lengths count samples.

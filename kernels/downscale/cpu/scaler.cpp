@@ -49,6 +49,25 @@ std::optional<int> even_step(const Taps& taps) {
   return step;
 }
 
+bool doubles(const Taps& taps) {
+  constexpr int kEdge = EvenColumns::kEdge;
+  const TapsView view = taps.view();
+  const int step = view.windows[0].step;
+  for (int target = 0; target < view.length; ++target) {
+    const Window& own = view.windows[target];
+    if (own.count > 2 || own.step != step || (own.first - view.windows[0].first) % step != 0) return false;
+    if (target < kEdge + 2 || target >= view.length / 2 * 2 - kEdge) continue;
+    const auto repeats = [&](int tap) { return view.weight(target, tap) == view.weight(target - 2, tap); };
+    if (own.first != view.windows[target - 2].first + step || !repeats(0) || !repeats(1)) return false;
+  }
+  return view.length > 4 * kEdge;
+}
+
+std::optional<EvenColumns> as_even_columns(const Taps& taps) {
+  if (const std::optional<int> step = even_step(taps); step > 0) return EvenColumns{*step, false};
+  return doubles(taps) ? std::optional(EvenColumns{taps.windows[0].step, true}) : std::nullopt;
+}
+
 bool copy_if_even(const PlanePlan& plane, int bytes, const PlanePair& planes) {
   const std::optional<int> down = even_step(plane.rows),
                            across = down ? even_step(plane.columns) : std::nullopt;
@@ -116,7 +135,7 @@ class CpuScaler final : public Scaler {
       } else if (const PlaneScaler halver = halver_for(plane)) {
         halver(plane, planes);
       } else {
-        const ExactScaling job{plane, plan_.sample_bytes, planes, even_step(plane.columns)};
+        const ExactScaling job{plane, plan_.sample_bytes, planes, as_even_columns(plane.columns)};
         for_each_band(plane, plane.rows.length(), [&](int first, int rows) { scale_band(job, first, rows); });
       }
     }

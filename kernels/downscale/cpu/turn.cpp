@@ -1,6 +1,6 @@
-#include <memory>
 #include <vector>
 
+#include "kernels/core/aligned_array.hpp"
 #include "kernels/core/grid.hpp"
 #include "kernels/downscale/strand.hpp"
 #include "kernels/runtime/parallel.hpp"
@@ -36,9 +36,9 @@ void resample_rows(const Strand strand, int begin, int end) {
   const Walk &across = strand.across, &down = strand.down;
   const int length = across.last + 1, width = strand.target.width, pitch = std::max(length, width) + kMargin;
   const int most_rows = (kBandRows << down.target_shift >> down.source_shift) + 1;
-  const auto samples = std::make_unique_for_overwrite<Element[]>(size_t{1} * pitch * (most_rows + kBandRows));
+  const AlignedArray<Element> samples(size_t{1} * pitch * (most_rows + kBandRows));
   std::vector<Sum> padded_line(std::max(length, 2 * width) + 2 * kMargin), row_sums(width);
-  Element *const turned = samples.get(), *const means = turned + pitch * most_rows;
+  Element *const turned = samples.data(), *const means = turned + pitch * most_rows;
   Sum *const line = &padded_line[kMargin], *const sums = row_sums.data();
   const auto grid = [&](Element* rows) {
     return TargetGrid{reinterpret_cast<uint8_t*>(rows), kBytes, pitch * kBytes};
@@ -80,7 +80,7 @@ namespace cudaimage::turning {
 HWY_EXPORT(resample);
 
 void turn_on_cpu(Strand strand) {
-  constexpr int kElementsWorthAThread = 1 << 19, kCacheLine = 64;
+  constexpr int kElementsWorthAThread = 1 << 19;
   const ComponentView& target = strand.target;
   if (!strand.resamples) {
     strand.unused_bits = 0;
@@ -88,7 +88,7 @@ void turn_on_cpu(Strand strand) {
   }
   // YUY2's spare luma sample, and a field's last chroma row, repeat their neighbours.
   const bool repeats = target.width > strand.across.last + 1 || target.height > strand.down.last + 1;
-  parallel_for(target.height, round_up(divide_up(kElementsWorthAThread, target.width), kCacheLine),
+  parallel_for(target.height, round_up(divide_up(kElementsWorthAThread, target.width), kCacheLineBytes),
                [&](int begin, int end) {
                  if (strand.resamples || repeats) return HWY_DYNAMIC_DISPATCH(resample)(strand, begin, end);
                  copy_grid(grid_of(target).from(0, begin),

@@ -1,8 +1,7 @@
 // The CPU runs the scaler's two passes, on planes of red, green and blue or on one of grey.
 #include "kernels/tensor/resample.hpp"
 
-#include <memory>
-
+#include "kernels/core/aligned_array.hpp"
 #include "kernels/downscale/cpu/passes.hpp"
 #include "kernels/runtime/parallel.hpp"
 
@@ -15,17 +14,15 @@ using scaling::Rows;
 class Channels {
  public:
   Channels(int width, int height)
-      : pitch_((divide_up(width, kCacheLine) | 1) * kCacheLine),
-        height_(height),
-        samples_(std::make_unique_for_overwrite<uint8_t[]>(size_t{3} * pitch_ * height)) {}
+      : pitch_(spread_pitch(width)), height_(height), samples_(size_t{3} * pitch_ * height) {}
 
-  Rows operator[](int channel) const { return {&samples_[size_t{1} * channel * pitch_ * height_], pitch_}; }
+  Rows operator[](int channel) const {
+    return {samples_.data() + size_t{1} * channel * pitch_ * height_, pitch_};
+  }
 
  private:
-  static constexpr int kCacheLine = 64;
-
   int pitch_, height_;
-  std::unique_ptr<uint8_t[]> samples_;
+  AlignedArray<uint8_t> samples_;
 };
 
 // The samples that these windows read. One that lies outside the picture reads none.

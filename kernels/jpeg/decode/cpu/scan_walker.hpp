@@ -25,7 +25,7 @@ class ScanWalker {
       if (interval.lost && ran_out) continue;
       const int count = scan.scan.mcus_of(index);
       const size_t used = divide_up<size_t>(interval.data_bytes, sizeof(uint32_t)),
-                   spare = size_t{BlockReader::kMostWordsInBlock} * scan.scan.blocks_in_mcu;
+                   spare = size_t{BlockReader::kMostWordsInBlock} * (scan.scan.blocks_in_mcu + 1);
       words_.resize(std::max(words_.size(), used + spare));
       std::fill_n(&words_[used], spare, 0);
       const IntervalBytes data = unstuff(layout, interval, file, words_.data());

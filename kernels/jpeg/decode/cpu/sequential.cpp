@@ -15,34 +15,39 @@ namespace {
 
 constexpr int kLanes = BlockGroup::kLanes;
 
-// Loads for each symbol, since a branch that refills is often mispredicted. Zeros follow the bytes.
+// Refills for each symbol, since a branch for that is often mispredicted. Zeros follow the bytes.
 class ByteBits {
  public:
-  explicit ByteBits(const uint8_t* bytes) : bytes_(bytes), ahead_(load()) {}
+  explicit ByteBits(const uint8_t* bytes) : first_(bytes), next_(bytes) { refill(); }
 
-  // The lookup takes the bits that the last load left over, and so does not wait for this one.
+  // The lookup takes the bits that are left over, and so does not wait for the refill.
   Code take(const CodeTables& tables, uint32_t table) {
-    const uint64_t bits = load();
-    const auto window = static_cast<uint32_t>(bits >> kWordBits);
-    const uint64_t index = ahead_ >> (64 - kShortCodeBits);
-    Symbol symbol{tables.lookups[table / sizeof(uint16_t) + index]};
+    const auto* lookup =
+        reinterpret_cast<const uint16_t*>(reinterpret_cast<const uint8_t*>(tables.lookups) + table);
+    const uint64_t index = bits_ >> (64 - kShortCodeBits);
+    Symbol symbol{lookup[index]};
+    refill();
+    const auto window = static_cast<uint32_t>(bits_ >> kWordBits);
     if (HWY_UNLIKELY(index >= kShortEntries || symbol.none())) symbol = tables.find(table, window);
-    ahead_ = bits << symbol.packed % 64;
-    position_ += symbol.length();
+    bits_ <<= symbol.packed % 64;
+    count_ -= symbol.length();
     return {symbol, window};
   }
 
-  uint64_t position() const { return position_; }
+  uint64_t position() const { return 8 * (next_ - first_) - count_; }
 
  private:
-  uint64_t load() const {
+  // Takes as many whole bytes as fit, which leaves at least 56 bits.
+  void refill() {
     uint64_t bytes = 0;
-    std::memcpy(&bytes, bytes_ + position_ / 8, sizeof bytes);
-    return __builtin_bswap64(bytes) << position_ % 8;
+    std::memcpy(&bytes, next_, sizeof bytes);
+    bits_ |= __builtin_bswap64(bytes) >> count_;
+    next_ += (63 - count_) / 8;
+    count_ |= 56;
   }
 
-  const uint8_t* bytes_;
-  uint64_t position_ = 0, ahead_;
+  const uint8_t *first_, *next_;
+  uint64_t bits_ = 0, count_ = 0;
 };
 
 // Gathers a group for each block of an MCU. An MCU that gets no data is grey.

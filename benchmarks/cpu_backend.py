@@ -22,6 +22,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 SIZES = {"1080p": (1920, 1080), "4K": (3840, 2160), "640x480": (640, 480), "1279x719": (1279, 719)}
@@ -70,7 +71,9 @@ def line_seconds(line: Line) -> float:
     few, whole = 4, f"{line.source} ! {line.elements}"
     start = least_seconds(whole, few)
     each = max(launch_seconds(whole, 5 * few) - start, LEAST_SECONDS / 20) / (4 * few)
-    frames = few + max(few, 2 ** round(math.log2(LEAST_SECONDS / each)))  # so that rows share their sources' runs
+    frames: int = few + max(
+        few, 2 ** round(math.log2(LEAST_SECONDS / each))
+    )  # so that rows share their sources' runs
     source = least_seconds(line.source, frames) - least_seconds(line.source, few)
     return (least_seconds(whole, frames) - start - source) / (frames - few)
 
@@ -95,6 +98,16 @@ def saved(picture: Image.Image, kind: str = "4:2:0", **options: object) -> bytes
     return file.getvalue()
 
 
+def pixelated(array: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """With the top left quarter in blocks of 16."""
+    masked = array.copy()
+    part = masked[: len(array) // 2, : array.shape[1] // 2]
+    height, width, _ = part.shape
+    blocks = cv2.resize(part, (width // 16, height // 16), interpolation=cv2.INTER_AREA)
+    part[:] = cv2.resize(blocks, (width, height), interpolation=cv2.INTER_NEAREST)
+    return masked
+
+
 class Sources:
     """The beginnings of lines, which repeat one photo."""
 
@@ -117,8 +130,8 @@ class Sources:
     def raw(self, form: str = "I420", size: str = "1080p") -> str:
         colorimetry = "" if form.startswith("GRAY") else f",colorimetry={'sRGB' if 'G' in form else 'bt709'}"
         return (
-            f"filesrc location={self.file('quality 98', size)} ! jpegdec ! videoconvert ! video/x-raw,format={form}{colorimetry}"
-            " ! imagefreeze num-buffers={frames}"
+            f"filesrc location={self.file('quality 98', size)} ! jpegdec ! videoconvert"
+            f" ! video/x-raw,format={form}{colorimetry} ! imagefreeze num-buffers={{frames}}"
         )
 
 
@@ -169,8 +182,15 @@ def codec_rows(sources: Sources) -> Iterator[Row]:
 
 
 def scaler_rows(sources: Sources) -> Iterator[Row]:
-    conversions = "I420-BGRx I420-RGB NV12-BGRx YUY2-BGRx NV12-I420 I420-NV12 YUY2-I420 BGRx-I420 RGB-NV12 RGB-BGRx P010_10LE-NV12 P010_10LE-BGRx"
-    for form, target in (pair.split("-") for pair in conversions.split()):
+    conversions = {
+        "I420": ["BGRx", "RGB", "NV12"],
+        "NV12": ["BGRx", "I420"],
+        "YUY2": ["BGRx", "I420"],
+        "BGRx": ["I420"],
+        "RGB": ["NV12", "BGRx"],
+        "P010_10LE": ["NV12", "BGRx"],
+    }
+    for form, target in ((form, target) for form, targets in conversions.items() for target in targets):
         yield beside_stock(
             f"convert 1080p {form} to {target}",
             sources.raw(form),
@@ -242,6 +262,22 @@ def filter_rows(sources: Sources) -> Iterator[Row]:
             "OpenCV",
             functools.partial(cv2.bilateralFilter, array, 9, 25, 3),
         )
+    yield Row(
+        "mask a quarter, 1080p BGR",
+        Line(sources.raw("BGR"), "cudamask regions=0,0,0.5,0.5 mode=pixelate"),
+        "OpenCV",
+        functools.partial(pixelated, color),
+    )
+    yield Row(
+        "tensor of 224x224 bytes, 1080p 4:2:0",
+        Line(sources.jpeg(), "cudatensor type=uint8"),
+        "jpegdec, videoconvertscale",
+        Line(
+            sources.jpeg(),
+            "jpegdec idct-method=islow ! videoconvertscale add-borders=false method=bilinear2"
+            " ! video/x-raw,format=RGBP,width=224,height=224",
+        ),
+    )
     camera = "cudajpegdec ! cudamedian replace=specks ! {}cudadownscale factor=2 ! cudajpegenc"
     stock = "jpegdec ! videoscale ! video/x-raw,width=960,height=540 ! jpegenc"
     yield beside_stock(
@@ -284,13 +320,6 @@ def call_rows(kind: str, file: bytes) -> Iterator[Row]:
     exif[0x0112] = 6
     sideways = saved(picture, exif=exif)
     third, transform = (width // 3, height // 3), cudaimage.Transform()
-
-    def pixelate() -> object:
-        masked = array.copy()
-        part = masked[: height // 2, : width // 2]
-        blocks = cv2.resize(part, (width // 32, height // 32), interpolation=cv2.INTER_AREA)
-        part[:] = cv2.resize(blocks, part.shape[1::-1], interpolation=cv2.INTER_NEAREST)
-        return masked
 
     calls: list[
         tuple[str, Callable[[], cudaimage.Image | bytes | cudaimage.Batch], str, Callable[[], object]]
@@ -339,7 +368,12 @@ def call_rows(kind: str, file: bytes) -> Iterator[Row]:
             "OpenCV",
             lambda: cv2.bilateralFilter(array, 9, 25, 3),
         ),
-        ("mask", lambda: cudaimage.mask(array, [0, 0, 0.5, 0.5], mode="pixelate"), "OpenCV", pixelate),
+        (
+            "mask",
+            lambda: cudaimage.mask(array, [0, 0, 0.5, 0.5], mode="pixelate"),
+            "OpenCV",
+            lambda: pixelated(array),
+        ),
         (
             "Transform of an array",
             lambda: transform(array),

@@ -1,1 +1,1 @@
-bench_sections += {'library': {'sources': files('library_rows.cpp'), 'dependencies': kernel_deps['api']}}
+bench_sections += {'library': {'sources': files('cpu_rows.cpp', 'library_rows.cpp'), 'dependencies': kernel_deps['api']}}

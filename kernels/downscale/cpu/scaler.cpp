@@ -68,6 +68,23 @@ std::optional<EvenColumns> as_even_columns(const Taps& taps) {
   return doubles(taps) ? std::optional(EvenColumns{taps.windows[0].step, true}) : std::nullopt;
 }
 
+// Picking is quicker than transposing, if most samples are left out.
+bool picks_few(const PlanePlan& plane) {
+  return plane.rows.total == 1 && plane.columns.total == 1 &&
+         2 * plane.columns.length() < plane.source_length;
+}
+
+template <class Sample>
+void pick(const PlanePlan& plane, const PlanePair& planes) {
+  for_each_band(plane, plane.rows.length(), [&](int first, int rows) {
+    for (int row = first; row < first + rows; ++row) {
+      const Sample* source = planes.source.row<Sample>(plane.rows.windows[row].first);
+      Sample* target = planes.target.row<Sample>(row);
+      for (const Window& window : plane.columns.windows) *target++ = source[window.first];
+    }
+  });
+}
+
 bool copy_if_even(const PlanePlan& plane, int bytes, const PlanePair& planes) {
   const std::optional<int> down = even_step(plane.rows),
                            across = down ? even_step(plane.columns) : std::nullopt;
@@ -132,6 +149,8 @@ class CpuScaler final : public Scaler {
       if (copy_if_even(plane, plan_.sample_bytes, planes)) continue;
       if (plan_.like_pillow) {
         scale_like_pillow(plane, planes, workspace.state<BetweenPasses>());
+      } else if (picks_few(plane)) {
+        (plan_.sample_bytes == 1 ? pick<uint8_t> : pick<uint16_t>)(plane, planes);
       } else if (const PlaneScaler halver = halver_for(plane)) {
         halver(plane, planes);
       } else {

@@ -9,6 +9,28 @@ double chroma_position(int index, int shift, bool cosited) {
   return 2 * index + (cosited ? 0.5 : 1);
 }
 
+// Where chroma gains resolution, the nearer sample counts three times and the farther once. Where it loses
+// some, both count twice.
+Picture with_chroma_of(const ImageView& input, Format format) {
+  const auto quarters = [](int index, int growth, int length) {
+    const int nearer = growth > 0 ? index / 2 : index << -growth,
+              farther = clamp(nearer + (index % 2 ? 1 : -1), 0, length - 1);
+    return growth > 0 ? std::array{nearer, nearer, nearer, farther}
+                      : std::array{nearer, nearer, nearer - growth, nearer - growth};
+  };
+  Picture result(ImageLayout::aligned(format, input.width, input.height), input.colorimetry);
+  paint(result.view(), [&](int index, int x, int y) {
+    const ComponentInfo &from = input.info().components[index], &to = format_info(format).components[index];
+    int sum = 8;
+    for (const int row : quarters(y, from.shift_y - to.shift_y, input.component(index).height)) {
+      for (const int column : quarters(x, from.shift_x - to.shift_x, input.component(index).width))
+        sum += sample(input, index, column, row);
+    }
+    return sum / 16;
+  });
+  return result;
+}
+
 class Convert : public DownscaleFixture {
  protected:
   Colorimetry any_colorimetry() {
@@ -48,6 +70,26 @@ TEST_F(Convert, TakesYuvToEveryOutputFormatAtItsChromaResolution) {
     const Picture expected = reference_convert(scaled.view(), to, output.view().colorimetry);
     EXPECT_EQ(difference(run(input, output).view(), expected.view(), 1), "")
         << "from " << format_info(from).name;
+  }
+}
+
+// Wide enough for any vector, with chroma that is doubled, kept or halved.
+TEST_F(Convert, TakesWideYuvToOtherFormatsAtItsOwnSize) {
+  constexpr std::array kSources = {Format::I420, Format::NV12, Format::YUY2, Format::Y444, Format::I420_12LE};
+  constexpr std::array kTargets = {Format::I420, Format::NV12, Format::Y42B,
+                                   Format::Y444, Format::RGB,  Format::xBGR};
+  for (int round = 0; round < rounds(2 * kSources.size() * kTargets.size()); ++round) {
+    const Format from = kSources[round % kSources.size()],
+                 to = kTargets[round / kSources.size() % kTargets.size()];
+    const int width = 2 * between(65, 150), height = 2 * between(1, round % 4 == 0 ? 40 : 4);
+    const Picture input = noise(from, width, height, any_colorimetry());
+    const Picture output = blank(to, width, height, coin() ? input.view().colorimetry : any_colorimetry());
+    const ComponentInfo& chroma = format_info(to).components[1];
+    const Picture scaled = with_chroma_of(
+        input.view(), planar_yuv_format(format_info(from).depth, chroma.shift_x, chroma.shift_y));
+    const Picture expected = reference_convert(scaled.view(), to, output.view().colorimetry);
+    EXPECT_EQ(difference(run(input, output).view(), expected.view(), 1), "")
+        << format_info(from).name << " to " << format_info(to).name;
   }
 }
 

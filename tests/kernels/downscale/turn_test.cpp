@@ -11,8 +11,8 @@ Flips turn_number(int number) { return {(number & 1) != 0, (number & 2) != 0, (n
 TEST_F(Turns, MoveTheSamplesOfEveryFormat) {
   for (const Format format : kFilterFormats) {
     for (int number = 1; number < 8; ++number) {
-      const Picture input =
-          noise(format, between(1, number == 5 ? 70 : 20), between(1, number == 5 ? 70 : 20));
+      const int most_side = number == 5 ? 200 : 20;
+      const Picture input = noise(format, between(1, most_side), between(1, most_side));
       const Picture expected = reference_turn(input.view(), turn_number(number));
       const Picture actual = run(input, blank(format, expected.view().width, expected.view().height),
                                  {.turn = turn_number(number)});

@@ -1,7 +1,6 @@
 #include "kernels/core/grid.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <cstring>
 
@@ -45,7 +44,7 @@ template <class Element, class Bytes>
 HWY_INLINE void transpose_tile(Bytes bytes, TargetGrid to, SourceGrid from) {
   constexpr int kSide = kBlockBytes / sizeof(Element);
   const hn::Repartition<Element, Bytes> d;
-  std::array<hn::Vec<decltype(d)>, kSide> columns, next;
+  hn::Vec<decltype(d)> columns[kSide], next[kSide];
 #pragma GCC unroll 16
   for (int x = 0; x < kSide; ++x) columns[x] = hn::BitCast(d, hn::LoadU(bytes, from.at(x, 0)));
 #pragma GCC unroll 4

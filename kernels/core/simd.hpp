@@ -11,6 +11,7 @@
 //   #endif
 //
 // The compiler vectorises plain loops in that namespace for the same instruction set, with what they inline.
+// Keep vectors in plain arrays, since on Arm a std::array cannot construct them.
 // Use only Highway's vectors and its dispatch: the Python package does not link its library.
 // This header is read anew for each set, so it has no guard.
 #include <hwy/foreach_target.h>

@@ -15,7 +15,13 @@ namespace {
 
 template <class Sample>
 struct Samples {
-  hn::Vec<hn::ScalableTag<Sample>> vector;
+  using Vector = hn::Vec<hn::ScalableTag<Sample>>;
+
+  // GCC compiles an implicit constructor for no instruction set, and NEON's vectors then refuse to be inlined.
+  Samples() : vector(hn::Zero(hn::ScalableTag<Sample>())) {}
+  Samples(Vector own) : vector(own) {}
+
+  Vector vector;
 };
 
 template <class Sample>

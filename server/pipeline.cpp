@@ -26,15 +26,15 @@ std::string source_of(const Source& source) {
 // Masks come first, so that no filter carries hidden pixels outward and no crop or turn moves them.
 std::string filters_of(const CameraSettings& camera, int gpu) {
   std::string line;
-  const auto add = [&](const char* element) { line += element + on_gpu(gpu) + " ! "; };
+  const auto add = [&](const std::string& element) { line += element + on_gpu(gpu) + " ! "; };
   if (!camera.masks.empty()) add("cudamask name=mask");
   if (camera.motion) add("cudamotion name=motion");
   // A decoder leaves a container's rotation, and that of an interlaced frame, to a tag.
   if (camera.source.kind == Kind::File && kind_of_file(camera.source).demuxer)
     add("cudadownscale factor=1 video-direction=auto");
-  if (camera.denoise) {
+  if (camera.denoise > 0) {
     add("cudamedian replace=specks");
-    add("cudabilateral strength=auto history=8");
+    add("cudabilateral strength=auto history=8 amount=" + number_text(camera.denoise));
   }
   return line + scaler_of(camera, gpu, camera.width, camera.height) + " ! cudajpegenc async-depth=1" +
          on_gpu(gpu) + " quality=" + std::to_string(camera.quality) + unless_zero("bitrate", camera.bitrate) +

@@ -35,7 +35,7 @@ bool set_picture_key(CameraSettings& camera, const std::string& key, const std::
         value,
         {{"0", ""}, {"90", "90r"}, {"180", "180"}, {"270", "90l"}, {"mirror", "horiz"}, {"flip", "vert"}});
   } else if (key == "denoise") {
-    camera.denoise = boolean(value);
+    camera.denoise = boolean_or_number(value, 4);
   } else if (key == "motion") {
     camera.motion = boolean(value);
   } else if (key == "motion-ignore") {

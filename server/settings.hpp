@@ -33,7 +33,7 @@ struct CameraSettings {
   int crop_left = 0, crop_right = 0, crop_top = 0, crop_bottom = 0;
   std::string direction;  // a value of video-direction
   std::string masks;      // a value of cudamask's regions
-  bool denoise = true;
+  double denoise = 1;     // the amount
   bool motion = false;
   std::string motion_ignore;  // like the masks
   double motion_sensitivity = MotionOptions{}.sensitivity, motion_min_size = MotionOptions{}.min_size;

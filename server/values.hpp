@@ -53,6 +53,15 @@ inline bool boolean(const std::string& text) {
          "1";
 }
 
+// True is 1.
+inline double boolean_or_number(const std::string& text, double most) {
+  try {
+    return std::isnan(to_number(text)) ? boolean(text) : number(text, 0, most);
+  } catch (const std::invalid_argument&) {
+    throw std::invalid_argument("Give true, false or a number from 0 to " + number_text(most) + ".");
+  }
+}
+
 // 640 stands for 640x640.
 inline std::pair<int, int> box(const std::string& text) {
   const std::vector<std::string> sides = split(text, "xX");

@@ -14,7 +14,8 @@ DenoiseSettings settings_for(const BilateralOptions& options, Format format) {
            options.sigma_color.value_or(scale * BilateralSettings{}.sigma_color), options.border,
            options.luma_only},
           options.strength,
-          options.history};
+          options.history,
+          options.amount};
 }
 
 }  // namespace

@@ -13,6 +13,12 @@ void check_range(const char* what, int value, int least, int most) {
                               std::to_string(most) + ", not " + std::to_string(value));
 }
 
+void check_between(const char* what, double value, int least, int most) {
+  if (value >= least && value <= most) return;
+  throw std::invalid_argument(std::string(what) + " must be " + std::to_string(least) + " to " +
+                              std::to_string(most) + ", not " + std::to_string(value));
+}
+
 void check_positive(const char* what, double value) {
   if (value > 0) return;
   throw std::invalid_argument(std::string(what) + " must be above 0, not " + std::to_string(value));

@@ -9,6 +9,7 @@ namespace cudaimage {
 
 // `what` starts the message, as in "the radius".
 void check_range(const char* what, int value, int least, int most);
+void check_between(const char* what, double value, int least, int most);
 void check_positive(const char* what, double value);
 
 // A `role` names a picture, as in "input".

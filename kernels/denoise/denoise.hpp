@@ -6,10 +6,12 @@
 namespace cudaimage {
 
 inline constexpr int kMaxHistory = 16;
+inline constexpr int kMaxAmount = 4;
 
 struct DenoiseSettings : BilateralSettings {
   Strength strength = Strength::Fixed;  // Auto ignores the sigmas
   int history = 0;                      // about how many earlier pictures count, up to kMaxHistory
+  double amount = 1;                    // scales the deviation of the noise that Auto removes
 
   bool adapts() const { return strength == Strength::Auto || history > 0; }
 };

@@ -1,10 +1,10 @@
 // What the stages of the denoiser know of a picture, of its noise and of the pictures before it.
 #pragma once
 
-#include <cmath>
+#include <algorithm>
 
-#include "kernels/core/border.hpp"
 #include "kernels/core/image.hpp"
+#include "kernels/denoise/noise.hpp"
 #include "kernels/denoise/stage.hpp"
 
 namespace cudaimage::denoising {
@@ -17,7 +17,6 @@ inline constexpr int kMotionTile = 32;  // the side of a square that moves as on
 struct Layer {
   ComponentView view;
   int shift_x, shift_y;
-  int black;
   bool is_chroma;
 
   CUDAIMAGE_HOST_DEVICE int cells_across() const { return divide_up(view.width, kCell); }
@@ -25,13 +24,13 @@ struct Layer {
 };
 
 struct Layers {
-  Layer layer[kMaxLayers];
+  Layer layer[kMaxLayers];  // the others follow the first one's motion
   int count;
-  int leading;  // luma or green, whose motion the others follow
-  int bits;     // with any unused ones below the value
-  float step;   // between two values
+  int bits;    // with any unused ones below the value
+  float step;  // between two values
 
   CUDAIMAGE_HOST_DEVICE float white() const { return static_cast<float>((1 << bits) - 1); }
+  CUDAIMAGE_HOST_DEVICE float to_brightness() const { return to_history() * 0x1p-16F; }
   // A History has 16 bits, whatever the picture has.
   CUDAIMAGE_HOST_DEVICE float to_history() const { return static_cast<float>(1 << (16 - bits)); }
   CUDAIMAGE_HOST_DEVICE float from_history() const { return static_cast<float>(1 << bits) * 0x1p-16F; }
@@ -59,7 +58,7 @@ struct History {
   Grid<uint16_t> means[kMaxLayers];  // whole cells
   // For each cell, the noise that is left in its means: 255 is that of one picture.
   Grid<uint8_t> deviations[kMaxLayers];
-  Grid<uint16_t> thumbnail;  // the mean of each cell of the leading layer, in the picture itself
+  Grid<uint16_t> thumbnail;  // the mean of each cell of the first layer, in the picture itself
   Grid<Vector> vectors;      // for each motion tile
 
   CUDAIMAGE_HOST_DEVICE bool exists() const { return thumbnail.items != nullptr; }
@@ -71,35 +70,15 @@ struct History {
   }
 };
 
-// The standard deviation of noise, in the middle of each of a few equal bands of brightness.
-struct NoiseCurve {
-  static constexpr int kBands = 8;
-
-  float sigmas[kBands];
-
-  // `brightness` goes from 0 to 1.
-  CUDAIMAGE_HOST_DEVICE float at(float brightness) const {
-    const float place = clamp(brightness * kBands - 0.5F, 0.0F, kBands - 1.001F);
-    const int band = static_cast<int>(place);
-    return sigmas[band] + (place - static_cast<float>(band)) * (sigmas[band + 1] - sigmas[band]);
-  }
-};
-
-struct FrameNoise {
-  NoiseCurve alone[kMaxLayers];         // as the picture itself shows it
-  NoiseCurve with_history[kMaxLayers];  // the same, checked against what changes
-  NoiseCurve changing[kMaxLayers];      // what differs from picture to picture
-  bool is_cut[kMaxLayers];
-};
-
 struct Frame {
   Layers layers;
-  History past, next;  // either may not exist
-  FrameNoise* noise;
+  History past, next;                // either may not exist
+  LayerNoise* noise;                 // for each layer
+  Grid<float> blotches[kMaxLayers];  // for each cell, the noise in the mean of the block around it
 
   CUDAIMAGE_HOST_DEVICE bool starts_afresh() const {
     if (!past.exists()) return true;
-    return noise->is_cut[0] || (layers.count > 1 && (noise->is_cut[1] || noise->is_cut[2]));
+    return noise[0].is_cut || (layers.count > 1 && (noise[1].is_cut || noise[2].is_cut));
   }
 
   // In the layer's own samples.
@@ -118,12 +97,12 @@ class Tiling {
     int layer, column, row;
   };
 
-  // The size of a tile is in cells.
-  Tiling(const Layers& layers, int width, int height) {
+  // In samples. The tiles cover a `margin` beyond the picture too.
+  Tiling(const Layers& layers, int width, int height, int margin = 0) {
     for (int index = 0; index < kMaxLayers; ++index) {
-      across_[index] = divide_up(layers.layer[index].cells_across(), width);
-      first_[index + 1] =
-          first_[index] + across_[index] * divide_up(layers.layer[index].cells_down(), height);
+      const ComponentView& view = layers.layer[index].view;
+      across_[index] = index < layers.count ? divide_up(view.width + margin, width) : 0;
+      first_[index + 1] = first_[index] + across_[index] * divide_up(view.height + margin, height);
     }
   }
 

@@ -8,6 +8,22 @@
 
 namespace cudaimage::denoising {
 
+// The samples that one step takes side by side.
+using Run = Row<kNaturalLength>;
+
+// From `x` on. Outside the grid, its edge repeats.
+CUDAIMAGE_HOST_DEVICE Run read_run(const Grid<uint16_t>& grid, int x, int y) {
+  const uint16_t* row = &grid.nearest(0, y);
+#ifndef __CUDACC__
+  if (x >= 0 && x + kNaturalLength <= grid.width)
+    return joined(load_samples(row + x), load_samples(row + x + 4));
+#endif
+  Run run{};
+  unrolled<kNaturalLength>(
+      [&](int lane) { run[lane] = whole_float(row[clamp(x + lane, 0, grid.width - 1)]); });
+  return run;
+}
+
 // The squared differences between a square and each place within kReach of its own, over every kRowStep-th
 // row.
 template <int kSide, int kReach, int kRowStep>
@@ -15,6 +31,8 @@ struct Search {
   static constexpr int kPlaces = 2 * kReach + 1;
   static constexpr int kWindow = kSide + 2 * kReach;
   static constexpr int kRows = kSide / kRowStep;
+  // A GPU gives each row a thread. A CPU keeps its sums in vectors for as long as it can.
+  static constexpr int kParts = kNaturalLength == 1 ? kRows : 1;
 
   struct Best {
     int x, y;  // from 0 to kPlaces - 1
@@ -22,18 +40,17 @@ struct Search {
 
   // The odd lengths spread rows over the banks.
   float square[kRows][kSide + 1];
-  float window[kWindow][kWindow + 1];
-  float row_costs[kRows][kPlaces * kPlaces];
+  float window[kWindow][round_up(kWindow, kNaturalLength) + 1];
+  float part_costs[kParts][kPlaces * kPlaces];
   float costs[kPlaces][kPlaces];
   int best_columns[kPlaces];
 
   template <class Team>
   CUDAIMAGE_HOST_DEVICE Best run(Team team) {
-    team.template each<kPlaces * kRows>([&](int index) { compare_row(index / kRows, index % kRows); });
+    team.template each<kPlaces * kParts>([&](int index) { compare_part(index / kParts, index % kParts); });
     team.template each<kPlaces * kPlaces>([&](int place) {
       float sum = 0;
-      CUDAIMAGE_UNROLL
-      for (int row = 0; row < kRows; ++row) sum += row_costs[row][place];
+      unrolled<kParts>([&](int part) { sum += part_costs[part][place]; });
       costs[place / kPlaces][place % kPlaces] = sum;
     });
     team.template each<kPlaces>([&](int y) { best_columns[y] = least([&](int x) { return costs[y][x]; }); });
@@ -42,17 +59,19 @@ struct Search {
   }
 
  private:
-  CUDAIMAGE_HOST_DEVICE void compare_row(int place_y, int row) {
-    const float* others = window[row * kRowStep + place_y];
-    float sums[kPlaces] = {};
-    CUDAIMAGE_UNROLL
-    for (int x = 0; x < kSide; ++x) {
-      CUDAIMAGE_UNROLL
-      for (int place = 0; place < kPlaces; ++place)
-        sums[place] += squared(square[row][x] - others[x + place]);
+  CUDAIMAGE_HOST_DEVICE void compare_part(int place_y, int part) {
+    Run sums[kPlaces] = {};
+    for (int turn = 0; turn < kRows / kParts; ++turn) {
+      const int row = part + turn * kParts;
+      const float* others = window[row * kRowStep + place_y];
+      unrolled<kSide / kNaturalLength>([&](int run) {
+        const int x = run * kNaturalLength;
+        const Run own = load_row<Run>(&square[row][x]);
+        unrolled<kPlaces>(
+            [&](int place) { sums[place] = sums[place] + squared(own - load_row<Run>(others + x + place)); });
+      });
     }
-    CUDAIMAGE_UNROLL
-    for (int place = 0; place < kPlaces; ++place) row_costs[row][place_y * kPlaces + place] = sums[place];
+    unrolled<kPlaces>([&](int place) { part_costs[part][place_y * kPlaces + place] = sum_of(sums[place]); });
   }
 
   // The middle wins a tie.
@@ -64,7 +83,7 @@ struct Search {
     for (int index = 0; index < kPlaces; ++index) {
       const float other = cost(index);
       if (other < lowest) best = index;
-      lowest = fminf(lowest, other);
+      lowest = at_most(lowest, other);
     }
     return best;
   }
@@ -74,6 +93,8 @@ class Motion {
   static constexpr int kCells = kMotionTile / kCell;  // along a tile
   static constexpr int kCoarseReach = 6, kFineReach = 2, kFineRowStep = 2;
   static constexpr int kGuesses = 7;
+  // A guess is judged in strips, so that neighbouring threads read neighbouring samples.
+  static constexpr int kStripWidth = std::max(2, kNaturalLength), kStrips = kMotionTile / kStripWidth;
   using Coarse = Search<kCells, kCoarseReach, 1>;
   using Fine = Search<kMotionTile, kFineReach, kFineRowStep>;
 
@@ -90,7 +111,7 @@ class Motion {
     Coarse coarse;
     Fine fine;
     Shift guesses[kGuesses];
-    float guess_costs[kGuesses][Fine::kRows];
+    float guess_costs[kGuesses][kStrips];
     float guess_totals[kGuesses];
   };
 
@@ -110,12 +131,11 @@ class Motion {
   CUDAIMAGE_HOST_DEVICE void read_cell(Shared& shared, int column, int row, int cell) const {
     const int x = cell % kCells, y = cell / kCells;
     const int cell_x = column * kCells + x, cell_y = row * kCells + y;
-    const auto samples =
-        read_picture<kCell>(frame_.layers, frame_.layers.leading, cell_x * kCell, cell_y * kCell);
+    const auto samples = samples_of(frame_.layers, 0).read<kCell>(cell_x * kCell, cell_y * kCell);
     const float scale = frame_.layers.to_history();
-    samples.each([&](int dx, int dy) {
-      if (dy % kFineRowStep == 0)
-        shared.fine.square[(y * kCell + dy) / kFineRowStep][x * kCell + dx] = samples.at[dy][dx] * scale;
+    unrolled<kCell / kFineRowStep>([&](int row) {
+      store_row(&shared.fine.square[y * kCell / kFineRowStep + row][x * kCell],
+                samples.rows[row * kFineRowStep] * scale);
     });
     const float mean = samples.mean() * scale;
     shared.coarse.square[y][x] = mean;
@@ -128,15 +148,15 @@ class Motion {
   static CUDAIMAGE_HOST_DEVICE void read_window(Team team, Searcher& search, const Grid<uint16_t>& from,
                                                 int left, int top) {
     constexpr int kSide = Searcher::kWindow;
-    constexpr int kRowsAtOnce = kThreads / kSide;
-    team.template each<kSide * kRowsAtOnce>([&](int index) {
-      const int x = index % kSide, first = index / kSide;
-      const int column = clamp(left + x, 0, from.width - 1);
+    constexpr int kRuns = divide_up(kSide, kNaturalLength),
+                  kRowsAtOnce = kNaturalLength == 1 ? kThreads / kRuns : 1;
+    team.template each<kRuns * kRowsAtOnce>([&](int index) {
+      const int x = index % kRuns * kNaturalLength, first = index / kRuns;
       CUDAIMAGE_UNROLL
       for (int turn = 0; turn < divide_up(kSide, kRowsAtOnce); ++turn) {
         const int y = std::min(first + turn * kRowsAtOnce, kSide - 1);
-        const float sample = whole_float(from.at(column, clamp(top + y, 0, from.height - 1)));
-        if (first + turn * kRowsAtOnce < kSide) search.window[y][x] = sample;
+        const Run run = read_run(from, left + x, top + y);
+        if (first + turn * kRowsAtOnce < kSide) store_row(&search.window[y][x], run);
       }
     });
   }
@@ -164,7 +184,7 @@ class Motion {
       gain += refine(motion.y, costs[best.y - 1][best.x], cost, costs[best.y + 1][best.x]);
     // Among so many places, noise alone makes some a little better than staying.
     constexpr float kStillShare = 0.92F;
-    return fmaxf(cost - gain, 0) < kStillShare * shared.guess_totals[0] ? motion : Vector{};
+    return at_least(0, cost - gain) < kStillShare * shared.guess_totals[0] ? motion : Vector{};
   }
 
   // Moves `place` to the bottom of a parabola, if that is clearly better, and returns by how much it is.
@@ -172,7 +192,7 @@ class Motion {
     constexpr float kLeastShare = 0.01F;
     const float slope = (before - after) / 2, bend = before + after - 2 * cost;
     const float gain =
-        fminf(slope * slope / (2 * bend), cost);  // lopsided detail cannot better an exact match
+        at_most(cost, slope * slope / (2 * bend));  // lopsided detail cannot better an exact match
     if (bend == 0 || gain <= kLeastShare * cost) return 0;
     place += copysignf(sqrtf(2 * gain / bend), slope);
     return gain;
@@ -192,27 +212,25 @@ class Motion {
   CUDAIMAGE_HOST_DEVICE Shift best_guess(Team team, Shared& shared, int column, int row, Shift found) const {
     team.template each<kGuesses>(
         [&](int guess) { shared.guesses[guess] = guess_for(guess, column, row, found); });
-    // Each step takes two columns, so that neighbouring threads read neighbouring samples.
-    constexpr int kParts = kMotionTile / 2;
-    static_assert(kParts == Fine::kRows);
-    team.template each<kGuesses * kParts>([&](int index) {
-      const int guess = index / kParts, x = index % kParts * 2;
+    team.template each<kGuesses * kStrips>([&](int index) {
+      const int guess = index / kStrips, x = index % kStrips * kStripWidth;
       const Shift shift = shared.guesses[guess];
-      shared.guess_costs[guess][index % kParts] = INFINITY;
+      constexpr float kNeverChosen = 1e30F;
+      shared.guess_costs[guess][index % kStrips] = kNeverChosen;
       CUDAIMAGE_UNROLL
       for (int earlier = 0; earlier < kGuesses - 1; ++earlier) {
         if (earlier < guess && shared.guesses[earlier] == shift) return;
       }
       const int left = column * kMotionTile + shift.x + x, top = row * kMotionTile + shift.y;
-      float sum = 0;
+      Run sums{};
       CUDAIMAGE_UNROLL
       for (int y = 0; y < Fine::kRows; ++y) {
-        for (int dx = 0; dx < 2; ++dx) {
-          sum += squared(shared.fine.square[y][x + dx] -
-                         whole_float(means().nearest(left + dx, top + y * kFineRowStep)));
+        for (int dx = 0; dx < kStripWidth; dx += kNaturalLength) {
+          sums = sums + squared(load_row<Run>(&shared.fine.square[y][x + dx]) -
+                                read_run(means(), left + dx, top + y * kFineRowStep));
         }
       }
-      shared.guess_costs[guess][index % kParts] = sum;
+      shared.guess_costs[guess][index % kStrips] = sum_of(sums);
     });
     team.template each<kGuesses>([&](int guess) {
       float sum = 0;
@@ -226,9 +244,7 @@ class Motion {
     return shared.guesses[best];
   }
 
-  CUDAIMAGE_HOST_DEVICE const Grid<uint16_t>& means() const {
-    return frame_.past.means[frame_.layers.leading];
-  }
+  CUDAIMAGE_HOST_DEVICE const Grid<uint16_t>& means() const { return frame_.past.means[0]; }
 
   Frame frame_;
 };

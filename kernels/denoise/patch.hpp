@@ -1,136 +1,135 @@
 // Small squares of samples, which one thread reads and holds in registers.
 #pragma once
 
-#include <algorithm>
-
-#include "kernels/core/floats.hpp"
 #include "kernels/denoise/frame.hpp"
 
 namespace cudaimage::denoising {
 
+// Calls visit(0) to visit(kCount - 1), with no loop left, so that arrays stay in registers.
+template <int kCount, class Visit>
+CUDAIMAGE_HOST_DEVICE void unrolled(Visit visit) {
+  CUDAIMAGE_UNROLL_EVERYWHERE
+  for (int index = 0; index < kCount; ++index) visit(index);
+}
+
+// The place that stands for `position` in a line of `length`.
+CUDAIMAGE_HOST_DEVICE int mirrored(int position, int length) {
+  const int inward = position < 0 ? -1 - position : position;
+  return std::max(inward < length ? inward : 2 * length - 1 - inward, 0);
+}
+
 template <int kSide>
 struct Patch {
-  float at[kSide][kSide];
+  Row<kSide> rows[kSide];
 
-  // Calls visit(x, y) for each sample.
-  template <class Visit>
-  static CUDAIMAGE_HOST_DEVICE void each(Visit visit) {
-    CUDAIMAGE_UNROLL
-    for (int y = 0; y < kSide; ++y) {
-      CUDAIMAGE_UNROLL
-      for (int x = 0; x < kSide; ++x) visit(x, y);
-    }
+  template <class RowAt>
+  static CUDAIMAGE_HOST_DEVICE Patch of(RowAt row_at) {
+    Patch patch;
+    unrolled<kSide>([&](int y) { patch.rows[y] = row_at(y); });
+    return patch;
   }
 
   CUDAIMAGE_HOST_DEVICE float mean() const {
-    float sum = 0;
-    each([&](int x, int y) { sum += at[y][x]; });
-    return sum * (1.0F / (kSide * kSide));
+    Row<kSide> sums = (rows[0] + rows[1]) + (rows[2] + rows[3]);
+    if constexpr (kSide == 8) sums = sums + ((rows[4] + rows[5]) + (rows[6] + rows[7]));
+    return sum_of(sums) * (1.0F / (kSide * kSide));
   }
 };
 
-CUDAIMAGE_HOST_DEVICE float squared(float value) { return value * value; }
+// The samples of a component, mirrored at its edges.
+struct Samples {
+  ComponentView view;
+  bool are_deep;
 
-// Without the care for the last bit, which costs a GPU a subroutine.
-CUDAIMAGE_HOST_DEVICE float square_root(float value) {
+  CUDAIMAGE_HOST_DEVICE bool hold(int left, int top, int side) const {
+    return left >= 0 && top >= 0 && left + side <= view.width && top + side <= view.height;
+  }
+
+  // Whether rows that begin at `left` can be moved whole.
+  CUDAIMAGE_HOST_DEVICE bool are_packed(int left) const {
+    const int bytes = are_deep ? 2 : 1;
 #ifdef __CUDA_ARCH__
-  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
-  return value;
-#else
-  return sqrtf(value);
+    if (((reinterpret_cast<uintptr_t>(view.at(left, 0)) | view.stride) & (2 * bytes - 1)) != 0) return false;
 #endif
-}
+    return left >= 0 && view.step == bytes;
+  }
 
-CUDAIMAGE_HOST_DEVICE int nearest_whole(float value) { return static_cast<int>(floorf(value + 0.5F)); }
+  template <int kSide>
+  CUDAIMAGE_HOST_DEVICE Patch<kSide> read(int left, int top) const {
+    return are_deep ? read_as<kSide, uint16_t>(left, top) : read_as<kSide, uint8_t>(left, top);
+  }
 
-// Where a Zero border is read, the samples are `black`.
-struct Outside {
-  Border border = Border::Replicate;
-  float black = 0;
+  // What lies outside is dropped. The values are in the samples' range.
+  CUDAIMAGE_HOST_DEVICE void write(const Patch<kCell>& patch, int left, int top) const {
+    are_deep ? write_as<uint16_t>(patch, left, top) : write_as<uint8_t>(patch, left, top);
+  }
+
+ private:
+  template <int kSide, class Sample>
+  CUDAIMAGE_HOST_DEVICE Patch<kSide> read_as(int left, int top) const {
+    const bool is_inside = hold(left, top, kSide);
+    if (is_inside && are_packed(left)) {
+      const uint8_t* corner = view.data + top * view.stride + left * sizeof(Sample);
+      return Patch<kSide>::of([&](int y) {
+        const auto* row = reinterpret_cast<const Sample*>(corner + y * view.stride);
+        if constexpr (kSide == 4) {
+          return load_samples(row);
+        } else {
+          return joined(load_samples(row), load_samples(row + 4));
+        }
+      });
+    }
+    int columns[kSide], rows[kSide];
+    unrolled<kSide>([&](int index) { columns[index] = left + index, rows[index] = top + index; });
+    if (!is_inside) {
+      unrolled<kSide>([&](int index) {
+        columns[index] = mirrored(columns[index], view.width);
+        rows[index] = mirrored(rows[index], view.height);
+      });
+    }
+    return Patch<kSide>::of([&](int y) {
+      const uint8_t* row = view.at(0, rows[y]);
+      Row<kSide> values{};
+      unrolled<kSide>([&](int x) {
+        values[x] = whole_float(*reinterpret_cast<const Sample*>(row + columns[x] * view.step));
+      });
+      return values;
+    });
+  }
+
+  template <class Sample>
+  CUDAIMAGE_HOST_DEVICE void write_as(const Patch<kCell>& patch, int left, int top) const {
+    if (hold(left, top, kCell) && are_packed(left)) {
+      uint8_t* corner = view.at(left, top);
+      return unrolled<kCell>(
+          [&](int y) { store_samples(reinterpret_cast<Sample*>(corner + y * view.stride), patch.rows[y]); });
+    }
+    unrolled<kCell>([&](int y) {
+      unrolled<kCell>([&](int x) {
+        if (!hold(left + x, top + y, 1)) return;
+        *reinterpret_cast<Sample*>(view.at(left + x, top + y)) =
+            static_cast<Sample>(rounded_bits(patch.rows[y][x]));
+      });
+    });
+  }
 };
 
-#ifdef __CUDA_ARCH__
-// A load and a conversion for each sample would keep the GPU's load unit busier than its arithmetic.
-template <int kSide, class Sample>
-__device__ __forceinline__ Patch<kSide> read_words(const uint8_t* corner, ptrdiff_t stride) {
-  constexpr int kInWord = 4 / sizeof(Sample);
-  Patch<kSide> patch;
-  patch.each([&](int x, int y) {
-    const uint32_t word = reinterpret_cast<const uint32_t*>(corner + y * stride)[x / kInWord];
-    const uint32_t selector = sizeof(Sample) == 1 ? 0x7440 + x % 4 : 0x7410 + x % 2 * 0x22;
-    patch.at[y][x] = __uint_as_float(__byte_perm(word, kWholeNumberBits, selector)) - kWholeNumberBase;
-  });
-  return patch;
-}
-#endif
-
-// kStep is the view's step, or 0 if that is not known.
-template <int kSide, class Sample, int kStep>
-CUDAIMAGE_HOST_DEVICE Patch<kSide> read_inside(const ComponentView& view, int left, int top) {
-  const uint8_t* corner = view.at(left, top);
-#ifdef __CUDA_ARCH__
-  if constexpr (kStep == sizeof(Sample) && kSide * sizeof(Sample) % 4 == 0) {
-    if (is_aligned(corner, 4) && view.stride % 4 == 0) return read_words<kSide, Sample>(corner, view.stride);
-  }
-#endif
-  const int step = kStep > 0 ? kStep : view.step;
-  Patch<kSide> patch;
-  patch.each([&](int x, int y) {
-    const uint8_t* row = corner + y * view.stride;
-    patch.at[y][x] = whole_float(*reinterpret_cast<const Sample*>(row + x * step));
-  });
-  return patch;
-}
-
-template <int kSide, class Sample>
-CUDAIMAGE_HOST_DEVICE Patch<kSide> read_anywhere(const ComponentView& view, int left, int top,
-                                                 Outside outside) {
-  int columns[kSide], rows[kSide];
-  CUDAIMAGE_UNROLL
-  for (int index = 0; index < kSide; ++index) {
-    columns[index] = border_position(left + index, view.width, outside.border);
-    rows[index] = border_position(top + index, view.height, outside.border);
-  }
-  Patch<kSide> patch;
-  patch.each([&](int x, int y) {
-    const uint8_t* row = view.at(0, std::max(rows[y], 0));
-    const float sample =
-        whole_float(*reinterpret_cast<const Sample*>(row + std::max(columns[x], 0) * view.step));
-    patch.at[y][x] = (columns[x] | rows[y]) < 0 ? outside.black : sample;
-  });
-  return patch;
-}
-
-template <int kSide>
-CUDAIMAGE_HOST_DEVICE bool lies_inside(const ComponentView& view, int left, int top) {
-  return left >= 0 && top >= 0 && left + kSide <= view.width && top + kSide <= view.height;
-}
-
-template <int kSide>
-CUDAIMAGE_HOST_DEVICE Patch<kSide> read_picture(const Layers& layers, int layer, int left, int top,
-                                                Outside outside = {}) {
-  const ComponentView& view = layers.layer[layer].view;
-  if (layers.bits > 8) return read_anywhere<kSide, uint16_t>(view, left, top, outside);
-  if (view.step == 1 && lies_inside<kSide>(view, left, top))
-    return read_inside<kSide, uint8_t, 1>(view, left, top);
-  return read_anywhere<kSide, uint8_t>(view, left, top, outside);
+CUDAIMAGE_HOST_DEVICE Samples samples_of(const Layers& layers, int layer) {
+  return {layers.layer[layer].view, layers.bits > 8};
 }
 
 // In the history's units.
-template <int kSide>
-CUDAIMAGE_HOST_DEVICE Patch<kSide> read_means(const History& history, const Layers& layers, int layer,
-                                              int left, int top, Outside outside = {}) {
+CUDAIMAGE_HOST_DEVICE Samples means_of(const History& history, const Layers& layers, int layer) {
   const Grid<uint16_t>& means = history.means[layer];
   const ComponentView& picture = layers.layer[layer].view;
-  const ComponentView view{reinterpret_cast<uint8_t*>(means.items), ptrdiff_t{2} * means.width, 2,
-                           picture.width, picture.height};
-  if (lies_inside<kSide>(view, left, top)) return read_inside<kSide, uint16_t, 2>(view, left, top);
-  return read_anywhere<kSide, uint16_t>(view, left, top, outside);
+  return {
+      {reinterpret_cast<uint8_t*>(means.items), ptrdiff_t{2} * means.width, 2, picture.width, picture.height},
+      true};
 }
 
 // Keys' cubic, a little sharper than Catmull and Rom's, since a history is moved again for each picture.
 CUDAIMAGE_HOST_DEVICE void cubic_weights(float part, float (&weights)[4]) {
-  constexpr float kSharpness = 0.7F;
+  constexpr float kSharpness = 0.6F;
   const float rest = 1 - part;
   weights[0] = -kSharpness * part * rest * rest;
   weights[3] = -kSharpness * part * part * rest;
@@ -138,34 +137,23 @@ CUDAIMAGE_HOST_DEVICE void cubic_weights(float part, float (&weights)[4]) {
   weights[2] = 1 - weights[0] - weights[1] - weights[3];
 }
 
-// The means that have moved to the cell at `left` and `top`, in the history's units.
-CUDAIMAGE_HOST_DEVICE Patch<kCell> read_moved_means(const Frame& frame, int layer, int left, int top,
-                                                    Vector motion) {
+// The means that have moved to the cell at `left` and `top`.
+CUDAIMAGE_HOST_DEVICE Patch<kCell> read_moved(const Samples& means, int left, int top, Vector motion) {
   const float whole_x = floorf(motion.x), whole_y = floorf(motion.y);
   left += static_cast<int>(whole_x);
   top += static_cast<int>(whole_y);
-  if (whole_x == motion.x && whole_y == motion.y)
-    return read_means<kCell>(frame.past, frame.layers, layer, left, top);
+  if (whole_x == motion.x && whole_y == motion.y) return means.read<kCell>(left, top);
 
-  const auto around = read_means<kCell + 3>(frame.past, frame.layers, layer, left - 1, top - 1);
+  const auto around = means.read<2 * kCell>(left - 1, top - 1);
   float across[4], down[4];
   cubic_weights(motion.x - whole_x, across);
   cubic_weights(motion.y - whole_y, down);
-  Patch<kCell> moved{};
-  CUDAIMAGE_UNROLL
-  for (int row = 0; row < kCell + 3; ++row) {
-    CUDAIMAGE_UNROLL
-    for (int x = 0; x < kCell; ++x) {
-      const float* taps = &around.at[row][x];
-      const float between =
-          taps[0] * across[0] + taps[1] * across[1] + taps[2] * across[2] + taps[3] * across[3];
-      CUDAIMAGE_UNROLL
-      for (int y = 0; y < kCell; ++y) {
-        if (row >= y && row < y + 4) moved.at[y][x] += between * down[row - y];
-      }
-    }
-  }
-  return moved;
+  return Patch<kCell>::of([&](int y) {
+    const auto* taps = around.rows + y;
+    const Row<8> row = taps[0] * down[0] + taps[1] * down[1] + taps[2] * down[2] + taps[3] * down[3];
+    return left_half(row) * across[0] + shuffled<1, 2, 3, 4>(row, row) * across[1] +
+           shuffled<2, 3, 4, 5>(row, row) * across[2] + shuffled<3, 4, 5, 6>(row, row) * across[3];
+  });
 }
 
 }  // namespace cudaimage::denoising

@@ -1,152 +1,131 @@
-// A small bilateral filter whose strength follows the noise that is left in each cell. It reads the new
-// history, or without one the picture.
+// Writes the output: the spatial filter on the samples, as strong as the noise that is left in each block.
 #pragma once
 
-#include "kernels/denoise/patch.hpp"
+#include "kernels/denoise/edges.hpp"
+#include "kernels/denoise/shrink.hpp"
 
 namespace cudaimage::denoising {
 
 class Smooth {
-  static constexpr int kWidth = 16, kHeight = 8;  // in cells
-  static constexpr int kReach = 2;
-  // The window is 5x5 without its corners: a larger one gains 0.1 dB.
-  static constexpr int kMostSquaredDistance = 5;
-  using Window = Patch<kCell + 2 * kReach>;
-
-  struct Sums {
-    float weights, differences;  // without the centre
-  };
+  static constexpr int kAcross = 16, kDown = 12;  // blocks
+  // Each block has a cell in its middle. None then lies on a codec's grid, where its noise would pass for
+  // detail.
+  static constexpr int kRim = (kBlock - kCell) / 2;
 
  public:
-  static constexpr int kThreads = kWidth * kHeight, kResident = 4;
+  static constexpr int kThreads = kAcross * kDown, kResident = 2;
 
-  struct Shared {};
+  using Shared = Overlap<kAcross, kDown>;
 
-  Smooth(const Frame& frame, const ImageView& output, int radius, Border border)
-      : frame_(frame), tiling_(frame.layers, kWidth, kHeight), border_(border), filters_(radius > 0) {
-    for (int index = 0; index < frame.layers.count; ++index) outputs_[index] = output.component(index);
-    constexpr float kSigmaSpace = 1.3F;
-    for (int distance = 0; distance <= std::min(radius * radius, kMostSquaredDistance); ++distance)
-      space_weights_[distance] = std::exp(-static_cast<float>(distance) / (2 * squared(kSigmaSpace)));
-    likeness_scale_ = 1 / (kCell * kCell * std::max(sum_window({}, kReach, kReach).weights, 1e-6F));
+  // Unless it `filters`, it only rounds the history.
+  Smooth(const Frame& frame, const ComponentView (&outputs)[kMaxLayers], bool filters)
+      : frame_(frame),
+        tiling_(frame.layers, (kAcross - 1) * kCell, (kDown - 1) * kCell, kRim),
+        filters_(filters) {
+    std::ranges::copy(outputs, outputs_);
   }
 
   int tile_count() const { return tiling_.count(); }
 
   template <class Team>
-  CUDAIMAGE_HOST_DEVICE void run(Team team, Shared&, int tile) const {
+  CUDAIMAGE_HOST_DEVICE void run(Team team, Shared& overlap, int tile) const {
     const Tiling::Place place = tiling_.place(tile);
-    const Layer& layer = frame_.layers.layer[place.layer];
+    const Source source(frame_, place.layer);
+    const Samples output{outputs_[place.layer], frame_.layers.bits > 8};
+    const int first_x = place.column * (kAcross - 1) - 1, first_y = place.row * (kDown - 1) - 1;
+    const auto is_needed = [&](int x, int y) {
+      return x * kCell - kRim < output.view.width && y * kCell - kRim < output.view.height;
+    };
+    const bool filters = filters_ && source.noise.is_there;
+    typename Team::template Own<Patch<kCell>> quarters;
+    if (filters) {
+      typename Team::template Own<Pending> blocks;
+      team.each_alone([&](int index) {
+        const int x = first_x + index % kAcross, y = first_y + index / kAcross;
+        if (is_needed(x, y)) blocks[index] = analysed(source, place.layer, x, y);
+      });
+      team.template each<kThreads>([&](int index) {
+        if (is_needed(first_x + index % kAcross, first_y + index / kAcross))
+          quarters[index] = overlap.leave(filtered(blocks[index]), index);
+      });
+    }
     team.template each<kThreads>([&](int index) {
-      const int x = place.column * kWidth + index % kWidth, y = place.row * kHeight + index / kWidth;
-      if (x < layer.cells_across() && y < layer.cells_down())
-        store(filter_cell(place.layer, x, y), outputs_[place.layer], x * kCell, y * kCell);
+      const int x = first_x + index % kAcross + 1, y = first_y + index / kAcross + 1;
+      if (!overlap.completes(index) || !is_needed(x, y)) return;
+      const int left = x * kCell - (filters ? kRim : 0), top = y * kCell - (filters ? kRim : 0);
+      const auto values =
+          filters ? beside_edges(overlap.complete(quarters[index], index), source, place.layer, x, y)
+                  : source.samples.read<kCell>(left, top);
+      output.write(
+          values.of([&](int row) { return clamped(values.rows[row] * source.unit, frame_.layers.white()); }),
+          left, top);
     });
   }
 
  private:
-  CUDAIMAGE_HOST_DEVICE Patch<kCell> filter_cell(int layer, int cell_x, int cell_y) const {
-    constexpr int kSide = kCell + 2 * kReach;
-    const Layers& layers = frame_.layers;
-    const bool merged = frame_.next.exists();
-    const int left = cell_x * kCell - kReach, top = cell_y * kCell - kReach;
-    const auto black = static_cast<float>(layers.layer[layer].black);
-    Window window = merged ? read_means<kSide>(frame_.next, layers, layer, left, top,
-                                               {border_, black * layers.to_history()})
-                           : read_picture<kSide>(layers, layer, left, top, {border_, black});
-    const float unit = merged ? layers.from_history() : 1;
-    Patch<kCell> cell;
-    cell.each([&](int x, int y) { cell.at[y][x] = window.at[y + kReach][x + kReach] * unit; });
+  struct Pending {
+    Block spectrum;
+    Row<kBlock> inverse_noise[2];  // by diagonal
+  };
 
-    const FrameNoise& noise = *frame_.noise;
-    const NoiseCurve& curve = frame_.starts_afresh() ? noise.alone[layer] : noise.with_history[layer];
-    const float variance = merged ? frame_.next.variance(layer, cell_x, cell_y) : 1;
-    const float sigma = curve.at(cell.mean() * layers.to_history() * 0x1p-16F);
-    // Noise of about one step is that of any clean picture.
-    constexpr float kCleanEnergy = 1.5F, kRangeInSigmas = 5.3F;
-    const float noise_energy = fmaxf(squared(sigma) - kCleanEnergy * squared(layers.step), 0) * variance;
-    const float range = kRangeInSigmas * square_root(noise_energy);  // the difference at which a weight ends
-    if (!filters_ || range < 1) return cell;
-
-    const float scale = unit * reciprocal(range);
-    window.each([&](int x, int y) { window.at[y][x] *= scale; });
-    Patch<kCell> corrections;
-    float energy = 0, likeness = 0;
-    cell.each([&](int x, int y) {
-      const Sums sums = sum_window(window, x + kReach, y + kReach);
-      corrections.at[y][x] = sums.differences * reciprocal(1 + sums.weights);
-      energy += squared(corrections.at[y][x]);
-      likeness += sums.weights;
-    });
-    // In fine texture the filter would take out more than there is noise, and few neighbours are alike.
-    const float removed = squared(range) * energy * (1.0F / (kCell * kCell));
-    constexpr float kMostRemoved = 1.3F;
-    const float due = kMostRemoved * noise_energy * squared(likeness * likeness_scale_);
-    const float share = removed > due ? due * reciprocal(removed) : 1;
-    cell.each([&](int x, int y) { cell.at[y][x] += share * range * corrections.at[y][x]; });
-    return cell;
+  CUDAIMAGE_HOST_DEVICE Pending analysed(const Source& source, int layer, int cell_x, int cell_y) const {
+    const Block samples = source.samples.read<kBlock>(cell_x * kCell - kRim, cell_y * kCell - kRim);
+    const float mean = samples.mean();
+    const SpatialNoise& noise = source.noise;
+    const float factor =
+        noise.curve.at(mean * source.unit * frame_.layers.to_brightness()) * squared(source.inverse_unit);
+    const float variance = variance_left(frame_, layer, cell_x, cell_y, 1);
+    const auto inverse_from = [&](int diagonal) {
+      const auto of = [&](const Spectrum& energies) {
+        return load_row<Row<kBlock>>(energies.diagonals + diagonal);
+      };
+      return reciprocals(of(noise.changing) * (variance * factor) + of(noise.frozen) * factor + 1e-6F);
+    };
+    Pending block{spectrum_of(samples), {inverse_from(0), inverse_from(kBlock)}};
+    block.spectrum.rows[0][0] =
+        kBlock * (mean - frame_.blotches[layer].nearest(cell_x, cell_y) * source.inverse_unit);
+    return block;
   }
 
-  // The weights fall as a parabola, which takes a GPU one instruction, and does as well as a Gaussian.
-  CUDAIMAGE_HOST_DEVICE Sums sum_window(const Window& window, int x, int y) const {
-    float weights = 0, differences = 0;
-    CUDAIMAGE_UNROLL
-    for (int distance = 1; distance <= kMostSquaredDistance; ++distance) {
-      float ring_weights = -0.0F, ring_differences = -0.0F;
-      Patch<2 * kReach + 1>::each([&](int column, int row) {
-        const int dx = column - kReach, dy = row - kReach;
-        if (dx * dx + dy * dy != distance) return;
-        const float difference = window.at[y + dy][x + dx] - window.at[y][x];
-        const float weight = saturated(1 - squared(difference));
-        ring_weights += weight;
-        ring_differences += weight * difference;
-      });
-      if (distance == 3) continue;  // no two squares add up to it
-      weights += space_weights_[distance] * ring_weights;
-      differences += space_weights_[distance] * ring_differences;
-    }
-    return {weights, differences};
+  static CUDAIMAGE_HOST_DEVICE Block filtered(const Pending& block) {
+    constexpr Threshold kThreshold{1.8F, 14.0F};
+    const Block inverse_noise =
+        sliding(block.inverse_noise[0], block.inverse_noise[1], std::make_integer_sequence<int, kBlock>{});
+    return samples_from(shrunk(block.spectrum, inverse_noise, Threshold{kThreshold}));
   }
 
-  static CUDAIMAGE_HOST_DEVICE float saturated(float value) {
-#ifdef __CUDA_ARCH__
-    return __saturatef(value);
-#else
-    return value > 0 ? value : 0;
-#endif
+  // For the samples around the top left corner of a cell. Where the history has done most of the work, little
+  // is to be gained.
+  CUDAIMAGE_HOST_DEVICE Patch<kCell> beside_edges(const Patch<kCell>& values, const Source& source, int layer,
+                                                  int cell_x, int cell_y) const {
+    constexpr float kLittleLeft = 0.2F, kMuchLeft = 0.5F;
+    const float variance = frame_.next.exists() ? frame_.next.variance(layer, cell_x, cell_y) : 1;
+    if (variance <= kLittleLeft) return values;
+    const Block window = source.samples.read<kBlock>((cell_x - 1) * kCell, (cell_y - 1) * kCell);
+    const float mean = window.mean();
+    const float noise = (source.noise.changing.of_sample * variance + source.noise.frozen.of_sample) *
+                        source.noise.curve.at(mean * source.unit * frame_.layers.to_brightness()) *
+                        squared(source.inverse_unit);
+    const float contrast = Block::of([&](int y) { return squared(window.rows[y] - mean); }).mean();
+    constexpr float kSoft = 1.2F, kSharp = 5.0F, kMostShare = 0.7F;
+    if (noise == 0 || contrast <= kSoft * noise) return values;
+    const float share = kMostShare * ramp(contrast * reciprocal(noise), kSoft, kSharp) *
+                        ramp(variance, kLittleLeft, kMuchLeft);
+    return EdgeFilter(window, noise).blend_into(values, share);
   }
 
-  CUDAIMAGE_HOST_DEVICE void store(const Patch<kCell>& cell, const ComponentView& to, int left,
-                                   int top) const {
-    uint8_t* corner = to.at(left, top);
-    if (to.step == 1 && lies_inside<kCell>(to, left, top) && is_aligned(corner, 4) && to.stride % 4 == 0) {
-      CUDAIMAGE_UNROLL
-      for (int y = 0; y < kCell; ++y) {
-        uint32_t word = 0;
-        CUDAIMAGE_UNROLL
-        for (int x = 0; x < kCell; ++x) word |= (rounded_bits(cell.at[y][x]) & 0xff) << 8 * x;
-        *reinterpret_cast<uint32_t*>(corner + y * to.stride) = word;
-      }
-      return;
-    }
-    cell.each([&](int x, int y) {
-      if (left + x >= to.width || top + y >= to.height) return;
-      uint8_t* sample = corner + y * to.stride + x * to.step;
-      if (frame_.layers.bits > 8) {
-        *reinterpret_cast<uint16_t*>(sample) = static_cast<uint16_t>(rounded_bits(cell.at[y][x]));
-      } else {
-        *sample = static_cast<uint8_t>(rounded_bits(cell.at[y][x]));
-      }
-    });
+  // Each row begins one value further on.
+  template <int... kRows>
+  static CUDAIMAGE_HOST_DEVICE Block sliding(Row<kBlock> first, Row<kBlock> second,
+                                             std::integer_sequence<int, kRows...>) {
+    return {{shuffled<kRows, kRows + 1, kRows + 2, kRows + 3, kRows + 4, kRows + 5, kRows + 6, kRows + 7>(
+        first, second)...}};
   }
 
   Frame frame_;
   Tiling tiling_;
   ComponentView outputs_[kMaxLayers] = {};
-  Border border_;
   bool filters_;
-  float space_weights_[kMostSquaredDistance + 1] = {};
-  float likeness_scale_;  // makes the likeness of a flat cell 1
 };
 
 }  // namespace cudaimage::denoising

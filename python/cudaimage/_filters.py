@@ -51,6 +51,7 @@ class BilateralOptions(CallOptions, total=False):
     sigma_color: float
     border: Border
     strength: Literal["fixed", "auto"]
+    amount: float
 
 
 class DenoiserOptions(BilateralOptions, total=False):

@@ -137,7 +137,8 @@ void bind_options(nb::module_& module) {
       .def_rw("sigma_color", &BilateralOptions::sigma_color)
       .def_rw("border", &BilateralOptions::border)
       .def_rw("strength", &BilateralOptions::strength)
-      .def_rw("history", &BilateralOptions::history);
+      .def_rw("history", &BilateralOptions::history)
+      .def_rw("amount", &BilateralOptions::amount);
   nb::class_<JointBilateralOptions>(module, "JointBilateralOptions")
       .def(nb::init<>())
       .def_rw("radius", &JointBilateralOptions::radius)

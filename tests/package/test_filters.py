@@ -121,6 +121,16 @@ def test_mask():
     assert_array_equal(cudaimage.mask(PICTURE, boxes=[]), PICTURE)
 
 
+def test_amount_scales_the_denoising():
+    noisy = np.random.default_rng(0).normal(128, 8, (128, 192, 3)).astype(np.uint8)
+    none, some, usual = (cudaimage.Denoiser(amount=amount)(noisy).numpy() for amount in (0, 0.5, 1))
+    assert_array_equal(none, noisy)
+    assert usual.std() < 0.6 * some.std() < 0.6 * noisy.std()
+    assert_array_equal(cudaimage.bilateral(noisy, strength="auto", amount=0.5).numpy(), some)
+    with pytest.raises(ValueError, match="amount must be 0 to 4"):
+        cudaimage.bilateral(noisy, strength="auto", amount=5)
+
+
 def test_a_denoiser_gains_from_the_frames_before():
     clean = cv2.resize(scene(0, (24, 16)), (192, 128), interpolation=cv2.INTER_CUBIC)
     noisy = (clean + np.random.default_rng(0).normal(0, 8, (10, *clean.shape))).clip(0, 255).astype(np.uint8)

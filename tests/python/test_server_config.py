@@ -58,6 +58,17 @@ def test_size_crop_turn_and_masks(cleanup, config, tmp_path):
         assert np.abs(picture - expected).mean() < 2.5, keys
 
 
+def test_denoise_takes_an_amount(serve_config, tmp_path):
+    grain = np.random.default_rng(0).normal(128, 8, (FRAMES, 128, 160, 1)).astype(np.uint8)
+    (tmp_path / "grain.mjpeg").write_bytes(b"".join(to_jpeg(frame.repeat(3, 2)) for frame in grain))
+    cameras = "".join(f"[camera {name}]\ndenoise={name}\n" for name in ("0", "0.4", "true"))
+    server = serve_config(
+        "[defaults]\nquality=100\nsize=160\n" + cameras.replace("\nden", "\nsource=grain.mjpeg\nden")
+    )
+    none, some, usual = (to_pixels(server.frames(index, 3)[-1]).std() for index in range(3))
+    assert none == pytest.approx(8, rel=0.1) and 2 * usual < some < 0.9 * none
+
+
 def test_rate_bitrate_and_denoising(serve_config, cleanup, camera, clip_file):
     blocks = np.random.default_rng(3).integers(0, 256, (FRAMES, 16, 20, 3), np.uint8)
     busy = cleanup(HttpCamera([to_jpeg(picture.repeat(8, 0).repeat(8, 1)) for picture in blocks])).switch_on()
@@ -124,6 +135,8 @@ WRONG_MASKS = [
         (f"{DOOR}quality=70 # less", "A value takes no quotes, and no comment"),
         (f'{DOOR}turn="90"', "A value takes no quotes, and no comment"),
         (f"{DOOR}rate=-1", "[camera Door] rate: Give a number from 0.001 to 1000"),
+        (f"{DOOR}denoise=5", "[camera Door] denoise: Give true, false or a number from 0 to 4"),
+        (f"{DOOR}denoise=1,5", "[camera Door] denoise: Give true, false or a number from 0 to 4"),
         (f"{DOOR}turn=45", "[camera Door] turn: Give one of: 0, 90, 180, 270, mirror, flip"),
         (f"{DOOR}password=secret", "[camera Door] user: A password needs one"),
         (f"{DOOR}password secret", "line 3, [camera Door]: This is not key=value"),

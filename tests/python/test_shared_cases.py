@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -132,6 +133,16 @@ def test_denoising_gains_on_photographs(elements, still, panning):
     scores = re.findall(r": (\S+) \(worst (\S+)\)", table)
     for (gain, worst), least in zip(scores, still + panning, strict=True):
         assert float(gain) >= least and float(worst) >= -0.5, table
+
+
+@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="needs ffmpeg")
+def test_denoising_gains_on_compressed_footage():
+    elements = "cudamedian replace=specks ! cudabilateral strength=auto history=8"
+    command = [sys.executable, SHARED / "tools/score-compressed", elements]
+    table = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    scores = np.array(re.findall(r"luma (\S+) +chroma (\S+) +worst tile (\S+)", table), float)
+    bars = [(7.2, 5.3), (6.3, 10.2), (7.5, 11.0), (6.3, 10.9), (-0.1, -0.1), (-0.1, -0.1)]
+    assert (scores[:, :2] >= bars).all() and scores[:, 2].min() >= -1, table
 
 
 @pytest.mark.parametrize("folder", ["reported-cases", "new-cases"])

@@ -40,6 +40,7 @@ struct BilateralOptions {
   bool luma_only = false;
   Strength strength = Strength::Fixed;  // Auto measures the noise, and ignores the sigmas
   int history = 0;                      // for a Denoiser: about how many earlier frames count
+  double amount = 1;                    // 0 to 4: scales what Auto chooses
 };
 
 struct JointBilateralOptions {

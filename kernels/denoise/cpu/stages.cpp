@@ -1,49 +1,48 @@
-#include <atomic>
-
+#include "kernels/denoise/blotches.hpp"
+#include "kernels/denoise/colors.hpp"
+#include "kernels/denoise/cpu/team.hpp"
 #include "kernels/denoise/merge.hpp"
 #include "kernels/denoise/motion.hpp"
 #include "kernels/denoise/smooth.hpp"
 #include "kernels/denoise/survey.hpp"
 #include "kernels/runtime/parallel.hpp"
 
-namespace cudaimage::denoising {
+#define HWY_TARGET_INCLUDE "kernels/denoise/cpu/stages.cpp"
+#include "kernels/core/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace cudaimage::HWY_NAMESPACE {
 namespace {
 
-template <int kThreads>
-struct LoopTeam {
-  template <class T>
-  using Own = std::array<T, kThreads>;
+using namespace denoising;
 
-  template <int kCount, class Step>
-  __forceinline__ void each(Step step) const {
-    for (int index = 0; index < kCount; ++index) step(index);
-  }
-
-  void add(unsigned& counter, unsigned amount) const {
-    std::atomic_ref(counter).fetch_add(amount, std::memory_order_relaxed);
-  }
-
-  unsigned settled(const unsigned& counter) const { return counter; }
-
-  bool is_last(unsigned& arrivals, unsigned teams) const { return ++std::atomic_ref(arrivals) == teams; }
-};
-
+// The stage is a copy, so the compiler knows that no sample is written over it.
 template <class Stage>
-[[gnu::flatten]] CUDAIMAGE_VECTORIZED void run_tiles(const Stage& stage, int begin, int end) {
+HWY_FLATTEN void run_tiles(const Stage stage, int begin, int end) {
   typename Stage::Shared shared;
   for (int tile = begin; tile < end; ++tile) stage.run(LoopTeam<Stage::kThreads>(), shared, tile);
 }
 
-}  // namespace
-
-template <class Stage>
-void run_stage_on_cpu(const Stage& stage) {
-  parallel_for(stage.tile_count(), 2, [&](int begin, int end) { run_tiles(stage, begin, end); });
+void run_any(const AnyStage& stage, int begin, int end) {
+  std::visit([&](const auto* own) { run_tiles(*own, begin, end); }, stage);
 }
 
-template void run_stage_on_cpu(const Motion&);
-template void run_stage_on_cpu(const Survey&);
-template void run_stage_on_cpu(const Merge&);
-template void run_stage_on_cpu(const Smooth&);
+}  // namespace
+}  // namespace cudaimage::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
 
-}  // namespace cudaimage::denoising
+#if HWY_ONCE
+namespace cudaimage {
+
+HWY_EXPORT(run_any);
+
+void denoising::run_on_cpu(const AnyStage& stage) {
+  parallel_for(std::visit([](const auto* own) { return own->tile_count(); }, stage), 2,
+               [&](int begin, int end) {
+                 HWY_DYNAMIC_DISPATCH(run_any)
+                 (stage, begin, end);
+               });
+}
+
+}  // namespace cudaimage
+#endif

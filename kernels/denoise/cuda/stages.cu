@@ -1,4 +1,6 @@
 #include "kernels/core/block.cuh"
+#include "kernels/denoise/blotches.hpp"
+#include "kernels/denoise/colors.hpp"
 #include "kernels/denoise/merge.hpp"
 #include "kernels/denoise/motion.hpp"
 #include "kernels/denoise/smooth.hpp"
@@ -27,6 +29,11 @@ struct BlockTeam {
     __syncthreads();
   }
 
+  template <class Body>
+  __device__ __forceinline__ void each_alone(Body step) const {
+    step(static_cast<int>(threadIdx.x % kThreads));
+  }
+
   __device__ __forceinline__ void add(unsigned& counter, unsigned amount) const {
     atomicAdd(&counter, amount);
   }
@@ -46,18 +53,18 @@ struct DenoiseStage : Stage<Step::kThreads, Step::kResident> {
   }
 };
 
-}  // namespace
-
 template <class Step>
 void launch_stage(const Step& stage, Stream& stream) {
-  const bool makes_history = !std::is_same_v<Step, Smooth>;
+  const bool makes_history =
+      std::is_same_v<Step, Motion> || std::is_same_v<Step, Survey> || std::is_same_v<Step, Merge>;
   launch(stream, kernel_of<DenoiseStage<Step>>(),
          {dim3(stage.tile_count()), dim3(Step::kThreads), 0, makes_history}, stage);
 }
 
-template void launch_stage(const Motion&, Stream&);
-template void launch_stage(const Survey&, Stream&);
-template void launch_stage(const Merge&, Stream&);
-template void launch_stage(const Smooth&, Stream&);
+}  // namespace
+
+void run_on_gpu(const AnyStage& stage, Stream& stream) {
+  std::visit([&](const auto* own) { launch_stage(*own, stream); }, stage);
+}
 
 }  // namespace cudaimage::denoising

@@ -45,6 +45,8 @@ class Bilateral final : public Filter {
     properties.add(&Settings::history, "history",
                    "Sets about how many earlier frames count too, where they show the same thing.", 0,
                    kMaxHistory);
+    properties.add(&Settings::amount, "amount", "Scales the strength that strength=auto chooses.", 0.0,
+                   double{kMaxAmount});
   }
 
  private:

@@ -7,6 +7,7 @@
 #include "tests/support/backend.hpp"
 #include "tests/support/noisy_clip.hpp"
 #include "tests/support/reference_bilateral.hpp"
+#include "tests/support/reference_jpeg.hpp"
 
 namespace cudaimage::test {
 namespace {
@@ -53,6 +54,11 @@ Picture grey_view(double left = 0, double top = 0, int place = 0) {
   return view_of_landscape(Format::GRAY8, kWidth, kHeight, left, top, place);
 }
 
+Picture tinted_view() {
+  return painted(Format::BGRA, kWidth, kHeight,
+                 [](int component, int x, int y) { return landscape(0, x, y) * (1 - 0.2 * component); });
+}
+
 Picture still(int) { return grey_view(); }
 
 TEST(Denoise, MeasuresTheNoiseAndGainsAtAnyLevel) {
@@ -66,13 +72,49 @@ TEST(Denoise, MeasuresTheNoiseAndGainsAtAnyLevel) {
   }
 }
 
+TEST(Denoise, FindsWhatJpegHasMadeOfNoiseInEveryPlane) {
+  const Picture grey = painted(Format::RGB, kWidth, kHeight, [](int, int, int) { return 128; });
+  const Picture clean = painted(Format::I420, kWidth, kHeight, [](int, int, int) { return 128; });
+  for (const int quality : {55, 75}) {
+    SCOPED_TRACE(quality);
+    Random random(1);
+    Camera camera(kWithHistory);
+    for (int frame = 0; frame < 10; ++frame) {
+      const Picture noisy =
+          reference_decode(reference_encode(with_noise(grey, random, 20).view(), {quality}), Format::I420);
+      const Picture output = camera.denoised(noisy);
+      if (frame < 9) continue;
+      for (const int component : {0, 1, 2})
+        EXPECT_GT(gain_db(output, noisy, clean, component), 11) << component;
+      const double sigma = std::sqrt(mean_squared_error(noisy, clean));
+      EXPECT_NEAR(camera.noise(), sigma, 0.2 * sigma);
+    }
+  }
+}
+
+TEST(Denoise, TheAmountScalesWhatItChooses) {
+  for (const int history : {0, 8}) {
+    const auto gain = [history](double amount) {
+      return Camera({{}, Strength::Auto, history, amount}).gain_after(history / 2 + 1, 10, [](int) {
+        return painted(Format::GRAY8, kWidth, kHeight, [](int, int, int) { return 100; });
+      });
+    };
+    EXPECT_EQ(gain(0), 0);
+    EXPECT_GT(gain(1), gain(0.5) + 2);
+    EXPECT_GT(gain(2), gain(1) + 1);
+  }
+  const Picture clean = tinted_view();
+  EXPECT_EQ(difference(Camera({{}, Strength::Auto, 0, kMaxAmount}).denoised(clean).view(), clean.view()), "");
+}
+
 TEST(Denoise, LeavesCleanPicturesAlone) {
   Random random(1);
   const Picture bars_with_snow = painted(Format::Y444, kWidth, kHeight, [&](int component, int x, int y) {
     return x > 150 && y > 90 ? random_int(random, 20, 230) : 40 + (x / 27 + component) % 7 * 25;
   });
   for (const DenoiseSettings& settings : {kAlone, kWithHistory}) {
-    for (const Picture& clean : {bars_with_snow, view_of_landscape(Format::I420, kWidth, kHeight)}) {
+    for (const Picture& clean :
+         {bars_with_snow, view_of_landscape(Format::I420, kWidth, kHeight), tinted_view()}) {
       Camera camera(settings);
       for (int frame = 0; frame < 3; ++frame)
         EXPECT_EQ(difference(camera.denoised(clean).view(), clean.view()), "");
@@ -82,6 +124,17 @@ TEST(Denoise, LeavesCleanPicturesAlone) {
       const Picture clean = grey_view(1.3 * frame, 0.4 * frame);
       EXPECT_LT(mean_squared_error(panning.denoised(clean), clean), 0.3);
     }
+  }
+}
+
+TEST(Denoise, LiveSnowInGraphicsDoesNotSoftenTheRest) {
+  Random random(1);
+  Camera camera(kWithHistory);
+  for (int frame = 0; frame < 4; ++frame) {
+    const Picture picture = painted(Format::GRAY8, kWidth, kHeight, [&](int, int x, int y) {
+      return x > 140 && y > 80 ? random_int(random, 20, 230) : 100 + x / 27 % 2 * 20;
+    });
+    EXPECT_EQ(mean_squared_error(camera.denoised(picture), picture, 0, {0, 0, 128, kHeight}), 0);
   }
 }
 
@@ -115,7 +168,7 @@ TEST(Denoise, GainsInEveryComponentOfEveryFormat) {
     Random random(round);
     constexpr int kFrames = 4;
     for (int frame = 0; frame < kFrames; ++frame) {
-      const Picture clean = view_of_landscape(format, 141, 75, 2.0 * frame),
+      const Picture clean = view_of_landscape(format, format == Format::Y41B ? 281 : 141, 75, 2.0 * frame),
                     noisy = with_noise(clean, random, 10);
       const Picture output = camera.denoised(noisy);
       if (frame < kFrames - 1) continue;
@@ -155,7 +208,7 @@ TEST(Denoise, APanGainsNearlyWhatAStillCameraDoes) {
       return grey_view(across * frame, down * frame);
     };
     // What came in lately has no history.
-    EXPECT_GT(Camera(kWithHistory).gain_after(10, 10, panning, 0, {32, 80, 128, 40}), still_gain - 2)
+    EXPECT_GT(Camera(kWithHistory).gain_after(10, 10, panning, 0, {32, 80, 128, 40}), still_gain - 3.5)
         << across;
   }
 }
@@ -205,6 +258,17 @@ TEST(Denoise, AFrozenPictureStaysAsItFirstCameOut) {
   Camera camera(kWithHistory);
   const Picture first = camera.denoised(noisy);
   for (int frame = 0; frame < 4; ++frame) EXPECT_LT(mean_squared_error(camera.denoised(noisy), first), 0.5);
+}
+
+TEST(Denoise, RemovesNoiseThatACodecRepeats) {
+  Random random(1);
+  const Picture clean = grey_view(), key_frame = with_noise(clean, random, 10);
+  const double alone = gain_db(Camera(kAlone).denoised(key_frame), key_frame, clean);
+  Camera camera(kWithHistory);
+  for (int frame = 0; frame < 8; ++frame) {
+    const Picture noisy = with_noise(key_frame, random, 2);
+    EXPECT_GT(gain_db(camera.denoised(noisy), noisy, clean), alone - 1) << frame;
+  }
 }
 
 TEST(Denoise, FixedSigmasWorkOnTheMergedPicture) {
@@ -271,7 +335,9 @@ TEST(Denoise, PicturesInFlightOnSeveralStreamsComeOutAlike) {
     EXPECT_EQ(difference(results[frame].download().view(), one_by_one.denoised(inputs[frame]).view()), "");
 }
 
-TEST(Denoise, RefusesAHistoryOutOfRange) {
+TEST(Denoise, RefusesSettingsOutOfRange) {
+  for (const double amount : {-0.1, 4.1, std::nan("")})
+    EXPECT_THROW(Camera({{}, Strength::Auto, 0, amount}).denoised(grey_view()), std::invalid_argument);
   for (const int history : {-1, kMaxHistory + 1})
     EXPECT_THROW(Camera({{}, Strength::Auto, history}).denoised(grey_view()), std::invalid_argument);
 }

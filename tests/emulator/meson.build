@@ -58,12 +58,22 @@ foreach name, module : kernel_modules
     uses += emulated_deps[other]
   endforeach
   kernels = []
-  if module['cuda'].length() > 0 or 'simd' in module
+  if module['cuda'].length() > 0
     kernels = static_library(
       name + '-emulated-kernels',
-      module['cuda'].length() > 0 ? cuda_as_cpp.process(module['cuda']) : [],
-      module.get('simd', []),
+      cuda_as_cpp.process(module['cuda']),
       cpp_args: [module.get('args', []), checks_threads ? '-fno-sanitize=thread' : []],
+      include_directories: project_root,
+      dependencies: [cuda_headers_dep, sanitizers_dep],
+      override_options: ['optimization=1', 'unity=off'],
+    )
+  endif
+  simd = []
+  if 'simd' in module
+    simd = static_library(
+      name + '-emulated-simd',
+      module['simd'],
+      cpp_args: module.get('args', []),
       include_directories: project_root,
       dependencies: [cuda_headers_dep, highway_dep, sanitizers_dep],
       override_options: ['optimization=1', 'unity=off'],
@@ -72,7 +82,7 @@ foreach name, module : kernel_modules
   library = static_library(
     name + '-emulated',
     module['host'],
-    link_whole: kernels,
+    link_whole: [kernels, simd],
     cpp_args: module.get('args', []),
     include_directories: project_root,
     dependencies: uses + sanitizers_dep,

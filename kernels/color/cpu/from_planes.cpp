@@ -97,22 +97,26 @@ class RgbReader {
 class RowWriter {
  public:
   RowWriter(const Target& target, int bytes, int top, int rows)
-      : target_(target), bytes_(bytes), top_(top), rows_(rows) {
-    if (target.step_x != bytes) band_.emplace(rows, target.width * bytes);
-  }
+      : target_(target),
+        bytes_(bytes),
+        top_(top),
+        rows_(rows),
+        band_(is_direct() ? 0 : rows, target.width * bytes) {}
 
-  uint8_t* row(int y) const { return band_ ? (*band_)[y - top_] : target_.at(0, y); }
+  uint8_t* row(int y) const { return is_direct() ? target_.at(0, y) : band_[y - top_]; }
 
   void flush() const {
-    if (!band_) return;
-    copy_grid({target_.at(0, top_), target_.step_x, target_.step_y}, {(*band_)[0], bytes_, band_->pitch()},
+    if (is_direct()) return;
+    copy_grid({target_.at(0, top_), target_.step_x, target_.step_y}, {band_[0], bytes_, band_.pitch()},
               target_.width, rows_, bytes_);
   }
 
  private:
+  bool is_direct() const { return target_.step_x == bytes_; }
+
   const Target& target_;
   int bytes_, top_, rows_;
-  std::optional<Lines<>> band_;
+  Lines<> band_;
 };
 
 void read_planes(const RgbReader& reader, int y, int count, const std::array<uint8_t*, 3>& rows) {

@@ -1,7 +1,13 @@
 // Small windows on the CPU: selection networks on vectors of neighbouring columns.
 
 // The network is compiled for no instruction set, so it would not pass vectors as its callers do.
+#ifndef __SANITIZE_ADDRESS__
 #define CUDAIMAGE_NETWORK CUDAIMAGE_HOST_DEVICE
+#define CUDAIMAGE_WHOLE_NETWORK HWY_FLATTEN
+#else  // inlining it would take over a minute
+#define HWY_COMPILE_ONLY_STATIC
+#define CUDAIMAGE_WHOLE_NETWORK
+#endif
 #include "kernels/median/network.hpp"
 
 #include "kernels/median/cpu/tile.hpp"
@@ -17,7 +23,8 @@ template <class Sample>
 struct Samples {
   using Vector = hn::Vec<hn::ScalableTag<Sample>>;
 
-  // GCC compiles an implicit constructor for no instruction set, and NEON's vectors then refuse to be inlined.
+  // GCC compiles an implicit constructor for no instruction set, and NEON's vectors then refuse to be
+  // inlined.
   Samples() : vector(hn::Zero(hn::ScalableTag<Sample>())) {}
   Samples(Vector own) : vector(own) {}
 
@@ -46,7 +53,7 @@ Lanes middle_beside(const Lanes& a, const Lanes& b, const Lanes& c, const Lanes&
 }
 
 template <class Sample, int kRadiusX, int kRadiusY>
-HWY_FLATTEN void filter_tile(const CpuTile<Sample> tile) {
+CUDAIMAGE_WHOLE_NETWORK void filter_tile(const CpuTile<Sample> tile) {
   constexpr hn::ScalableTag<Sample> d;
   constexpr int kWidth = 2 * kRadiusX + 1;
   constexpr int kRows = kCpuTileRowMultiple;

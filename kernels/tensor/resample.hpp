@@ -187,16 +187,20 @@ struct SecondPass {
     return pixel_of(bar(16), bar(8), bar(0), settings.order);
   }
 
-  // The byte of a pixel that goes to a channel.
-  CUDAIMAGE_HOST_DEVICE int color_of(int channel) const {
-    return settings.order == ChannelOrder::Bgr ? 2 - channel : channel;
-  }
+  // Where a pixel's values lie in the slot, and which of its bytes goes to each.
+  struct Values {
+    int first, step;
+    bool is_reversed;
 
-  CUDAIMAGE_HOST_DEVICE int value_index(int x, int y, int channel) const {
-    const int place = y * settings.width + x;
+    CUDAIMAGE_HOST_DEVICE int index(int channel) const { return first + channel * step; }
+    CUDAIMAGE_HOST_DEVICE int color(int channel) const { return is_reversed ? 2 - channel : channel; }
+  };
+
+  CUDAIMAGE_HOST_DEVICE Values values_at(int x, int y) const {
+    const int channels = settings.channels(), place = y * settings.width + x;
     const bool is_planar = settings.layout == Layout::Nchw;
-    return (is_planar ? place : place * settings.channels()) +
-           channel * (is_planar ? settings.width * settings.height : 1);
+    return {is_planar ? place : place * channels, is_planar ? settings.width * settings.height : 1,
+            settings.order == ChannelOrder::Bgr};
   }
 
   CUDAIMAGE_HOST_DEVICE uint32_t pixel_at(int x, int y) const {
@@ -220,13 +224,13 @@ struct SecondPass {
   CUDAIMAGE_HOST_DEVICE void write(int x, int y) const {
     const uint32_t pixel = pixel_at(x, y);
     const int channels = settings.channels(), bytes = settings.value_bytes();
-    const int first = value_index(x, y, 0), step = value_index(0, 0, 1);
+    const Values own = values_at(x, y);
     uint8_t* const target = slot;
     CUDAIMAGE_UNROLL
     for (int channel = 0; channel < 3; ++channel) {
       if (channel == channels) break;
-      const uint32_t bits = values[channel * kSampleValues + (pixel >> 8 * color_of(channel) & 0xff)];
-      const int index = first + channel * step;
+      const uint32_t bits = values[channel * kSampleValues + (pixel >> 8 * own.color(channel) & 0xff)];
+      const int index = own.index(channel);
       if (bytes == 4) reinterpret_cast<uint32_t*>(target)[index] = bits;
       if (bytes == 2) reinterpret_cast<uint16_t*>(target)[index] = static_cast<uint16_t>(bits);
       if (bytes == 1) target[index] = static_cast<uint8_t>(bits);

@@ -137,11 +137,11 @@ class Resampler {
 
   template <class Value>
   void write_row(int channel, int y) const {
-    const int color = job_.color_of(channel), row = y - job_.down.axis.target_begin,
+    const int color = job_.values_at(0, 0).color(channel), row = y - job_.down.axis.target_begin,
               slot_width = job_.settings.width;
     const uint32_t* values = job_.values + channel * kSampleValues;
-    const ptrdiff_t first = job_.value_index(job_.flips ? slot_width - 1 : 0, y, channel);
-    const ptrdiff_t step = (job_.flips ? -1 : 1) * job_.value_index(1, 0, 0);
+    const ptrdiff_t first = job_.values_at(job_.flips ? slot_width - 1 : 0, y).index(channel);
+    const ptrdiff_t step = (job_.flips ? -1 : 1) * job_.values_at(1, 0).first;
     Value* const target = reinterpret_cast<Value*>(job_.slot) + first;
     const bool has_picture = row >= 0 && row < height_;
     const int left = has_picture ? job_.across.axis.target_begin : 0, right = has_picture ? left + width_ : 0;

@@ -45,6 +45,7 @@ struct DeepConversion {
  private:
   // What is rounded toward zero and not down is clipped anyway.
   CUDAIMAGE_HOST_DEVICE int rounded(float value) const {
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings)
     return clamp(static_cast<int>(value + 0.5F), 0, target_depth.white());
   }
 

@@ -9,7 +9,7 @@ kernel_modules += {
       'plan.cpp',
       'taps.cpp',
     ),
-    'simd': files('cpu/passes.cpp', 'cpu/turn.cpp'),
+    'simd': files('cpu/halve.cpp', 'cpu/passes.cpp', 'cpu/turn.cpp'),
     'cuda': files(
       'cuda/alpha.cu',
       'cuda/filter.cu',

@@ -28,6 +28,9 @@ struct ExactScaling {
 // Target rows `first` to `first + rows` of a plan that is not like Pillow's.
 void scale_band(const ExactScaling& job, int first, int rows);
 
+// The same for a plane that halves, and is not packed YUV.
+void halve_band(const PlanePlan& plane, const PlanePair& planes, int first, int rows);
+
 // Pillow's two passes. In the second, row `first` goes to the start of the target.
 void filter_across(const PlanePair& planes, int source_length, const TapsView& columns, int rows);
 void filter_down(const PlanePair& planes, int length, const TapsView& taps, int first, int rows);

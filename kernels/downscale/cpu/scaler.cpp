@@ -1,6 +1,4 @@
 // The CPU backend: picks a way for each plane, and shares its rows out.
-#include <cstring>
-
 #include "kernels/core/grid.hpp"
 #include "kernels/downscale/cpu/passes.hpp"
 #include "kernels/runtime/parallel.hpp"
@@ -8,15 +6,15 @@
 namespace cudaimage::scaling {
 namespace {
 
-constexpr int kSamplesWorthAThread = 1 << 19;
+constexpr int kSamplesWorthAThread = 1 << 19, kSamplesWorthAThreadToHalve = 1 << 22;
 
 // Calls work(first_row, row_count) for each band of `rows` rows, which together read the plane's source.
 template <class Work>
-void for_each_band(const PlanePlan& plane, int rows, Work work) {
+void for_each_band(const PlanePlan& plane, int rows, Work work, int worth_a_thread = kSamplesWorthAThread) {
   const int bands = divide_up(rows, kBandRows);
   const int64_t samples =
       int64_t{plane.source_length} * plane.source_rows + int64_t{plane.columns.length()} * rows;
-  const auto grain = static_cast<int>(int64_t{bands} * kSamplesWorthAThread / samples);
+  const auto grain = static_cast<int>(int64_t{bands} * worth_a_thread / samples);
   parallel_for(bands, std::max(grain, 1), [&](int begin, int end) {
     for (int first = begin * kBandRows; first < end * kBandRows; first += kBandRows) {
       work(first, std::min(kBandRows, rows - first));
@@ -96,48 +94,6 @@ bool copy_if_even(const PlanePlan& plane, int bytes, const PlanePair& planes) {
   return true;
 }
 
-template <class Sample, int kChannels>
-CUDAIMAGE_VECTORIZED void halve_row(const Sample* upper, const Sample* lower, int length,
-                                    Sample* __restrict target) {
-  const auto mean = [&](int left) {
-    const int right = left + kChannels;
-    return static_cast<Sample>((upper[left] + upper[right] + lower[left] + lower[right] + 2) >> 2);
-  };
-  if constexpr (kChannels == 1) {
-    for (int column = 0; column < length; ++column) target[column] = mean(2 * column);
-  } else {
-    // A mean at every pixel, of which every second is kept, is twice the sums but all of them in vectors.
-    thread_local std::vector<Sample> line;
-    line.resize(std::max<size_t>(line.size(), 2 * length));
-    Sample* __restrict means = line.data();
-    for (int column = 0; column < 2 * length - kChannels; ++column) means[column] = mean(column);
-    for (ptrdiff_t column = 0; column < length; column += kChannels) {
-      std::memcpy(target + column, means + 2 * column, kChannels);
-    }
-  }
-}
-
-template <class Sample, int kChannels>
-void halve(const PlanePlan& plane, const PlanePair& planes) {
-  for_each_band(plane, plane.rows.length(), [&](int first, int rows) {
-    for (int row = first; row < first + rows; ++row) {
-      halve_row<Sample, kChannels>(planes.source.row<Sample>(2 * row), planes.source.row<Sample>(2 * row + 1),
-                                   plane.columns.length(), planes.target.row<Sample>(row));
-    }
-  });
-}
-
-using PlaneScaler = void (*)(const PlanePlan&, const PlanePair&);
-
-PlaneScaler halver_for(const PlanePlan& plane) {
-  if (plane.halving == Packing::OneByte) return halve<uint8_t, 1>;
-  if (plane.halving == Packing::TwoBytes) return halve<uint8_t, 2>;
-  if (plane.halving == Packing::ThreeBytes) return halve<uint8_t, 3>;
-  if (plane.halving == Packing::FourBytes) return halve<uint8_t, 4>;
-  if (plane.halving == Packing::SixteenBits) return halve<uint16_t, 1>;
-  return nullptr;
-}
-
 class CpuScaler final : public Scaler {
  public:
   explicit CpuScaler(const Plan& plan) : plan_(plan) {}
@@ -151,8 +107,10 @@ class CpuScaler final : public Scaler {
         scale_like_pillow(plane, planes, workspace.state<BetweenPasses>());
       } else if (picks_few(plane)) {
         (plan_.sample_bytes == 1 ? pick<uint8_t> : pick<uint16_t>)(plane, planes);
-      } else if (const PlaneScaler halver = halver_for(plane)) {
-        halver(plane, planes);
+      } else if (plane.halving && plane.halving != Packing::Yuy2 && plane.halving != Packing::Uyvy) {
+        for_each_band(
+            plane, plane.rows.length(), [&](int first, int rows) { halve_band(plane, planes, first, rows); },
+            kSamplesWorthAThreadToHalve);
       } else {
         const ExactScaling job{plane, plan_.sample_bytes, planes, as_even_columns(plane.columns)};
         for_each_band(plane, plane.rows.length(), [&](int first, int rows) { scale_band(job, first, rows); });

@@ -9,7 +9,7 @@ namespace cudaimage {
 int usable_cores();
 
 // The least CPU quota of the process's cgroup and those above it, in cores, rounded up. It reads cgroups v1
-// and v2, through /proc/self under `root`.
-std::optional<int> cgroup_cores(const std::string& root = "/");
+// and v2, in their standard places under `root`.
+std::optional<int> cgroup_cores(const std::string& root = "");
 
 }  // namespace cudaimage

@@ -25,9 +25,6 @@ class Cores : public testing::Test {
 
 TEST_F(Cores, TheLeastVersion2QuotaAboveTheProcessCountsRoundedUp) {
   write("proc/self/cgroup", "0::/pods/camera\n");
-  write(
-      "proc/self/mountinfo",
-      "24 1 8:1 / / rw - ext4 /dev/sda1 rw\n30 24 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n");
   write("sys/fs/cgroup/other/cpu.max", "100000 100000\n");
   write("sys/fs/cgroup/pods/camera/cpu.max", "max 100000\n");
   EXPECT_EQ(cgroup_cores(root_), std::nullopt);
@@ -41,20 +38,16 @@ TEST_F(Cores, TheLeastVersion2QuotaAboveTheProcessCountsRoundedUp) {
 
 TEST_F(Cores, AContainerWithItsOwnNamespaceHasItsQuotaAtTheTop) {
   write("proc/self/cgroup", "0::/\n");
-  write("proc/self/mountinfo", "30 24 0:26 / /sys/fs/cgroup ro - cgroup2 cgroup rw\n");
   write("sys/fs/cgroup/cpu.max", "200000 50000\n");
   EXPECT_EQ(cgroup_cores(root_), 4);
 }
 
 TEST_F(Cores, AVersion1ContainerSeesItsOwnCgroupAtTheMountPoint) {
   write("proc/self/cgroup", "5:cpuset:/elsewhere\n4:cpu,cpuacct:/docker/1f\n0::/\n");
-  write("proc/self/mountinfo",
-        "31 24 0:27 /elsewhere /sys/fs/cgroup/cpuset ro - cgroup cgroup rw,cpuset\n"
-        "32 24 0:28 /docker/1f /sys/fs/cgroup/cpu,cpuacct ro master:9 - cgroup cgroup rw,cpu,cpuacct\n");
-  write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
-  write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+  write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+  write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "-1\n");
   EXPECT_EQ(cgroup_cores(root_), std::nullopt);
-  write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "150000\n");
+  write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "150000\n");
   EXPECT_EQ(cgroup_cores(root_), 2);
 }
 

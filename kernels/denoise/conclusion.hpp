@@ -24,7 +24,9 @@ class Conclusion {
         step_(frame.layers.step),
         surveyed_(static_cast<float>(surveyed_blocks)),
         amount_(amount),
-        gauge_(gauge) {}
+        gauge_(gauge),
+        coarse_noise_before_(frame.past.exists() ? &frame.past.coarse_noise.at(layer, 0) : nullptr),
+        coarse_noise_(frame.next.exists() ? &frame.next.coarse_noise.at(layer, 0) : nullptr) {}
 
   template <class Team>
   CUDAIMAGE_HOST_DEVICE void draw(Team team, Shared& shared, Tallies& tallies) const {
@@ -95,13 +97,10 @@ class Conclusion {
 
   CUDAIMAGE_HOST_DEVICE void write_totals(const Estimate& estimate, const Shared& shared) const {
     const Bands& changing = estimate.changing;
-    float most_alone = 0, most = 0;
-    unrolled<kBands>([&](int band) {
-      most_alone = at_least(most_alone, estimate.alone[band]);
-      most = at_least(most, changing[band] + estimate.frozen[band]);
-    });
-    noise_.alone.is_there = amount_ * estimate.to_remove(most_alone, estimate.alone) > 0;
-    noise_.with_history.is_there = amount_ * estimate.to_remove(most, changing) > 0;
+    Bands all = changing;
+    unrolled<kBands>([&](int band) { all[band] += estimate.frozen[band]; });
+    noise_.alone.is_there = amount_ > 0 && estimate.is_worth_removing(estimate.alone);
+    noise_.with_history.is_there = amount_ > 0 && estimate.is_worth_removing(all);
 
     // Too much of the history leaves ghosts, so it follows a large amount only by its root.
     const float scale = at_most(amount_, squared(amount_));
@@ -114,27 +113,27 @@ class Conclusion {
     noise_.temporal.inverse_spread = changing.flatness();
 
     noise_.is_cut = follows_a_cut(changing, shared);
+    if (coarse_noise_) *coarse_noise_ = changing[kCoarse];
     if (!gauge_) return;
-    const float found =
-        noise_.is_cut ? estimate.alone.of_sample() : changing.of_sample() + estimate.frozen.of_sample();
+    const float found = (noise_.is_cut ? estimate.alone : all).of_sample();
     publish(*gauge_, square_root(found) * reciprocal(step_));
   }
 
-  // At a cut, detail passes for noise that changes, so the flattest blocks bound that.
+  // At a cut, detail passes for noise that changes. So the flattest blocks and the last picture's noise bound
+  // it.
   CUDAIMAGE_HOST_DEVICE bool follows_a_cut(const Bands& changing, const Shared& shared) const {
+    if (!coarse_noise_before_) return false;
     const Series<Histogram>& changes = shared.histograms.change;
     const Series<Reading>& picture = shared.readings.picture;
-    // The blocks whose change is within a multiple of what noise gives.
-    const auto within = [&](float multiple, const Histogram& histogram, float noise, float flattest) {
-      constexpr float kOverFlattest = 2.2F, kRounding = 2;
-      const float energy = at_most(kOverFlattest * flattest, noise) + kRounding * squared(step_);
-      return histogram.total_below({level_of(multiple * energy), 0});
+    const auto blocks_within = [&](float multiple, const Histogram& histogram, float noise) {
+      constexpr float kRounding = 2;
+      return histogram.total_below({level_of(multiple * (noise + kRounding * squared(step_))), 0});
     };
-    const float matched = at_most(
-        at_most(
-            within(4, changes.overall, changing.overall(), picture.overall.quiet),
-            within(4, changes.bands[kLow], changing[kLow], picture.bands[is_chroma_ ? kLow : kMiddle].quiet)),
-        within(10, changes.bands[kCoarse], changing[kCoarse], picture.bands[kLow].quiet));
+    const float most_coarse =
+        at_least(*coarse_noise_before_, picture.bands[is_chroma_ ? kLow : kMiddle].quiet);
+    const float matched =
+        at_most(blocks_within(4, changes.overall, at_most(2 * picture.overall.quiet, changing.overall())),
+                blocks_within(12, changes.bands[kCoarse], at_most(most_coarse, changing[kCoarse])));
     // Blocks that are repeated exactly were not compared, and are no sign of a cut.
     constexpr float kCutShare = 0.6F;
     const float compared = shared.readings.change.overall.blocks;
@@ -153,6 +152,8 @@ class Conclusion {
   bool is_chroma_;
   float step_, surveyed_, amount_;
   float* gauge_;
+  const float* coarse_noise_before_;
+  float* coarse_noise_;
 };
 
 }  // namespace cudaimage::denoising

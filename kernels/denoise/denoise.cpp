@@ -58,6 +58,7 @@ size_t place_history(History& history, const Layers& layers, uint8_t* base) {
     place(history.means[index], across * kCell, down * kCell);
     place(history.deviations[index], across, down);
   }
+  place(history.coarse_noise, kMaxLayers, 1);
   const Layer& leading = layers.layer[0];
   place(history.thumbnail, leading.cells_across(), leading.cells_down());
   place(history.vectors, divide_up(leading.view.width, kMotionTile),

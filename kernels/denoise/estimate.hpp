@@ -110,6 +110,15 @@ class Estimate {
            (1 + (is_chroma_ ? kPeaksInChroma : kPeaksInLuma) * (1 - noise.flatness()));
   }
 
+  // Rounding would undo a smaller change.
+  CUDAIMAGE_HOST_DEVICE bool is_worth_removing(const Bands& noise) const {
+    constexpr float kLeastEnergy = 0.4F;
+    Bands removed;
+    CUDAIMAGE_UNROLL
+    for (int band = 0; band < kBands; ++band) removed[band] = to_remove(noise[band], noise);
+    return removed.of_sample() > kLeastEnergy * unit_;
+  }
+
   Bands alone{}, changing{}, frozen{};
 
  private:

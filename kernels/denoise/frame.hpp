@@ -60,6 +60,7 @@ struct History {
   Grid<uint8_t> deviations[kMaxLayers];
   Grid<uint16_t> thumbnail;  // the mean of each cell of the first layer, in the picture itself
   Grid<Vector> vectors;      // for each motion tile
+  Grid<float> coarse_noise;  // for each layer, the energy of what changed in the means of blocks
 
   CUDAIMAGE_HOST_DEVICE bool exists() const { return thumbnail.items != nullptr; }
 

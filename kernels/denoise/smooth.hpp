@@ -69,8 +69,9 @@ class Smooth {
   };
 
   CUDAIMAGE_HOST_DEVICE Pending analysed(const Source& source, int layer, int cell_x, int cell_y) const {
-    const Block samples = source.samples.read<kBlock>(cell_x * kCell - kRim, cell_y * kCell - kRim);
-    const float mean = samples.mean();
+    const Block spectrum =
+        spectrum_of(source.samples.read<kBlock>(cell_x * kCell - kRim, cell_y * kCell - kRim));
+    const float mean = spectrum.rows[0][0] / kBlock;
     const SpatialNoise& noise = source.noise;
     const float factor =
         noise.curve.at(mean * source.unit * frame_.layers.to_brightness()) * squared(source.inverse_unit);
@@ -81,7 +82,7 @@ class Smooth {
       };
       return reciprocals(of(noise.changing) * (variance * factor) + of(noise.frozen) * factor + 1e-6F);
     };
-    Pending block{spectrum_of(samples), {inverse_from(0), inverse_from(kBlock)}};
+    Pending block{spectrum, {inverse_from(0), inverse_from(kBlock)}};
     block.spectrum.rows[0][0] =
         kBlock * (mean - frame_.blotches[layer].nearest(cell_x, cell_y) * source.inverse_unit);
     return block;

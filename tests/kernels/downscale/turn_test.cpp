@@ -81,7 +81,8 @@ TEST_F(Turns, TakeEachFieldAsAPicture) {
                                                actual.view().height / 2, ScaleMethod::Area);
       // The reference rounds between the turn and the scaling.
       EXPECT_EQ(difference(field_of(actual.view(), parity).view(), expected.view(), 1), "")
-          << "round " << round;
+          << "round " << round << ": " << input.view().width << 'x' << input.view().height << ", turn "
+          << 1 + round % 7;
     }
   }
 }

@@ -19,6 +19,22 @@ struct Shares {
   double sum() const { return std::accumulate(values.begin(), values.end(), 0.0); }
 };
 
+// Two sines for each tap would be most of the work on a picture of a new size. So one angle is turned from
+// tap to tap, and tripled. The error stays far below the last bit of a weight, except beside the centre.
+void lanczos_shares(int first, int end, double centre, double step, std::vector<double>& values) {
+  constexpr double kThird = std::numbers::pi / 3, kBesideCentre = 0.01;
+  const double turn_cosine = std::cos(step * kThird), turn_sine = std::sin(step * kThird);
+  const double start = (first - centre + 0.5) * step * kThird;
+  double cosine = std::cos(start), sine = std::sin(start);
+  for (int source = first; source < end; ++source) {
+    const double distance = std::abs(source - centre + 0.5) * step, square = sine * sine;
+    values.push_back(distance < kBesideCentre || distance >= filter_radius(ScaleMethod::Lanczos)
+                         ? filter_weight(ScaleMethod::Lanczos, distance)
+                         : square * (3 - 4 * square) / (3 * kThird * kThird * distance * distance));
+    cosine = cosine * turn_cosine - std::exchange(sine, sine * turn_cosine + cosine * turn_sine) * turn_sine;
+  }
+}
+
 // The filter widens with the ratio, which is what antialiases. Taps outside the picture are left out.
 void filter_shares(const Axis& axis, ScaleMethod method, int target, Shares& shares) {
   const double ratio = static_cast<double>(axis.pitch) / static_cast<double>(axis.unit);
@@ -28,6 +44,8 @@ void filter_shares(const Axis& axis, ScaleMethod method, int target, Shares& sha
   const double reach = filter_radius(method) * widening;
   const int end = static_cast<int>(std::min<double>(centre + reach + 0.5, axis.source_length));
   shares.first = static_cast<int>(std::max(centre - reach + 0.5, 0.0));
+  if (method == ScaleMethod::Lanczos)
+    return lanczos_shares(shares.first, end, centre, 1 / widening, shares.values);
   for (int source = shares.first; source < end; ++source) {
     shares.values.push_back(filter_weight(method, std::abs(source - centre + 0.5) * (1 / widening)));
   }

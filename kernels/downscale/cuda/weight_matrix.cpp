@@ -1,23 +1,33 @@
 #include "kernels/downscale/cuda/weight_matrix.hpp"
 
 #include <algorithm>
-#include <string>
-#include <unordered_map>
+#include <array>
+#include <string_view>
 
 namespace cudaimage::scaling {
 namespace {
 
 constexpr int kLaneSources = 16;
 
-void set_weight(WeightPiece& piece, int row, int source, int run, int32_t weight) {
-  const int lane = row % 8 * 4 + source / run % 4;
-  const int in_lane = source / (4 * run) * run + source % run;
-  const int half = in_lane / 8;
-  const int word = in_lane % 8 / 4 * 2 + row / 8;
+// Where the lowest digit of a weight lies in a piece is a sum of two offsets, in bytes.
+int offset_of_row(int row) { return row % 8 * 4 * kLaneSources + row / 8 * 4; }
+
+using SourceOffsets = std::array<int, kPieceSources>;
+
+SourceOffsets offsets_of_sources(int run) {
+  SourceOffsets offsets;
+  for (int source = 0; source < kPieceSources; ++source) {
+    const int lane = source / run % 4, in_lane = source / (4 * run) * run + source % run;
+    offsets[source] = (in_lane / 8 * 32 + lane) * kLaneSources + in_lane % 8 / 4 * 8 + source % 4;
+  }
+  return offsets;
+}
+
+void set_weight(WeightPiece& piece, int offset, int32_t weight) {
   for (auto& fragments : piece.fragments) {
     const auto digit = static_cast<int8_t>(weight);
-    reinterpret_cast<int8_t*>(&fragments[half][lane])[4 * word + source % 4] = digit;
-    weight = (weight - digit) / 256;
+    reinterpret_cast<int8_t*>(&fragments)[offset] = digit;
+    weight = (weight - digit) >> 8;
   }
 }
 
@@ -31,23 +41,35 @@ Band span_of(const Taps& taps, int first, int end) {
   return band;
 }
 
-std::vector<WeightPiece> pieces_of(const Taps& taps, int first, int end, const Band& band,
-                                   const PieceLayout& layout) {
-  std::vector<WeightPiece> pieces(
-      std::max(layout.pieces, divide_up(band.end_source - band.first_source, kPieceSources)));
-  for (int target = first; target < end; ++target) {
-    const Window& window = taps.windows[target];
-    const int own = target - first;
-    const int row = layout.pairs_targets ? own % 4 / 2 * 8 + own / 4 * 2 + own % 2 : own;
-    for (int tap = 0; tap < window.count; ++tap) {
-      const int source = window.first + tap * window.step - band.first_source;
-      WeightPiece& piece = pieces[source / kPieceSources];
-      set_weight(piece, row, source % kPieceSources, &piece == &pieces.back() ? layout.last_run : layout.run,
-                 taps.view().weight(target, tap));
+class PieceWriter {
+ public:
+  PieceWriter(const Taps& taps, const PieceLayout& layout) : taps_(taps), layout_(layout) {}
+
+  int pieces_for(const Band& band) const {
+    return std::max(layout_.pieces, divide_up(band.end_source - band.first_source, kPieceSources));
+  }
+
+  // The pieces are zero.
+  void write(std::span<WeightPiece> pieces, int first, int end, const Band& band) const {
+    const TapsView weights = taps_.view();
+    for (int target = first; target < end; ++target) {
+      const Window window = taps_.windows[target];
+      const int own = target - first;
+      const int row = offset_of_row(layout_.pairs_targets ? own % 4 / 2 * 8 + own / 4 * 2 + own % 2 : own);
+      for (int tap = 0; tap < window.count; ++tap) {
+        const size_t source = window.first + tap * window.step - band.first_source,
+                     piece = source / kPieceSources;
+        const SourceOffsets& offsets = piece + 1 == pieces.size() ? in_last_ : in_most_;
+        set_weight(pieces[piece], row + offsets[source % kPieceSources], weights.weight(target, tap));
+      }
     }
   }
-  return pieces;
-}
+
+ private:
+  const Taps& taps_;
+  PieceLayout layout_;
+  SourceOffsets in_most_ = offsets_of_sources(layout_.run), in_last_ = offsets_of_sources(layout_.last_run);
+};
 
 }  // namespace
 
@@ -62,18 +84,25 @@ int widest_band(const Taps& taps) {
 
 WeightMatrix make_weight_matrix(const Taps& taps, const PieceLayout& layout) {
   WeightMatrix matrix;
-  // At simple ratios most bands are alike. Stored once, their weights stay in the L1 cache.
-  std::unordered_map<std::string, int> known_bands;
+  const PieceWriter writer(taps, layout);
+  size_t most_pieces = 0;
   for (int first = 0; first < taps.length(); first += kBandTargets) {
-    const int end = std::min(first + kBandTargets, taps.length());
-    Band band = span_of(taps, first, end);
-    const std::vector<WeightPiece> pieces = pieces_of(taps, first, end, band, layout);
-    const std::string bytes(reinterpret_cast<const char*>(pieces.data()),
-                            pieces.size() * sizeof(WeightPiece));
-    const auto [known, is_new] = known_bands.try_emplace(bytes, static_cast<int>(matrix.pieces.size()));
-    if (is_new) matrix.pieces.insert(matrix.pieces.end(), pieces.begin(), pieces.end());
+    matrix.bands.push_back(span_of(taps, first, std::min(first + kBandTargets, taps.length())));
+    most_pieces += writer.pieces_for(matrix.bands.back());
+  }
+  matrix.pieces.reserve(most_pieces);  // the keys below point into them
+  // At simple ratios most bands are alike. Stored once, their weights stay in the L1 cache.
+  std::map<std::string_view, int> known_bands;
+  for (int first = 0; Band & band : matrix.bands) {
+    const size_t before = matrix.pieces.size();
+    matrix.pieces.resize(before + writer.pieces_for(band));
+    const auto pieces = std::span(matrix.pieces).subspan(before);
+    writer.write(pieces, first, std::min(first + kBandTargets, taps.length()), band);
+    const auto [known, is_new] = known_bands.try_emplace(
+        {reinterpret_cast<const char*>(pieces.data()), pieces.size_bytes()}, static_cast<int>(before));
+    if (!is_new) matrix.pieces.resize(before);
     band.first_piece = known->second;
-    matrix.bands.push_back(band);
+    first += kBandTargets;
   }
   return matrix;
 }

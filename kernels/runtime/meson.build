@@ -10,7 +10,6 @@ kernel_modules += {
       'launch_queue.cpp',
       'parallel.cpp',
       'pool.cpp',
-      'signal.cpp',
       'stream.cpp',
       'thread_pool.cpp',
       'uncached_copy.cpp',

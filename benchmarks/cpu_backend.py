@@ -108,6 +108,11 @@ def pixelated(array: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return masked
 
 
+def looped(files: Path) -> str:
+    caps = "image/jpeg,framerate=30/1,parsed=true"
+    return f"multifilesrc location={files} loop=true num-buffers={{frames}} caps={caps}"
+
+
 class Sources:
     """The beginnings of lines, which repeat one photo."""
 
@@ -122,10 +127,15 @@ class Sources:
         return path
 
     def jpeg(self, kind: str = "4:2:0", size: str = "1080p") -> str:
-        return (
-            f"multifilesrc location={self.file(kind, size)} loop=true num-buffers={{frames}}"
-            " caps=image/jpeg,framerate=30/1,parsed=true"
-        )
+        return looped(self.file(kind, size))
+
+    def noisy_clip(self, frames: int = 12) -> str:
+        """A clean picture is spared the spatial filter, and a repeated one gains nothing from the history."""
+        clean = np.asarray(self.pictures["1080p"])
+        for index in range(frames):
+            noisy = np.random.default_rng(index).normal(clean, 8).clip(0, 255).astype(np.uint8)
+            (self.folder / f"noisy{index}.jpg").write_bytes(saved(Image.fromarray(noisy)))
+        return looped(self.folder / "noisy%d.jpg")
 
     def raw(self, form: str = "I420", size: str = "1080p") -> str:
         colorimetry = "" if form.startswith("GRAY") else f",colorimetry={'sRGB' if 'G' in form else 'bt709'}"
@@ -280,9 +290,9 @@ def filter_rows(sources: Sources) -> Iterator[Row]:
     )
     camera = "cudajpegdec ! cudamedian replace=specks ! {}cudadownscale factor=2 ! cudajpegenc"
     stock = "jpegdec ! videoscale ! video/x-raw,width=960,height=540 ! jpegenc"
-    yield beside_stock(
-        "camera line, 1080p", sources.jpeg(), camera.format("cudabilateral strength=auto history=8 ! "), stock
-    )
+    denoising = camera.format("cudabilateral strength=auto history=8 ! ")
+    yield beside_stock("camera line, 1080p, clean", sources.jpeg(), denoising, stock)
+    yield beside_stock("camera line, 1080p, noisy", sources.noisy_clip(), denoising, stock)
     yield beside_stock("camera line without the denoiser, 1080p", sources.jpeg(), camera.format(""), stock)
 
 

@@ -164,14 +164,18 @@ class Estimate {
   }
 
   CUDAIMAGE_HOST_DEVICE void measure_changing(float belief) {
+    // A codec that skips blocks makes the quiet ones too quiet, and motion makes the typical ones too loud.
+    // In a picture with little grain, motion is the likelier cause.
+    constexpr float kLittleGrain = 3.5F, kMuchGrain = 9;
+    const float typical_share =
+        0.5F * ramp(picture_.overall.typical * reciprocal(unit_), kLittleGrain, kMuchGrain);
     CUDAIMAGE_UNROLL
     for (int band = kFinest; band >= kLow; --band) {
-      // A codec that skips blocks makes the quiet ones too quiet, and motion makes the typical ones too loud.
-      constexpr float kTypicalShare = 0.5F, kMostOverQuiet = 3.0F;
       const Reading& reading = change_.bands[band];
+      constexpr float kMostOverQuiet = 3;
       float energy =
           reading.quiet +
-          kTypicalShare * (at_most(kMostOverQuiet * reading.quiet, reading.typical) - reading.quiet);
+          typical_share * (at_most(kMostOverQuiet * reading.quiet, reading.typical) - reading.quiet);
       // More than the picture holds is no noise, but a change of the scene.
       constexpr float kMostOverPicture = 1.6F, kRounding = 0.25F;
       energy = belief * at_most(kMostOverPicture * picture_.bands[band].typical + kRounding * unit_, energy);

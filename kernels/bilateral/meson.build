@@ -2,11 +2,9 @@ kernel_modules += {
   'bilateral': {
     'host': files(
       'bilateral.cpp',
-      'cpu/bilateral.cpp',
-      'cpu/joint.cpp',
-      'cpu/tables.cpp',
       'joint_bilateral.cpp',
     ),
+    'simd': files('cpu/bilateral.cpp', 'cpu/joint.cpp', 'cpu/tables.cpp'),
     'cuda': files(
       'cuda/bilateral_strips.cu',
       'cuda/bilateral_tiles.cu',

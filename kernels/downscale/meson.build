@@ -1,7 +1,6 @@
 kernel_modules += {
   'downscale': {
     'host': files(
-      'cpu/alpha.cpp',
       'cpu/scaler.cpp',
       'cuda/tables.cpp',
       'cuda/weight_matrix.cpp',
@@ -9,7 +8,7 @@ kernel_modules += {
       'plan.cpp',
       'taps.cpp',
     ),
-    'simd': files('cpu/halve.cpp', 'cpu/passes.cpp', 'cpu/turn.cpp'),
+    'simd': files('cpu/alpha.cpp', 'cpu/halve.cpp', 'cpu/passes.cpp', 'cpu/turn.cpp'),
     'cuda': files(
       'cuda/alpha.cu',
       'cuda/filter.cu',

@@ -1,11 +1,10 @@
 kernel_modules += {
   'median': {
     'host': files(
-      'cpu/histogram.cpp',
       'cpu/median.cpp',
       'median.cpp',
     ),
-    'simd': files('cpu/network.cpp', 'cpu/replace.cpp'),
+    'simd': files('cpu/histogram.cpp', 'cpu/network.cpp', 'cpu/replace.cpp'),
     'cuda': files(
       'cuda/3x3.cu',
       'cuda/histogram.cu',

@@ -4,25 +4,10 @@
 #include <cmath>
 #include <utility>
 
-#include "kernels/runtime/parallel.hpp"
-
 namespace cudaimage::motion {
 namespace {
 
-// Levels run from 0 to 255, and times are seconds.
-constexpr float kWhite = 255;
-constexpr float kBrightest = 4 * kWhite;  // the background keeps what an overexposed frame has lost
-constexpr float kLeastContrast = 6;  // at the middle sensitivity: above the flicker of a codec's key frames
-constexpr float kDeviations = 4.5;   // of noise, likewise
-constexpr float kLightTolerance = 0.3;  // of a change of light, since no camera's response is a straight line
-constexpr float kUsualNoise = 3;  // the most that a cell is taken to have, unless the whole picture has more
-constexpr float kBackgroundTime = 2, kNoiseTime = 3;
-constexpr float kSettlingTime = 1.5;  // what stays the same for so long is background
-constexpr float kAfterglow = 0.3;     // a slow thing changes its pattern only every few frames
-constexpr float kLongAgo = 1000;
-constexpr float kTiny = 1e-6;  // keeps what decays from becoming denormal, and slow
-
-float square(float value) { return value * value; }
+constexpr float kAfterglow = 0.3;  // seconds: a slow thing changes its pattern only every few frames
 
 template <class Visit>
 void for_each_cell(std::span<const Run> runs, const Grid& grid, Visit visit) {
@@ -73,8 +58,8 @@ struct Scene::Patch {
 
 Scene::Findings Scene::look(const uint16_t* means, double elapsed, const Settings& settings) {
   const int count = grid_.count();
-  level_.resize(count);
-  for (int cell = 0; cell < count; ++cell) level_[cell] = means[cell] * (1.0F / kBrightnessUnit);
+  cells_.level.resize(count);
+  for (int cell = 0; cell < count; ++cell) cells_.level[cell] = means[cell] * (1.0F / kBrightnessUnit);
   if (frames_ == 0 || !std::ranges::equal(settings.ignored, ignored_)) ignore(settings.ignored);
   if (frames_ == 0) {
     start_afresh();
@@ -88,30 +73,31 @@ Scene::Findings Scene::look(const uint16_t* means, double elapsed, const Setting
     start_afresh();
     return was_unrelated ? Findings{true, {{0, 0, grid_.width, grid_.height}}} : Findings();
   }
-  compare(light, settings.sensitivity);
+  cells_.compare(light, std::min(light.noise, most_noise()), settings.sensitivity);
   Findings findings = judge(settings.min_size);
-  learn(static_cast<float>(elapsed));
+  cells_.learn(static_cast<float>(elapsed), frames_);
   return findings;
 }
 
 void Scene::start_afresh() {
-  background_ = anchor_ = level_;
-  for (Cells* cells : {&variance_, &limit_, &now_, &before_, &steady_time_, &drift_})
-    cells->assign(level_.size(), 0);
-  time_since_motion_.assign(level_.size(), kLongAgo);
-  marks_.assign(level_.size(), 0);
+  cells_.background = cells_.anchor = cells_.level;
+  for (Cells::Values* values :
+       {&cells_.variance, &cells_.limit, &cells_.now, &cells_.before, &cells_.steady_time, &cells_.drift})
+    values->assign(cells_.level.size(), 0);
+  cells_.time_since_motion.assign(cells_.level.size(), kLongAgo);
+  cells_.marks.assign(cells_.level.size(), 0);
   frames_ = 1;
 }
 
 void Scene::ignore(std::span<const Rectangle> areas) {
   ignored_.assign(areas.begin(), areas.end());
-  counts_.assign(grid_.count(), 1);
+  cells_.counts.assign(grid_.count(), 1);
   const auto column_of = [this](int x) { return std::min(x / grid_.side, grid_.columns - 1); };
   const auto row_of = [this](int y) { return std::min(y / grid_.side, grid_.rows - 1); };
   for (const auto& [x, y, width, height] : areas) {
     for (int row = row_of(y); row <= row_of(y + height - 1); ++row) {
       for (int column = column_of(x); column <= column_of(x + width - 1); ++column)
-        counts_[row * grid_.columns + column] = 0;
+        cells_.counts[row * grid_.columns + column] = 0;
     }
   }
 }
@@ -123,7 +109,7 @@ float Scene::most_noise() const {
 }
 
 // A straight line through a sample of the cells, fitted again without those that lie far from it.
-Scene::Light Scene::fit_light() const {
+Light Scene::fit_light() const {
   constexpr int kSamples = 192, kRounds = 2;
   constexpr float kFlat = 25;  // a variance at which the background is too even to show a gain
   constexpr float kClipped = 250;
@@ -133,11 +119,11 @@ Scene::Light Scene::fit_light() const {
   for (const bool takes_marked : {false, true}) {
     constexpr uint64_t kGoldenStep = 0x9e3779b9;
     for (uint32_t draw = 0; draw < 2 * kSamples && count < (takes_marked ? kSamples / 4 : kSamples); ++draw) {
-      const size_t cell = (draw * kGoldenStep & UINT32_MAX) * level_.size() >> 32;
-      from[count] = background_[cell];
-      to[count] = level_[cell];
-      count += counts_[cell] > 0 &&
-               (takes_marked || (!marks_[cell] && std::max(from[count], to[count]) < kClipped));
+      const size_t cell = (draw * kGoldenStep & UINT32_MAX) * cells_.level.size() >> 32;
+      from[count] = cells_.background[cell];
+      to[count] = cells_.level[cell];
+      count += cells_.counts[cell] > 0 &&
+               (takes_marked || (!cells_.marks[cell] && std::max(from[count], to[count]) < kClipped));
     }
   }
   Light light;
@@ -168,44 +154,17 @@ Scene::Light Scene::fit_light() const {
   return light;
 }
 
-CUDAIMAGE_VECTORIZED void Scene::compare(const Light& light, double sensitivity) {
-  const float caution = std::exp2(3 * (0.5F - static_cast<float>(sensitivity)));
-  const float least = kLeastContrast * caution, deviations = kDeviations * std::sqrt(std::sqrt(caution));
-  const float noise = std::min(light.noise, most_noise());
-  const float least_variance = square(std::max(noise, least / deviations));
-  const float most_variance = std::max(square(std::max(kUsualNoise, 2 * noise)), least_variance);
-  const float gain = light.gain, offset = light.offset;
-  const float *level = level_.data(), *counts = counts_.data(), *variance = variance_.data();
-  float *background = background_.data(), *now = now_.data(), *before = before_.data(),
-        *limit = limit_.data();
-  float* drift = drift_.data();
-  uint8_t* marks = marks_.data();
-  const int count = grid_.count();
-#pragma GCC ivdep
-  for (int cell = 0; cell < count; ++cell) {
-    const float lit = std::min(std::max(gain * background[cell] + offset, 0.0F), kBrightest);
-    const float expected = std::min(lit, kWhite);
-    const float own_variance = variance[cell];
-    limit[cell] = deviations * std::sqrt(std::min(std::max(own_variance, least_variance), most_variance)) +
-                  kLightTolerance * std::abs(drift[cell] += lit - background[cell]);
-    background[cell] = lit;
-    now[cell] = (level[cell] - expected) * counts[cell];
-    before[cell] *= counts[cell];
-    marks[cell] = std::max(std::abs(now[cell]), std::abs(before[cell])) > limit[cell];
-  }
-}
-
 Scene::Patch Scene::measure(std::span<const Run> runs) const {
   Patch patch{runs};
   for_each_cell(runs, grid_, [&](int cell, int, int) {
-    const float now = now_[cell], before = before_[cell];
+    const float now = cells_.now[cell], before = cells_.before[cell];
     ++patch.cells;
     patch.now_energy += now * now;
     patch.before_energy += before * before;
     patch.shared_energy += now * before;
     patch.now_sum += std::abs(now);
     patch.before_sum += std::abs(before);
-    patch.time_since_motion = std::min(patch.time_since_motion, time_since_motion_[cell]);
+    patch.time_since_motion = std::min(patch.time_since_motion, cells_.time_since_motion[cell]);
   });
   return patch;
 }
@@ -215,15 +174,17 @@ Scene::Patch Scene::measure(std::span<const Run> runs) const {
 void Scene::find_edges(Patch& patch, float now_share, float before_share) const {
   constexpr int kReach = 2;
   constexpr float kSharp = 0.3, kLeastStep = 0.75, kDarkest = 8;
-  const auto change_at = [&](int cell) { return now_share * now_[cell] + before_share * before_[cell]; };
-  const auto brightness_at = [&](int cell) { return background_[cell] + kDarkest; };
-  const Cells& shown = patch.is_gone() ? before_ : now_;
+  const auto change_at = [&](int cell) {
+    return now_share * cells_.now[cell] + before_share * cells_.before[cell];
+  };
+  const auto brightness_at = [&](int cell) { return cells_.background[cell] + kDarkest; };
+  const Cells::Values& shown = patch.is_gone() ? cells_.before : cells_.now;
   const int enough = 2 + patch.cells / 256;
   for_each_cell(patch.runs, grid_, [&](int cell, int row, int column) {
     if (patch.edge_cells >= enough && patch.edges.holds(row, column)) return;
     const float change = change_at(cell);
-    const float pattern = std::max(std::abs(now_[cell]), std::abs(before_[cell]));
-    if (std::abs(change) <= std::max(limit_[cell], kLightTolerance * pattern)) return;
+    const float pattern = std::max(std::abs(cells_.now[cell]), std::abs(cells_.before[cell]));
+    if (std::abs(change) <= std::max(cells_.limit[cell], kLightTolerance * pattern)) return;
     const auto stands_out = [&](int place, int places, int step) {
       const int one = cell - std::min(kReach, place) * step,
                 other = cell + std::min(kReach, places - 1 - place) * step;
@@ -232,7 +193,7 @@ void Scene::find_edges(Patch& patch, float now_share, float before_share) const 
         const float beside = first + second,
                     largest = std::max({std::abs(own), std::abs(first), std::abs(second)});
         return std::min(std::abs(own - beside / 2), std::abs(own - beside * share)) >
-               std::max(kLeastStep * limit_[cell], kSharp * largest);
+               std::max(kLeastStep * cells_.limit[cell], kSharp * largest);
       };
       return is_sharp(change, change_at(one), change_at(other)) &&
              is_sharp(shown[cell], shown[one], shown[other]);
@@ -256,15 +217,16 @@ Scene::Findings Scene::judge(double min_size) {
     if (patch.cells < grid_.count() / 4) {
       bounds = {};
       for_each_cell(patch.runs, grid_, [&](int cell, int row, int column) {
-        if (std::abs(now_[cell]) > limit_[cell]) bounds.add(row, column, column + 1);
+        if (std::abs(cells_.now[cell]) > cells_.limit[cell]) bounds.add(row, column, column + 1);
       });
     }
     if (!bounds.empty()) findings.areas.push_back(bounds.in_pixels(grid_));
-    if (moves) for_each_cell(patch.runs, grid_, [&](int cell, int, int) { time_since_motion_[cell] = 0; });
+    if (moves)
+      for_each_cell(patch.runs, grid_, [&](int cell, int, int) { cells_.time_since_motion[cell] = 0; });
     findings.moves |= moves;
   };
 
-  for (const std::span<const Run> runs : patches_.find(marks_, grid_)) {
+  for (const std::span<const Run> runs : patches_.find(cells_.marks, grid_)) {
     Patch patch = measure(runs);
     bool moves = false;
     if (patch.area() >= least_area) {
@@ -288,38 +250,9 @@ Scene::Findings Scene::judge(double min_size) {
     if (has_departure && patch.time_since_motion >= kAfterglow) report(patch, true);
   }
   for (const std::span<const Run> runs : renewed_)
-    for_each_cell(runs, grid_, [&](int cell, int, int) { before_[cell] = now_[cell]; });
+    for_each_cell(runs, grid_, [&](int cell, int, int) { cells_.before[cell] = cells_.now[cell]; });
   renewed_.clear();
   return findings;
-}
-
-CUDAIMAGE_VECTORIZED void Scene::learn(float elapsed) {
-  const auto rate = [&](float time) {
-    return std::clamp(std::max(elapsed / time, 1 / static_cast<float>(frames_)), 0.0F, 0.5F);
-  };
-  const float background_rate = rate(kBackgroundTime), noise_rate = rate(kNoiseTime);
-  const float *level = level_.data(), *now = now_.data(), *limit = limit_.data(), *counts = counts_.data();
-  float *background = background_.data(), *variance = variance_.data(), *before = before_.data();
-  float *anchor = anchor_.data(), *steady_time = steady_time_.data(),
-        *time_since_motion = time_since_motion_.data();
-  float* drift = drift_.data();
-  const float drift_kept = std::exp(-elapsed / kSettlingTime);
-  const uint8_t* marks = marks_.data();
-  const int count = grid_.count();
-#pragma GCC ivdep
-  for (int cell = 0; cell < count; ++cell) {
-    const float marked = marks[cell], quiet = 1 - marked;
-    const float steady = std::abs(level[cell] - anchor[cell]) <= limit[cell];
-    anchor[cell] += (1 - steady) * (level[cell] - anchor[cell]);
-    steady_time[cell] = steady * std::min(steady_time[cell] + elapsed, kLongAgo);
-    time_since_motion[cell] = std::min(time_since_motion[cell] + elapsed, kLongAgo);
-    const float settled = marked * static_cast<float>(steady_time[cell] > kSettlingTime);
-    const float taken = std::max(quiet * background_rate + settled, 1 - counts[cell]);
-    background[cell] += taken * (level[cell] + kTiny - background[cell]);
-    variance[cell] += quiet * noise_rate * (square(now[cell]) + kTiny - variance[cell]);
-    drift[cell] = drift[cell] * drift_kept + kTiny;
-    before[cell] = quiet * now[cell] + (marked - settled) * before[cell];
-  }
 }
 
 }  // namespace cudaimage::motion

@@ -6,6 +6,7 @@
 // where its pattern has changed shape, at a sharp edge.
 #pragma once
 
+#include "kernels/motion/cells.hpp"
 #include "kernels/motion/patches.hpp"
 
 namespace cudaimage::motion {
@@ -30,13 +31,6 @@ class Scene {
   Findings look(const uint16_t* means, double elapsed, const Settings& settings);
 
  private:
-  using Cells = std::vector<float>;
-
-  struct Light {
-    float gain = 1, offset = 0;
-    float noise = 0;            // the standard deviation of what they leave unexplained
-    bool is_unrelated = false;  // they explain little of the picture
-  };
   struct Bounds;
   struct Patch;
 
@@ -44,11 +38,9 @@ class Scene {
   void start_afresh();
   float most_noise() const;
   Light fit_light() const;
-  void compare(const Light& light, double sensitivity);
   Patch measure(std::span<const Run> runs) const;
   void find_edges(Patch& patch, float now_share, float before_share) const;
   Findings judge(double min_size);
-  void learn(float elapsed);
 
   Grid grid_;
   int frames_ = 0;
@@ -56,15 +48,7 @@ class Scene {
   std::vector<Rectangle> ignored_;
   Patches patches_;
   std::vector<std::span<const Run>> renewed_;  // the patches whose pattern is kept for the next frames
-  std::vector<uint8_t> marks_;                 // the cells that differ from the background, or did so before
-
-  Cells counts_;  // 0 where it is ignored, else 1
-  Cells level_, background_, variance_;
-  Cells limit_;                 // a larger difference is no noise
-  Cells now_, before_;          // differences from the background: this frame's, and the last pattern
-  Cells anchor_, steady_time_;  // the level since which a cell has not changed, and for how long
-  Cells drift_;                 // what the light has done to the background of late
-  Cells time_since_motion_;
+  Cells cells_;
 };
 
 }  // namespace cudaimage::motion

@@ -10,11 +10,3 @@ namespace cudaimage {
 void parallel_for(int count, int grain, const std::function<void(int begin, int end)>& work);
 
 }  // namespace cudaimage
-
-// Compiles a CPU loop for AVX2 as well, and picks when the library loads. ThreadSanitizer is not up by then.
-// GCC ends the process if such a function throws.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define CUDAIMAGE_VECTORIZED __attribute__((target_clones("arch=x86-64-v3", "default")))
-#else
-#define CUDAIMAGE_VECTORIZED
-#endif

@@ -1,6 +1,7 @@
 kernel_modules += {
   'tensor': {
-    'host': files('cpu/resample.cpp', 'resample.cpp', 'settings.cpp'),
+    'host': files('resample.cpp', 'settings.cpp'),
+    'simd': files('cpu/resample.cpp'),
     'cuda': files('cuda/resample.cu'),
     'uses': ['downscale'],
   },

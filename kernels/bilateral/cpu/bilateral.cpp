@@ -2,7 +2,11 @@
 #include "kernels/bilateral/cpu/layers.hpp"
 #include "kernels/bilateral/samples.hpp"
 
-namespace cudaimage::bilateral_detail {
+#define HWY_TARGET_INCLUDE "kernels/bilateral/cpu/bilateral.cpp"
+#include "kernels/core/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace cudaimage::bilateral_detail::HWY_NAMESPACE {
 namespace {
 
 template <int kChannels>
@@ -25,8 +29,8 @@ __forceinline__ void add_taps(RunSums<kChannels>& sums, const float* centers, co
 }
 
 template <int kChannels>
-CUDAIMAGE_VECTORIZED void filter_run(const Job<kChannels>& job, const CpuTile& tile, const float* centers,
-                                     int length, unsigned (&results)[kChannels][kCpuRun]) {
+void filter_run(const Job<kChannels>& job, const CpuTile& tile, const float* centers, int length,
+                unsigned (&results)[kChannels][kCpuRun]) {
   RunSums<kChannels> sums;
   for (int dy = -job.radius; dy <= job.radius; ++dy) {
     const int reach = round_reach(job.radius, dy);
@@ -64,15 +68,36 @@ void filter_tile(const Job<kChannels>& job, const Layer<kChannels>& layer, const
   });
 }
 
+void filter_grey(const GreyJob& job, const Layer<1>& layer, const CpuTile& tile) {
+  filter_tile(job, layer, tile);
+}
+void filter_color(const ColorJob& job, const Layer<3>& layer, const CpuTile& tile) {
+  filter_tile(job, layer, tile);
+}
+
 }  // namespace
+}  // namespace cudaimage::bilateral_detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cudaimage::bilateral_detail {
+
+HWY_EXPORT(filter_grey);
+HWY_EXPORT(filter_color);
 
 template <int kChannels>
 void filter_on_cpu(const Job<kChannels>& job) {
-  for_each_layer_tile(
-      job, [&](const Layer<kChannels>& layer, const CpuTile& tile) { filter_tile(job, layer, tile); });
+  for_each_layer_tile(job, [&](const Layer<kChannels>& layer, const CpuTile& tile) {
+    if constexpr (kChannels == 1) {
+      HWY_DYNAMIC_DISPATCH(filter_grey)(job, layer, tile);
+    } else {
+      HWY_DYNAMIC_DISPATCH(filter_color)(job, layer, tile);
+    }
+  });
 }
 
 template void filter_on_cpu(const GreyJob&);
 template void filter_on_cpu(const ColorJob&);
 
 }  // namespace cudaimage::bilateral_detail
+#endif

@@ -2,7 +2,11 @@
 #include "kernels/bilateral/cpu/tiles.hpp"
 #include "kernels/bilateral/joint_job.hpp"
 
-namespace cudaimage::bilateral_detail {
+#define HWY_TARGET_INCLUDE "kernels/bilateral/cpu/joint.cpp"
+#include "kernels/core/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace cudaimage::bilateral_detail::HWY_NAMESPACE {
 namespace {
 
 // A tile's pixels, and their parts once more as arrays of floats, which vectorise.
@@ -48,7 +52,7 @@ __forceinline__ void add_taps(RunSums<1>& sums, const JointJob& job, const Joint
   }
 }
 
-CUDAIMAGE_VECTORIZED RunSums<1> sum_run(const JointJob& job, const JointTile& tile, int centers, int length) {
+RunSums<1> sum_run(const JointJob& job, const JointTile& tile, int centers, int length) {
   RunSums<1> sums;
   for (int dy = -job.radius; dy <= job.radius; ++dy) {
     RunSums<1> row_sums;
@@ -75,10 +79,19 @@ void filter_tile(const JointJob& job, const CpuTile& shape) {
 }
 
 }  // namespace
+}  // namespace cudaimage::bilateral_detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cudaimage::bilateral_detail {
+
+HWY_EXPORT(filter_tile);
 
 void joint_filter_on_cpu(const JointJob& job) {
-  for_each_cpu_tile(job.map.width, job.map.height, job.radius,
-                    [&](const CpuTile& tile) { filter_tile(job, tile); });
+  for_each_cpu_tile(job.map.width, job.map.height, job.radius, [&](const CpuTile& tile) {
+    HWY_DYNAMIC_DISPATCH(filter_tile)(job, tile);
+  });
 }
 
 }  // namespace cudaimage::bilateral_detail
+#endif

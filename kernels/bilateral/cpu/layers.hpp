@@ -6,6 +6,11 @@
 
 namespace cudaimage::bilateral_detail {
 
+// Fixed-point sums from tables: weights in the low half, signed weighted differences in the high half.
+using PackedSums = uint64_t;
+inline constexpr float kWeightUnit = 1 << 23;
+inline constexpr float kDifferenceUnit = 1 << 15;
+
 // Calls filter(layer, tile) on all cores.
 template <int kChannels, class Filter>
 void for_each_layer_tile(const Job<kChannels>& job, const Filter& filter) {

@@ -6,13 +6,32 @@
 
 #include "kernels/bilateral/cpu/layers.hpp"
 
+#define HWY_TARGET_INCLUDE "kernels/bilateral/cpu/tables.cpp"
+#include "kernels/core/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace cudaimage::bilateral_detail::HWY_NAMESPACE {
+namespace {
+
+void divide_run(const PackedSums* sums, const uint8_t* centers, int length, unsigned* __restrict results) {
+  for (int x = 0; x < length; ++x) {
+    const auto weight = static_cast<float>(static_cast<int32_t>(sums[x]));
+    const auto difference = static_cast<float>(static_cast<int32_t>(sums[x] >> 32));
+    results[x] =
+        rounded_bits(static_cast<float>(centers[x]) + difference / weight * (kWeightUnit / kDifferenceUnit));
+  }
+}
+
+}  // namespace
+}  // namespace cudaimage::bilateral_detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace cudaimage::bilateral_detail {
 namespace {
 
-// Fixed-point sums: weights in the low half, signed weighted differences in the high half.
-using PackedSums = uint64_t;
-constexpr float kWeightUnit = 1 << 23;
-constexpr float kDifferenceUnit = 1 << 15;
+HWY_EXPORT(divide_run);
+
 static_assert(kMaxTableRadius <= 7, "the sums of 256 taps fill their halves");
 
 constexpr int kMaxLevel = 255;
@@ -73,16 +92,6 @@ constexpr auto sum_run_by_radius(std::integer_sequence<int, kIndex...>) {
   return std::array{&sum_run<kIndex + 1>...};
 }
 
-CUDAIMAGE_VECTORIZED void divide_run(const PackedSums* sums, const uint8_t* centers, int length,
-                                     unsigned* __restrict results) {
-  for (int x = 0; x < length; ++x) {
-    const auto weight = static_cast<float>(static_cast<int32_t>(sums[x]));
-    const auto difference = static_cast<float>(static_cast<int32_t>(sums[x] >> 32));
-    results[x] =
-        rounded_bits(static_cast<float>(centers[x]) + difference / weight * (kWeightUnit / kDifferenceUnit));
-  }
-}
-
 void filter_tile(const GreyJob& job, const Layer<1>& layer, const CpuTile& tile, const PackedSums* tables) {
   static constexpr auto kSumRun = sum_run_by_radius(std::make_integer_sequence<int, kMaxTableRadius>());
   const std::vector<uint8_t> samples = load_cpu_tile<uint8_t>(job, layer, tile);
@@ -91,7 +100,7 @@ void filter_tile(const GreyJob& job, const Layer<1>& layer, const CpuTile& tile,
     PackedSums sums[kCpuRun];
     unsigned results[kCpuRun];
     kSumRun[job.radius - 1](tables, centers, length, sums);
-    divide_run(sums, centers, length, results);
+    HWY_DYNAMIC_DISPATCH(divide_run)(sums, centers, length, results);
     store_cpu_run(layer.to[0], false, x, y, length, results);
   });
 }
@@ -105,3 +114,4 @@ void filter_with_tables(const GreyJob& job) {
 }
 
 }  // namespace cudaimage::bilateral_detail
+#endif

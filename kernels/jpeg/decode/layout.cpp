@@ -5,9 +5,12 @@
 
 #include "kernels/jpeg/syntax/coding_state.hpp"
 #include "kernels/jpeg/syntax/markers.hpp"
-#include "kernels/runtime/parallel.hpp"
 
-namespace cudaimage::jpeg {
+#define HWY_TARGET_INCLUDE "kernels/jpeg/decode/layout.cpp"
+#include "kernels/core/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace cudaimage::jpeg::HWY_NAMESPACE {
 namespace {
 
 void add_stretch(size_t offset, size_t size, size_t prefixes, std::vector<Stretch>& stretches) {
@@ -19,8 +22,7 @@ void add_stretch(size_t offset, size_t size, size_t prefixes, std::vector<Stretc
 
 // Adds whole stretches for as long as every 0xFF in them is followed by a zero, and returns where the next
 // one starts. Nearly all of a long interval passes through here, so the inner loop is one that vectorises.
-CUDAIMAGE_VECTORIZED size_t add_plain_stretches(ByteSpan file, size_t offset,
-                                                std::vector<Stretch>& stretches) {
+size_t add_plain_stretches(ByteSpan file, size_t offset, std::vector<Stretch>& stretches) {
   for (; offset + kMaxStretchBytes < file.size(); offset += kMaxStretchBytes) {
     const uint8_t* bytes = &file[offset];
     uint8_t prefixes = 0, followers = 0;
@@ -59,6 +61,21 @@ MarkerPosition read_interval(ByteSpan file, size_t offset, bool likely_long, con
   return end;
 }
 
+void put_first_bytes_on_top(std::span<uint32_t> words) {
+  for (uint32_t& word : words) word = __builtin_bswap32(word);
+}
+
+}  // namespace
+}  // namespace cudaimage::jpeg::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cudaimage::jpeg {
+namespace {
+
+HWY_EXPORT(read_interval);
+HWY_EXPORT(put_first_bytes_on_top);
+
 enum class RestartAction { Accept, SkipMarker, LoseInterval, EndScan };
 
 // libjpeg's recovery: a marker one or two ahead is believed, one or two behind is skipped, and any other
@@ -82,7 +99,8 @@ std::span<IntervalLayout> add_scan(const Scan& scan, FileLayout& layout) {
 size_t read_intervals(ByteSpan file, size_t offset, const Scan& scan, FileLayout& layout) {
   const std::span<IntervalLayout> intervals = add_scan(scan, layout);
   const bool likely_long = file.size() - offset > intervals.size() * kMaxStretchBytes / 4;
-  MarkerPosition next = read_interval(file, offset, likely_long, scan, intervals[0], layout);
+  MarkerPosition next =
+      HWY_DYNAMIC_DISPATCH(read_interval)(file, offset, likely_long, scan, intervals[0], layout);
   for (size_t index = 1; index < intervals.size();) {
     const int expected_number = static_cast<int>((index - 1) % marker::kRestartCycle);
     const RestartAction action = restart_action(next.code, expected_number);
@@ -92,7 +110,7 @@ size_t read_intervals(ByteSpan file, size_t offset, const Scan& scan, FileLayout
     }
     if (next.code != marker::kRst0 + expected_number) layout.findings.add(Finding::RestartMarkerLost);
     if (action == RestartAction::Accept)
-      next = read_interval(file, next.end, likely_long, scan, intervals[index], layout);
+      next = HWY_DYNAMIC_DISPATCH(read_interval)(file, next.end, likely_long, scan, intervals[index], layout);
     if (action == RestartAction::SkipMarker) {
       next = find_marker(file, next.end);
     } else {
@@ -105,10 +123,6 @@ size_t read_intervals(ByteSpan file, size_t offset, const Scan& scan, FileLayout
     if (std::ranges::any_of(rest, std::identity())) layout.findings.add(Finding::BlocksLeftOver);
   }
   return next.begin;
-}
-
-CUDAIMAGE_VECTORIZED void put_first_bytes_on_top(std::span<uint32_t> words) {
-  for (uint32_t& word : words) word = __builtin_bswap32(word);
 }
 
 using ComponentSet = std::bitset<kMaxComponents>;
@@ -186,7 +200,7 @@ void read_scans(ByteSpan file, FileLayout::Search search, CodingState& coding, C
 
 IntervalData IntervalBytes::into_words() const {
   const IntervalData data{words, bits};
-  put_first_bytes_on_top({words, data.word_count()});
+  HWY_DYNAMIC_DISPATCH(put_first_bytes_on_top)({words, data.word_count()});
   return data;
 }
 
@@ -239,3 +253,4 @@ void FileLayout::read(ByteSpan file, Search search) {
 }
 
 }  // namespace cudaimage::jpeg
+#endif

@@ -6,9 +6,12 @@
 
 #include "kernels/jpeg/syntax/markers.hpp"
 #include "kernels/jpeg/syntax/tiff.hpp"
-#include "kernels/runtime/parallel.hpp"
 
-namespace cudaimage::jpeg {
+#define HWY_TARGET_INCLUDE "kernels/jpeg/syntax/marker_search.cpp"
+#include "kernels/core/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace cudaimage::jpeg::HWY_NAMESPACE {
 namespace {
 
 // Whether these blocks hold a marker other than a restart, in a loop that vectorises. It reads a byte more.
@@ -47,6 +50,25 @@ template <size_t kBlock>
   return at;
 }
 
+// This is the only search of a scan on the streaming thread, and memchr would stop at every stuffed byte.
+size_t skip_plain_bytes(const uint8_t* bytes, size_t size) {
+  size_t at = skip_plain_pages(bytes, size);
+  at = skip_plain_blocks<64>(bytes, skip_plain_blocks<512>(bytes, at, size), size);
+  while (at < size && (bytes[at] != marker::kPrefix || (at + 1 < size && bytes[at + 1] == marker::kStuffing)))
+    ++at;
+  return at;
+}
+
+}  // namespace
+}  // namespace cudaimage::jpeg::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cudaimage::jpeg {
+namespace {
+
+HWY_EXPORT(skip_plain_bytes);
+
 bool is_padding_byte(uint8_t byte) {
   return byte == 0 || byte == marker::kPrefix || byte == ' ' || byte == '\r' || byte == '\n';
 }
@@ -81,13 +103,8 @@ bool names_its_kind(uint8_t code, ByteSpan payload) {
                              [](uint8_t byte) { return byte < 128 && std::isalnum(byte); });
 }
 
-// This is the only search of a scan on the streaming thread, and memchr would stop at every stuffed byte.
-CUDAIMAGE_VECTORIZED size_t plain_bytes(const uint8_t* bytes, size_t size) {
-  size_t at = skip_plain_pages(bytes, size);
-  at = skip_plain_blocks<64>(bytes, skip_plain_blocks<512>(bytes, at, size), size);
-  while (at < size && (bytes[at] != marker::kPrefix || (at + 1 < size && bytes[at + 1] == marker::kStuffing)))
-    ++at;
-  return at;
+size_t plain_bytes(const uint8_t* bytes, size_t size) {
+  return HWY_DYNAMIC_DISPATCH(skip_plain_bytes)(bytes, size);
 }
 
 bool is_padding(ByteSpan bytes) { return std::ranges::all_of(bytes, is_padding_byte); }
@@ -149,3 +166,4 @@ bool header_goes_on_after(ByteSpan pictures) {
 }
 
 }  // namespace cudaimage::jpeg
+#endif

@@ -5,7 +5,11 @@
 #include "kernels/median/cpu/tile.hpp"
 #include "kernels/runtime/parallel.hpp"
 
-namespace cudaimage {
+#define HWY_TARGET_INCLUDE "kernels/median/cpu/histogram.cpp"
+#include "kernels/core/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace cudaimage::HWY_NAMESPACE {
 namespace {
 
 // Counts of each value, of each 16 values, of each 256 and so on, so that a search reads 16 bins a level.
@@ -35,8 +39,7 @@ struct Histogram {
 
 using ColumnHistogram = Histogram<uint8_t, uint8_t>;
 
-CUDAIMAGE_VECTORIZED void filter_row(const MedianJob& job, const ColumnHistogram* columns, int width,
-                                     uint8_t* medians) {
+void filter_row(const MedianJob& job, const ColumnHistogram* columns, int width, uint8_t* medians) {
   const int span = job.window_width();
   const ColumnHistogram empty;
   Histogram<uint8_t, uint16_t> window;
@@ -50,10 +53,8 @@ CUDAIMAGE_VECTORIZED void filter_row(const MedianJob& job, const ColumnHistogram
   }
 }
 
-}  // namespace
-
 // Perreault and Hébert's method: with a histogram for each column, a step costs the same for any window.
-void median_by_histogram(const MedianJob& job, const CpuTile<uint8_t>& tile) {
+void slide_columns(const MedianJob& job, const CpuTile<uint8_t>& tile) {
   thread_local std::vector<ColumnHistogram> columns;
   columns.assign(tile.width + 2 * job.radius_x, {});
   const auto add_row = [&](int row, int amount) {
@@ -70,7 +71,7 @@ void median_by_histogram(const MedianJob& job, const CpuTile<uint8_t>& tile) {
 
 // Column histograms of 65,536 bins would be slower than counting the samples that enter and leave (Huang's
 // method). The window moves the way that changes the fewest.
-void median_by_histogram(const MedianJob& job, const CpuTile<uint16_t>& tile) {
+void slide_samples(const MedianJob& job, const CpuTile<uint16_t>& tile) {
   const bool downwards = job.radius_x < job.radius_y;
   const ptrdiff_t along = downwards ? tile.pitch : 1;
   const ptrdiff_t across = downwards ? 1 : tile.pitch;
@@ -97,4 +98,23 @@ void median_by_histogram(const MedianJob& job, const CpuTile<uint16_t>& tile) {
   }
 }
 
+}  // namespace
+}  // namespace cudaimage::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cudaimage {
+
+HWY_EXPORT(slide_columns);
+HWY_EXPORT(slide_samples);
+
+void median_by_histogram(const MedianJob& job, const CpuTile<uint8_t>& tile) {
+  HWY_DYNAMIC_DISPATCH(slide_columns)(job, tile);
+}
+
+void median_by_histogram(const MedianJob& job, const CpuTile<uint16_t>& tile) {
+  HWY_DYNAMIC_DISPATCH(slide_samples)(job, tile);
+}
+
 }  // namespace cudaimage
+#endif

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernels/core/arguments.hpp"
+#include "kernels/motion/cells.hpp"
 #include "kernels/runtime/kernel.cuh"
 #include "kernels/runtime/parallel.hpp"
 
@@ -72,17 +73,6 @@ struct BrightnessStage : Stage<kThreads> {
       job.write_mean(first + thread, row, sums[thread]);
   }
 };
-
-CUDAIMAGE_VECTORIZED void add_row(const ComponentView& view, Depth depth, int y, unsigned weight,
-                                  unsigned* __restrict columns) {
-  const uint8_t* samples = view.at(0, y);
-  const int width = view.width;
-  if (view.step == 1) {
-    for (int x = 0; x < width; ++x) columns[x] += samples[x] * weight;
-  } else {
-    for (int x = 0; x < width; ++x) columns[x] += depth.load(samples + ptrdiff_t{x} * view.step) * weight;
-  }
-}
 
 }  // namespace
 

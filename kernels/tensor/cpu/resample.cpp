@@ -5,8 +5,26 @@
 #include "kernels/downscale/cpu/passes.hpp"
 #include "kernels/runtime/parallel.hpp"
 
+#define HWY_TARGET_INCLUDE "kernels/tensor/cpu/resample.cpp"
+#include "kernels/core/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace cudaimage::tensor::HWY_NAMESPACE {
+namespace {
+
+void make_grey(uint8_t* __restrict red, const uint8_t* green, const uint8_t* blue, int width) {
+  for (int x = 0; x < width; ++x) red[x] = pixel_of(red[x], green[x], blue[x], ChannelOrder::Grey);
+}
+
+}  // namespace
+}  // namespace cudaimage::tensor::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace cudaimage::tensor {
 namespace {
+
+HWY_EXPORT(make_grey);
 
 using scaling::kBandRows;
 using scaling::Rows;
@@ -48,11 +66,6 @@ class ScalerTaps {
   std::vector<scaling::Window> windows_;
   const int32_t* weights_;
 };
-
-CUDAIMAGE_VECTORIZED void make_grey(uint8_t* __restrict red, const uint8_t* green, const uint8_t* blue,
-                                    int width) {
-  for (int x = 0; x < width; ++x) red[x] = pixel_of(red[x], green[x], blue[x], ChannelOrder::Grey);
-}
 
 class Resampler {
  public:
@@ -131,7 +144,7 @@ class Resampler {
     color::read_rgb_on_cpu(source_, {columns_.first, rows.first, columns_.count, rows.count},
                            {plane(0), plane(1), plane(2)});
     for (int y = 0; y < rows.count && job_.settings.order == ChannelOrder::Grey; ++y)
-      make_grey(band[0].row(y), band[1].row(y), band[2].row(y), columns_.count);
+      HWY_DYNAMIC_DISPATCH(make_grey)(band[0].row(y), band[1].row(y), band[2].row(y), columns_.count);
     return band;
   }
 
@@ -173,3 +186,4 @@ void resample_on_cpu(const Resampling& resampling) {
 }
 
 }  // namespace cudaimage::tensor
+#endif

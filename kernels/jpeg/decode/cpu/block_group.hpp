@@ -17,6 +17,12 @@ struct alignas(64) BlockGroup {
   int16_t* block(int lane) { return coefficients + lane; }
 };
 
+// Blocks that follow one another in a progressive plane of whole MCUs.
+struct AcGroup {
+  BlockGroup blocks;
+  uint64_t nonzero[BlockGroup::kLanes];  // a bit for each coefficient
+};
+
 struct BlockPlace {
   int x, y;  // in blocks
 };

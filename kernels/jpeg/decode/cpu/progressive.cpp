@@ -7,16 +7,40 @@
 #include "kernels/jpeg/decode/smoothing.hpp"
 #include "kernels/runtime/parallel.hpp"
 
+#define HWY_TARGET_INCLUDE "kernels/jpeg/decode/cpu/progressive.cpp"
+#include "kernels/core/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace cudaimage::jpeg::HWY_NAMESPACE {
+namespace {
+
+HWY_FLATTEN int read_blocks(BandReader& shared, const Scan& scan, int first, int count, AcGroup* groups,
+                            int pitch) {
+  constexpr int kLanes = BlockGroup::kLanes;
+  BandReader reader = shared;  // in registers
+  int whole = 0;
+  for (int x = first % scan.mcus_across, y = first / scan.mcus_across; whole < count; ++whole) {
+    const unsigned block = y * pitch + x;
+    AcGroup& group = groups[block / kLanes];
+    reader.decode_into<kLanes>(group.blocks.block(block % kLanes), group.nonzero[block % kLanes]);
+    if (reader.ran_out()) break;
+    if (++x == scan.mcus_across) x = 0, ++y;
+  }
+  shared = reader;
+  return whole;
+}
+
+}  // namespace
+}  // namespace cudaimage::jpeg::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace cudaimage::jpeg {
 namespace {
 
-constexpr int kLanes = BlockGroup::kLanes;
+HWY_EXPORT(read_blocks);
 
-// Blocks that follow one another in a plane of whole MCUs.
-struct AcGroup {
-  BlockGroup blocks;
-  Mask nonzero[kLanes];
-};
+constexpr int kLanes = BlockGroup::kLanes;
 
 // Takes the file's memory, and decodes its scans. Those of one component's AC coefficients follow one
 // another, and so do all DC scans; these lines of work are independent.
@@ -104,32 +128,18 @@ class Coefficients {
 
   int read_ac(const ScanWalker& walker, const Scan& scan, const IntervalData& data, int first, int count,
               Findings& findings) const {
+    const int component = scan.components[0].index;
     BandReader reader{data, walker.tables(), scan.band};
     int whole = 0;
     while (whole < count && !reader.ran_out()) {
       const int block = first + whole,
                 to_check = Interruption::kBetweenChecks - block % Interruption::kBetweenChecks;
       Interruption::check_now_and_then(block);
-      whole += read_blocks(reader, scan, block, std::min(count - whole, to_check));
+      whole += HWY_DYNAMIC_DISPATCH(read_blocks)(reader, scan, block, std::min(count - whole, to_check),
+                                                 ac_[component], dc_[component].pitch);
     }
     if (reader.corrupt) findings.add(Finding::InvalidCode);
     if (whole == count) reader.judge_end(findings);
-    return whole;
-  }
-
-  [[gnu::flatten]] CUDAIMAGE_VECTORIZED int read_blocks(BandReader& shared, const Scan& scan, int first,
-                                                        int count) const {
-    const int component = scan.components[0].index;
-    BandReader reader = shared;  // in registers
-    int whole = 0;
-    for (int x = first % scan.mcus_across, y = first / scan.mcus_across; whole < count; ++whole) {
-      const unsigned block = y * dc_[component].pitch + x;
-      AcGroup& group = ac_[component][block / kLanes];
-      reader.decode_into<kLanes>(group.blocks.block(block % kLanes), group.nonzero[block % kLanes]);
-      if (reader.ran_out()) break;
-      if (++x == scan.mcus_across) x = 0, ++y;
-    }
-    shared = reader;
     return whole;
   }
 
@@ -166,3 +176,4 @@ Findings decode_progressive(const CpuJob& job, MemoryPool& pool) {
 }
 
 }  // namespace cudaimage::jpeg
+#endif

@@ -2,11 +2,14 @@
 
 #include "kernels/runtime/parallel.hpp"
 
-namespace cudaimage::jpeg::encoder {
+#define HWY_TARGET_INCLUDE "kernels/jpeg/encode/perceptual/quantize.cpp"
+#include "kernels/core/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace cudaimage::jpeg::encoder::HWY_NAMESPACE {
 namespace {
 
-CUDAIMAGE_VECTORIZED void quantize_row(const Frame& frame, int component, int row,
-                                       const TrellisTable& table) {
+void quantize_row(const Frame& frame, int component, int row, const TrellisTable& table) {
   const ComponentView& plane = frame.planes[component];
   for (int column = 0; column < frame.blocks_across(component); ++column) {
     const int left = column * kBlockSide;
@@ -25,6 +28,13 @@ CUDAIMAGE_VECTORIZED void quantize_row(const Frame& frame, int component, int ro
 }
 
 }  // namespace
+}  // namespace cudaimage::jpeg::encoder::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace cudaimage::jpeg::encoder {
+
+HWY_EXPORT(quantize_row);
 
 void quantize_on_cpu(const Frame& frame, const TrellisTables& tables) {
   constexpr int kBlocksOfATask = 2048;
@@ -32,9 +42,10 @@ void quantize_on_cpu(const Frame& frame, const TrellisTables& tables) {
     parallel_for(frame.blocks_down(component), divide_up(kBlocksOfATask, frame.blocks_across(component)),
                  [&](int begin, int end) {
                    for (int row = begin; row < end; ++row)
-                     quantize_row(frame, component, row, tables.components[component]);
+                     HWY_DYNAMIC_DISPATCH(quantize_row)(frame, component, row, tables.components[component]);
                  });
   }
 }
 
 }  // namespace cudaimage::jpeg::encoder
+#endif

@@ -5,6 +5,7 @@
 #include "kernels/median/cpu/tile.hpp"
 #include "kernels/runtime/parallel.hpp"
 
+#define HWY_BROKEN_TARGETS HWY_AVX3  // slower here than AVX2
 #define HWY_TARGET_INCLUDE "kernels/median/cpu/histogram.cpp"
 #include "kernels/core/simd.hpp"
 

@@ -2,6 +2,7 @@
 
 #include "kernels/runtime/parallel.hpp"
 
+#define HWY_BROKEN_TARGETS HWY_AVX3  // no faster here than AVX2
 #define HWY_TARGET_INCLUDE "kernels/jpeg/encode/perceptual/quantize.cpp"
 #include "kernels/core/simd.hpp"
 

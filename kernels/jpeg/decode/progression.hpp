@@ -115,8 +115,9 @@ struct BandReader {
       for (uint32_t window = 0, left = 0; passed != 0; passed &= passed - 1, window <<= 1, --left, ++bit) {
         if (left == 0) window = data.window(bit), left = kWordBits;
         int16_t& coefficient = coefficients[first_of(passed) * kStep];
-        const bool grows = (window >> 31) != 0 && (coefficient & step) == 0;
-        coefficient = static_cast<int16_t>(coefficient + (grows ? (coefficient >= 0 ? step : -step) : 0));
+        // Without a branch, since no processor can predict these bits.
+        const int growth = (static_cast<int32_t>(window) >> 31) & step & ~coefficient;
+        coefficient = static_cast<int16_t>(coefficient + growth * (coefficient >> 15 | 1));
       }
     };
     read_refinement(nonzero, correct, store);

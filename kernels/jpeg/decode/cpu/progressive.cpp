@@ -7,7 +7,7 @@
 #include "kernels/jpeg/decode/smoothing.hpp"
 #include "kernels/runtime/parallel.hpp"
 
-#define HWY_BROKEN_TARGETS HWY_AVX3  // slower here than AVX2
+#define HWY_BROKEN_TARGETS HWY_AVX3  // no faster here than AVX2
 #define HWY_TARGET_INCLUDE "kernels/jpeg/decode/cpu/progressive.cpp"
 #include "kernels/core/simd.hpp"
 

@@ -72,7 +72,7 @@ class Merge {
     const bool afresh = frame_.starts_afresh();
     typename Team::template Own<Cell> cells;
     typename Team::template Own<Mismatch[kOrigins]> mismatches;
-    typename Team::template Own<float[kOrigins]> excesses;
+    typename Team::template Own<float[kOrigins]> excesses{};
     typename Team::template Own<Verdict> verdicts;
 
     team.each_alone([&](int index) {

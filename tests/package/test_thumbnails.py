@@ -74,7 +74,7 @@ def test_mixed_photos_are_upright_and_fit(options):
         "l really png.jpg": ("P", (128, 96), 1, {"format": "PNG"}),
     }
     for number, (name, (mode, size, turn, saving)) in enumerate(photos.items()):
-        picture = Image.fromarray(scene(number, *size)).convert(mode)
+        picture = Image.fromarray(scene(number, *size)).convert(mode, dither=Image.Dither.NONE)
         picture.save(f"in/{name}", exif=exif_with({ORIENTATION: turn}), **saving)
 
     assert (

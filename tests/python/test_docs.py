@@ -9,6 +9,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from footage import FRAMES, HttpCamera, clip, to_pixels, write_clip
@@ -243,6 +244,8 @@ def test_demo(folder):
 @cases("packages")
 def test_packages_can_be_installed(code):
     require_program("apt-get")
+    if not any(Path("/var/lib/apt/lists").glob("*_Packages*")):
+        pytest.skip("needs apt's package lists")
     shell(code.text.replace("sudo apt", "apt-get --simulate"))
 
 

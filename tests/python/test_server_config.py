@@ -61,10 +61,8 @@ def test_size_crop_turn_and_masks(cleanup, config, tmp_path):
 def test_denoise_takes_an_amount(serve_config, tmp_path):
     grain = np.random.default_rng(0).normal(128, 8, (FRAMES, 128, 160, 1)).astype(np.uint8)
     (tmp_path / "grain.mjpeg").write_bytes(b"".join(to_jpeg(frame.repeat(3, 2)) for frame in grain))
-    cameras = "".join(f"[camera {name}]\ndenoise={name}\n" for name in ("0", "0.4", "true"))
-    server = serve_config(
-        "[defaults]\nquality=100\nsize=160\n" + cameras.replace("\nden", "\nsource=grain.mjpeg\nden")
-    )
+    camera = "[camera {0}]\nsource=grain.mjpeg\nquality=100\nsize=160\ndenoise={0}\n"
+    server = serve_config("".join(map(camera.format, ("0", "0.4", "true"))))
     none, some, usual = (to_pixels(server.frames(index, 3)[-1]).std() for index in range(3))
     assert none == pytest.approx(8, rel=0.1) and 2 * usual < some < 0.9 * none
 

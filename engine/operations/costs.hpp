@@ -38,7 +38,7 @@ inline double effort_of(const MedianSettings& settings, Format format) {
 }
 
 inline double effort_of(const BilateralOptions& options) {
-  constexpr double kAutoEffort = 30, kHistoryEffort = 40;
+  constexpr double kAutoEffort = 65, kHistoryEffort = 40;
   return (options.strength == Strength::Auto ? kAutoEffort : std::numbers::pi * std::pow(options.radius, 2)) +
          (options.history > 0 ? kHistoryEffort : 0);
 }

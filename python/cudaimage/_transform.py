@@ -85,7 +85,9 @@ def _request_for_boxes(source: Source, boxes: ArrayLike, batcher: Batcher) -> Re
         return Request((), ())
     if corners.ndim > 2 or corners.shape[1] < 4:
         raise ValueError(f"boxes holds rows of left, top, right and bottom, and its shape is {corners.shape}")
-    corners = corners[:, :4].round()  # as Pillow's crop does
+    corners = corners[:, :4]
+    # Pillow's crop rounds halves to even in 12, and up from 13.1 on.
+    corners = np.floor(corners + 0.5) if batcher.settings.tensor.pillow >= 13 else corners.round()
     crops = [
         (box, False, False) for box in np.hstack([corners[:, :2], corners[:, 2:] - corners[:, :2]]).tolist()
     ]

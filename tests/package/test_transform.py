@@ -95,6 +95,7 @@ def test_boxes_are_pillows_crops_also_past_the_edges(method, seed):
         (100, 80, 190, 300),
         (130, 0, 150, 9),
         (1.5, 2.5, 9.4, 8.6),
+        (-1.5, -2.5, 10.5, 11.5),
     ]
     expected = [opened(file).crop(box).resize(USUAL["size"], METHODS[method]) for box in boxes]
     transform = cudaimage.Transform(method=method, **PLAIN)

@@ -72,7 +72,8 @@ def fitted(picture, size, method, fit="stretch", resize_short=0, bar_color=0, **
         return on_bars(picture.resize(tuple(scaled), method), size, tuple((slot - scaled) // 2), bar_color)
     if fit == "cover":
         part = np.floor(np.minimum(sides, slot * sides[::-1] / slot[::-1]) + 0.5).astype(int)
-        picture = picture.crop((*(sides - part) // 2, *(sides - part) // 2 + part))
+        corner = (sides - part) // 2
+        picture = picture.crop((*corner.tolist(), *(corner + part).tolist()))
     return picture.resize(size, method)
 
 

@@ -21,8 +21,9 @@ extern "C" size_t encode_with(const Model* model, int quality, Subsampling subsa
   Stream stream(Backend::Cpu);
   Scratch planes(stream);
   const EncodeOptions options{.quality = quality, .subsampling = subsampling, .optimize_huffman = true};
-  Frame frame =
-      prepare_frame(ImageLayout::aligned(Format::RGB, width, height, 1).view(rgb), options, planes, stream);
+  Frame frame = frame_geometry(width, height, subsampling);
+  fill_planes(frame, ImageLayout::aligned(Format::RGB, width, height, 1).view(rgb), options.background,
+              planes, stream);
   std::vector<int16_t> coefficients(frame.sample_count());
   frame.coefficients = coefficients.data();
   Coding coding(frame, Format::RGB, options);

@@ -17,14 +17,20 @@ void transform_and_pad(const ColorTransform& transform, int component, const Col
   std::fill(to + count, to + width, to[count - 1]);
 }
 
-template <int kAcross, int kDown>
+// A mean's samples in one row are read as one word, so that the vectors need no shuffles.
+template <class Word, int kDown>
 void take_means(const uint8_t* upper, const uint8_t* lower, int count, uint8_t* __restrict means) {
-  uint8_t column = 0;  // as narrow as a sample, for the vectors' sake
-  for (ptrdiff_t x = 0; x < count; ++x, column ^= 1) {
-    uint16_t sum = 0;
-    for (int part = 0; part < kAcross; ++part)
-      sum += upper[x * kAcross + part] + (kDown == 2 ? lower[x * kAcross + part] : 0);
-    means[x] = alternating_mean<kAcross, kDown>(sum, column);
+  constexpr int kAcross = sizeof(Word);
+  const auto sum_in = [](const uint8_t* line, ptrdiff_t x) HWY_ATTR {
+    Word samples = 0, sum = 0;
+    std::memcpy(&samples, line + x * kAcross, kAcross);
+    for (int part = 0; part < kAcross; ++part) sum += samples >> 8 * part & 255;
+    return sum;
+  };
+  Word column = 0;
+  for (ptrdiff_t x = 0; x < count; ++x, ++column) {
+    const Word sum = sum_in(upper, x) + (kDown == 2 ? sum_in(lower, x) : 0);
+    means[x] = alternating_mean<kAcross, kDown>(sum, column & 1);
   }
 }
 
@@ -35,9 +41,10 @@ void convert_cell_rows(const CellConversion& job, int begin, int end) {
   // The mean of samples that are all the same is that sample.
   const bool keeps_grid =
       1 << chroma.shift_x == across && 1 << chroma.shift_y == down && keeps_chroma_apart(job.transform);
-  const auto means =
-      down == 2 ? take_means<2, 2>
-                : (across == 4 ? take_means<4, 1> : (across == 2 ? take_means<2, 1> : take_means<1, 1>));
+  const auto means = down == 2
+                         ? take_means<uint16_t, 2>
+                         : (across == 4 ? take_means<uint32_t, 1>
+                                        : (across == 2 ? take_means<uint16_t, 1> : take_means<uint8_t, 1>));
   PictureReader reader(job.sources, job.alpha, job.backdrop, job.width);
   const Lines lines(4, width);
   const auto line = [&](int component, int row) { return lines[2 * (component - 1) + row]; };

@@ -52,14 +52,22 @@ void start_encode(const ImageView& image, const EncodeOptions& settings, const M
                   Workspace& workspace) {
   validate(image, settings);
   auto& state = workspace.state<EncodeState>();
-  const ImageView source =
+  ImageView source =
       image.info().depth.is_deep() ? narrow(image, settings, state.narrowed, workspace) : image;
-  encoder::Frame frame = encoder::prepare_frame(source, settings, state.planes, workspace.stream());
+  if (!settings.convert_color) source.colorimetry = {};
+  const bool automatic = settings.subsampling == Subsampling::Auto;
+  encoder::Frame frame = encoder::frame_geometry(
+      image.width, image.height, automatic ? natural_subsampling(source.format) : settings.subsampling);
   state.opening.clear();
   encoder::write_opening(frame, metadata, state.opening);
   const encoder::Coding coding(frame, source.format, settings);
   const auto& trellis = coding.quantization->trellis;
   const bool on_gpu = workspace.stream().on_gpu();
+  if (!on_gpu && !trellis && encoder::LibjpegCoder::reads_pixels_of(source)) {
+    state.cpu_file = state.cpu_coder.code_pixels(source, frame, coding, state.opening);
+    return;
+  }
+  encoder::fill_planes(frame, source, settings.background, state.planes, workspace.stream());
   if (trellis || (on_gpu && settings.progressive)) {
     state.coefficients.reserve(frame.sample_count() * sizeof(int16_t));
     frame.coefficients = state.coefficients.as<int16_t>();

@@ -12,6 +12,25 @@ namespace {
 
 constexpr int kMaxStripRows = 2 * kBlockSide;
 
+J_COLOR_SPACE pixel_layout(Format format) {
+  switch (format) {
+    case Format::RGB:
+      return JCS_EXT_RGB;
+    case Format::BGR:
+      return JCS_EXT_BGR;
+    case Format::RGBx:
+      return JCS_EXT_RGBX;
+    case Format::BGRx:
+      return JCS_EXT_BGRX;
+    case Format::xRGB:
+      return JCS_EXT_XRGB;
+    case Format::xBGR:
+      return JCS_EXT_XBGR;
+    default:
+      return JCS_UNKNOWN;
+  }
+}
+
 // libjpeg reads whole blocks, from planes of their own. Returns the plane's row if it is like that already.
 uint8_t* padded_row(const ComponentView& plane, int y, int padded_width, uint8_t* spare) {
   uint8_t* row = plane.at(0, std::min(y, plane.height - 1));
@@ -101,6 +120,28 @@ std::span<const uint8_t> LibjpegCoder::finish(Compressor& jpeg, const Bytes& ope
   jpeg.call(jpeg_finish_compress);
   std::ranges::copy(opening, destination_.bytes.begin());
   return {destination_.bytes.data(), destination_.next_output_byte};
+}
+
+bool LibjpegCoder::reads_pixels_of(const ImageView& image) {
+  return pixel_layout(image.format) != JCS_UNKNOWN && image.colorimetry.full_range;
+}
+
+std::span<const uint8_t> LibjpegCoder::code_pixels(const ImageView& image, const Frame& frame,
+                                                   const Coding& coding, const Bytes& opening) {
+  Compressor jpeg;
+  configure(jpeg, frame, coding, opening);
+  const ComponentInfo& red = image.info().components[0];
+  jpeg->in_color_space = pixel_layout(image.format);
+  jpeg->input_components = red.step;
+  jpeg.call(jpeg_start_compress, TRUE);
+  const ComponentView reds = image.component(0);
+  JSAMPROW rows[kMaxStripRows];
+  for (int top = 0; top < frame.height; top += kMaxStripRows) {
+    const int count = std::min(kMaxStripRows, frame.height - top);
+    for (int row = 0; row < count; ++row) rows[row] = reds.at(0, top + row) - red.offset;
+    jpeg.call(jpeg_write_scanlines, rows, count);
+  }
+  return finish(jpeg, opening);
 }
 
 std::span<const uint8_t> LibjpegCoder::code_planes(const Frame& frame, const Coding& coding,

@@ -9,6 +9,12 @@ namespace cudaimage::jpeg::encoder {
 // Each call gives a whole file that starts with `opening`, valid until the next call.
 class LibjpegCoder {
  public:
+  // Whether libjpeg converts the image's colours as we do. It is faster, as its rows stay in the cache.
+  static bool reads_pixels_of(const ImageView& image);
+
+  std::span<const uint8_t> code_pixels(const ImageView& image, const Frame& frame, const Coding& coding,
+                                       const Bytes& opening);
+
   std::span<const uint8_t> code_planes(const Frame& frame, const Coding& coding, const Bytes& opening);
 
   std::span<const uint8_t> code_coefficients(const Frame& frame, const Coding& coding, const Bytes& opening);

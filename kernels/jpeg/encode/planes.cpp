@@ -28,24 +28,19 @@ void place_planes(Frame& frame, Scratch& scratch) {
 
 }  // namespace
 
-Frame prepare_frame(const ImageView& image, const EncodeOptions& settings, Scratch& scratch, Stream& stream) {
-  ImageView source = image;
-  if (!settings.convert_color) source.colorimetry = {};
-  const bool automatic = settings.subsampling == Subsampling::Auto;
-  Frame frame = frame_geometry(image.width, image.height,
-                               automatic ? natural_subsampling(image.format) : settings.subsampling);
-  if (planes_will_do(source, frame)) {
-    for (int index = 0; index < frame.component_count; ++index) frame.planes[index] = source.component(index);
-    return frame;
+void fill_planes(Frame& frame, const ImageView& image, uint32_t background, Scratch& scratch,
+                 Stream& stream) {
+  if (planes_will_do(image, frame)) {
+    for (int index = 0; index < frame.component_count; ++index) frame.planes[index] = image.component(index);
+    return;
   }
   place_planes(frame, scratch);
-  color::convert_to_planes(source,
+  color::convert_to_planes(image,
                            {frame.component_count,
                             frame.luma_across,
                             frame.luma_down,
                             {frame.planes[0], frame.planes[1], frame.planes[2]}},
-                           settings.background, stream);
-  return frame;
+                           background, stream);
 }
 
 }  // namespace cudaimage::jpeg::encoder

@@ -6,7 +6,8 @@
 
 namespace cudaimage::jpeg::encoder {
 
-// The frame to encode. Its planes are the image's own where those will do, and else are made in `scratch`.
-Frame prepare_frame(const ImageView& image, const EncodeOptions& settings, Scratch& scratch, Stream& stream);
+// Gives the frame its planes: the image's own where those will do, and else new ones in `scratch`.
+// A picture with alpha is laid on `background`.
+void fill_planes(Frame& frame, const ImageView& image, uint32_t background, Scratch& scratch, Stream& stream);
 
 }  // namespace cudaimage::jpeg::encoder

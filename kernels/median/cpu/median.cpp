@@ -74,7 +74,10 @@ void median_on_cpu(const MedianJob& job) {
   const int tile_height = std::max(kLeastTileHeight, 4 * job.radius_y);
   const int across = divide_up(job.channels[0].input.width, tile_width);
   const int down = divide_up(job.channels[0].input.height, tile_height);
-  parallel_for(across * down, 1, [&](int begin, int end) {
+  constexpr int kTapsWorthAThread = 1 << 21;
+  const int64_t tile_taps = int64_t{std::min(tile_width, job.channels[0].input.width)} * tile_height *
+                            (2 * job.radius_x + 1) * (2 * job.radius_y + 1);
+  parallel_for(across * down, static_cast<int>(kTapsWorthAThread / tile_taps) + 1, [&](int begin, int end) {
     for (int tile = begin; tile < end; ++tile) {
       for (const Bundle& bundle : bundles) {
         const Rectangle area =

@@ -25,17 +25,21 @@ void for_each_suspect(const Sample* above, const Sample* own, const Sample* belo
   for (int index = 0; index < begin; ++index) visit(index);
   for (int next = begin; next < end; next += kLanes) {
     const int x = std::min(next, end - kLanes);
-    auto least = hn::LoadU(d, own + x - step), greatest = least;
-#pragma GCC unroll 8
-    for (const Sample* at :
-         {own + step, above - step, above, above + step, below - step, below, below + step}) {
+    const auto value = hn::LoadU(d, own + x);
+    auto least = hn::LoadU(d, above + x), greatest = least;
+    const auto include = [&](const Sample* at) HWY_ATTR {
       least = hn::Min(least, hn::LoadU(d, at + x));
       greatest = hn::Max(greatest, hn::LoadU(d, at + x));
-    }
-    const auto value = hn::LoadU(d, own + x);
-    const auto distance = hn::SaturatedSub(value, greatest) | hn::SaturatedSub(least, value);
-    const auto suspects = distance > hn::Set(d, threshold);
-    if (hn::AllFalse(d, suspects)) continue;
+    };
+    const auto stand_out = [&]() HWY_ATTR {
+      return (hn::SaturatedSub(value, greatest) | hn::SaturatedSub(least, value)) > hn::Set(d, threshold);
+    };
+    include(below);
+    if (hn::AllFalse(d, stand_out())) continue;
+#pragma GCC unroll 6
+    for (const Sample* at : {own - step, own + step, above - step, above + step, below - step, below + step})
+      include(at);
+    const auto suspects = stand_out();
     uint64_t bits = 0;
     hn::StoreMaskBits(d, suspects, reinterpret_cast<uint8_t*>(&bits));
     for (; bits != 0; bits &= bits - 1) visit(x + std::countr_zero(bits));
@@ -49,7 +53,9 @@ void replace_rows(const ReplaceJob& job, const Bundle& bundle, int begin, int en
   const auto threshold =
       static_cast<Sample>(std::min<int>(job.threshold, std::numeric_limits<Sample>::max()));
   std::vector<Sample> lines(4 * length);
-  Sample* const result = &lines[3 * length];
+  // Copying a row over the output would lose the medians that specks may need from there.
+  const bool writes_directly =
+      bundle.output().step_x == bytes && (job.finds_medians || job.replace == Replace::Outliers);
   const auto grid = [&](Sample* line) { return TargetGrid{reinterpret_cast<uint8_t*>(line), bytes, 0}; };
   int gathered[] = {-1, -1, -1};
   const auto row = [&](int beside) {
@@ -63,8 +69,9 @@ void replace_rows(const ReplaceJob& job, const Bundle& bundle, int begin, int en
   for (int y = begin; y < end; ++y) {
     const Sample* own = row(y);
     const TargetGrid output = bundle.output().from(0, y);
+    Sample* const result = writes_directly ? reinterpret_cast<Sample*>(output.at(0, 0)) : &lines[3 * length];
     if (job.replace == Replace::Outliers) {
-      copy_grid(grid(result), output, width, 1, bytes);
+      if (!writes_directly) copy_grid(grid(result), output, width, 1, bytes);
       const ReplaceJob judge = job;  // which the stores cannot alias
       for (int x = 0; x < length; ++x) result[x] = judge.is_outlier(own[x], result[x]) ? result[x] : own[x];
     } else {
@@ -74,7 +81,7 @@ void replace_rows(const ReplaceJob& job, const Bundle& bundle, int begin, int en
             job.result<Sample>(*bundle.channels[index % bundle.count], index / bundle.count, y, own[index]);
       });
     }
-    copy_grid(output, grid(result), width, 1, bytes);
+    if (!writes_directly) copy_grid(output, grid(result), width, 1, bytes);
   }
 }
 

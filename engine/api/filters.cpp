@@ -34,21 +34,27 @@ class BatchMask {
 
   // A bad shape is an error of each picture.
   std::vector<Rectangle> shapes_in(const Raster& raster) {
-    const std::lock_guard lock(mutex_);
-    if (!areas_) {
-      Shapes shapes{options.regions, options.polygons};
-      check_shapes(shapes, "a mask's");
-      areas_.emplace(std::move(shapes));
-    }
-    return areas_->in(raster);
+    std::unique_lock lock(mutex_);
+    if (raster == last_raster_) return last_areas_;
+    lock.unlock();
+    const Shapes shapes{options.regions, options.polygons};
+    check_shapes(shapes, "a mask's");
+    std::vector<Rectangle> areas = areas_of(shapes, raster);
+    lock.lock();
+    last_areas_ = areas;
+    last_raster_ = raster;
+    return areas;
   }
 
   const MaskOptions options;
 
  private:
   std::mutex mutex_;
-  std::optional<ShapeAreas> areas_;
+  Raster last_raster_;
+  std::vector<Rectangle> last_areas_;
 };
+
+bool has_polygons(const MaskOptions& options) { return !options.polygons.empty(); }
 
 void hide(const Item& item, BatchMask& wanted) {
   const ImageView& input = item.input.view;
@@ -116,7 +122,7 @@ std::vector<Image> mask(std::span<const Image> images, const MaskOptions& option
   const auto queue = [wanted = std::make_shared<BatchMask>(options)](const Item& item) {
     hide(item, *wanted);
   };
-  return api::apply(Inputs(images), {queue, kMaskEffort});
+  return api::apply(Inputs(images), {queue, kMaskEffort, has_polygons(options)});
 }
 
 std::vector<Image> mask_each(std::span<const Image> images, std::span<const MaskOptions> options) {
@@ -125,7 +131,7 @@ std::vector<Image> mask_each(std::span<const Image> images, std::span<const Mask
     BatchMask wanted(each[item.index]);
     hide(item, wanted);
   };
-  return api::apply(Inputs(images), {queue, kMaskEffort});
+  return api::apply(Inputs(images), {queue, kMaskEffort, std::ranges::any_of(options, has_polygons)});
 }
 
 Denoiser::Denoiser(const BilateralOptions& options) : state_(std::make_shared<api::DenoiserState>()) {

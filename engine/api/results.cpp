@@ -197,6 +197,7 @@ size_t Tensor::size() const { return Access::state(*this)->reports.size(); }
 Device Tensor::device() const { return Access::device(Access::client(*this)); }
 const std::string& Tensor::error(size_t slot) const { return ready(*this).reports.at(slot).fault; }
 const tensor::Geometry& Tensor::geometry(size_t slot) const { return ready(*this).reports.at(slot).geometry; }
+bool Tensor::had_slow_files() const { return ready(*this).had_slow_files; }
 void* Tensor::data() const { return api::exported(*this, std::nullopt); }
 void* Tensor::data(CUstream_st* stream) const { return api::exported(*this, stream); }
 

@@ -87,6 +87,7 @@ struct TensorState : Result {
   std::mutex mutex;
   std::optional<Allocation> memory;
   std::vector<Fence> written;
+  std::atomic<bool> had_slow_files = false;
 };
 
 // These throw std::invalid_argument for what describes no picture.

@@ -60,6 +60,7 @@ class Loading {
       }
       filler_.emplace(slice.device, inputs, tensor.settings, tensor.slot(first, *slice.device),
                       std::span(tensor.reports).subspan(first, inputs.size()), slice.waiting);
+      if (is_long()) tensor.had_slow_files = true;
     }
   }
 

@@ -16,8 +16,8 @@ from ._batch import Batch
 from ._settings import Settings
 
 _Item = TypeVar("_Item")
-_BATCHES_AHEAD = 2
 _LEAST_FILES_AHEAD = 16  # so that small batches keep the threads busy
+_AMPLE_FILES_A_THREAD = 16
 
 
 @dataclass(slots=True)
@@ -50,6 +50,7 @@ class Batcher:
         self._threads = threads
         self._queue = _core.Queue(device, threads)
         self._pending: deque[_Pending] = deque()
+        self._has_met_slow_files = False
 
     def close(self) -> None:
         self._queue.close()
@@ -95,6 +96,7 @@ class Batcher:
         for ahead in self._pending:
             if ahead.errors is None and ahead.tensor.is_ready():
                 self._start_strays(ahead)
+        self._has_met_slow_files |= bool(pending.strays) or pending.tensor.had_slow_files()
         request = pending.request
         errors = self._refill(pending, pending.errors) if pending.errors else {}
         self._pending.popleft()
@@ -148,9 +150,14 @@ class Batcher:
             self._queue.wait(pending.tensor)
         return pending.tensor.errors() | causes
 
+    def _batches_ahead(self, batch: int) -> int:
+        """A second large batch costs much memory. It gains 4% with quick files, and 40% with slow ones."""
+        if batch >= _AMPLE_FILES_A_THREAD * self._threads and not self._has_met_slow_files:
+            return 1
+        return max(2, _LEAST_FILES_AHEAD // batch)
+
     def stream(self, requests: Iterator[Request], batch: int) -> Generator[Batch, None, None]:
         """Keeps a few batches under way, and closes at the end. An error comes after those before it."""
-        ahead = max(_BATCHES_AHEAD, _LEAST_FILES_AHEAD // batch)
         failure, ended = None, False
         try:
             while not ended:
@@ -160,7 +167,7 @@ class Batcher:
                     ended = True
                 except Exception as error:
                     failure, ended = error, True
-                while len(self._pending) > (0 if ended else ahead):
+                while len(self._pending) > (0 if ended else self._batches_ahead(batch)):
                     yield self.take()
             if failure is not None:
                 raise failure

@@ -59,6 +59,7 @@ void bind_tensor(nb::module_& module) {
           },
           nb::rv_policy::reference_internal)
       .def("is_ready", [](const Tensor& tensor) { return tensor.wait_for({}); })
+      .def("had_slow_files", &Tensor::had_slow_files)
       .def("without_errors", &Tensor::without_errors, nb::call_guard<WithoutGil>())
       .def("geometry", &geometry_of)
       .def("errors", &errors_of);

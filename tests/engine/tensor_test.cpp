@@ -59,6 +59,13 @@ TEST_F(Tensors, FilesOfAnySizeAndKindShareABatch) {
   }
 }
 
+TEST_F(Tensors, ProgressiveFilesAreSlowOnAGpu) {
+  expect_scaled({scene_jpeg(50, 40, 1), scene_jpeg(40, 50, 2)});
+  EXPECT_FALSE(last_.had_slow_files());
+  expect_scaled({scene_jpeg(50, 40, 1), scene_jpeg(40, 50, 2, {.progressive = true})});
+  EXPECT_EQ(last_.had_slow_files(), last_.device().on_gpu());
+}
+
 TEST_F(Tensors, LongRowsGoIntoWideAndNarrowSlots) {
   for (const int width : {2, 300}) {
     settings_.width = width;

@@ -226,6 +226,16 @@ def test_read_ahead_is_bounded_and_an_abandoned_iterator_ends_its_threads():
     np.testing.assert_array_equal(first.numpy(), expected_batch(FILES[:20], **USUAL))
 
 
+@pytest.mark.parametrize(("kind", "batches_ahead"), [("JPEG", 1), ("PNG", 2)])
+def test_only_slow_files_get_a_second_large_batch_ahead(kind, batches_ahead):
+    Image.new("RGB", (40, 30), "teal").save(file := io.BytesIO(), kind)
+    numbers = itertools.count()
+    batches = cudaimage.load((file.getvalue() for _ in numbers), batch=32, threads=2, size=8)
+    next(batches)
+    next(batches)
+    assert next(numbers) == 32 * (2 + batches_ahead)
+
+
 def test_ctrl_c_ends_it_within_a_long_batch(tmp_path):
     (tmp_path / "slow.jpg").write_bytes(photo(3, (2000, 2000)))
     # A shell's background job inherits SIGINT as ignored.

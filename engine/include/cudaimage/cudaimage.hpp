@@ -137,6 +137,8 @@ class CUDAIMAGE_API Tensor {
   void wait() const;
   const std::string& error(size_t slot) const;
   const tensor::Geometry& geometry(size_t slot) const;
+  // Files such as progressive ones take a GPU milliseconds. With them, keep more batches under way.
+  bool had_slow_files() const;
 
   // In the device's memory. The second makes `stream` wait in place of the host, as far as it can.
   void* data() const;

@@ -8,6 +8,15 @@ using Turns = DownscaleFixture;
 
 Flips turn_number(int number) { return {(number & 1) != 0, (number & 2) != 0, (number & 4) != 0}; }
 
+// Mirroring an odd side blurs chroma. A mean that makes the picture smaller may go first, which avoids that.
+bool is_mean_then_turn(const ImageView& actual, const ImageView& source, const Flips& turn) {
+  if (actual.width * actual.height >= source.width * source.height) return false;
+  const auto [width, height] =
+      turn.swaps_sides ? std::pair(actual.height, actual.width) : std::pair(actual.width, actual.height);
+  const Picture scaled = reference_scale(source, source.format, width, height, ScaleMethod::Area);
+  return scale_difference(actual, reference_turn(scaled.view(), turn).view(), ScaleMethod::Area).empty();
+}
+
 TEST_F(Turns, MoveTheSamplesOfEveryFormat) {
   for (const Format format : kFilterFormats) {
     for (int number = 1; number < 8; ++number) {
@@ -32,6 +41,8 @@ TEST_F(Turns, ComeAfterTheCropAndBeforeTheScaling) {
     const Picture turned = reference_turn(input.view().crop(source), turn);
     const Picture actual =
         run(input, blank(format, width, height), {.method = method, .source = source, .turn = turn});
+    if (method == ScaleMethod::Area && is_mean_then_turn(actual.view(), input.view().crop(source), turn))
+      continue;
     EXPECT_EQ(scale_difference(actual.view(),
                                reference_scale(turned.view(), format, width, height, method).view(), method),
               "")
@@ -76,7 +87,9 @@ TEST_F(Turns, TakeEachFieldAsAPicture) {
     for (int parity = 0; parity < 2; ++parity) {
       const bool is_upside_down = turn.mirrors_rows && !turn.swaps_sides;
       const int source_parity = is_upside_down ? (input.view().height - 1 - parity) % 2 : parity;
-      const Picture turned = reference_turn(field_of(input.view(), source_parity).view(), turn);
+      const Picture source = field_of(input.view(), source_parity);
+      if (is_mean_then_turn(field_of(actual.view(), parity).view(), source.view(), turn)) continue;
+      const Picture turned = reference_turn(source.view(), turn);
       const Picture expected = reference_scale(turned.view(), format, actual.view().width,
                                                actual.view().height / 2, ScaleMethod::Area);
       // The reference rounds between the turn and the scaling.

@@ -16,6 +16,7 @@ from ._batch import Batch
 from ._settings import Settings
 
 _Item = TypeVar("_Item")
+_BATCHES_AHEAD = 2
 _LEAST_FILES_AHEAD = 16  # so that small batches keep the threads busy
 _AMPLE_FILES_A_THREAD = 16
 
@@ -150,24 +151,29 @@ class Batcher:
             self._queue.wait(pending.tensor)
         return pending.tensor.errors() | causes
 
-    def _batches_ahead(self, batch: int) -> int:
-        """A second large batch costs much memory. It gains 4% with quick files, and 40% with slow ones."""
-        if batch >= _AMPLE_FILES_A_THREAD * self._threads and not self._has_met_slow_files:
-            return 1
-        return max(2, _LEAST_FILES_AHEAD // batch)
+    def _has_room(self, batch: int) -> bool:
+        """A second large batch ahead costs much memory. It gains little unless files are slow."""
+        is_ample = batch >= _AMPLE_FILES_A_THREAD * self._threads and not self._has_met_slow_files
+        return not is_ample or len(self._pending) < 2
 
     def stream(self, requests: Iterator[Request], batch: int) -> Generator[Batch, None, None]:
         """Keeps a few batches under way, and closes at the end. An error comes after those before it."""
-        failure, ended = None, False
+        ahead = max(_BATCHES_AHEAD, _LEAST_FILES_AHEAD // batch)
+        failure, ended, waiting = None, False, None
         try:
-            while not ended:
+            while not ended or self._pending:
                 try:
-                    self.submit(next(requests))
+                    while not ended and len(self._pending) <= ahead:
+                        waiting = waiting or next(requests)
+                        if not self._has_room(batch):
+                            break
+                        self.submit(waiting)
+                        waiting = None
                 except StopIteration:
                     ended = True
                 except Exception as error:
                     failure, ended = error, True
-                while len(self._pending) > (0 if ended else self._batches_ahead(batch)):
+                if self._pending:
                     yield self.take()
             if failure is not None:
                 raise failure

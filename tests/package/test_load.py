@@ -226,14 +226,17 @@ def test_read_ahead_is_bounded_and_an_abandoned_iterator_ends_its_threads():
     np.testing.assert_array_equal(first.numpy(), expected_batch(FILES[:20], **USUAL))
 
 
-@pytest.mark.parametrize(("kind", "batches_ahead"), [("JPEG", 1), ("PNG", 2)])
-def test_only_slow_files_get_a_second_large_batch_ahead(kind, batches_ahead):
-    Image.new("RGB", (40, 30), "teal").save(file := io.BytesIO(), kind)
-    numbers = itertools.count()
-    batches = cudaimage.load((file.getvalue() for _ in numbers), batch=32, threads=2, size=8)
+@pytest.mark.parametrize(("kind", "is_read_early"), [("JPEG", False), ("PNG", True)])
+def test_only_slow_files_get_a_second_large_batch_ahead(tmp_path, kind, is_read_early):
+    early, late = tmp_path / "early", tmp_path / "late"
+    Image.new("RGB", (40, 30), "teal").save(early, kind)
+    late.write_bytes(photo(1, (40, 30)))
+    batches = cudaimage.load([early] * 96 + [late] * 32, batch=32, threads=2, size=8, on_error="zero")
     next(batches)
     next(batches)
-    assert next(numbers) == 32 * (2 + batches_ahead)
+    time.sleep(1)
+    late.unlink()
+    assert [len(batch.errors) for batch in batches] == [0, 0 if is_read_early else 32]
 
 
 def test_ctrl_c_ends_it_within_a_long_batch(tmp_path):

@@ -226,7 +226,8 @@ def test_a_stop_leaves_whole_files_and_a_terminal_shows_progress(stop):
     for number in range(1, 20000):
         os.link("in/0.jpg", f"in/{number}.jpg")
     terminal, screen = pty.openpty()
-    process = subprocess.Popen([*COMMAND, "in", "out", "--threads", "2"], stderr=screen)
+    interruptible = ["env", "--default-signal=INT"]  # a shell's background job inherits it as ignored
+    process = subprocess.Popen([*interruptible, *COMMAND, "in", "out", "--threads", "2"], stderr=screen)
     os.close(screen)
     shown = b""
     while b" of 20,000 photos" not in shown:

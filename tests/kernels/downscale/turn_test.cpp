@@ -10,7 +10,10 @@ Flips turn_number(int number) { return {(number & 1) != 0, (number & 2) != 0, (n
 
 // Mirroring an odd side blurs chroma. A mean that makes the picture smaller may go first, which avoids that.
 bool is_mean_then_turn(const ImageView& actual, const ImageView& source, const Flips& turn) {
-  if (actual.width * actual.height >= source.width * source.height) return false;
+  const ComponentInfo& chroma = source.info().components[1];
+  const bool blurs = (turn.mirrors_columns && source.width % (1 << chroma.shift_x) != 0) ||
+                     (turn.mirrors_rows && source.height % (1 << chroma.shift_y) != 0);
+  if (!blurs || actual.width * actual.height >= source.width * source.height) return false;
   const auto [width, height] =
       turn.swaps_sides ? std::pair(actual.height, actual.width) : std::pair(actual.width, actual.height);
   const Picture scaled = reference_scale(source, source.format, width, height, ScaleMethod::Area);

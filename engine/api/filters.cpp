@@ -27,43 +27,21 @@ void denoise(FrameDenoiser& denoiser, const Item& item, const BilateralOptions& 
                item.workspace);
 }
 
-// The pictures of a batch share it, also on several threads.
-class BatchMask {
- public:
-  explicit BatchMask(MaskOptions own) : options(std::move(own)) {}
-
-  // A bad shape is an error of each picture.
-  std::vector<Rectangle> shapes_in(const Raster& raster) {
-    std::unique_lock lock(mutex_);
-    if (raster == last_raster_) return last_areas_;
-    lock.unlock();
-    const Shapes shapes{options.regions, options.polygons};
-    check_shapes(shapes, "a mask's");
-    std::vector<Rectangle> areas = areas_of(shapes, raster);
-    lock.lock();
-    last_areas_ = areas;
-    last_raster_ = raster;
-    return areas;
-  }
-
-  const MaskOptions options;
-
- private:
-  std::mutex mutex_;
-  Raster last_raster_;
-  std::vector<Rectangle> last_areas_;
+struct Mask {
+  MaskOptions options;
+  ShapeAreas shapes{{options.regions, options.polygons}, "a mask's"};
 };
 
 bool has_polygons(const MaskOptions& options) { return !options.polygons.empty(); }
 
-void hide(const Item& item, BatchMask& wanted) {
+void hide(const Item& item, const Mask& wanted) {
   const ImageView& input = item.input.view;
   const MaskOptions& options = wanted.options;
   api::Provenance& provenance = item.output.provenance;
   MaskSettings settings{options.mode, options.color, options.block, item.input.interlaced};
   const Rectangle cell = mask_cell(input.format, input.height, settings);
   std::vector<Rectangle> areas =
-      wanted.shapes_in({input.width, input.height, provenance.orientation, cell.width, cell.height});
+      wanted.shapes.in({input.width, input.height, provenance.orientation, cell.width, cell.height});
   std::ranges::copy(options.areas, std::back_inserter(areas));
   if (!areas.empty() && provenance.is_suspect) {
     areas = {{0, 0, input.width, input.height}};
@@ -119,7 +97,7 @@ std::vector<Image> joint_bilateral(std::span<const Image> maps, std::span<const 
 Image mask(const Image& image, const MaskOptions& options) { return mask({&image, 1}, options)[0]; }
 
 std::vector<Image> mask(std::span<const Image> images, const MaskOptions& options) {
-  const auto queue = [wanted = std::make_shared<BatchMask>(options)](const Item& item) {
+  const auto queue = [wanted = std::make_shared<Mask>(Mask{options})](const Item& item) {
     hide(item, *wanted);
   };
   return api::apply(Inputs(images), {queue, kMaskEffort, has_polygons(options)});
@@ -128,8 +106,7 @@ std::vector<Image> mask(std::span<const Image> images, const MaskOptions& option
 std::vector<Image> mask_each(std::span<const Image> images, std::span<const MaskOptions> options) {
   api::check_one_for_each("sets of options", options.size(), images.size());
   const auto queue = [each = std::vector(options.begin(), options.end())](const Item& item) {
-    BatchMask wanted(each[item.index]);
-    hide(item, wanted);
+    hide(item, {each[item.index]});
   };
   return api::apply(Inputs(images), {queue, kMaskEffort, std::ranges::any_of(options, has_polygons)});
 }

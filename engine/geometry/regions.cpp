@@ -17,8 +17,6 @@ Extent pixels_touched(double start, double length, int whole) {
   return {first, std::max(static_cast<int>(end) - first, 1)};
 }
 
-}  // namespace
-
 std::vector<Rectangle> areas_of(const Shapes& shapes, const Raster& raster) {
   const Rectangle shown = Mapping::turning(raster.width, raster.height, raster.orientation).target;
   const Mapping to_frame = Mapping::turning(shown.width, shown.height, inverse(raster.orientation));
@@ -37,6 +35,21 @@ std::vector<Rectangle> areas_of(const Shapes& shapes, const Raster& raster) {
     for (const auto& [x, y, width, height] : squares_touched(corners))
       areas.push_back({x * across, y * down, width * across, height * down});
   }
+  return areas;
+}
+
+}  // namespace
+
+// It traces unlocked, since the threads of a mixed batch each have another raster.
+std::vector<Rectangle> ShapeAreas::in(const Raster& raster) const {
+  std::unique_lock lock(last_->mutex);
+  if (raster == last_->raster) return last_->areas;
+  lock.unlock();
+  check_shapes(shapes_, owner_);
+  std::vector<Rectangle> areas = areas_of(shapes_, raster);
+  lock.lock();
+  last_->areas = areas;
+  last_->raster = raster;
   return areas;
 }
 

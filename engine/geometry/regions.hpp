@@ -1,5 +1,8 @@
 #pragma once
 
+#include <memory>
+#include <mutex>
+
 #include "engine/geometry/shapes.hpp"
 
 namespace cudaimage {
@@ -13,26 +16,28 @@ struct Raster {
   bool operator==(const Raster&) const = default;
 };
 
-// The pixels that sound regions touch, and the whole cells that sound polygons touch.
-std::vector<Rectangle> areas_of(const Shapes& shapes, const Raster& raster);
-
-// The same, for a stream whose raster seldom changes.
+// The pixels that regions touch, and the whole cells that polygons touch. It keeps the last answer, since a
+// stream's raster seldom changes. Any thread may use it.
 class ShapeAreas {
  public:
-  explicit ShapeAreas(Shapes shapes = {}) : shapes_(std::move(shapes)) {}
+  explicit ShapeAreas(Shapes shapes = {}, const char* owner = "a")
+      : shapes_(std::move(shapes)), owner_(owner) {}
 
   bool empty() const { return shapes_.empty(); }
 
-  const std::vector<Rectangle>& in(const Raster& raster) {
-    if (raster != raster_) areas_ = areas_of(shapes_, raster);
-    raster_ = raster;
-    return areas_;
-  }
+  // Throws as check_shapes() does, so a bad shape is an error of each picture.
+  std::vector<Rectangle> in(const Raster& raster) const;
 
  private:
+  struct Traced {
+    std::mutex mutex;
+    Raster raster;
+    std::vector<Rectangle> areas;
+  };
+
   Shapes shapes_;
-  Raster raster_;
-  std::vector<Rectangle> areas_;
+  const char* owner_;
+  std::unique_ptr<Traced> last_ = std::make_unique<Traced>();
 };
 
 }  // namespace cudaimage

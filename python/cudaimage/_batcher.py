@@ -40,6 +40,14 @@ class _Pending:
     strays: dict[int, Future[_pillow.Pixels | str]] = field(default_factory=dict)
 
 
+@dataclass(slots=True)
+class _Feed:
+    requests: Iterator[Request]
+    waiting: Request | None = None  # drawn, and not yet submitted
+    ended: bool = False
+    failure: Exception | None = None
+
+
 class Batcher:
     """Submits batches to the library, and takes them in the same order. Without threads, the caller works."""
 
@@ -156,27 +164,30 @@ class Batcher:
         is_ample = batch >= _AMPLE_FILES_A_THREAD * self._threads and not self._has_met_slow_files
         return not is_ample or len(self._pending) < 2
 
+    def _fill(self, feed: _Feed, batch: int) -> None:
+        ahead = max(_BATCHES_AHEAD, _LEAST_FILES_AHEAD // batch)
+        try:
+            while not feed.ended and len(self._pending) <= ahead:
+                feed.waiting = feed.waiting or next(feed.requests)
+                if not self._has_room(batch):
+                    return
+                self.submit(feed.waiting)
+                feed.waiting = None
+        except StopIteration:
+            feed.ended = True
+        except Exception as error:
+            feed.failure, feed.ended = error, True
+
     def stream(self, requests: Iterator[Request], batch: int) -> Generator[Batch, None, None]:
         """Keeps a few batches under way, and closes at the end. An error comes after those before it."""
-        ahead = max(_BATCHES_AHEAD, _LEAST_FILES_AHEAD // batch)
-        failure, ended, waiting = None, False, None
+        feed = _Feed(requests)
         try:
-            while not ended or self._pending:
-                try:
-                    while not ended and len(self._pending) <= ahead:
-                        waiting = waiting or next(requests)
-                        if not self._has_room(batch):
-                            break
-                        self.submit(waiting)
-                        waiting = None
-                except StopIteration:
-                    ended = True
-                except Exception as error:
-                    failure, ended = error, True
-                if self._pending:
-                    yield self.take()
-            if failure is not None:
-                raise failure
+            self._fill(feed, batch)
+            while self._pending:
+                yield self.take()
+                self._fill(feed, batch)
+            if feed.failure is not None:
+                raise feed.failure
         finally:
             self.close()
 

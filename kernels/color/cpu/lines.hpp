@@ -7,6 +7,7 @@
 #include "kernels/color/backdrop.hpp"
 #include "kernels/color/jfif.hpp"
 #include "kernels/core/aligned_array.hpp"
+#include "kernels/core/common_bits.hpp"
 #include "kernels/core/grid.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -218,7 +219,7 @@ class PictureReader {
     (step == 3 ? deinterleave<3> : deinterleave<4>)(first + y * sources_[0].view.stride, width_,
                                                     {lines_[0], lines_[1], lines_[2], lines_[3]});
     if (step == 4) alphas_ = lines_[alpha_.data - first];
-    const bool shows_backdrop = backdrop_.is_used && !is_opaque();
+    const bool shows_backdrop = backdrop_.is_used && common_bits<uint8_t>(alphas_, width_) != 255;
     Colors colors{};
     for (int index = 0; index < 3; ++index) {
       uint8_t* line = lines_[sources_[index].view.data - first];
@@ -257,12 +258,6 @@ class PictureReader {
     if (std::exchange(repeated_rows_[component], y >> shift_y) != y >> shift_y)
       repeat(samples(component, y >> shift_y), divide_up(width_, 1 << shift_x), 1 << shift_x, line);
     return line;
-  }
-
-  bool is_opaque() const {
-    uint8_t common_bits = 255;
-    for (int x = 0, width = width_; x < width; ++x) common_bits &= alphas_[x];
-    return common_bits == 255;
   }
 
   void lay_on_backdrop(int component, uint8_t* __restrict line) const {

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "kernels/core/common_bits.hpp"
 #include "kernels/runtime/parallel.hpp"
 
 #define HWY_TARGET_INCLUDE "kernels/downscale/cpu/alpha.cpp"
@@ -30,11 +31,7 @@ void apply_to_row(AlphaStep step, const uint8_t* from, uint8_t* to, int width, i
                                                                                              alpha_shift);
 }
 
-uint32_t common_bits(const uint8_t* row, int width) {
-  uint32_t bits = ~0U;
-  for (int x = 0; x < width; ++x) bits &= pixel_at(row, x);
-  return bits;
-}
+uint32_t common_bits_of_row(const uint8_t* row, int width) { return common_bits<uint32_t>(row, width); }
 
 }  // namespace
 }  // namespace cudaimage::scaling::HWY_NAMESPACE
@@ -45,7 +42,7 @@ namespace cudaimage::scaling {
 namespace {
 
 HWY_EXPORT(apply_to_row);
-HWY_EXPORT(common_bits);
+HWY_EXPORT(common_bits_of_row);
 
 uint8_t* row_of(const ImageView& image, int y) { return image.planes[0].data + y * image.planes[0].stride; }
 
@@ -63,7 +60,7 @@ void apply_alpha_on_cpu(AlphaStep step, const ImageView& input, const ImageView&
 
 bool is_opaque(const ImageView& image) {
   for (int y = 0; y < image.height; ++y) {
-    const uint32_t bits = HWY_DYNAMIC_DISPATCH(common_bits)(row_of(image, y), image.width);
+    const uint32_t bits = HWY_DYNAMIC_DISPATCH(common_bits_of_row)(row_of(image, y), image.width);
     if ((bits >> alpha_shift_of(image) & 0xff) != 0xff) return false;
   }
   return true;

@@ -130,15 +130,14 @@ std::span<const uint8_t> LibjpegCoder::code_pixels(const ImageView& image, const
                                                    const Coding& coding, const Bytes& opening) {
   Compressor jpeg;
   configure(jpeg, frame, coding, opening);
-  const ComponentInfo& red = image.info().components[0];
   jpeg->in_color_space = pixel_layout(image.format);
-  jpeg->input_components = red.step;
+  jpeg->input_components = image.info().components[0].step;
   jpeg.call(jpeg_start_compress, TRUE);
-  const ComponentView reds = image.component(0);
+  const Plane& pixels = image.planes[0];
   JSAMPROW rows[kMaxStripRows];
   for (int top = 0; top < frame.height; top += kMaxStripRows) {
     const int count = std::min(kMaxStripRows, frame.height - top);
-    for (int row = 0; row < count; ++row) rows[row] = reds.at(0, top + row) - red.offset;
+    for (int row = 0; row < count; ++row) rows[row] = pixels.data + (top + row) * pixels.stride;
     jpeg.call(jpeg_write_scanlines, rows, count);
   }
   return finish(jpeg, opening);

@@ -68,8 +68,9 @@ class JobQueue {
     entries_.push_back({std::move(job), RunOn::Deliverer, true});
     awaited_depth_ = 1;
     ++threads_;
-    work(lock, waiting);
+    if (needs_deliverer()) deliver_all(lock, waiting);
     awaited_depth_ = 0;
+    note_thread_gone();
     return answer();
   }
 
@@ -126,26 +127,21 @@ class JobQueue {
   void call_for_threads() {
     if (flushing_) return;
     const size_t wanted = std::ranges::count_if(entries_, is_new_for(RunOn::Worker)) + needs_deliverer();
-    for (; coming_threads_ < wanted; ++coming_threads_, ++threads_) {
-      run_async([this] {
-        std::shared_ptr<void> released_after_unlocking;
-        Lock lock(mutex_);
-        --coming_threads_;
-        released_after_unlocking = work(lock, Waiting::Eager);
-      });
-    }
+    for (size_t woken = 0; woken < std::min(wanted, idle_threads_); ++woken) called_.notify_one();
+    for (; idle_threads_ < wanted; ++idle_threads_, ++threads_) run_async([this] { serve(); });
   }
 
   // Begins a flush, and waits for the other threads.
   std::deque<Entry> take_all(Lock& lock) {
     flushing_ = true;
     changed_.notify_all();
+    called_.notify_all();
     changed_.wait(lock, [this] { return threads_ == size_t{delivers_here()}; });
     return std::exchange(entries_, {});
   }
 
   std::mutex mutex_;
-  std::condition_variable changed_;
+  std::condition_variable changed_, called_;  // the second is for idle threads
   std::shared_ptr<void> kept_by_deliverer_;  // until it has left the queue, which a delivery may have stopped
 
  private:
@@ -195,30 +191,37 @@ class JobQueue {
     entry.state = next;
   }
 
-  // Returns what the thread is to keep until it has unlocked the queue.
-  std::shared_ptr<void> work(Lock& lock, Waiting waiting) {
-    std::shared_ptr<void> kept;
-    while (needs_deliverer() || next_new(RunOn::Worker)) {
-      if (needs_deliverer()) {
-        deliver_all(lock, waiting);
-        if (kept_by_deliverer_) kept = std::move(kept_by_deliverer_);
-        continue;
-      }
-      advance(*next_new(RunOn::Worker), lock, [](Job<Answer>& job) {
-        const Scheduler::Ticket ticket = job.admit();
-        job.start();
-        job.finish(Waiting::Thrifty);
-        return State::Finished;
-      });
-    }
+  void note_thread_gone() {
     --threads_;
     if (flushing_) changed_.notify_all();
-    return kept;
+  }
+
+  // The thread stays for the next frame. After a stall, hundreds of queues would else each start one.
+  void serve() {
+    std::shared_ptr<void> kept;  // until the queue is unlocked
+    Lock lock(mutex_);
+    const auto is_called = [this] { return flushing_ || needs_deliverer() || next_new(RunOn::Worker); };
+    while (!kept && called_.wait_for(lock, std::chrono::seconds(1), is_called) && !flushing_) {
+      --idle_threads_;
+      if (needs_deliverer()) {
+        kept = deliver_all(lock, Waiting::Eager);
+      } else {
+        advance(*next_new(RunOn::Worker), lock, [](Job<Answer>& job) {
+          const Scheduler::Ticket ticket = job.admit();
+          job.start();
+          job.finish(Waiting::Thrifty);
+          return State::Finished;
+        });
+      }
+      ++idle_threads_;
+    }
+    --idle_threads_;
+    note_thread_gone();
   }
 
   // The GPU is kept busy first. Only the first job holds a ticket: the others may have to wait for the
-  // consumer.
-  void deliver_all(Lock& lock, Waiting waiting) {
+  // consumer. Returns what the thread is to keep.
+  std::shared_ptr<void> deliver_all(Lock& lock, Waiting waiting) {
     deliverer_ = std::this_thread::get_id();
     call_for_threads();
     std::optional<Backoff> backoff;
@@ -249,6 +252,7 @@ class JobQueue {
       }
     }
     deliverer_ = std::thread::id();
+    return std::move(kept_by_deliverer_);
   }
 
   void deliver_first(Lock& lock) {
@@ -261,8 +265,8 @@ class JobQueue {
     if (producer_waits() && has_room(awaited_depth_ - awaited_depth_ / 8)) changed_.notify_all();
   }
 
-  std::deque<Entry> entries_;                // oldest first
-  size_t threads_ = 0, coming_threads_ = 0;  // the first include the second
+  std::deque<Entry> entries_;              // oldest first
+  size_t threads_ = 0, idle_threads_ = 0;  // the first include the second
   std::atomic<std::thread::id> deliverer_;
   std::atomic<bool> flushing_ = false;
   bool delivering_ = false;

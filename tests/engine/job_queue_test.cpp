@@ -99,6 +99,17 @@ TEST(JobQueues, ADeliveryMayStopItsOwnQueue) {
   EXPECT_EQ(queue.results(), std::vector{1});
 }
 
+TEST(JobQueues, EachKeepsItsThreadBetweenFrames) {
+  std::array<Recorder, 2> queues;
+  std::array<std::thread::id, 2> threads;
+  for (size_t index = 0; index < queues.size(); ++index) {
+    queues[index].add(1, RunOn::Deliverer, [&] { threads[index] = std::this_thread::get_id(); });
+    queues[index].results();
+    std::this_thread::sleep_for(10ms);  // for a thread that leaves to be idle in the pool
+  }
+  EXPECT_NE(threads[0], threads[1]);
+}
+
 TEST(JobQueues, AJobThatRunsHereIsAnsweredAndMayStopTheQueue) {
   Recorder queue;
   std::thread::id started_on;

@@ -8,12 +8,14 @@
 
 namespace cudaimage {
 
-// Coarse classes of size suit pictures that differ a little; fine ones waste less where it counts.
+// Coarse classes of size suit pictures that differ a little; fine ones waste less where it counts. The driver
+// gives large device buffers whole pages of 2 MB, so finer classes would only make more of them.
 PooledBuffer MemoryPool::take(Memory memory, size_t size, std::shared_ptr<const void> token) {
   constexpr size_t kSmallest = 4096, kLarge = size_t{2} << 20;
   size = size <= kSmallest ? kSmallest : round_up(size, std::bit_floor(size) / (size < kLarge ? 4 : 32));
-  const auto make = [&] { return Buffer(memory, size); };
-  return lend(memory, size, 2 * size, make, std::move(token));
+  const size_t taken = memory == Memory::Device && size > kLarge / 2 ? round_up(size, kLarge) : size;
+  const auto make = [&] { return Buffer(memory, taken); };
+  return lend(memory, taken, 2 * size, make, std::move(token));
 }
 
 // A buffer keeps its entry while it is lent, so that its return allocates nothing.

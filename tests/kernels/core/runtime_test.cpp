@@ -90,6 +90,14 @@ TEST_F(Streams, TheEmulatorShowsAMissingWait) {
   EXPECT_EQ(read_across_streams(false), 1);
 }
 
+TEST_F(Streams, ScratchGrowsWithinItsPagesWithoutMoving) {
+  constexpr size_t kPage = size_t{2} << 20;
+  Stream stream(Backend::Cuda);
+  Scratch scratch(stream, Memory::Device, 2 * kPage + 1);
+  EXPECT_FALSE(scratch.reserve(3 * kPage));
+  EXPECT_TRUE(scratch.reserve(3 * kPage + 1));
+}
+
 TEST_F(Streams, WhatIsHeldLivesUntilTheHostHasWaited) {
   Stream stream(Backend::Cuda);
   PooledBuffer block = stream.pool().take(Memory::Device, 1);

@@ -18,11 +18,11 @@ Stream::Stream(Backend backend, std::shared_ptr<MemoryPool> pool) : pool_(std::m
   if (backend == Backend::Cpu) return;
   const Context::Scope scope(pool_->context());
   limits_.multiprocessors = device_attribute(cudaDevAttrMultiProcessorCount);
-  limits_.resident_threads =
+  const size_t resident_threads =
       limits_.multiprocessors * device_attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
   limits_.max_shared_bytes = device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
   check_cuda(cudaStreamCreateWithFlags(&handle_, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
-  timeline_ = std::make_shared<Timeline>(pool_->context(), handle_, pool_, limits_.resident_threads);
+  timeline_ = std::make_shared<Timeline>(pool_->context(), handle_, pool_, resident_threads);
 }
 
 Stream::~Stream() {
@@ -99,10 +99,8 @@ void Stream::copy(void* to, const void* from, size_t size) {
 
 void Stream::copy(const Plane& to, const Plane& from, size_t row_bytes, int rows) {
   if (is_in_batch()) return launch_row_copy({to, from, row_bytes, rows}, *this);
-  if (rows == 1) return copy(to.data, from.data, row_bytes);
-  if (!on_gpu()) {
-    for (int y = 0; y < rows; ++y)
-      std::memcpy(to.data + y * to.stride, from.data + y * from.stride, row_bytes);
+  if (rows == 1 || !on_gpu()) {
+    for (int y = 0; y < rows; ++y) copy(to.data + y * to.stride, from.data + y * from.stride, row_bytes);
     return;
   }
   check_cuda(cudaMemcpy2DAsync(to.data, to.stride, from.data, from.stride, row_bytes, rows, cudaMemcpyDefault,
@@ -130,11 +128,6 @@ void Stream::fill(void* to, uint8_t value, size_t size) {
   } else {
     std::memset(to, value, size);
   }
-}
-
-void Stream::hold(std::shared_ptr<const void> used) {
-  if (on_gpu() && std::find(held_.rbegin(), held_.rend(), used) == held_.rend())
-    held_.push_back(std::move(used));
 }
 
 Fence Stream::fence() const { return on_gpu() ? Fence(timeline_) : Fence(); }

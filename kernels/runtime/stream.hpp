@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -11,7 +12,6 @@ namespace cudaimage {
 
 struct DeviceLimits {
   int multiprocessors = 0;
-  size_t resident_threads = 0;  // on all of them
   size_t max_shared_bytes = 0;  // for one block; 64 KiB on Turing
 };
 
@@ -28,7 +28,6 @@ class Stream {
   Stream& operator=(const Stream&) = delete;
   ~Stream();
 
-  Backend backend() const { return handle_ ? Backend::Cuda : Backend::Cpu; }
   bool on_gpu() const { return handle_ != nullptr; }
   cudaStream_t handle() const;  // for work that follows all that was asked for so far
   const DeviceLimits& limits() const { return limits_; }
@@ -59,8 +58,12 @@ class Stream {
   void upload(const Slice& to, const Slice& from);
   void fill(void* to, uint8_t value, size_t size);
 
+  using Held = std::shared_ptr<const void>;
   // Keeps something alive until the host has waited for the work that is queued by then.
-  void hold(std::shared_ptr<const void> used);
+  void hold(Held used) {
+    if (on_gpu() && !holds(used)) held_.push_back(std::move(used));
+  }
+  bool holds(const Held& used) const { return std::find(held_.rbegin(), held_.rend(), used) != held_.rend(); }
 
   // Any thread may take a fence.
   Fence fence() const;
@@ -81,7 +84,7 @@ class Stream {
   DeviceLimits limits_;
   std::shared_ptr<MemoryPool> pool_;
   std::shared_ptr<Timeline> timeline_;
-  std::vector<std::shared_ptr<const void>> held_;
+  std::vector<Held> held_;
   std::vector<const void*> unlimited_kernels_;
   std::optional<Arena> arena_;
 };

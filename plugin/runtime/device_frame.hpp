@@ -12,6 +12,7 @@ struct DeviceFrame {
   ImageLayout layout, host_layout;  // the same on the CPU, where a map returns the frame itself
   PooledBuffer pixels;
   std::shared_ptr<PendingWork> writing{};  // null if the frame is complete
+  std::weak_ptr<const Buffer> source{};    // the pixels that this work reads
 
   ImageView view(const Colorimetry& colorimetry = {}) const {
     return layout.view(pixels->data(), colorimetry);

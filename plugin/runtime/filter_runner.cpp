@@ -21,8 +21,9 @@ BufferPtr FilterRunner::run(const Input& input, const Outlet& outlet, Waiting wa
                 waiting);
   std::optional<InputFrame> source;  // outlives the stream, which waits if the work throws
   StreamLease lease = lease_for(input.buffer, input.format, outlet.device);
-  const PooledBuffer reused =
+  PooledBuffer reused =
       input.in_place ? overwritable_pixels(input.buffer, outlet.device, outlet.format.layout) : nullptr;
+  if (!reused) reused = spent_pixels(input.buffer, lease.stream(), outlet.format.layout);
   source.emplace(input.buffer, input.format, lease, *outlet.stats);
   OutputFrame target(outlet, lease, reused);
   if (outlet.ours_is_next) lease.stream().defer_launches();
@@ -31,8 +32,8 @@ BufferPtr FilterRunner::run(const Input& input, const Outlet& outlet, Waiting wa
 
   BufferPtr output;
   if (target.can_leave_unfinished() && !borrows) {
-    output =
-        target.leave_unfinished(unfinished_.emplace_back(std::make_shared<PendingWork>(std::move(lease))));
+    unfinished_.push_back(std::make_shared<PendingWork>(std::move(lease)));
+    output = target.leave_unfinished(unfinished_.back(), source->pixels());
   } else {
     target.close(lease);
     lease.wait(waiting);

@@ -66,6 +66,11 @@ uint8_t* Contents::map(GstMapFlags flags) {
   return host_copy->data();
 }
 
+const Contents* contents_in(GstBuffer* buffer) {
+  if (gst_buffer_n_memory(buffer) != 1) return nullptr;
+  return dynamic_cast<const Contents*>(contents_of(gst_buffer_peek_memory(buffer, 0)));
+}
+
 }  // namespace
 
 BufferPtr buffer_around(DeviceFrame frame) {
@@ -82,18 +87,17 @@ BufferPtr start_download(const DeviceFrame& frame, StreamLease& lease) {
 
 const DeviceFrame* device_frame_in(GstBuffer* buffer, const DevicePtr& device,
                                    const ImageLayout& host_layout) {
-  if (gst_buffer_n_memory(buffer) != 1) return nullptr;
-  GstMemory* memory = gst_buffer_peek_memory(buffer, 0);
-  const auto* contents = dynamic_cast<const Contents*>(contents_of(memory));
-  if (!contents || memory->size != memory->maxsize) return nullptr;
+  const Contents* contents = contents_in(buffer);
+  if (!contents) return nullptr;
+  const GstMemory* memory = gst_buffer_peek_memory(buffer, 0);
+  if (memory->size != memory->maxsize) return nullptr;
   const bool usable = !contents->host_copy_written && contents->frame.device == device &&
                       contents->frame.host_layout == host_layout;
   return usable ? &contents->frame : nullptr;
 }
 
 void submit_work_on(GstBuffer* buffer) {
-  if (gst_buffer_n_memory(buffer) != 1) return;
-  const auto* contents = dynamic_cast<const Contents*>(contents_of(gst_buffer_peek_memory(buffer, 0)));
+  const Contents* contents = contents_in(buffer);
   if (contents && contents->frame.writing) contents->frame.writing->end().submit();
 }
 
@@ -107,6 +111,15 @@ PooledBuffer overwritable_pixels(GstBuffer* buffer, const DevicePtr& device, con
   const auto* contents = static_cast<const Contents*>(contents_of(memory));
   const bool is_alone = GST_MINI_OBJECT_REFCOUNT_VALUE(memory) == 1 && !GST_MEMORY_IS_READONLY(memory);
   return is_alone && !contents->had_reader ? contents->frame.pixels : nullptr;
+}
+
+PooledBuffer spent_pixels(GstBuffer* buffer, const Stream& stream, const ImageLayout& layout) {
+  const Contents* contents = contents_in(buffer);
+  const PooledBuffer pixels = contents ? contents->frame.source.lock() : nullptr;
+  constexpr long kTheStreamAndThis = 2;
+  if (pixels.use_count() != kTheStreamAndThis || !stream.holds(pixels)) return nullptr;
+  const size_t size = ImageLayout::aligned(layout.format, layout.width, layout.height).size;
+  return size <= pixels->capacity() && pixels->capacity() <= 2 * size ? pixels : nullptr;
 }
 
 }  // namespace cudaimage::plugin

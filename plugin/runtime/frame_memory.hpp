@@ -26,4 +26,9 @@ void note_reader(GstBuffer* buffer);
 // The pixels of that frame, if the caller has the only reference and no element has read them. Else null.
 PooledBuffer overwritable_pixels(GstBuffer* buffer, const DevicePtr& device, const ImageLayout& host_layout);
 
+// The pixels from which the frame in `buffer` is being made, if they suit a frame of `layout` and only
+// `stream` still uses them. Its later work may overwrite them, so a chain of filters takes two frames'
+// memory.
+PooledBuffer spent_pixels(GstBuffer* buffer, const Stream& stream, const ImageLayout& layout);
+
 }  // namespace cudaimage::plugin

@@ -36,6 +36,7 @@ class InputFrame {
   bool is_borrowed() const { return cuda_map_.has_value(); }
 
   GstBuffer* buffer() const { return buffer_.get(); }
+  const PooledBuffer& pixels() const { return pixels_; }  // null unless they are from our pool
 
   // At the size of the caps.
   ImageView view() const { return whole_.crop({0, 0, width_, height_}); }

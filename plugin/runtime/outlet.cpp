@@ -49,7 +49,8 @@ OutputFrame::OutputFrame(const Outlet& outlet, StreamLease& lease, const PooledB
   view_ = frame_.view(format.colorimetry);
 }
 
-BufferPtr OutputFrame::leave_unfinished(std::shared_ptr<PendingWork> work) {
+BufferPtr OutputFrame::leave_unfinished(std::shared_ptr<PendingWork> work, const PooledBuffer& source) {
+  frame_.source = source;
   frame_.writing = std::move(work);
   return buffer_around(std::move(frame_));
 }

@@ -28,7 +28,7 @@ struct Outlet {
 // A frame to write with work that is queued on a stream. It is made, and closed, with the context current.
 class OutputFrame {
  public:
-  // `reused` are the pixels of a frame of the same layout. CUDAMemory cannot take them over.
+  // `reused` is memory that has room for it. CUDAMemory cannot take it over.
   OutputFrame(const Outlet& outlet, StreamLease& lease, const PooledBuffer& reused = nullptr);
   OutputFrame(const OutputFrame&) = delete;
   OutputFrame& operator=(const OutputFrame&) = delete;
@@ -39,7 +39,7 @@ class OutputFrame {
   bool can_leave_unfinished() const {
     return route_ == Outlet::Route::DeviceFrames && frame_.device->on_gpu();
   }
-  BufferPtr leave_unfinished(std::shared_ptr<PendingWork> work);
+  BufferPtr leave_unfinished(std::shared_ptr<PendingWork> work, const PooledBuffer& source);
 
   // Else: close it after the last write, wait for the stream, and take it.
   void close(StreamLease& lease);

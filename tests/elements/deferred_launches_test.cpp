@@ -82,6 +82,34 @@ TEST(DeferredLaunches, FiltersInARowFollowTheirSettingsAndServeAProbeBetweenThem
 }
 
 // The probe is the first to need the filter's kernel, and so the first to hear that it failed.
+// The third filter could write where the first did, if the application did not keep that frame.
+TEST(DeferredLaunches, LaterFiltersOverwriteOnlyFramesThatNobodyKeeps) {
+  constexpr int kWidth = 200, kHeight = 40;
+  const std::string caps = raw_caps(Format::GRAY8, kWidth, kHeight);
+  const CapsPtr parsed_caps(gst_caps_from_string(caps.c_str()));
+  for (int keeper = 0; keeper < 3; ++keeper) {
+    Pipeline pipeline(
+        "appsrc name=in ! cudamedian name=median0 ! cudamedian name=median1 ! cudamedian name=median2"
+        " ! cudamedian ! cudamedian ! appsink name=out sync=false");
+    SamplePtr kept;
+    on_probe(
+        pipeline.pad("median" + std::to_string(keeper), "src"), GST_PAD_PROBE_TYPE_BUFFER,
+        [&](GstPadProbeInfo* info) {
+          kept.reset(gst_sample_new(GST_PAD_PROBE_INFO_BUFFER(info), parsed_caps.get(), nullptr, nullptr));
+          return GST_PAD_PROBE_OK;
+        });
+    Picture expected = noise_picture(Format::GRAY8, kWidth, kHeight, keeper);
+    pipeline.push(to_buffer(expected), caps);
+    const Picture last = to_picture(pipeline.pull());
+    for (int filter = 0; filter < 5; ++filter) {
+      expected = naive_median(expected);
+      if (filter != keeper) continue;
+      EXPECT_EQ(difference(to_picture(kept).view(), expected.view()), "") << keeper;
+    }
+    EXPECT_EQ(difference(last.view(), expected.view()), "") << keeper;
+  }
+}
+
 TEST(DeferredLaunches, AFrameWhoseLaunchFailedGoesNoFurther) {
   if (!emulated() || !on_cuda()) GTEST_SKIP() << "needs CUDA in the emulator";
   const Picture input = noise_picture(Format::GRAY8, 32, 32, 1);

@@ -79,6 +79,16 @@ TEST_F(Resources, SpareScanDataCostsOnlyItsOwnBytes) {
   EXPECT_LT(emulator::counters().device_bytes, before + 2 * swollen.size());
 }
 
+TEST_F(Resources, AChainOfFiltersTakesTheMemoryOfTwoFrames) {
+  constexpr int kWidth = 256, kHeight = 128;
+  Pipeline pipeline(
+      "appsrc name=in ! cudamedian ! cudamedian ! cudamedian ! cudamedian ! cudamedian ! appsink name=out");
+  const size_t before = emulator::counters().device_bytes;
+  pipeline.push(to_buffer(Picture(Format::GRAY8, kWidth, kHeight)), raw_caps(Format::GRAY8, kWidth, kHeight));
+  ASSERT_TRUE(pipeline.pull());
+  EXPECT_LT(emulator::counters().device_bytes - before, 3 * kWidth * kHeight);
+}
+
 // Filters whose frames stay on the device, and are never read.
 constexpr const char* kUnreadFrames =
     "appsrc name=in ! cudamedian name=slow ! identity drop-probability=1 ! cudamedian ! fakesink async=false";

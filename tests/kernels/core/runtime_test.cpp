@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "kernels/runtime/scratch.hpp"
 #include "tests/support/backend.hpp"
 
 namespace cudaimage::test {

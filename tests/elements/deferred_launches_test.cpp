@@ -81,7 +81,6 @@ TEST(DeferredLaunches, FiltersInARowFollowTheirSettingsAndServeAProbeBetweenThem
   }
 }
 
-// The probe is the first to need the filter's kernel, and so the first to hear that it failed.
 // The third filter could write where the first did, if the application did not keep that frame.
 TEST(DeferredLaunches, LaterFiltersOverwriteOnlyFramesThatNobodyKeeps) {
   constexpr int kWidth = 200, kHeight = 40;
@@ -110,6 +109,7 @@ TEST(DeferredLaunches, LaterFiltersOverwriteOnlyFramesThatNobodyKeeps) {
   }
 }
 
+// The probe is the first to need the filter's kernel, and so the first to hear that it failed.
 TEST(DeferredLaunches, AFrameWhoseLaunchFailedGoesNoFurther) {
   if (!emulated() || !on_cuda()) GTEST_SKIP() << "needs CUDA in the emulator";
   const Picture input = noise_picture(Format::GRAY8, 32, 32, 1);
